@@ -1,0 +1,250 @@
+// The C ABI that the CPU and the CUDA library both export; lightstudio/native/abi.py mirrors it.
+// The caller owns every buffer. Pointers address the memory of the library's own device.
+#pragma once
+#include <stdint.h>
+
+#define LS_API __attribute__((visibility("default")))
+
+enum {
+  LS_ABI_VERSION = 1,
+  LS_MAX_POINTS = 1 << 20, // also the length of the blue-noise ranking
+  LS_MAX_STARS = 1024,
+  LS_MAX_LEVELS = 13,
+  LS_PAD = 8,    // cells around each pyramid level, so that no stamp is clipped
+  LS_BLOCK = 16, // side of the squares of map cells that are summed for the host
+  LS_ERAS = 4,   // stretches of the priority order, each with its own density map
+};
+
+typedef enum { LS_OK, LS_FAILED } ls_status;
+typedef enum { LS_STYLE_LIGHT, LS_STYLE_PHOTO } ls_style;
+typedef enum { LS_PACK_RGB, LS_PACK_YUV420 } ls_packing;
+
+// A cloud is one array of `count` floats for each of these. Colours are linear.
+typedef enum {
+  LS_X,
+  LS_Y,
+  LS_Z,
+  LS_NX,
+  LS_NY,
+  LS_NZ,
+  LS_RED,
+  LS_GREEN,
+  LS_BLUE,
+  LS_U,
+  LS_V,
+  LS_WEIGHT,
+  LS_EMPHASIS,
+  LS_RANK,
+  LS_PLANES
+} ls_plane;
+
+// The tracer works on one 16-bit array of `width` by `height` cells for each of these.
+typedef enum {
+  LS_MAP_LUMA,
+  LS_MAP_COVER,
+  LS_MAP_COVER_PEAK,
+  LS_MAP_NEAR,
+  LS_MAP_EDGE,
+  LS_MAP_BUSY,
+  LS_MAP_RISE,
+  LS_MAP_EMPHASIS,
+  LS_MAP_SPARE,
+  LS_MAP_BLURRING,
+  LS_MAP_DENSITY,
+  LS_MAPS = LS_MAP_DENSITY + LS_ERAS
+} ls_map;
+
+typedef struct {
+  float* planes;
+  int32_t count;
+} ls_cloud;
+
+// ---- Tracing
+
+typedef struct {
+  const uint8_t* rgb;    // sRGB
+  const uint8_t* mask;   // the picture's size, or null
+  const uint16_t* depth; // larger is nearer, or null
+  const float* decode;   // 256 sRGB levels in linear light
+  int32_t width, height, depth_width, depth_height;
+} ls_picture;
+
+typedef struct {
+  uint16_t* cells;
+  int32_t width, height;
+} ls_maps;
+
+typedef struct {
+  ls_picture picture;
+  ls_maps maps;
+  uint32_t* blocks; // out, per block: cover, edge, salience, nearness at its most salient cell
+} ls_survey_args;
+
+typedef struct {
+  ls_maps maps;
+  uint32_t* blocks;   // out, per block: the mass of each era, then the peak of each
+  float subject;      // the subject's nearness, 0 to 1
+  float typical_edge; // 0 to 1
+  float depth_trust;  // 1 for a real depth map, less for a guessed relief
+  int32_t feather, even;
+} ls_weigh_args;
+
+typedef struct {
+  int32_t x, y;  // its corner, in map cells
+  int32_t ranks; // no later rank can be chosen in this tile
+} ls_tile;
+
+// Copies of the ranking, laid side by side over the maps.
+typedef struct {
+  const uint16_t* ranking; // x, y pairs
+  const ls_tile* tiles;
+  int32_t tile_count, tile_side;
+  float era_end[LS_ERAS];  // in points of the whole picture
+  float era_rate[LS_ERAS]; // ranks spent per point of the whole picture, per unit of density
+} ls_tiling;
+
+typedef struct {
+  ls_picture picture;
+  ls_maps maps;
+  ls_tiling tiling;
+  uint64_t* keys;  // out, in any order
+  uint32_t* found; // zero on entry; out: how many there are, which may exceed the capacity
+  int32_t capacity, most_ranks;
+  float horizon; // keep the points that are due before this
+} ls_sample_args;
+
+typedef struct {
+  uint64_t* keys;
+  uint64_t* spare;
+  int32_t count;
+} ls_sort_args;
+
+typedef struct {
+  ls_picture picture;
+  ls_maps maps;
+  ls_tiling tiling;
+  const uint64_t* keys;
+  ls_cloud cloud;               // out
+  float eye, nearest, farthest; // the viewpoint's z, and the depth range as distances from it
+} ls_place_args;
+
+typedef struct {
+  ls_cloud source, arranged;
+  uint64_t* keys;  // scratch, one per point
+  uint64_t* spare; // likewise
+} ls_arrange_args;
+
+// ---- Rendering
+
+typedef struct {
+  int32_t width, height; // without the padding
+  int32_t stride;
+  int32_t origin; // index of cell (0, 0)
+} ls_level;
+
+typedef struct {
+  ls_level level[LS_MAX_LEVELS];
+  int32_t levels; // the last one stays empty
+  int32_t cells;
+  int32_t style;
+} ls_pyramid;
+
+typedef struct {
+  float position[3], right[3], down[3], forward[3];
+  float centre[2], focal; // pixels
+  float focus;            // distance
+  float aperture;         // blur radius at infinity, in pixels
+} ls_camera;
+
+typedef struct {
+  float position[3], colour[3], ambient[3];
+} ls_lamp;
+
+typedef struct {
+  ls_cloud cloud;
+  ls_camera camera;
+  ls_lamp lamp;
+  ls_pyramid pyramid;
+  uint64_t* sums; // per cell: red, green, blue and, for photo, coverage
+  uint32_t seed;
+  float time, eye;
+  float variance; // px². Light: of a point in focus. Photo: of a point of unit area
+  float sparkle, twinkle, star_power, dust, occlusion;
+} ls_draw_args;
+
+typedef struct {
+  ls_pyramid pyramid;
+  uint64_t* sums; // left zero
+  float* light;   // out: a plane of cells per channel
+  float* glow;    // scratch of the same shape, zero when first used
+  float keep[LS_MAX_LEVELS], bloom[LS_MAX_LEVELS];
+} ls_collapse_args;
+
+typedef struct {
+  ls_pyramid pyramid;
+  const float* light;
+  float keep;     // level 0's share, as in ls_collapse_args
+  float gain;     // from sums to linear light
+  float exposure; // a factor
+} ls_layer;
+
+typedef struct {
+  ls_layer layer;
+  float* rgba; // out: linear and premultiplied, in rows padded to an even width
+} ls_flatten_args;
+
+typedef struct {
+  ls_layer layer;
+  float background[3]; // linear
+  uint32_t* pixels;    // out: sRGB, red in the low byte, in rows padded to an even width
+} ls_finish_args;
+
+typedef struct {
+  const uint32_t* pixels;
+  uint8_t* bytes; // out
+  int32_t width, height, packing;
+} ls_pack_args;
+
+// ---- Calls
+
+typedef struct ls_context ls_context;
+
+typedef struct {
+  void* stream;              // CUDA
+  int32_t ordinal;           // CUDA
+  int32_t threads, portable; // CPU
+} ls_options;
+
+// Each stage is `ls_status ls_NAME(ls_context*, const ARGS*)`. CUDA stages only enqueue work.
+#define LS_STAGES(STAGE)                                                                           \
+  STAGE(survey, ls_survey_args)                                                                    \
+  STAGE(weigh, ls_weigh_args)                                                                      \
+  STAGE(sample, ls_sample_args)                                                                    \
+  STAGE(sort, ls_sort_args)                                                                        \
+  STAGE(place, ls_place_args)                                                                      \
+  STAGE(arrange, ls_arrange_args)                                                                  \
+  STAGE(splat, ls_draw_args)                                                                       \
+  STAGE(discs, ls_draw_args)                                                                       \
+  STAGE(collapse, ls_collapse_args)                                                                \
+  STAGE(flatten, ls_flatten_args)                                                                  \
+  STAGE(finish, ls_finish_args)                                                                    \
+  STAGE(pack, ls_pack_args)
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+LS_API int32_t ls_abi_version(void);
+LS_API int32_t ls_args_size(const char* call); // of a stage or of "open"; 0 if unknown
+LS_API const char* ls_last_error(void);        // on this thread
+LS_API ls_status ls_open(ls_context** context, const ls_options* options);
+LS_API const char* ls_code_path(const ls_context* context);
+LS_API void ls_close(ls_context* context);
+
+#define LS_DECLARE(name, Args) LS_API ls_status ls_##name(ls_context* context, const Args* args);
+LS_STAGES(LS_DECLARE)
+#undef LS_DECLARE
+
+#ifdef __cplusplus
+}
+#endif

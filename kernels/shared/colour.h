@@ -1,0 +1,29 @@
+// Linear light to sRGB, and sRGB to BT.709 YUV.
+#pragma once
+#include "exact.h"
+
+namespace ls {
+
+// From 0..1 to 0..255, within 0.01 of a level: a polynomial in the fourth root.
+LS_SHARED float srgb_level(float linear) {
+  float bounded = saturate(linear), s = sqrtf(sqrtf(bounded));
+  float curve =
+      -15.678196f +
+      s * (41.690895f + s * (318.6953f + s * (-144.68596f + s * (71.649025f + s * -16.672417f))));
+  return bounded < 0.0031308f ? bounded * (12.92f * 255.0f) : curve;
+}
+
+// Limited range, in 16-bit fixed point. Chroma takes the sum of four pixels.
+LS_SHARED uint8_t luma_709(int32_t red, int32_t green, int32_t blue) {
+  return uint8_t((11966 * red + 40254 * green + 4064 * blue + (16 << 16) + (1 << 15)) >> 16);
+}
+
+LS_SHARED uint8_t blue_chroma_709(int32_t red, int32_t green, int32_t blue) {
+  return uint8_t((-6596 * red - 22188 * green + 28784 * blue + (128 << 18) + (1 << 17)) >> 18);
+}
+
+LS_SHARED uint8_t red_chroma_709(int32_t red, int32_t green, int32_t blue) {
+  return uint8_t((28784 * red - 26145 * green - 2639 * blue + (128 << 18) + (1 << 17)) >> 18);
+}
+
+} // namespace ls

@@ -1,0 +1,109 @@
+// The exported calls, written once. Include this after defining `ls_context` with these members:
+//   each(count, work), each(width, height, work)   run `work` on every index, in any order
+//   sample, sort, splat<Style>, discs              the stages that need their own scheduling
+//   activate(), code_path()
+#pragma once
+#include <stdio.h>
+
+#include <exception>
+#include <type_traits>
+
+#include "arrange.h"
+#include "pixel.h"
+#include "sample.h"
+
+namespace ls {
+
+inline thread_local char last_error[512];
+
+template <class Work> ls_status guarded(Work work) noexcept {
+  try {
+    work();
+    return LS_OK;
+  } catch (const std::exception& error) {
+    snprintf(last_error, sizeof last_error, "%s", error.what());
+    return LS_FAILED;
+  }
+}
+
+template <class Work> void in_style(const ls_pyramid& pyramid, Work work) {
+  if (pyramid.style == LS_STYLE_PHOTO) {
+    work(std::integral_constant<int, LS_STYLE_PHOTO>{});
+  } else {
+    work(std::integral_constant<int, LS_STYLE_LIGHT>{});
+  }
+}
+
+template <template <int> class Work, class Args>
+void read_layer(ls_context& device, const Args& args) {
+  const ls_pyramid& pyramid = args.layer.pyramid;
+  in_style(pyramid, [&](auto style) {
+    device.each(pyramid.level[1].width, pyramid.level[0].height,
+                Work<decltype(style)::value>{args});
+  });
+}
+
+inline void run_survey(ls_context& device, const ls_survey_args& args) { survey(device, args); }
+inline void run_weigh(ls_context& device, const ls_weigh_args& args) { weigh(device, args); }
+inline void run_sample(ls_context& device, const ls_sample_args& args) { device.sample(args); }
+inline void run_sort(ls_context& device, const ls_sort_args& args) { device.sort(args); }
+inline void run_arrange(ls_context& device, const ls_arrange_args& args) { arrange(device, args); }
+inline void run_discs(ls_context& device, const ls_draw_args& args) { device.discs(args); }
+
+inline void run_place(ls_context& device, const ls_place_args& args) {
+  device.each(args.cloud.count, Place{args});
+}
+
+inline void run_splat(ls_context& device, const ls_draw_args& args) {
+  in_style(args.pyramid, [&](auto style) { device.splat<decltype(style)::value>(args); });
+}
+
+inline void run_collapse(ls_context& device, const ls_collapse_args& args) {
+  in_style(args.pyramid,
+           [&](auto style) { collapse<CHANNELS<decltype(style)::value>>(device, args); });
+}
+
+inline void run_flatten(ls_context& device, const ls_flatten_args& args) {
+  read_layer<Flatten>(device, args);
+}
+inline void run_finish(ls_context& device, const ls_finish_args& args) {
+  read_layer<Finish>(device, args);
+}
+
+inline void run_pack(ls_context& device, const ls_pack_args& args) {
+  if (args.packing == LS_PACK_YUV420) {
+    device.each(args.width / 2, args.height / 2, PackYuv420{args});
+  } else {
+    device.each(args.width, args.height, PackRgb{args});
+  }
+}
+
+} // namespace ls
+
+int32_t ls_abi_version() { return LS_ABI_VERSION; }
+const char* ls_last_error() { return ls::last_error; }
+const char* ls_code_path(const ls_context* context) { return context->code_path(); }
+void ls_close(ls_context* context) { delete context; }
+
+ls_status ls_open(ls_context** context, const ls_options* options) {
+  return ls::guarded([&] { *context = new ls_context(*options); });
+}
+
+int32_t ls_args_size(const char* call) {
+#define LS_SIZE(name, Args)                                                                        \
+  if (strcmp(call, #name) == 0) return sizeof(Args);
+  LS_SIZE(open, ls_options)
+  LS_STAGES(LS_SIZE)
+#undef LS_SIZE
+  return 0;
+}
+
+#define LS_DEFINE(name, Args)                                                                      \
+  ls_status ls_##name(ls_context* context, const Args* args) {                                     \
+    return ls::guarded([&] {                                                                       \
+      context->activate();                                                                         \
+      ls::run_##name(*context, *args);                                                             \
+    });                                                                                            \
+  }
+LS_STAGES(LS_DEFINE)
+#undef LS_DEFINE

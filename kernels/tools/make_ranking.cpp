@@ -1,0 +1,131 @@
+// Writes the tracer's ranking: a million points on a torus, of which every prefix is blue noise.
+// Each point is the farthest from all earlier ones among some candidates (Mitchell, 1991), which
+// keeps points apart. Each candidate is the least crowded of some random places, which evens out
+// their number over larger areas.
+// It runs once, in the build. Integers alone decide, so every machine writes the same file, and
+// every traced picture depends on it: it must never change.
+#include <stdio.h>
+
+#include <vector>
+
+#include "../lightstudio.h"
+#include "../shared/exact.h"
+
+namespace {
+
+constexpr int CANDIDATES = 16, PLACES_PER_CANDIDATE = 4;
+constexpr int CROWD_RADIUS = 7; // cells
+
+struct Place {
+  uint16_t x, y;
+};
+
+// A grid with four to sixteen cells per point, and at most one point in a cell.
+class Neighbours {
+public:
+  explicit Neighbours(int bits) : bits(bits), cells(size_t(1) << 2 * bits), crowd(cells.size()) {}
+
+  int capacity() const { return 1 << (2 * bits - 2); }
+  bool taken(Place place) const {
+    return cells[index(place.x >> shift(), place.y >> shift())].used;
+  }
+  int crowding(Place place) const { return crowd[index(place.x >> shift(), place.y >> shift())]; }
+
+  void add(Place place) {
+    int x = place.x >> shift(), y = place.y >> shift();
+    cells[index(x, y)] = {place, true};
+    for (int dy = -CROWD_RADIUS; dy <= CROWD_RADIUS; dy++) {
+      for (int dx = -CROWD_RADIUS; dx <= CROWD_RADIUS; dx++) {
+        int closeness = ls::at_least(CROWD_RADIUS * CROWD_RADIUS - dx * dx - dy * dy, 0);
+        crowd[index(x + dx, y + dy)] += closeness * closeness * closeness;
+      }
+    }
+  }
+
+  // The squared distance to the nearest point, or anything up to `beaten` once it is no more.
+  int64_t clearance(Place place, int64_t beaten) const {
+    int64_t nearest = INT64_MAX;
+    for (int ring = 0; ring <= 1 << (bits - 1) && nearest > beaten; ring++) {
+      for (int dy = -ring; dy <= ring; dy++) {
+        for (int dx = -ring; dx <= ring; dx += dy == -ring || dy == ring ? 1 : 2 * ring) {
+          const Cell& cell = cells[index((place.x >> shift()) + dx, (place.y >> shift()) + dy)];
+          int64_t across = int16_t(cell.place.x - place.x), down = int16_t(cell.place.y - place.y);
+          nearest = ls::at_most(cell.used ? across * across + down * down : INT64_MAX, nearest);
+        }
+      }
+      int64_t searched = int64_t(ring) << shift();
+      if (nearest <= searched * searched) break;
+    }
+    return nearest;
+  }
+
+private:
+  struct Cell {
+    Place place;
+    bool used;
+  };
+
+  int shift() const { return 16 - bits; }
+  size_t index(int x, int y) const {
+    int wrap = (1 << bits) - 1;
+    return size_t((y & wrap) << bits | (x & wrap));
+  }
+
+  int bits;
+  std::vector<Cell> cells;
+  std::vector<int> crowd;
+};
+
+Place uncrowded_place(const Neighbours& neighbours, uint32_t& draws) {
+  Place best{};
+  for (int tried = 0; tried < PLACES_PER_CANDIDATE; tried++) {
+    uint32_t word = ls::random_word(0, draws++, 0);
+    Place place{uint16_t(word), uint16_t(word >> 16)};
+    if (tried == 0 || neighbours.crowding(place) < neighbours.crowding(best)) best = place;
+  }
+  return best;
+}
+
+std::vector<Place> rank_points() {
+  std::vector<Place> points;
+  uint32_t draws = 0;
+  for (int bits = 2; points.size() < LS_MAX_POINTS; bits++) {
+    Neighbours neighbours(bits);
+    for (Place point : points) neighbours.add(point);
+    while (int(points.size()) < neighbours.capacity()) {
+      Place best{};
+      int64_t widest = 0;
+      for (int tried = 0; tried < CANDIDATES || widest == 0; tried++) {
+        Place place = uncrowded_place(neighbours, draws);
+        int64_t clearance = neighbours.taken(place) ? 0 : neighbours.clearance(place, widest);
+        if (clearance > widest) {
+          widest = clearance;
+          best = place;
+        }
+      }
+      neighbours.add(best);
+      points.push_back(best);
+    }
+  }
+  return points;
+}
+
+} // namespace
+
+int main(int count, char** arguments) {
+  if (count != 2) {
+    fputs("usage: make_ranking OUT\n", stderr);
+    return 2;
+  }
+  std::vector<uint8_t> bytes;
+  for (Place point : rank_points()) {
+    bytes.insert(bytes.end(), {uint8_t(point.x), uint8_t(point.x >> 8), uint8_t(point.y),
+                               uint8_t(point.y >> 8)});
+  }
+  FILE* file = fopen(arguments[1], "wb");
+  if (!file || fwrite(bytes.data(), 1, bytes.size(), file) != bytes.size() || fclose(file) != 0) {
+    perror(arguments[1]);
+    return 1;
+  }
+  return 0;
+}
