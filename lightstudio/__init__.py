@@ -1,0 +1,29 @@
+"""Films made of points of light. The names in `__all__` are public; every submodule is private."""
+
+from typing import TYPE_CHECKING
+
+from lightstudio.errors import DeviceError, InputError, LightstudioError, OutputError
+
+if TYPE_CHECKING:
+    from lightstudio.api import Film, Points, load, save_points, trace
+
+__all__ = [
+    "DeviceError",
+    "Film",
+    "InputError",
+    "LightstudioError",
+    "OutputError",
+    "Points",
+    "load",
+    "save_points",
+    "trace",
+]
+
+
+def __getattr__(name: str) -> object:
+    # NumPy and pydantic load on first use, so that `--help` need not wait for them.
+    if name not in __all__:
+        raise AttributeError(f"module 'lightstudio' has no attribute {name!r}")
+    from lightstudio import api
+
+    return getattr(api, name)

@@ -1,0 +1,3 @@
+from lightstudio.cli.main import main
+
+main()

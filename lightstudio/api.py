@@ -1,0 +1,61 @@
+"""The public functions. `lightstudio` itself exports them."""
+
+from fractions import Fraction
+from os import PathLike
+from pathlib import Path
+
+from lightstudio.errors import InputError
+from lightstudio.media import ply
+from lightstudio.media.picture import read_picture
+from lightstudio.media.points import Points
+from lightstudio.native.choice import open_device
+from lightstudio.output.staging import staged_output
+from lightstudio.render.film import Film
+from lightstudio.scene.tracer import trace_picture
+from lightstudio.score.description import DEFAULT_POINTS, DENSITIES, MOST_POINTS, Density
+from lightstudio.score.load import Overrides, load_timeline
+
+__all__ = ["Film", "Points", "load", "save_points", "trace"]
+
+StrPath = str | PathLike[str]
+
+
+def load(
+    source: StrPath,
+    *,
+    device: str = "auto",
+    threads: int | None = None,
+    size: str | tuple[int, int] | None = None,
+    fps: float | str | Fraction | None = None,
+    draft: bool = False,
+) -> Film:
+    """Opens a score, or makes the default film of a picture or a traced file."""
+    timeline = load_timeline(Path(source), Overrides.parse(size, fps, draft))
+    return Film(timeline, open_device(device, threads))
+
+
+def trace(
+    picture: StrPath,
+    *,
+    depth: StrPath | None = None,
+    mask: StrPath | None = None,
+    points: int = DEFAULT_POINTS["light"],
+    density: Density = "detail",
+    device: str = "auto",
+    threads: int | None = None,
+) -> Points:
+    """Turns a picture into points in priority order: every prefix samples the whole picture."""
+    if not 1 <= points <= MOST_POINTS:
+        raise InputError(f"cannot trace {points:,} points: ask for 1 to {MOST_POINTS:,}")
+    if density not in DENSITIES:
+        raise InputError(f'unknown density "{density}": use {" or ".join(DENSITIES)}')
+    decoded = read_picture(
+        Path(picture), Path(depth) if depth else None, Path(mask) if mask else None
+    )
+    return trace_picture(open_device(device, threads), decoded, points, density).download()
+
+
+def save_points(points: Points, path: StrPath) -> None:
+    """Writes a binary PLY, which a score can name as a shot's source."""
+    with staged_output(Path(path), ".ply") as staged:
+        staged.write_bytes(ply.encode(points))

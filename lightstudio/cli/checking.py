@@ -1,0 +1,129 @@
+"""The commands that check something: check, verify and diff."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from lightstudio.cli.console import counted, progress, say, show_notes
+from lightstudio.cli.options import (
+    PATH,
+    device_options,
+    film_options,
+    open_renderer,
+    open_timeline,
+    output_option,
+)
+from lightstudio.errors import InputError
+
+
+@click.command()
+@click.argument("score", type=PATH)
+@film_options
+def check(score: Path, **options: Any) -> None:
+    """List every mistake in a score, or else its timeline."""
+    from lightstudio.media.points import Points
+    from lightstudio.scene.sources import read_source
+    from lightstudio.score.units import format_fps, format_time
+
+    show_notes(quiet=False)
+    timeline = open_timeline(score, **options)
+    points, unreadable = {}, []
+    for source in timeline.sources:
+        try:
+            contents = read_source(source)
+            points[source] = len(contents) if isinstance(contents, Points) else source.drawn()
+        except InputError as error:
+            line = timeline.line_of(source)
+            unreadable.append(f"{score}:{line}: {error}" if line else str(error))
+    if unreadable:
+        raise InputError("\n".join(unreadable))
+
+    click.echo(
+        f"{score}: {timeline.size[0]}x{timeline.size[1]}, {format_fps(timeline.fps)} fps, "
+        f"{format_time(timeline.duration)}, {counted(timeline.frame_count, 'frame')}"
+    )
+    row = "{:>4}  {:>8}  {:>8}  {:>13}  {:>9}  {:5}  {:5}  {}".format
+    click.echo(row("shot", "start", "end", "frames", "points", "style", "move", "source"))
+    for number, shot in enumerate(timeline.shots, 1):
+        times = (
+            format_time(shot.start),
+            format_time(shot.end),
+            f"{shot.frames[0]}-{shot.frames[-1]}",
+        )
+        count, name = f"{points[shot.source]:,}", shot.source.path.name
+        click.echo(row(number, *times, count, shot.style, shot.move, name))
+
+
+@click.command()
+@click.argument("scores", type=PATH, nargs=-1, required=True)
+@click.option(
+    "--reference", type=PATH, default="reference_frames", help="Default: reference_frames."
+)
+@click.option("--update", is_flag=True, help="Record the references anew.")
+@output_option("The folder for pictures of what differs. Default: differences.")
+@device_options
+def verify(
+    scores: tuple[Path, ...],
+    reference: Path,
+    update: bool,
+    output: Path | None,
+    quiet: bool,
+    **options: Any,
+) -> int:
+    """Render scores and compare every frame with its reference."""
+    from lightstudio.output.references import Reference
+
+    by_name: dict[str, Path] = {}
+    for score in scores:
+        if by_name.setdefault(score.stem, score).resolve() != score.resolve():
+            raise InputError(
+                f"{score} and {by_name[score.stem]} would share one reference: rename one, "
+                "or verify each with its own --reference"
+            )
+    timelines = [open_timeline(score, None, None, False) for score in by_name.values()]
+    renderer = open_renderer(quiet=quiet, **options)
+    failed = False
+    for timeline in timelines:
+        findings = []
+        with progress(renderer.device.name, timeline.frame_count, quiet) as advance:
+            kept = Reference(reference, timeline, renderer, advance)
+            if update:
+                kept.record()
+            else:
+                findings = kept.check(output or Path("differences"))
+        if findings:
+            failed = True
+            say("\n    ".join([f"{timeline.path}: DIFFERS", *findings]))
+        elif not quiet:
+            outcome = f"recorded in {kept.folder}" if update else "the same"
+            say(f"{timeline.path}: {counted(timeline.frame_count, 'frame')}, {outcome}")
+    return int(failed)
+
+
+@click.command()
+@click.argument("a", type=PATH)
+@click.argument("b", type=PATH)
+@output_option("The amplified picture of the worst frame. Default: differences/diff.png.")
+def diff(a: Path, b: Path, output: Path | None) -> int:
+    """Compare two pictures, folders of frames or videos."""
+    from lightstudio.output.difference import amplified, compare
+    from lightstudio.output.sinks import encode_png
+    from lightstudio.output.staging import staged_output
+
+    picture = output or Path("differences/diff.png")
+    staged = staged_output(picture, ".png", [a, b])
+    found = compare(a, b)
+    if found.mismatch:
+        click.echo(found.mismatch)
+    if found.compared_bytes:
+        click.echo(f"differing bytes: {found.differing_bytes:,} of {found.compared_bytes:,}")
+        click.echo(f"largest step: {found.largest_step}")
+        click.echo(f"mean error: {found.mean_error:.4g}")
+    if found.differing_frames and max(found.frames) > 1:
+        click.echo(f"differing frames: {found.differing_frames}, first {found.first_frame}")
+    if found.worst is not None and (found.differing_bytes or output):
+        with staged:
+            staged.write_bytes(encode_png(amplified(found.worst)))
+        say(f"wrote {picture}")
+    return int(bool(found.differing_bytes or found.mismatch))

@@ -1,0 +1,54 @@
+"""The command that tries each part of the installation."""
+
+import platform
+from collections.abc import Callable
+
+import click
+
+from lightstudio.errors import DeviceError, LightstudioError
+
+
+def _report(part: str, trial: Callable[[], str]) -> bool:
+    try:
+        click.echo(f"ok       {part}: {trial()}")
+    except LightstudioError as error:
+        click.echo(f"PROBLEM  {part}: {error}")
+        return False
+    return True
+
+
+@click.command()
+def doctor() -> int:
+    """Try the CPU, the GPU and ffmpeg, and say how to mend what fails."""
+    from importlib.metadata import version
+
+    from lightstudio.native.cuda import CudaDevice, NoGpuError, count_gpus
+    from lightstudio.native.device import CpuDevice
+    from lightstudio.output.ffmpeg import find_ffmpeg
+    from lightstudio.output.selftest import render_test_film
+    from lightstudio.render.film import RENDER_REVISION
+
+    def cpu() -> str:
+        render_test_film(device := CpuDevice())
+        return f"{device.name} renders"
+
+    def gpu() -> str:
+        try:
+            devices = [CudaDevice(ordinal) for ordinal in range(count_gpus())]
+        except NoGpuError:
+            return "there is no NVIDIA GPU with a driver, so the CPU makes the same frames"
+        for device in devices:
+            if render_test_film(device) != render_test_film(CpuDevice()):
+                raise DeviceError(f"{device.name} differs from the CPU: use --device cpu")
+        return f"{', '.join(device.name for device in devices)}: the same bytes as the CPU"
+
+    def encoder() -> str:
+        render_test_film(CpuDevice(), encode=True)
+        return f"{find_ffmpeg()} writes H.264"
+
+    click.echo(
+        f"lightstudio {version('lightstudio')}, render revision {RENDER_REVISION}, "
+        f"Python {platform.python_version()}, {platform.system()} {platform.machine()}"
+    )
+    working = [_report("CPU", cpu), _report("GPU", gpu), _report("ffmpeg", encoder)]
+    return int(not all(working))

@@ -1,0 +1,74 @@
+"""The entry point: the list of commands, and how failures become messages and exit statuses."""
+
+import signal
+import sys
+from types import FrameType
+from typing import NoReturn
+
+import click
+
+from lightstudio.cli import checking, doctor, making
+from lightstudio.cli.console import say
+from lightstudio.errors import LightstudioError, reason
+
+STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
+
+
+@click.group(
+    commands=[
+        making.render,
+        making.trace,
+        making.still,
+        making.sheet,
+        checking.check,
+        checking.verify,
+        checking.diff,
+        doctor.doctor,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="lightstudio", message="lightstudio %(version)s")
+def commands() -> None:
+    """Turns pictures into films made of points of light.
+
+    Start with: lightstudio render photo.jpg
+    """
+
+
+class Stopped(BaseException):
+    """A signal asked us to stop. Like KeyboardInterrupt, no `except Exception` catches it."""
+
+
+def _stop(number: int, frame: FrameType | None) -> NoReturn:
+    # A second Ctrl-C must not cut the cleaning up short.
+    for other in STOP_SIGNALS:
+        signal.signal(other, signal.SIG_IGN)
+    raise Stopped(number)
+
+
+def run(arguments: list[str]) -> int:
+    try:
+        return commands.main(arguments, "lightstudio", standalone_mode=False) or 0
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except LightstudioError as error:
+        say(f"error: {error}")
+        return error.exit_status
+    except OSError as error:
+        say(f"error: {error.filename or 'a file'}: {reason(error)}")
+        return 1
+    except MemoryError:
+        say("error: out of memory: use a smaller --size or smaller pictures")
+        return 1
+    except Stopped as stopped:
+        say("interrupted: unfinished files were removed, and earlier ones kept")
+        return 128 + int(stopped.args[0])
+
+
+def main() -> NoReturn:
+    for number in STOP_SIGNALS:
+        # nohup ignores the hang-up on purpose.
+        if number != signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, _stop)
+    sys.exit(run(sys.argv[1:]))

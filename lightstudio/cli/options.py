@@ -1,0 +1,80 @@
+"""Options that several commands share, and the objects they stand for."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from lightstudio.cli.console import show_notes
+from lightstudio.errors import InputError
+
+if TYPE_CHECKING:
+    from lightstudio.render.film import Renderer
+    from lightstudio.score.timeline import Timeline
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+PATH = click.Path(path_type=Path)
+
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def output_option(description: str, required: bool = False) -> Callable[[Command], Command]:
+    return click.option("-o", "--output", type=PATH, required=required, help=description)
+
+
+device_options = _together(
+    click.option("--device", default="auto", metavar="NAME", help="auto, cpu, cuda or cuda:N."),
+    click.option("--threads", type=int, metavar="N", help="CPU threads. Default: every core."),
+    click.option("--quiet", is_flag=True, help="Print only warnings and errors."),
+)
+film_options = _together(
+    click.option("--size", metavar="SIZE", help="Such as 720p, 4k, 9:16 or 1920x800."),
+    click.option("--fps", metavar="RATE", help="Such as 24, 29.97 or 30000/1001."),
+    click.option("--draft", is_flag=True, help="Half the size and a quarter of the points."),
+)
+range_options = _together(
+    click.option("--frames", metavar="A-B", help="Only these frames, inclusive, from 0."),
+    click.option("--from", "start", metavar="TIME", help="Start at this time or marker."),
+    click.option("--to", "end", metavar="TIME", help="Stop before this time or marker."),
+)
+
+
+def open_timeline(source: Path, size: str | None, fps: str | None, draft: bool) -> "Timeline":
+    from lightstudio.score.load import Overrides, load_timeline
+
+    return load_timeline(source, Overrides.parse(size, fps, draft))
+
+
+def open_renderer(device: str, threads: int | None, quiet: bool) -> "Renderer":
+    from lightstudio.native.choice import open_device
+    from lightstudio.render.film import Renderer
+
+    show_notes(quiet)
+    return Renderer(open_device(device, threads))
+
+
+def chosen_frames(
+    timeline: "Timeline", frames: str | None, start: str | None, end: str | None
+) -> range:
+    if frames is None:
+        first = timeline.frame_at(start) if start else 0
+        stop = timeline.frame_at(end) if end else timeline.frame_count
+    elif start or end:
+        raise InputError("--frames and --from/--to both choose frames: use one or the other")
+    elif match := re.fullmatch(r"(\d{1,12})(?:-(\d{1,12}))?", frames):
+        first, stop = int(match[1]), int(match[2] or match[1]) + 1
+        timeline.require_frame(stop - 1)
+    else:
+        raise InputError(f'--frames "{frames}" is not a range: write it as 30-59')
+    if stop <= first:
+        raise InputError("that range holds no frames: end it after it starts")
+    return range(first, stop)

@@ -1,0 +1,37 @@
+"""The errors that users see. Each message names the file, the cause and the fix."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class LightstudioError(Exception):
+    """The base of every error that lightstudio raises on purpose."""
+
+    exit_status = 1
+
+
+class InputError(LightstudioError):
+    """A score, a file or an argument is wrong."""
+
+    exit_status = 2
+
+
+class DeviceError(LightstudioError):
+    """The chosen device is missing, or failed while working."""
+
+
+class OutputError(LightstudioError):
+    """A file could not be written."""
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The fix for an unknown name: the nearest known one, or else all of them."""
+    names = list(known)
+    if nearest := get_close_matches(word.lower(), names, n=1):
+        return f'did you mean "{nearest[0]}"?'
+    return f"use one of: {', '.join(names)}"
+
+
+def reason(error: Exception) -> str:
+    """An exception's cause in words, without its number or path."""
+    return getattr(error, "strerror", None) or str(error) or type(error).__name__

@@ -1,0 +1,1 @@
+"""Files in: pictures, masks, depth maps and traced points, as arrays."""

@@ -1,0 +1,51 @@
+"""Traced points in the host's memory."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lightstudio import exact
+
+
+@dataclass(frozen=True)
+class Viewpoint:
+    """How a picture was seen. It is 2 high at z = 0, and the eye is on the z axis."""
+
+    aspect: float
+    fov: float  # vertical, in degrees
+    subject_z: float
+    density: str
+
+    @property
+    def eye(self) -> float:
+        return 1 / exact.tan_degrees(self.fov / 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """One row per point, in priority order."""
+
+    position: NDArray[np.float32]  # x, y, z: y is up, and larger z is nearer
+    normal: NDArray[np.float32]
+    color: NDArray[np.uint8]  # sRGB
+    uv: NDArray[np.float32]  # 0 to 1 from the picture's top left
+    weight: NDArray[np.float32]  # undoes the density
+    emphasis: NDArray[np.float32]  # how strongly the light style shows it
+    viewpoint: Viewpoint
+
+    def __len__(self) -> int:
+        return len(self.weight)
+
+    def first(self, count: int) -> Self:
+        """A thinner sample of the same picture."""
+        arrays = {name: value for name, value in vars(self).items() if name != "viewpoint"}
+        return replace(self, **{name: array[:count] for name, array in arrays.items()})
+
+
+@cache
+def linear_levels() -> NDArray[np.float32]:
+    """The linear light of each 8-bit sRGB level."""
+    return np.array([exact.srgb_to_linear(level / 255) for level in range(256)], np.float32)

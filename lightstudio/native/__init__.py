@@ -1,0 +1,1 @@
+"""The bridge to the CPU and CUDA libraries."""

@@ -1,0 +1,128 @@
+"""An NVIDIA GPU. CuPy holds its memory and stream, and does no arithmetic."""
+
+import ctypes
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from lightstudio.errors import DeviceError
+from lightstudio.native import abi
+from lightstudio.native.device import Buffer, Device, Shape
+from lightstudio.native.library import REINSTALL, find_built, load_library
+
+LIBRARY = "liblightstudio_cuda.so"
+_NO_DEVICE = 100
+
+
+class NoGpuError(DeviceError):
+    """There is no GPU at all, as against one that cannot be used."""
+
+
+def count_gpus() -> int:
+    """Asks the driver itself, since importing CuPy takes about a second."""
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        raise NoGpuError("no NVIDIA driver was found: install one, or use --device cpu") from None
+    count = ctypes.c_int()
+    status = driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count))
+    if status not in (0, _NO_DEVICE):
+        raise DeviceError(
+            f"the NVIDIA driver does not start (error {status}): reboot, or install it again"
+        )
+    if count.value == 0:
+        raise NoGpuError(
+            "the NVIDIA driver sees no GPU: check nvidia-smi and CUDA_VISIBLE_DEVICES, "
+            "or use --device cpu"
+        )
+    return count.value
+
+
+class CudaDevice(Device):
+    def __init__(self, ordinal: int = 0) -> None:
+        if ordinal >= (count := count_gpus()):
+            raise DeviceError(f"there is no cuda:{ordinal}: the last GPU is cuda:{count - 1}")
+        if not find_built(LIBRARY):
+            raise DeviceError(f"lightstudio was built without nvcc: add nvcc, then {REINSTALL}")
+        try:
+            import cupy
+            import cupyx
+        except ImportError as error:
+            raise DeviceError(
+                f"CuPy cannot be imported ({error}): run `pip install cupy-cuda13x`"
+            ) from None
+        self._cupy, self._cupyx, self._ordinal = cupy, cupyx, ordinal
+        library = load_library(LIBRARY)
+        try:
+            with cupy.cuda.Device(ordinal):
+                self.stream = cupy.cuda.Stream(non_blocking=True)
+                card = cupy.cuda.runtime.getDeviceProperties(ordinal)["name"].decode()
+            super().__init__(library, abi.Options(stream=self.stream.ptr, ordinal=ordinal))
+        except (DeviceError, RuntimeError) as error:
+            raise DeviceError(
+                f"cuda:{ordinal} cannot be used ({error}): it needs a Turing or newer card, a "
+                "build that covers it (LIGHTSTUDIO_CUDA_ARCH), and a driver as new as nvcc"
+            ) from None
+        self.name = f"cuda:{ordinal} ({card})"
+
+    @contextmanager
+    def _current(self) -> Iterator[None]:
+        try:
+            with self._cupy.cuda.Device(self._ordinal), self.stream:
+                yield
+        except MemoryError:
+            raise DeviceError(
+                f"{self.name} is out of memory: use a smaller --size, or --device cpu"
+            ) from None
+        except RuntimeError as error:
+            raise DeviceError(f"{self.name} failed ({error}): try --device cpu") from None
+
+    def empty(self, shape: Shape, dtype: DTypeLike) -> Buffer:
+        with self._current():
+            array = self._cupy.empty(shape, dtype)
+        return Buffer(array, array.data.ptr)
+
+    def zeros(self, shape: Shape, dtype: DTypeLike) -> Buffer:
+        buffer = self.empty(shape, dtype)
+        with self._current():
+            buffer.array.data.memset_async(0, buffer.array.nbytes, self.stream)
+        return buffer
+
+    def upload(self, array: NDArray[Any]) -> Buffer:
+        buffer = self.empty(array.shape, array.dtype)
+        with self._current():
+            host = np.ascontiguousarray(array)
+            buffer.array.set(host, self.stream)
+            self.stream.synchronize()
+        return buffer
+
+    def download(self, buffer: Buffer, columns: int | None = None) -> NDArray[Any]:
+        source, runtime = buffer.array, self._cupy.cuda.runtime
+        *rows, width = source.shape
+        taken = min(columns or width, width)
+        with self._current():
+            host: NDArray[Any] = self._cupyx.empty_pinned((*rows, taken), source.dtype)
+            if taken == width:
+                source.get(self.stream, out=host)
+            else:
+                # Slicing in CuPy would compile a kernel of its own.
+                row, pitch = taken * source.itemsize, width * source.itemsize
+                runtime.memcpy2DAsync(
+                    host.ctypes.data,
+                    row,
+                    buffer.address,
+                    pitch,
+                    row,
+                    host.size // taken,
+                    runtime.memcpyDeviceToHost,
+                    self.stream.ptr,
+                )
+            self.stream.synchronize()
+        return host
+
+    def wait(self) -> None:
+        with self._current():
+            self.stream.synchronize()

@@ -1,0 +1,104 @@
+"""A device: memory that Python owns, and the stages that work on it."""
+
+import ctypes
+import os
+import threading
+import weakref
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from lightstudio.errors import DeviceError
+from lightstudio.native import abi
+from lightstudio.native.library import load_library
+
+Shape = int | tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Buffer:
+    """Memory on a device, which lives as long as this does."""
+
+    array: Any
+    address: int
+
+
+class Device(ABC):
+    name: str
+
+    def __init__(self, library: ctypes.CDLL, options: abi.Options) -> None:
+        self._library, self._context = library, ctypes.c_void_p()
+        self._lock = threading.Lock()
+        self._tables: dict[object, Buffer] = {}
+        self._check("open", library.ls_open(ctypes.byref(self._context), options))
+        self.code_path: str = library.ls_code_path(self._context).decode()
+        # At exit a writer's thread or the GPU's driver may be gone already.
+        weakref.finalize(self, library.ls_close, self._context).atexit = False
+
+    def run(self, stage: str, args: ctypes.Structure) -> None:
+        with self._lock:
+            self._check(stage, getattr(self._library, f"ls_{stage}")(self._context, args))
+
+    def _check(self, call: str, status: int) -> None:
+        if status:
+            raise DeviceError(f"the {call} stage failed: {self._library.ls_last_error().decode()}")
+
+    def table(self, make: Callable[[], NDArray[Any]]) -> Buffer:
+        """A constant array, uploaded once."""
+        if make not in self._tables:
+            self._tables[make] = self.upload(make())
+        return self._tables[make]
+
+    @abstractmethod
+    def empty(self, shape: Shape, dtype: DTypeLike) -> Buffer: ...
+
+    @abstractmethod
+    def zeros(self, shape: Shape, dtype: DTypeLike) -> Buffer: ...
+
+    @abstractmethod
+    def upload(self, array: NDArray[Any]) -> Buffer:
+        """The buffer may share the array's memory."""
+
+    @abstractmethod
+    def download(self, buffer: Buffer, columns: int | None = None) -> NDArray[Any]:
+        """A copy, once earlier stages are done. `columns` takes only the start of each row."""
+
+    @abstractmethod
+    def wait(self) -> None:
+        """Returns once earlier stages are done."""
+
+
+class CpuDevice(Device):
+    def __init__(self, threads: int | None = None, portable: bool | None = None) -> None:
+        threads = threads or _usable_cores()
+        if portable is None:
+            portable = os.environ.get("LIGHTSTUDIO_PORTABLE", "0") not in ("", "0")
+        options = abi.Options(threads=threads, portable=portable)
+        super().__init__(load_library("liblightstudio_cpu.so"), options)
+        self.name = f"cpu ({threads} thread{'s' * (threads > 1)}, {self.code_path})"
+
+    def empty(self, shape: Shape, dtype: DTypeLike) -> Buffer:
+        return self.upload(np.empty(shape, dtype))
+
+    def zeros(self, shape: Shape, dtype: DTypeLike) -> Buffer:
+        return self.upload(np.zeros(shape, dtype))
+
+    def upload(self, array: NDArray[Any]) -> Buffer:
+        array = np.ascontiguousarray(array)
+        return Buffer(array, array.ctypes.data)
+
+    def download(self, buffer: Buffer, columns: int | None = None) -> NDArray[Any]:
+        return np.array(buffer.array[..., :columns])
+
+    def wait(self) -> None:
+        """Stages on the CPU are done when they return."""
+
+
+def _usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -1,0 +1,1 @@
+"""Files out: video, stills, hashes, sheets and references."""

@@ -1,0 +1,121 @@
+"""Comparing two pictures, folders of frames or videos."""
+
+import re
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import dataclass, field
+from itertools import zip_longest
+from pathlib import Path
+
+import numpy as np
+
+from lightstudio.errors import InputError
+from lightstudio.media.images import alpha_of, eight_bit, open_image
+from lightstudio.output.ffmpeg import Ffmpeg
+from lightstudio.output.sinks import Pixels
+
+VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".gif"}
+STILL_SUFFIXES = {".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp"}
+
+
+def steps_between(a: Pixels, b: Pixels) -> Pixels:
+    return np.maximum(a, b) - np.minimum(a, b)
+
+
+def amplified(steps: Pixels) -> Pixels:
+    """The largest step becomes white, and even the smallest is plain to see."""
+    shown = np.maximum(steps[..., :3], steps[..., 3:]) if steps.shape[2] == 4 else steps
+    scale = np.minimum(64 + np.arange(256) * 191 // max(int(shown.max()), 1), 255)
+    scale[0] = 0
+    return scale.astype(np.uint8)[shown]
+
+
+@dataclass
+class Difference:
+    frames: list[int] = field(default_factory=lambda: [0, 0])
+    compared_bytes: int = 0
+    differing_bytes: int = 0
+    differing_frames: int = 0
+    first_frame: int | None = None
+    largest_step: int = 0
+    total_error: int = 0
+    worst: Pixels | None = None  # the steps of the frame that holds the largest
+    mismatch: str | None = None  # why some frames could not be compared
+
+    @property
+    def mean_error(self) -> float:
+        return self.total_error / max(self.compared_bytes, 1)
+
+    def add(self, number: int, steps: Pixels) -> None:
+        self.compared_bytes += steps.size
+        if self.worst is None or steps.max() > self.largest_step:
+            self.worst, self.largest_step = steps, int(steps.max())
+        if differing := int(np.count_nonzero(steps)):
+            self.first_frame = number if self.first_frame is None else self.first_frame
+            self.differing_frames += 1
+            self.differing_bytes += differing
+            self.total_error += int(steps.sum(dtype=np.int64))
+
+
+def compare(first: Path, second: Path) -> Difference:
+    found = Difference()
+    with closing(read_frames(first)) as left, closing(read_frames(second)) as right:
+        for number, (a, b) in enumerate(zip_longest(left, right)):
+            found.frames[0] += a is not None
+            found.frames[1] += b is not None
+            if a is None or b is None:
+                found.mismatch = "the lengths differ: {} frames and {}".format(*found.frames)
+            elif a.shape[:2] != b.shape[:2]:
+                sizes = (f"{frame.shape[1]}x{frame.shape[0]}" for frame in (a, b))
+                found.mismatch = f"the sizes differ at frame {number}: {' and '.join(sizes)}"
+                break
+            else:
+                channels = max(a.shape[2], b.shape[2])
+                found.add(number, steps_between(_widened(a, channels), _widened(b, channels)))
+    return found
+
+
+def _widened(pixels: Pixels, channels: int) -> Pixels:
+    missing = channels - pixels.shape[2]
+    return np.pad(pixels, [(0, 0), (0, 0), (0, missing)], constant_values=255)
+
+
+def read_still(path: Path) -> Pixels:
+    """RGB, or RGBA where some of it is transparent."""
+    image = open_image(path)
+    rgb, alpha = np.asarray(eight_bit(image).convert("RGBA"))[..., :3], alpha_of(image)
+    return rgb if alpha is None else np.dstack([rgb, alpha])
+
+
+def read_frames(path: Path) -> Generator[Pixels, None, None]:
+    if path.is_dir():
+        stills = [file for file in path.iterdir() if file.suffix.lower() in STILL_SUFFIXES]
+        if not stills:
+            raise InputError(f"{path}: this folder holds no pictures: name the one with the frames")
+        yield from map(read_still, sorted(stills, key=_in_number_order))
+    elif path.suffix.lower() in VIDEO_SUFFIXES and path.is_file():
+        yield from _decode_video(path)
+    else:
+        yield read_still(path)
+
+
+def _in_number_order(path: Path) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), path.name)
+
+
+def _decode_video(path: Path) -> Generator[Pixels, None, None]:
+    source = ["-protocol_whitelist", "file", "-i", f"file:{path.absolute()}"]
+    # PPM frames carry their own size. The default conversion to RGB is off by up to 3 levels.
+    frames = (
+        "-map 0:v:0 -fps_mode passthrough -sws_flags accurate_rnd+full_chroma_int+bitexact "
+        "-pix_fmt rgb24 -c:v ppm -f image2pipe pipe:1"
+    )
+    with Ffmpeg([*source, *frames.split()], reading=True) as ffmpeg:
+        while ffmpeg.pipe.readline():
+            width, height = map(int, ffmpeg.pipe.readline().split())
+            ffmpeg.pipe.readline()
+            data = ffmpeg.pipe.read(3 * width * height)
+            if len(data) == 3 * width * height:
+                yield np.frombuffer(data, np.uint8).reshape(height, width, 3)
+        if problem := ffmpeg.wait():
+            raise InputError(f"{path}: this video cannot be decoded: {problem}")

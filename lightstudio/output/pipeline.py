@@ -1,0 +1,53 @@
+"""Renders frames into sinks, which write on their own threads while the next frames are drawn."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+
+from lightstudio.output.sinks import Sink
+from lightstudio.output.staging import require_not_input
+from lightstudio.render.film import Renderer
+from lightstudio.score.timeline import Timeline
+
+FRAMES_IN_FLIGHT = 8
+
+
+def render_into(
+    timeline: Timeline,
+    renderer: Renderer,
+    numbers: range,
+    sinks: Sequence[Sink],
+    on_frame: Callable[[], None] = lambda: None,
+) -> None:
+    """Either every sink's output appears whole, or none does."""
+    for sink in sinks:
+        require_not_input(sink.files(numbers), timeline.files)
+    packings = {sink.packing for sink in sinks}
+    in_flight: deque[list[Future[None]]] = deque()
+
+    def drain(leaving: int) -> None:
+        while in_flight and (len(in_flight) > leaving or all(w.done() for w in in_flight[0])):
+            for write in in_flight.popleft():
+                write.result()
+            on_frame()
+
+    with ExitStack() as stack:
+        for sink in sinks:
+            sink.open(stack)
+        pools = [ThreadPoolExecutor(sink.writers) for sink in sinks]
+        for sink, pool in zip(sinks, pools, strict=True):
+            stack.callback(pool.shutdown, cancel_futures=True)
+            stack.callback(sink.abandon)
+        for number in numbers:
+            packed = renderer.render(timeline.describe(number), packings)
+            in_flight.append(
+                [
+                    pool.submit(sink.write, number, packed[sink.packing])
+                    for sink, pool in zip(sinks, pools, strict=True)
+                ]
+            )
+            drain(leaving=FRAMES_IN_FLIGHT - 1)
+        drain(leaving=0)
+        for sink in sinks:
+            sink.finish()

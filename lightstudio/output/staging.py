@@ -1,0 +1,89 @@
+"""Outputs are written under a hidden name and moved into place when whole, so a failure leaves no
+partial file and spares an earlier one."""
+
+import errno
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+from lightstudio.errors import InputError, OutputError, reason
+
+
+def require_not_input(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    taken = {path.resolve() for path in inputs}
+    for path in outputs:
+        if path.resolve() in taken:
+            raise InputError(f"{path}: this would overwrite an input: choose another name")
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        fix = "free some space, or write to another disk" if full else "choose another place"
+        raise OutputError(f"{path}: cannot be written: {reason(error)}: {fix}") from None
+
+
+class StagedFolder:
+    """Files put in `path` move to the target folder if the block ends well, and vanish if not."""
+
+    def __init__(self, target: Path, shown_as: Path | None = None) -> None:
+        self._target, self._shown_as = target, shown_as or target
+        self._made: list[Path] = []
+
+    def __enter__(self) -> Self:
+        with writing(self._shown_as):
+            self._made = [
+                path for path in (self._target, *self._target.parents) if not path.exists()
+            ]
+            self._target.mkdir(parents=True, exist_ok=True)
+            self.path = Path(tempfile.mkdtemp(prefix=".lightstudio-", dir=self._target)).absolute()
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
+    ) -> None:
+        try:
+            if kind is None:
+                with writing(self._shown_as):
+                    for file in sorted(self.path.iterdir()):
+                        file.replace(self._target / file.name)
+        finally:
+            shutil.rmtree(self.path, ignore_errors=True)
+            for folder in self._made:
+                with suppress(OSError):
+                    folder.rmdir()
+
+    def write(self, name: str, data: bytes) -> None:
+        with writing(self._target / name):
+            (self.path / name).write_bytes(data)
+
+
+class StagedFile(StagedFolder):
+    def __init__(self, target: Path) -> None:
+        # Moving a file into place would replace a device or a pipe, not write to it.
+        if target.exists() and not target.is_file():
+            raise InputError(f"{target}: this is not a plain file: name one to write")
+        real = target.resolve() if target.is_symlink() else target
+        super().__init__(real.parent, target)
+        self._name = real.name
+
+    @property
+    def file(self) -> Path:
+        return self.path / self._name
+
+    def write_bytes(self, data: bytes) -> None:
+        self.write(self._name, data)
+
+
+def staged_output(path: Path, suffix: str, inputs: Iterable[Path] = ()) -> StagedFile:
+    if path.suffix.lower() != suffix:
+        raise InputError(f"{path}: this is written as a {suffix} file: end its name with {suffix}")
+    require_not_input([path], inputs)
+    return StagedFile(path)

@@ -1,0 +1,40 @@
+"""The shape of a frame's pyramid, and the share of bloom that each of its levels carries."""
+
+from functools import lru_cache
+
+from lightstudio import exact
+from lightstudio.native import abi
+from lightstudio.score.description import Style
+from lightstudio.score.units import Size
+
+# Bloom spreads evenly over the octaves between these cell sizes, as shares of the shorter side.
+TIGHTEST_BLOOM, WIDEST_BLOOM = 1 / 380, 1 / 8
+
+
+def lay_out(size: Size, style: Style) -> abi.Pyramid:
+    levels = min(min(size).bit_length(), abi.MAX_LEVELS)
+    pyramid = abi.Pyramid(levels=levels, style=abi.STYLES[style])
+    width, height = size
+    for level in range(levels):
+        stride = -(-(width + 2 * abi.PAD) // 8) * 8
+        origin = pyramid.cells + abi.PAD * stride + abi.PAD
+        pyramid.level[level] = abi.Level(width, height, stride, origin)
+        pyramid.cells += stride * (height + 2 * abi.PAD)
+        width, height = (width + 1) // 2, (height + 1) // 2
+    return pyramid
+
+
+@lru_cache(maxsize=16)
+def bloom_shares(size: Size, bloom: float) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    """Per level: the share of its own light that stays, and the share of all finer light it shows.
+
+    Light at any level adds up to exactly one, since bloom moves light and adds none.
+    """
+    low, high = (exact.log2(min(size) * cell) for cell in (TIGHTEST_BLOOM, WIDEST_BLOOM))
+
+    def wider_than(level: int) -> float:
+        return bloom * min(max((high - level - 0.5) / (high - low), 0), 1)
+
+    levels = range(1, abi.MAX_LEVELS)
+    keep = 1 - wider_than(0), *(1 - wider_than(level - 1) for level in levels)
+    return keep, (0, *(wider_than(level - 1) - wider_than(level) for level in levels))

@@ -1,0 +1,1 @@
+"""What a frame holds: clouds of points, a camera and a lamp."""

@@ -1,0 +1,65 @@
+"""Turns a shot's source into what is drawn."""
+
+import hashlib
+import logging
+from dataclasses import dataclass
+from typing import Self
+
+from lightstudio.errors import InputError
+from lightstudio.media import ply
+from lightstudio.media.picture import Picture, read_picture
+from lightstudio.media.points import Points
+from lightstudio.native import abi
+from lightstudio.native.device import Device
+from lightstudio.scene.cloud import Cloud
+from lightstudio.scene.subject import Subject
+from lightstudio.scene.tracer import trace_picture
+from lightstudio.score.description import Source
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Model:
+    """A source, ready to draw."""
+
+    body: Cloud
+    stars: Cloud
+    subject: Subject
+
+    @classmethod
+    def of(cls, cloud: Cloud) -> Self:
+        first = cloud.download(abi.MAX_STARS)
+        return cls(cloud.arranged(), Cloud.upload(cloud.device, first), Subject.of(first))
+
+
+def read_source(source: Source) -> Picture | Points:
+    if not source.is_traced:
+        return read_picture(source.path, source.depth, source.mask)
+    points, held = ply.read(source.path, source.points or source.cap)
+    if source.points is None and held > source.cap:
+        log.warning(
+            f"{source.path} holds {held:,} points, so its first {source.cap:,} are used: "
+            "raise max_points under [film] for more"
+        )
+    elif source.points and source.points > held:
+        log.warning(f"{source.path} holds only {held:,} points: trace it again for more")
+    return points.first(source.drawn(len(points)))
+
+
+def digest_source(source: Source) -> str:
+    """A hash of the decoded contents, which saving the same pixels again does not change."""
+    contents = read_source(source)
+    if isinstance(contents, Picture):
+        return contents.digest()
+    return hashlib.sha256(ply.encode(contents)).hexdigest()
+
+
+def load_model(device: Device, source: Source) -> Model:
+    contents = read_source(source)
+    if isinstance(contents, Points):
+        return Model.of(Cloud.upload(device, contents))
+    try:
+        return Model.of(trace_picture(device, contents, source.drawn(), source.density))
+    except InputError as error:
+        raise InputError(f"{source.mask or source.path}: {error}") from None

@@ -1,0 +1,44 @@
+"""What the first points of a cloud say about it: where its subject is, and how bright.
+
+Any prefix samples the whole picture, so these hold for every number of points.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from lightstudio import exact
+from lightstudio.media.points import Points, linear_levels
+from lightstudio.scene.statistics import weighted_quantile
+
+HIGHLIGHT = 1.15  # the linear light that a subject's bright parts are brought towards
+
+
+@dataclass(frozen=True)
+class Subject:
+    # Its extent on the picture's plane, where the picture is 2 high and y is up.
+    left: float
+    right: float
+    bottom: float
+    top: float
+    gain: float  # the light style's automatic exposure
+    mean_light: float  # over the whole picture, before that gain
+
+    @classmethod
+    def of(cls, points: Points) -> Self:
+        colour = linear_levels()[points.color].astype(np.float64)
+        luminance = 0.2126 * colour[:, 0] + 0.7152 * colour[:, 1] + 0.0722 * colour[:, 2]
+        radiance = (luminance + colour.max(axis=1)) / 2 * points.emphasis
+        light = radiance * points.weight
+        highlight = max(weighted_quantile(radiance, light, 0.6), 0.03)
+
+        emphasis = points.emphasis.astype(np.float64)
+        interest = points.weight * emphasis * emphasis * emphasis
+        u, v = points.uv.T
+        left, right = (2 * weighted_quantile(u, interest, share) - 1 for share in (0.03, 0.97))
+        top, bottom = (1 - 2 * weighted_quantile(v, interest, share) for share in (0.01, 0.98))
+        aspect = points.viewpoint.aspect
+        gain = exact.power(HIGHLIGHT / highlight, 0.8)
+        return cls(left * aspect, right * aspect, bottom, top, gain, math.fsum(light) / len(points))

@@ -1,0 +1,1 @@
+"""The score: its model, its parsing, and the timeline it compiles to."""

@@ -1,0 +1,91 @@
+"""The one mechanism that animates every number, vector and colour."""
+
+from bisect import bisect_right
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import pairwise
+from typing import Annotated, Any, Generic, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, model_validator
+
+from lightstudio.score.easing import Easing, linear, parse_easing
+from lightstudio.score.units import Time, Vector, parse_time
+
+Value = TypeVar("Value")
+TimeField = Annotated[Time, PlainValidator(parse_time)]
+EasingField = Annotated[Easing, PlainValidator(parse_easing)]
+
+
+class Table(BaseModel):
+    """A table of the score, in which an unknown key is a mistake."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+
+@dataclass(frozen=True)
+class Track:
+    """An animated value whose times are known, in seconds from its shot's start."""
+
+    times: tuple[Fraction, ...]
+    values: tuple[Any, ...]
+    easings: tuple[Easing, ...]
+    limits: tuple[float, float] | None = None
+
+    def at(self, time: Fraction) -> float | Vector:
+        after = bisect_right(self.times, time)
+        if after in (0, len(self.times)):
+            resting: float | Vector = self.values[max(after - 1, 0)]
+            return resting
+        start, end = self.times[after - 1], self.times[after]
+        share = self.easings[after](float((time - start) / (end - start)))
+        old, new = self.values[after - 1], self.values[after]
+        if isinstance(old, tuple):
+            x, y, z = (a + (b - a) * share for a, b in zip(old, new, strict=True))
+            return x, y, z
+        number: float = old + (new - old) * share
+        # An easing that overshoots must not leave the range that the key allows.
+        return min(max(number, self.limits[0]), self.limits[1]) if self.limits else number
+
+
+class Key(Table, Generic[Value]):
+    at: TimeField
+    value: Value
+    ease: EasingField | None = None
+
+
+class Animated(Table, Generic[Value]):
+    """A constant, `{ from, to, ease }` or `{ keys = [{ at, value, ease }] }`."""
+
+    start: Value | None = Field(None, alias="from")
+    to: Value | None = None
+    ease: EasingField | None = None
+    keys: Annotated[list[Key[Value]], Field(min_length=1)] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _constant_is_one_key(cls, written: object) -> object:
+        return written if isinstance(written, dict) else {"keys": [{"at": 0, "value": written}]}
+
+    @model_validator(mode="after")
+    def _has_one_form(self) -> Self:
+        if [self.start, self.to].count(None) != (2 if self.keys else 0):
+            raise ValueError("an animated value needs either `from` and `to`, or `keys`")
+        return self
+
+    def track(
+        self,
+        span: Fraction,
+        seconds: Callable[[Time], Fraction],
+        limits: tuple[float, float] | None,
+    ) -> Track:
+        """A key's easing shapes the way to it. The first key's is the default for the rest."""
+        if not self.keys:
+            easings = (linear, self.ease or linear)
+            return Track((Fraction(0), span), (self.start, self.to), easings, limits)
+        times = tuple(seconds(key.at) for key in self.keys)
+        if any(later <= earlier for earlier, later in pairwise(times)):
+            raise ValueError("each key must come later than the one before: put them in order")
+        default = self.ease or self.keys[0].ease or linear
+        values = tuple(key.value for key in self.keys)
+        return Track(times, values, tuple(key.ease or default for key in self.keys), limits)

@@ -1,0 +1,94 @@
+"""Collects a score's mistakes, so that all of them are reported at once, each with its line."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from lightstudio.errors import InputError, suggest
+from lightstudio.score.lines import KeyPath, Lines
+from lightstudio.score.model import Score
+from lightstudio.score.units import show
+
+_EXPECTED = {
+    "model_type": "a table",
+    "dict_type": "a table",
+    "list_type": "a list",
+    "string_type": "a file name in quotes",
+    "string_too_short": "a file name",
+    "too_short": "at least one entry",
+}
+
+
+class Mistakes:
+    def __init__(self, path: Path, text: str = "") -> None:
+        self.path, self.text = path, text
+        self._found: dict[tuple[KeyPath, str], None] = {}
+
+    def add(self, key: KeyPath, message: str) -> None:
+        self._found[key, message] = None
+
+    @contextmanager
+    def at(self, *key: str | int) -> Iterator[None]:
+        """Files a ValueError under a key, and goes on after the block."""
+        try:
+            yield
+        except ValueError as error:
+            self.add(key, str(error))
+
+    def add_invalid(self, invalid: ValidationError) -> None:
+        for error in invalid.errors():
+            self.add(error["loc"], _explain(error))
+
+    def as_error(self) -> InputError:
+        lines, text = Lines(self.text), self.text.split("\n")
+        located = sorted((lines.of(key) or 0, message) for key, message in self._found)
+        return InputError(
+            "\n".join(
+                at_line(self.path, line, text[line - 1], message)
+                if line
+                else f"{self.path}: {message}"
+                for line, message in located
+            )
+        )
+
+    def raise_if_any(self) -> None:
+        if self._found:
+            raise self.as_error()
+
+
+def at_line(path: Path, line: int, excerpt: str, message: str) -> str:
+    return f"{path}:{line}: {message}\n    {excerpt.strip()[:200]}"
+
+
+def _explain(error: ErrorDetails) -> str:
+    path, kind = error["loc"], error["type"]
+    if kind == "value_error":
+        return str(error["ctx"]["error"])
+    if kind == "extra_forbidden":
+        return f'unknown key "{path[-1]}": {suggest(str(path[-1]), _keys_of(path[:-1]))}'
+    if path == ("shot",):
+        return 'a score needs at least one [[shot]], in double brackets, with source = "photo.png"'
+    if kind == "missing":
+        return f'"{path[-1]}" is missing: add it here'
+    if kind in _EXPECTED:
+        return f'"{path[-1]}" should be {_EXPECTED[kind]}, found {show(error["input"])}'
+    return error["msg"]
+
+
+def _keys_of(path: KeyPath) -> list[str]:
+    table: type[BaseModel] = Score
+    for name in path:
+        if isinstance(name, str):
+            table = next(_tables_in(table.model_fields[name].annotation))
+    return [field.alias or name for name, field in table.model_fields.items()]
+
+
+def _tables_in(annotation: object) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for inner in get_args(annotation):
+        yield from _tables_in(inner)

@@ -1,0 +1,160 @@
+"""Times, frame rates, sizes and colours as people type them. Mistakes raise ValueError."""
+
+import datetime
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+
+from lightstudio import exact
+from lightstudio.errors import suggest
+
+Size = tuple[int, int]
+Vector = tuple[float, float, float]
+
+SMALLEST_SIDE, LARGEST_SIDE = 16, 8192
+LONGEST_FILM = 24 * 3600
+NAMED_SIZES = {
+    "360p": (640, 360),
+    "480p": (854, 480),
+    "540p": (960, 540),
+    "720p": (1280, 720),
+    "1080p": (1920, 1080),
+    "1440p": (2560, 1440),
+    "2160p": (3840, 2160),
+    "4k": (3840, 2160),
+    "8k": (7680, 4320),
+}
+_DECIMAL = r"\d+(?:\.\d*)?|\.\d+"
+
+
+def round_half_up(value: Fraction) -> int:
+    return math.floor(value + Fraction(1, 2))
+
+
+def round_to_even(length: Fraction) -> int:
+    return 2 * round_half_up(length / 2)
+
+
+def parse_number(value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise ValueError(f"expected a number, found {show(value)}")
+    if not abs(value) <= 1e9:
+        raise ValueError(f"{value} cannot be used: give a finite number, at most a billion")
+    return float(value)
+
+
+def show(value: object) -> str:
+    """A value as the score spells it, for messages."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, dict):
+        return "a table"
+    return f'"{value}"' if isinstance(value, str) else str(value)
+
+
+def _as_typed(value: object) -> Fraction:
+    """0.1 means a tenth, not the float nearest to it."""
+    return Fraction(repr(parse_number(value)))
+
+
+@dataclass(frozen=True)
+class Time:
+    """Seconds, frames or a marker: which moment it is depends on the film."""
+
+    seconds: Fraction = Fraction(0)
+    frames: int = 0
+    marker: str | None = None
+
+    def resolve(self, fps: Fraction, markers: Mapping[str, Fraction]) -> Fraction:
+        if self.marker is None:
+            return self.seconds + self.frames / fps
+        if self.marker in markers:
+            return markers[self.marker]
+        fix = suggest(self.marker, markers) if markers else 'write 2.5, "500ms", "48f" or "1:02.5"'
+        raise ValueError(f'"{self.marker}" is neither a time nor a marker: {fix}')
+
+
+def parse_time(value: object) -> Time:
+    if isinstance(value, datetime.time):
+        value = value.isoformat()
+    time = _time_from_text(value.strip()) if isinstance(value, str) else Time(_as_typed(value))
+    if time.seconds < 0:
+        raise ValueError("a time cannot be negative: count from 0")
+    if time.seconds > LONGEST_FILM:
+        raise ValueError("a time cannot be over 24 hours: a bare number counts seconds")
+    return time
+
+
+def _time_from_text(text: str) -> Time:
+    if match := re.fullmatch(rf"(-?(?:{_DECIMAL}))\s*(s|ms)?", text):
+        return Time(Fraction(match[1]) / (1000 if match[2] == "ms" else 1))
+    if match := re.fullmatch(r"(\d{1,8})\s*f", text):
+        return Time(frames=int(match[1]))
+    if match := re.fullmatch(r"(?:(\d+):)?(\d+):([0-5]?\d(?:\.\d*)?)", text):
+        return Time(3600 * int(match[1] or 0) + 60 * int(match[2]) + Fraction(match[3]))
+    return Time(marker=text)
+
+
+def format_time(seconds: Fraction) -> str:
+    minutes, hundredths = divmod(round_half_up(seconds * 100), 6000)
+    return f"{minutes}:{hundredths // 100:02}.{hundredths % 100:02}"
+
+
+def parse_fps(value: object) -> Fraction:
+    if isinstance(value, str | Fraction):
+        if not re.fullmatch(rf"{_DECIMAL}|\d+/0*[1-9]\d*", str(value).strip()):
+            raise ValueError(f'{show(value)} is not a frame rate: write 30, 29.97 or "30000/1001"')
+        rate = Fraction(value)
+    else:
+        rate = _as_typed(value)
+    if not 1 <= rate <= 1000:
+        raise ValueError(f"a frame rate of {value} is out of range: use 1 to 1000")
+    broadcast = Fraction(1000 * math.ceil(rate), 1001)
+    return broadcast if rate.denominator > 1 and abs(rate - broadcast) < 0.005 else rate
+
+
+def format_fps(fps: Fraction) -> str:
+    return f"{float(fps):.5g}"
+
+
+def parse_size(value: object) -> Size:
+    width, height = _size_from(value)
+    if min(width, height) < SMALLEST_SIDE or max(width, height) > LARGEST_SIDE:
+        raise ValueError(
+            f"{width}x{height} is out of range: use sides of {SMALLEST_SIDE} to {LARGEST_SIDE}"
+        )
+    return width, height
+
+
+def _size_from(value: object) -> Size:
+    if isinstance(value, list | tuple) and [type(side) for side in value] == [int, int]:
+        return value[0], value[1]
+    text = value.strip().lower() if isinstance(value, str) else ""
+    if text in NAMED_SIZES:
+        return NAMED_SIZES[text]
+    if match := re.fullmatch(r"(\d+)\s*[x\N{MULTIPLICATION SIGN}]\s*(\d+)", text):
+        return int(match[1]), int(match[2])
+    if match := re.fullmatch(rf"({_DECIMAL}):({_DECIMAL})", text):
+        across, down = Fraction(match[1]), Fraction(match[2])
+        if short := min(across, down):
+            return round_to_even(1080 * across / short), round_to_even(1080 * down / short)
+    raise ValueError(
+        f'{show(value)} is not a size: write "1080p", "4k", "9:16", "1920x800" or [1920, 800]'
+    )
+
+
+def parse_vector(value: object) -> Vector:
+    if not isinstance(value, list) or len(value) != 3:
+        raise ValueError(f"expected three numbers such as [0, 1, 2.5], found {show(value)}")
+    return parse_number(value[0]), parse_number(value[1]), parse_number(value[2])
+
+
+def parse_colour(value: object) -> Vector:
+    """In linear light."""
+    if not isinstance(value, str) or not re.fullmatch(r"#(?:[0-9a-fA-F]{3}){1,2}", value):
+        raise ValueError(f'{show(value)} is not a colour: write "#ffcc00" or "#fc0"')
+    digits = value[1:] if len(value) == 7 else "".join(2 * digit for digit in value[1:])
+    red, green, blue = (exact.srgb_to_linear(level / 255) for level in bytes.fromhex(digits))
+    return red, green, blue

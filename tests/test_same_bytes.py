@@ -1,0 +1,179 @@
+"""Nothing but the score, its files and the frame's number decides a byte."""
+
+import hashlib
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import COMMAND, DISPARITY, PHOTO, ROOT, bike_timeline, drawn, light_of, sums_of
+
+from lightstudio.media import ply
+from lightstudio.media.picture import Picture, read_picture
+from lightstudio.native import abi
+from lightstudio.native.device import CpuDevice
+from lightstudio.native.library import blue_noise_ranking
+from lightstudio.render.film import Renderer
+from lightstudio.scene.cloud import Cloud
+from lightstudio.scene.sources import Model, load_model
+from lightstudio.scene.tracer import trace_picture
+from lightstudio.score.load import load_timeline
+
+SHOTS = {
+    "default": "",
+    "sharp": "camera.aperture = 0",
+    "deep": "camera = { move = 'orbit', aperture = 3 }",
+    "photo": "look.style = 'photo'\ncamera = { move = 'orbit', aperture = 0.3 }",
+}
+EXTREMES = {
+    "inside the cloud": "camera = { position = [0.1, 0, 0.3], target = [0, 0, -1], aperture = 10 }",
+    "far away": "camera = { position = [0, 0, 1e9], fov = 160 }\nlook.exposure = 20",
+    "on its target": "camera = { position = [0, 0, 0], target = [0, 0, 0], up = [0, 0, 0] }",
+    "huge points": "look = { point_size = 500, stars = 10, dust = 1, bloom = 1 }\ncamera.fov = 1",
+    "close photo": "look.style = 'photo'\ncamera.position = [0, 0, 0.7]",
+}
+MASKED_CPU = {
+    "GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX2,-FMA",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V3",
+    "LIGHTSTUDIO_PORTABLE": "1",
+}
+
+
+def every_stage(device, frame):
+    """A hash of what each stage leaves behind."""
+    model = load_model(device, frame.layer.source)
+    canvas, drawing = drawn(device, frame, model)
+    stages = {"points": device.download(model.body.planes), "sums": device.download(canvas.sums)}
+    assert stages["points"].any()
+    layer = canvas.collapse(drawing)
+    canvas.finish(layer, frame.background)
+    stages |= {"linear": canvas.linear(layer), "rgb": canvas.read(abi.Packing.RGB)}
+    if frame.size[0] % 2 == 0:
+        stages["yuv"] = canvas.read(abi.Packing.YUV420)
+    return {name: hashlib.sha256(array.tobytes()).hexdigest() for name, array in stages.items()}
+
+
+@pytest.mark.parametrize("shot", SHOTS)
+@pytest.mark.parametrize(
+    ("size", "points"),
+    [("333x187", 20_001), ("1080p", 600_000), ("1080p", 1_000_000), ("4k", 100_000)],
+)
+def test_the_gpu_equals_the_cpu(cpu, cuda, size, points, shot):
+    frame = bike_timeline(size, points, SHOTS[shot], "max_points = 1_000_000").describe(37)
+    assert every_stage(cuda, frame) == every_stage(cpu, frame)
+
+
+@pytest.mark.parametrize("shot", EXTREMES)
+def test_extreme_scores_give_the_same_bytes(device, shot):
+    frame = bike_timeline("320x180", 30_000, EXTREMES[shot]).describe(5)
+    assert every_stage(device, frame) == every_stage(CpuDevice(1, portable=True), frame)
+
+
+@pytest.mark.parametrize("density", ["detail", "even"])
+@pytest.mark.parametrize("shape", [(1, 1), (7, 3000), (301, 200), (2100, 2400)])
+def test_tracing_gives_the_same_bytes(device, shape, density):
+    random = np.random.default_rng(5)
+    rgb = random.integers(0, 256, (*shape, 3), np.uint8)
+    mask = random.choice(np.uint8([0, 90, 255]), shape) | np.uint8(shape == (1, 1))
+    depth = random.integers(0, 65536, (40, 30), np.uint16)
+    picture = Picture(rgb, mask, depth) if density == "even" else Picture(rgb)
+    here, there = (
+        ply.encode(trace_picture(where, picture, 20_000, density).download())
+        for where in (device, CpuDevice(3, portable=True))
+    )
+    assert here == there
+
+
+@pytest.mark.parametrize("shot", SHOTS)
+def test_threads_and_vector_path_change_nothing(shot):
+    frame = bike_timeline("640x360", 70_000, SHOTS[shot]).describe(11)
+    expected = every_stage(CpuDevice(1, portable=False), frame)
+    assert CpuDevice(1, portable=True).code_path == "portable"
+    assert every_stage(CpuDevice(2, portable=True), frame) == expected
+    assert every_stage(CpuDevice(7, portable=False), frame) == expected
+
+
+@pytest.mark.parametrize("shot", SHOTS)
+def test_the_order_of_splatting_changes_nothing(device, shot):
+    frame = bike_timeline("640x360", 50_000, SHOTS[shot]).describe(20)
+    model = load_model(device, frame.layer.source)
+
+    def shuffled(cloud):
+        planes = device.download(cloud.planes)[:, np.random.default_rng(1).permutation(cloud.count)]
+        return Cloud(device, device.upload(planes), cloud.count, cloud.viewpoint)
+
+    expected = sums_of(device, frame, model)
+    assert np.count_nonzero(expected) > 10_000
+    mixed = Model(shuffled(model.body), shuffled(model.stars), model.subject)
+    assert np.array_equal(sums_of(device, frame, mixed), expected)
+
+
+def test_arranging_keeps_every_point_and_brings_neighbours_together(device):
+    cloud = trace_picture(device, read_picture(PHOTO, DISPARITY), 50_000, "even")
+    before, after = device.download(cloud.planes), device.download(cloud.arranged().planes)
+    assert np.array_equal(after[:, np.argsort(after[-1])], before)
+    assert np.hypot(*np.diff(after[9:11])).max() < 0.03
+
+
+def test_frame_order_changes_nothing(device):
+    timeline = load_timeline(ROOT / "scores" / "photo.toml")
+    numbers, renderer = range(timeline.frame_count), Renderer(device)
+    expected = [renderer.rgb(timeline.describe(number)) for number in numbers]
+    for number in np.random.default_rng(2).permutation(numbers).tolist():
+        assert np.array_equal(renderer.rgb(timeline.describe(number)), expected[number])
+    assert np.array_equal(Renderer(device).rgb(timeline.describe(17)), expected[17])
+
+
+def test_an_interrupted_frame_leaves_nothing_behind(cpu, monkeypatch):
+    frame, renderer = bike_timeline("160x90", 3000).describe(0), Renderer(cpu)
+    expected = renderer.rgb(frame)
+    with monkeypatch.context() as patch:
+        patch.setattr("lightstudio.render.canvas.Canvas.collapse", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            renderer.rgb(frame)
+    assert np.array_equal(renderer.rgb(frame), expected)
+
+
+def test_a_range_of_frames_equals_those_of_the_whole_film(cli):
+    score = ROOT / "scores" / "photo.toml"
+    assert cli("render", score, "--hashes", "all.txt")[0] == 0
+    assert cli("render", score, "--hashes", "some.txt", "--frames", "8-13")[0] == 0
+    assert cli("render", score, "--hashes", "timed.txt", "--from", "0.8", "--to", "14f")[0] == 0
+    expected = Path("all.txt").read_text().splitlines()[8:14]
+    assert Path("some.txt").read_text().splitlines() == expected
+    assert Path("timed.txt").read_text().splitlines() == expected
+
+
+def test_a_cpu_without_avx2_or_fma_gives_the_same_sums(cpu):
+    frame = bike_timeline("320x180", 20_000, "camera.roll = 7\nlook.exposure = 0.3").describe(9)
+    program = (
+        "import test_same_bytes as t;"
+        "frame = t.load_timeline(t.Path('film.toml')).describe(9);"
+        "print(t.CpuDevice().code_path, t.every_stage(t.CpuDevice(), frame))"
+    )
+    paths = os.pathsep.join(filter(None, [str(ROOT / "tests"), os.environ.get("PYTHONPATH")]))
+    environment = {**os.environ, **MASKED_CPU, "PYTHONPATH": paths}
+    printed = subprocess.check_output([COMMAND[0], "-c", program], env=environment, text=True)
+    assert printed.strip() == f"portable {every_stage(cpu, frame)}"
+
+
+@pytest.mark.parametrize("score", sorted(ROOT.glob("scores/*.toml")), ids=lambda path: path.stem)
+def test_the_references_hold(cli, device, score):
+    options = "--reference", ROOT / "reference_frames", "--device", device.name.split()[0]
+    status, printed = cli("verify", score, *options)
+    assert status == 0, printed
+
+
+def test_the_seed_changes_the_sparkle(cpu):
+    one, other = (
+        light_of(cpu, bike_timeline("160x90", 20_000, film=f"seed = {seed}").describe(0))
+        for seed in (0, 1)
+    )
+    assert np.abs(one - other).mean() > 0.1 * one.mean()
+
+
+def test_the_ranking_never_changes():
+    assert hashlib.sha256(blue_noise_ranking()).hexdigest() == (
+        "6107799b678f1819d4b71e2617723d7ab4861952cd5a39e88c4a9924ce6a494c"
+    )
