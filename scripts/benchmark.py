@@ -50,13 +50,13 @@ class Stopwatch:
         return 1000 * (end - start)
 
 
-def describe(size: str, points: int, aperture: float) -> Frame:
+def describe(size: str, points: int, aperture: float, density: str = "detail") -> Frame:
     with tempfile.TemporaryDirectory() as folder:
         score = Path(folder, "benchmark.toml")
         score.write_text(
             f"[film]\nsize = '{size}'\nmax_points = 1_000_000\n"
             f"[[shot]]\nsource = '{PHOTO}'\ndepth = '{DEPTH}'\npoints = {points}\n"
-            f"camera.aperture = {aperture}\n"
+            f"density = '{density}'\ncamera.aperture = {aperture}\n"
         )
         return load_timeline(score).describe(30)
 
@@ -124,14 +124,14 @@ def print_header(*names: str) -> None:
     print_row(*["---"] * len(names))
 
 
-def print_frames(device: Device, sizes: list[str], points: int, repeats: int) -> None:
-    model = load_model(device, describe("1080p", points, 0).layer.source)
+def print_frames(device: Device, sizes: list[str], points: int, density: str, repeats: int) -> None:
+    model = load_model(device, describe("1080p", points, 0, density).layer.source)
     apertures = {case: aperture_for(radius, model) for case, radius in MEAN_RADII.items()}
     renderer = Renderer(device)
     print_header("ms per frame", *STAGES, "all stages", "to host memory")
     for size in sizes:
         for case, aperture in apertures.items():
-            frame = describe(size, points, aperture)
+            frame = describe(size, points, aperture, density)
             stages = time_stages(device, frame, model, repeats)
             whole = wall_milliseconds(
                 device, lambda frame=frame: renderer.render(frame, [Packing.YUV420]), repeats
@@ -159,12 +159,13 @@ def main() -> None:
     parser.add_argument("--threads", type=int)
     parser.add_argument("--sizes", nargs="+", default=["1080p", "4k"])
     parser.add_argument("--points", type=int, default=600_000)
+    parser.add_argument("--density", choices=["detail", "even"], default="detail")
     parser.add_argument("--repeats", type=int, help="default: 200 on a GPU, 9 on the CPU")
     options = parser.parse_args()
     device = open_device(options.device, options.threads)
     repeats = options.repeats or (200 if isinstance(device, CudaDevice) else 9)
-    print(f"{device.name}, {options.points:,} points, medians of {repeats}")
-    print_frames(device, options.sizes, options.points, repeats)
+    print(f"{device.name}, {options.points:,} {options.density} points, medians of {repeats}")
+    print_frames(device, options.sizes, options.points, options.density, repeats)
     print_tracing(device)
 
 

@@ -23,6 +23,11 @@ def to_levels(linear):
     return 255 * np.where(x <= 0.0031308, 12.92 * x, 1.055 * x ** (1 / 2.4) - 0.055)
 
 
+def _smoothstep(low, high, value):
+    t = np.clip((value - low) / (high - low), 0, 1)
+    return t * t * (3 - 2 * t)
+
+
 def _scramble(word):
     word = (word ^ word >> 16) * np.uint32(0x7FEB352D)
     word = (word ^ word >> 15) * np.uint32(0x846CA68B)
@@ -105,12 +110,13 @@ def _add_stars(image, args, points):
     places, blurs, magnified = _project(args, position, points.position[:, 2])
     colour = to_linear(points.color)
     brightest = colour.max(1) + 0.02
-    shine = np.where(loose, 1.3, np.sqrt(brightest * np.minimum(points.emphasis, 1)))
+    aside = _smoothstep(0.3, 1.2, position[:, 0] ** 2 + position[:, 1] ** 2 / 2)
+    shine = np.where(loose, 0.3 + 1.5 * aside, np.sqrt(brightest * np.minimum(points.emphasis, 1)))
     rarity = np.maximum(_uniform(_words(args.seed, count, STAR)), 0.004) ** -0.75
     power = args.star_power * rarity * shine * _twinkle(args, count) * np.minimum(magnified, 6)
     powers = (colour + np.array([0.02, 0.014, 0.008])) * (power / brightest)[:, None]
     for place, blur, star in zip(places, blurs, powers, strict=True):
-        variance = max(args.variance, 0.25)
+        variance = max(args.variance, 0.62)
         radius = np.sqrt(blur**2 + variance)
         edge = np.sqrt(variance + (radius / 16) ** 2)
 
@@ -126,10 +132,13 @@ def _light(frame, drawing, points):
     args, count = drawing.args, len(points)
     word = _words(args.seed, count, FRAY)
     offset = np.stack([_uniform(word << shift) - 0.5 for shift in (0, 11, 22)], 1)
-    fray = offset * [1.2, 0.9, 3.2] * (args.dust / (1 + 22 * points.emphasis[:, None]) ** 2)
+    border = _smoothstep(0.25, 0.8, np.sum(np.abs(2 * points.uv - 1) ** 3, 1))
+    faint = border / (1 + 14 * points.emphasis) ** 2
+    fray = offset * [1.2, 0.9, 3.2] * (args.dust * faint[:, None])
     places, blur, magnified = _project(args, points.position + fray, points.position[:, 2])
-    byte_mean = np.exp(args.sparkle * (np.arange(256) - 127.5) / 147.8).mean()
-    sparkle = np.exp(args.sparkle * _bell(_words(args.seed, count, SPARKLE))) / byte_mean**4
+    spread = args.sparkle * (0.55 + 0.5 / (1 + points.emphasis.astype(float) ** 2))
+    byte_mean = np.exp(np.outer(spread, np.arange(256) - 127.5) / 147.8).mean(1)
+    sparkle = np.exp(spread * _bell(_words(args.seed, count, SPARKLE))) / byte_mean**4
     power = points.weight * magnified * points.emphasis * sparkle * _twinkle(args, count)
     powers = _lit_colour(args, points) * power[:, None]
     image = _gaussians(frame.size, places, args.variance + blur**2 / 4, powers)

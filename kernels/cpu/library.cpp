@@ -3,6 +3,8 @@
 #include "splatter.h"
 
 struct ls_context {
+  static constexpr bool SPARES_STORES = false; // a branch would stop the loop from vectorising
+
   explicit ls_context(const ls_options& options)
       : pool(options.threads), lanes{!options.portable && ls::cpu_has_avx2()},
         splatter(pool, lanes) {}

@@ -44,6 +44,8 @@ __global__ void __launch_bounds__(THREADS)
 } // namespace ls
 
 struct ls_context {
+  static constexpr bool SPARES_STORES = true; // memory bandwidth is the limit
+
   explicit ls_context(const ls_options& options)
       : stream(static_cast<cudaStream_t>(options.stream)), ordinal(options.ordinal) {
     activate();

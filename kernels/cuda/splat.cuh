@@ -72,7 +72,9 @@ __device__ __forceinline__ void add_to_window(uint32_t* words, const Window& win
   uint32_t* corner = words + window.start +
                      ((stamp.y - window.top) * window.width + stamp.x - window.left) * Channels;
 #pragma unroll 1
-  for (int row = Skip; row < TAPS - Skip; row++) {
+  for (int step = 0; step < TAPS - 2 * Skip; step++) {
+    // Lanes start on different rows, or wide points would all queue for the same word.
+    int row = Skip + (step + threadIdx.x) % (TAPS - 2 * Skip);
     uint32_t down = tap(stamp.down, row), overflow[TAPS * Channels], any = 0;
     uint32_t* line = corner + row * window.width * Channels;
     LS_UNROLL

@@ -6,6 +6,7 @@
 namespace ls {
 
 constexpr float EDGE_PER_RADIUS = 1.0f / 16.0f; // the edge's deviation
+constexpr float NARROWEST_STAR = 0.62f;         // px²; a finer one would move in visible steps
 constexpr float MAX_STAR_POWER = 0x1p34f;
 
 static_assert((double(LS_MAX_POINTS) * double(MAX_POWER) + LS_MAX_STARS * double(MAX_STAR_POWER)) *
@@ -23,7 +24,7 @@ struct Disc {
 // Like any spot, a star lies on two levels: part 0 is on the finer and part 1 on the coarser.
 LS_SHARED Disc disc_of(const ls_draw_args& draw, int star, int part) {
   Spot spot = star_of(draw, star);
-  float variance = at_least(spot.variance, NARROWEST);
+  float variance = at_least(spot.variance, NARROWEST_STAR);
   float largest_radius = 0.5f * two_to(draw.pyramid.levels - 2) / EDGE_PER_RADIUS;
   float radius = at_most(sqrtf(square(spot.blur) + variance), largest_radius);
   LevelChoice choice =

@@ -1,7 +1,7 @@
 // The exported calls, written once. Include this after defining `ls_context` with these members:
 //   each(count, work), each(width, height, work)   run `work` on every index, in any order
 //   sample, sort, splat<Style>, discs              the stages that need their own scheduling
-//   activate(), code_path()
+//   activate(), code_path(), SPARES_STORES
 #pragma once
 #include <stdio.h>
 

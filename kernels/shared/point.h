@@ -13,7 +13,7 @@ enum Stream : uint32_t { SPARKLE, TWINKLE, STAR, LOOSE, DUST_X, DUST_Y, DUST_Z, 
 
 struct Point {
   Vec3 position, normal, colour;
-  float weight, emphasis;
+  float u, v, weight, emphasis;
   uint32_t rank;
 };
 
@@ -31,6 +31,8 @@ LS_SHARED Point load_point(const ls_cloud& cloud, int index) {
   return {{at[LS_X * n], at[LS_Y * n], at[LS_Z * n]},
           {at[LS_NX * n], at[LS_NY * n], at[LS_NZ * n]},
           {at[LS_RED * n], at[LS_GREEN * n], at[LS_BLUE * n]},
+          at[LS_U * n],
+          at[LS_V * n],
           at[LS_WEIGHT * n],
           at[LS_EMPHASIS * n],
           uint32_t(int32_t(at[LS_RANK * n]))};
@@ -71,18 +73,22 @@ LS_SHARED float twinkle(const ls_draw_args& draw, uint32_t rank) {
   return 1.0f + draw.twinkle * wave(uniform(word) + rate * draw.time);
 }
 
-// Log-normal with a mean of 1: most points are dim and a few are bright.
-LS_SHARED float sparkle(const ls_draw_args& draw, uint32_t rank) {
-  float spread = draw.sparkle, spread2 = spread * spread;
+// Log-normal with a mean of 1: most points are dim and a few are bright. The subject's own points
+// vary less, or the grain would drown a face.
+LS_SHARED float sparkle(const ls_draw_args& draw, const Point& point) {
+  float spread = draw.sparkle * (0.55f + 0.5f / (1.0f + square(point.emphasis)));
+  float spread2 = spread * spread;
   // The logarithm of the bell's mean exponential, from its first three even cumulants.
   float mean = spread2 * (0.5f - spread2 * (0.0125f - 0.0005f * spread2));
-  return exp2_near(1.442695f * (spread * bell(random_word(draw.seed, rank, SPARKLE)) - mean));
+  return exp2_near(1.442695f * (spread * bell(random_word(draw.seed, point.rank, SPARKLE)) - mean));
 }
 
 // Where the picture fades out its points come loose, mostly in depth, so it has no outline.
 LS_SHARED Vec3 fray(const ls_draw_args& draw, const Point& point) {
   uint32_t word = random_word(draw.seed, point.rank, FRAY);
-  float faint = square(1.0f / (1.0f + 22.0f * point.emphasis));
+  float across = fabsf(2.0f * point.u - 1.0f), down = fabsf(2.0f * point.v - 1.0f);
+  float border = smoothstep(0.25f, 0.8f, across * across * across + down * down * down);
+  float faint = border / square(1.0f + 14.0f * point.emphasis);
   Vec3 offset{uniform(word) - 0.5f, uniform(word << 11) - 0.5f, uniform(word << 22) - 0.5f};
   return offset * Vec3{1.2f, 0.9f, 3.2f} * (draw.dust * faint);
 }
@@ -100,7 +106,7 @@ template <int Style> LS_SHARED Spot spot_of(const ls_draw_args& draw, int index)
     float coverage = at_most(power * exp2_near(lead), 512.0f * UNIT_POWER);
     return {seen.x, seen.y, seen.blur, draw.variance * area, colour * coverage, coverage};
   } else {
-    power *= point.emphasis * sparkle(draw, point.rank) * twinkle(draw, point.rank);
+    power *= point.emphasis * sparkle(draw, point) * twinkle(draw, point.rank);
     return {seen.x, seen.y, seen.blur, draw.variance, colour * power, 0.0f};
   }
 }
@@ -128,7 +134,9 @@ LS_SHARED Spot star_of(const ls_draw_args& draw, int index) {
   // A star takes its point's hue, and only a little of its brightness.
   float brightest = largest(point.colour) + 0.02f;
   Vec3 hue = (point.colour + Vec3{0.02f, 0.014f, 0.008f}) * (1.0f / brightest);
-  float shine = loose ? 1.3f : sqrtf(brightest * at_most(point.emphasis, 1.0f));
+  // Dust dims towards the middle, where a bright disc would sit on the subject's face.
+  float aside = smoothstep(0.3f, 1.2f, square(position.x) + 0.5f * square(position.y));
+  float shine = loose ? mix(0.3f, 1.8f, aside) : sqrtf(brightest * at_most(point.emphasis, 1.0f));
   float power = UNIT_POWER * draw.star_power * rarity * shine * twinkle(draw, point.rank) *
                 at_most(seen.magnified, 6.0f) * seen.presence;
   return {seen.x, seen.y, seen.blur, draw.variance, hue * power, 0.0f};

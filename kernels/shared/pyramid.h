@@ -11,17 +11,22 @@ LS_SHARED float sum_to_float(uint64_t sum) {
   return float(int32_t(sum >> 31)) * 0x1p31f + float(int32_t(sum & 0x7fffffffu));
 }
 
-template <int Channels> struct ReadSums {
+// Reads the sums and leaves them zero. `Sparing` skips the stores for a cell that is zero already.
+template <int Channels, bool Sparing> struct ReadSums {
   uint64_t* sums;
   float* light;
   int cells;
 
   LS_SHARED void operator()(int cell) const {
     uint64_t* words = sums + int64_t(cell) * Channels;
+    uint64_t sum[Channels], lit = 0;
+    LS_UNROLL
+    for (int channel = 0; channel < Channels; channel++) lit |= sum[channel] = words[channel];
     LS_UNROLL
     for (int channel = 0; channel < Channels; channel++) {
-      light[int64_t(channel) * cells + cell] = sum_to_float(words[channel]);
+      light[int64_t(channel) * cells + cell] = sum_to_float(sum[channel]);
     }
+    if (Sparing && !lit) return;
     LS_UNROLL
     for (int channel = 0; channel < Channels; channel++) words[channel] = 0;
   }
@@ -92,7 +97,7 @@ template <int Channels> struct SpreadUp {
 template <int Channels, class Device> void collapse(Device& device, const ls_collapse_args& args) {
   const ls_level* level = args.pyramid.level;
   int cells = args.pyramid.cells, top = args.pyramid.levels - 2;
-  device.each(cells, ReadSums<Channels>{args.sums, args.light, cells});
+  device.each(cells, ReadSums<Channels, Device::SPARES_STORES>{args.sums, args.light, cells});
   int widest_bloom = top;
   while (widest_bloom > 0 && args.bloom[widest_bloom] == 0.0f) widest_bloom--;
   for (int l = 1; l <= widest_bloom; l++) {

@@ -27,7 +27,7 @@ struct Weigh {
     float emphasis = 0.42f + 1.4f * edge / (edge + 2.0f * args.typical_edge + 0.02f);
     // Smooth expanses step back: sky, walls, and what the photographer left out of focus.
     float busy = maps[LS_MAP_BUSY].at(x, y);
-    emphasis *= (0.4f + 1.1f * busy / (busy + args.typical_edge + 0.002f)) * (0.6f + 0.6f * luma);
+    emphasis *= (0.4f + 1.1f * busy / (busy + args.typical_edge + 0.002f)) * (0.42f + 0.9f * luma);
     emphasis *= mix(1.0f, 0.2f, smoothstep(0.05f, 0.5f, behind)) * (0.65f + 0.85f * rise);
     if (args.feather) emphasis *= feather(maps, x, y, rise);
     maps.store(LS_MAP_EMPHASIS, x, y, emphasis * (1.0f / MAX_EMPHASIS));

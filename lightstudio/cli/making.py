@@ -17,6 +17,7 @@ from lightstudio.cli.options import (
     output_option,
     range_options,
 )
+from lightstudio.errors import InputError
 
 if TYPE_CHECKING:
     from lightstudio.score.description import Density
@@ -51,6 +52,8 @@ def render(
     if output or not hashes:
         encoding = Encoding(timeline.size, timeline.fps, crf, draft)
         sinks.append(sink_for(output or Path(f"{source.stem}.mp4"), encoding))
+    if len({sink.path.resolve() for sink in sinks}) < len(sinks):
+        raise InputError(f"{hashes} is named twice: give --hashes and -o a file each")
     renderer = open_renderer(options["device"], options["threads"], quiet)
     started = time.monotonic()
     with progress(renderer.device.name, len(numbers), quiet) as advance:

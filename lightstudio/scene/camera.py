@@ -10,7 +10,7 @@ from lightstudio.scene.vectors import add, cross, direction, dot, length, turned
 from lightstudio.score.description import Camera
 from lightstudio.score.units import Size
 
-SUBJECT_FILL = 0.64  # of the frame, on the side where it is tighter
+SUBJECT_FILL, MOST_SUBJECT_FILL = 0.7, 0.8  # of the frame, on the side where it is tighter
 CLOSEST_FRAMING = 1.15  # times the size between showing all of the picture and filling the frame
 HEADROOM = 0.13  # of the frame's height
 APERTURE_UNIT = 0.1  # of the frame's shorter side
@@ -25,7 +25,8 @@ def _framing(view: Viewpoint, subject: Subject | None, size: Size) -> tuple[floa
     across = width / max(subject.right - subject.left, 1e-3)
     down = height / max(subject.top - subject.bottom, 1e-3)
     closest = CLOSEST_FRAMING * math.sqrt(whole * filling)
-    scale = min(max(SUBJECT_FILL * min(across, down), whole), closest)
+    tight = min(across, down)
+    scale = min(max(SUBJECT_FILL * tight, whole), closest, MOST_SUBJECT_FILL * tight)
     middle = max(
         (subject.bottom + subject.top) / 2, subject.top - (0.5 - HEADROOM) * height / scale
     )

@@ -12,7 +12,7 @@ from lightstudio.score.units import Size
 
 POINT_DEVIATION = 0.6 / 1080  # of the frame's shorter side
 PHOTO_DEVIATION = 0.48  # of the distance between points
-STAR_SHARE = 2.6e-5  # of the picture's light, for the faintest star
+STAR_SHARE = 3.3e-5  # of the picture's light, for the faintest star
 MOST_OCCLUSION = 6.0  # stops between the nearest surface and the farthest
 
 

@@ -56,10 +56,17 @@ def digest_source(source: Source) -> str:
 
 
 def load_model(device: Device, source: Source) -> Model:
+    model = Model.of(_cloud(device, source))
+    if model.subject.mean_light == 0:
+        log.warning(f"{source.path} is black where it is kept, so it gives no light: brighten it")
+    return model
+
+
+def _cloud(device: Device, source: Source) -> Cloud:
     contents = read_source(source)
     if isinstance(contents, Points):
-        return Model.of(Cloud.upload(device, contents))
+        return Cloud.upload(device, contents)
     try:
-        return Model.of(trace_picture(device, contents, source.drawn(), source.density))
+        return trace_picture(device, contents, source.drawn(), source.density)
     except InputError as error:
         raise InputError(f"{source.mask or source.path}: {error}") from None

@@ -13,7 +13,7 @@ from lightstudio import exact
 from lightstudio.media.points import Points, linear_levels
 from lightstudio.scene.statistics import weighted_quantile
 
-HIGHLIGHT = 1.15  # the linear light that a subject's bright parts are brought towards
+HIGHLIGHT = 1.55  # the linear light that a subject's bright parts are brought towards
 
 
 @dataclass(frozen=True)
@@ -32,13 +32,13 @@ class Subject:
         luminance = 0.2126 * colour[:, 0] + 0.7152 * colour[:, 1] + 0.0722 * colour[:, 2]
         radiance = (luminance + colour.max(axis=1)) / 2 * points.emphasis
         light = radiance * points.weight
-        highlight = max(weighted_quantile(radiance, light, 0.6), 0.03)
+        highlight = max(weighted_quantile(radiance, light, 0.75), 0.03)
 
         emphasis = points.emphasis.astype(np.float64)
         interest = points.weight * emphasis * emphasis * emphasis
         u, v = points.uv.T
         left, right = (2 * weighted_quantile(u, interest, share) - 1 for share in (0.03, 0.97))
-        top, bottom = (1 - 2 * weighted_quantile(v, interest, share) for share in (0.01, 0.98))
+        top, bottom = (1 - 2 * weighted_quantile(v, interest, share) for share in (0.01, 0.995))
         aspect = points.viewpoint.aspect
         gain = exact.power(HIGHLIGHT / highlight, 0.8)
         return cls(left * aspect, right * aspect, bottom, top, gain, math.fsum(light) / len(points))

@@ -53,10 +53,11 @@ class Compiler:
     def _spans(self) -> Iterator[tuple[Fraction, Fraction]]:
         shots = self._score.shot
         ats = [self._seconds(shot.at, "shot", index, "at") for index, shot in enumerate(shots)]
+        sure = not self._mistakes.concern("at", "duration", "fps", "markers")
         end = Fraction(0)
         for index, (shot, at, next_at) in enumerate(zip(shots, ats, [*ats[1:], None], strict=True)):
             start = end if at is None else at
-            if start < end:
+            if sure and start < end:
                 self._mistakes.add(
                     ("shot", index, "at"),
                     f"this shot starts at {format_time(start)}, before the previous one ends at "
@@ -74,7 +75,7 @@ class Compiler:
     def _shot(self, index: int, start: Fraction, end: Fraction) -> Shot:
         shot, shared, here = self._score.shot[index], self._score.look, ("shot", index)
         frames = range(round_half_up(start * self._fps), round_half_up(end * self._fps))
-        if not frames:
+        if not frames and not self._mistakes.concern("fps"):
             self._mistakes.add(
                 (*here, "duration"), "this shot is too short to get a frame: make it longer"
             )
@@ -114,7 +115,7 @@ class Compiler:
 
     def _source(self, shot: ShotTable, style: Style, here: KeyPath) -> Source:
         cap, points = self._score.film.max_points, shot.points
-        if points and points > cap:
+        if points and points > cap and not self._mistakes.concern("max_points"):
             self._mistakes.add(
                 (*here, "points"),
                 f"{points:,} points is over the cap of {cap:,}: "

@@ -99,12 +99,11 @@ def _validate(tables: dict[str, Any], mistakes: Mistakes) -> Score:
 
 
 def _drop_setting(tables: dict[str, Any], key: tuple[str | int, ...]) -> None:
-    # Without its times or its cap, later checks would report mistakes that are not there.
-    if key[0] == "markers" or key[-1] in ("at", "duration", "fps", "max_points"):
-        return
     depth = 2 if key[0] == "shot" else min(len(key) - 1, 1)
     holder: Any = tables
     for name in key[:depth]:
         holder = holder[name] if len(key) > depth else {}
-    if len(key) > depth:
+    if key[0] == "markers" and depth:
+        holder[key[depth]] = 0  # it keeps its name, so that its uses are no mistakes
+    elif len(key) > depth:
         holder.pop(key[depth], None)

@@ -31,6 +31,10 @@ class Mistakes:
     def add(self, key: KeyPath, message: str) -> None:
         self._found[key, message] = None
 
+    def concern(self, *names: str) -> bool:
+        """Whether a key with one of these names is wrong, which leaves later checks unsure."""
+        return any(name in key[:3] for key, _ in self._found for name in names)
+
     @contextmanager
     def at(self, *key: str | int) -> Iterator[None]:
         """Files a ValueError under a key, and goes on after the block."""

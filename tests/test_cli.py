@@ -1,0 +1,160 @@
+import ctypes
+import os
+import pty
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import COMMAND, noise_picture, pixels_of, save_picture, small_score
+
+import lightstudio
+from lightstudio.native import abi, cuda
+from lightstudio.native.library import load_library
+from lightstudio.output.difference import read_frames
+
+
+def test_a_bare_picture_renders_to_its_own_name(cli):
+    status, printed = cli("render", noise_picture(), "--size", "128x72", "--draft", "--fps", 4)
+    assert status == 0
+    assert "using c" in printed
+    frames = list(read_frames(Path("noise.mp4")))
+    assert [frame.shape for frame in frames] == [(36, 64, 3)] * 20
+    assert frames[10].mean() > 20
+
+
+def test_a_black_logo_says_why_it_shows_nothing(cli):
+    logo = np.zeros((20, 20, 4), np.uint8)
+    logo[5:15, 5:15, 3] = 255
+    status, printed = cli("still", save_picture("logo.png", logo), "--size", "64x36", "-o", "a.png")
+    assert status == 0
+    assert "logo.png is black" in printed
+
+
+def test_check_prints_the_timeline_or_the_unreadable_file(cli):
+    status, printed = cli("check", small_score(shot="[[shot]]\nsource = 'noise.png'\nat = 2"))
+    assert status == 0
+    assert "96x54, 10 fps, 0:07.00, 70 frames" in printed
+    assert printed.splitlines()[-1].split()[:5] == ["2", "0:02.00", "0:07.00", "20-69", "300,000"]
+    Path("noise.png").write_text("words")
+    status, printed = cli("check", "film.toml")
+    assert status == 2
+    assert "film.toml:5: noise.png: this is not a picture" in printed
+
+
+def test_a_sheet_shows_frames_above_their_labels(cli):
+    assert (
+        cli("sheet", small_score("background = '#008800'", "at = 1"), "-o", "s.png", "--count", 4)[
+            0
+        ]
+        == 0
+    )
+    sheet = pixels_of("s.png")
+    assert sheet.shape == (628, 996, 3)
+    assert (sheet[12:282, 12:492] == [0, 0x88, 0]).all()
+    assert sheet[320:590, 504:984, 0].mean() > 10
+    assert not np.array_equal(sheet[284:306, 12:200], sheet[284:306, 504:692])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("render gone.toml", "no such file"),
+        ("render film.toml -o a.avi", "use .mp4"),
+        ("render film.toml -o a.png", "%05d"),
+        ("render film.toml --size 97x55", "use 98x56"),
+        ("render film.toml --size big", "not a size"),
+        ("render film.toml --frames 5-10", "no frame 10"),
+        ("render film.toml --frames 5-2", "no frames"),
+        ("render film.toml --frames x", "not a range"),
+        ("render film.toml --frames 1-2 --to 1", "one or the other"),
+        ("render film.toml --device tpu", "unknown device"),
+        ("render film.toml --threads 0", "0 threads"),
+        ("render film.toml --hashes film.toml", "overwrite an input"),
+        ("render film.toml --hashes a.mp4 -o a.mp4", "twice"),
+        ("render film.toml --sise 4k", "--size"),
+        ("still film.toml --at 9 -o a.png", "past the film's end"),
+        ("still film.toml --at soon -o a.png", "neither a time nor a marker"),
+        ("still film.toml -o noise.png", "overwrite an input"),
+        ("still film.toml -o a.jpg", "end its name with .png"),
+        ("trace noise.png --points 1000001", "1 to 1,000,000"),
+        ("verify film.toml noise.png film.png", "share one reference"),
+    ],
+)
+def test_wrong_usage_exits_2_with_the_fix_and_writes_nothing(cli, arguments, words):
+    small_score()
+    status, printed = cli(*arguments.split())
+    assert status == 2
+    assert words in printed
+    assert {path.name for path in Path().iterdir()} == {"film.toml", "noise.png"}
+
+
+def test_asking_for_cuda_without_a_gpu_gives_the_reason_and_the_fix():
+    command = [*COMMAND, "render", small_score(), "--device", "cuda"]
+    environment = {**os.environ, "CUDA_VISIBLE_DEVICES": "-1"}
+    done = subprocess.run(command, capture_output=True, text=True, env=environment)
+    assert done.returncode == 1
+    assert "NVIDIA driver" in done.stderr
+    assert "--device cpu" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("built", "words"), [(None, "built without nvcc"), (True, "pip install cupy")]
+)
+def test_auto_says_why_a_gpu_that_is_there_is_not_used(cli, monkeypatch, built, words):
+    monkeypatch.setattr(cuda, "count_gpus", lambda: 1)
+    monkeypatch.setattr(cuda, "find_built", lambda name: built)
+    monkeypatch.setitem(sys.modules, "cupy", None)
+    status, printed = cli("still", small_score(), "-o", "a.png")
+    assert status == 0
+    assert words in printed
+    assert "using cpu" in printed
+
+
+def test_auto_takes_the_gpu(cli, cuda):
+    assert f"using {cuda.name}" in cli("render", small_score())[1]
+    assert f"{cuda.name}: the same bytes as the CPU" in cli("doctor")[1]
+    assert "there is no cuda:99" in cli("render", "film.toml", "--device", "cuda:99")[1]
+
+
+def test_doctor_tries_each_part(cli, monkeypatch):
+    assert cli("doctor")[1].count("\nok ") == 3
+    monkeypatch.setenv("IMAGEIO_FFMPEG_EXE", "./absent")
+    status, printed = cli("doctor")
+    assert status == 1
+    assert "PROBLEM  ffmpeg" in printed
+
+
+def test_a_terminal_shows_device_speed_and_time_left():
+    ours, theirs = pty.openpty()
+    environment = {**os.environ, "TERM": "xterm", "COLUMNS": "100"}
+    command = [*COMMAND, "render", small_score(), "--device", "cpu"]
+    process, shown = subprocess.Popen(command, stderr=theirs, env=environment), b""
+    os.close(theirs)
+    with suppress(OSError), os.fdopen(ours, "rb", buffering=0) as terminal:
+        while more := terminal.read(4096):
+            shown += more
+    assert process.wait() == 0
+    for words in b"cpu (", b"10/10", b" fps ", b"0:00 left":
+        assert words in shown
+
+
+def test_a_library_from_another_version_is_refused(monkeypatch):
+    monkeypatch.setitem(abi.CALLS, "splat", ctypes.c_int)
+    with pytest.raises(lightstudio.DeviceError, match="another version"):
+        load_library.__wrapped__("liblightstudio_cpu.so")
+
+
+def test_the_python_api():
+    film = lightstudio.load(small_score(), device="cpu", size=(33, 17))
+    assert (len(film), film.size, film.fps, film.frame_at("0.5s")) == (10, (33, 17), 10, 5)
+    first = film.frame(0)
+    assert (first.shape, first.dtype) == ((17, 33, 3), np.uint8)
+    assert not np.array_equal(first, film.frame(np.int64(9)))
+    with pytest.raises(lightstudio.InputError, match="no frame 10"):
+        film.frame(10)
+    lightstudio.save_points(lightstudio.trace("noise.png", points=50, density="even"), "few.ply")
+    assert lightstudio.load("few.ply", size="64x36").frame(0).any()
+    assert all(getattr(lightstudio, name) for name in lightstudio.__all__)

@@ -1,0 +1,75 @@
+"""Each way of installing renders the same frame, far from the checkout.
+
+The builds use this environment's tools and dependencies, so they need no network.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+from helpers import ROOT, small_score
+
+import lightstudio
+from lightstudio.output.sinks import frame_hash
+
+pytestmark = pytest.mark.install
+SOURCES = ["pyproject.toml", "CMakeLists.txt", "README.md", "LICENSE", ".gitignore"]
+
+
+def call(*command, **environment):
+    tools = f"{sysconfig.get_path('scripts')}{os.pathsep}{os.environ['PATH']}"
+    # Inside a git hook, GIT_ variables would point git at the real repository.
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    full = {**inherited, "PATH": tools, "LIGHTSTUDIO_CUDA": "OFF", **environment}
+    done = subprocess.run(command, env=full, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def built(kind):
+    call(sys.executable, "-m", "build", f"--{kind}", "--no-isolation", "--outdir", "dist", "copy")
+    return next(Path("dist").iterdir())
+
+
+def git_url():
+    identity = "-c", "user.name=test", "-c", "user.email=test@example.invalid"
+    for command in ["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Copy"]:
+        call("git", "-C", "copy", *identity, *command)
+    return f"git+{Path('copy').absolute().as_uri()}"
+
+
+@pytest.mark.parametrize("way", ["wheel", "sdist", "git"])
+def test_an_installed_package_renders(way):
+    for folder in "lightstudio", "kernels":
+        shutil.copytree(
+            ROOT / folder, Path("copy", folder), ignore=shutil.ignore_patterns("__pyc*")
+        )
+    for name in SOURCES:
+        shutil.copy(ROOT / name, "copy")
+    package = git_url() if way == "git" else built(way)
+    options = (
+        "--no-deps",
+        "--no-build-isolation",
+        "--no-index",
+        "--no-cache-dir",
+        "--target",
+        "site",
+    )
+    call(sys.executable, "-m", "pip", "install", *options, package)
+    shutil.rmtree("copy")
+
+    # -S turns off the hook through which the checkout's own install would be found first.
+    search = os.pathsep.join([str(Path("site").absolute()), *sys.path])
+    where = "from lightstudio.native.library import *; print(find_built('ranking.bin'))"
+    assert Path(call(sys.executable, "-S", "-c", where, PYTHONPATH=search).strip()).is_relative_to(
+        Path.cwd()
+    )
+    render = "render", small_score(), "-o", "film.mp4", "--hashes", "sums"
+    call(sys.executable, "-S", "site/bin/lightstudio", *render, PYTHONPATH=search)
+    expected = frame_hash(lightstudio.load("film.toml").frame(9))
+    assert Path("sums").read_text().split()[-1] == expected
+    assert Path("film.mp4").stat().st_size > 1000
