@@ -9,7 +9,8 @@ constexpr float EDGE_PER_RADIUS = 1.0f / 16.0f; // the edge's deviation
 constexpr float NARROWEST_STAR = 0.62f;         // px²; a finer one would move in visible steps
 constexpr float MAX_STAR_POWER = 0x1p34f;
 
-static_assert((double(LS_MAX_POINTS) * double(MAX_POWER) + LS_MAX_STARS * double(MAX_STAR_POWER)) *
+static_assert((double(LS_MAX_POINTS) * double(MAX_POWER) +
+               double(LS_MAX_STARS) * double(MAX_STAR_POWER)) *
                       TAP_SUM * TAP_SUM <
                   0x1p62,
               "every point and star on one cell must stay within what sum_to_float reads");

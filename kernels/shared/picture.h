@@ -54,7 +54,7 @@ LS_SHARED float cubic_weight(float offset) {
 LS_SHARED Vec3 levels_at(const ls_picture& picture, float u, float v) {
   float x = u * float(picture.width), y = v * float(picture.height);
   int pixels_per_point =
-      floor_int(sqrtf(float(picture.width) * float(picture.height) / LS_MAX_POINTS));
+      floor_int(sqrtf(float(picture.width) * float(picture.height) / float(LS_MAX_POINTS)));
   if (pixels_per_point > 1) return averaged_levels(picture, x, y, pixels_per_point);
 
   int left = floor_int(x - 1.5f), top = floor_int(y - 1.5f);
