@@ -30,7 +30,7 @@ def load(
     draft: bool = False,
 ) -> Film:
     """Opens a score, or makes the default film of a picture or a traced file."""
-    timeline = load_timeline(Path(source), Overrides.parse(size, fps, draft))
+    timeline = load_timeline(Path(source).absolute(), Overrides.parse(size, fps, draft))
     return Film(timeline, open_device(device, threads))
 
 
@@ -45,14 +45,14 @@ def trace(
     threads: int | None = None,
 ) -> Points:
     """Turns a picture into points in priority order: every prefix samples the whole picture."""
-    if not 1 <= points <= MOST_POINTS:
+    if not 1 <= points <= MOST_POINTS or points != int(points):
         raise InputError(f"cannot trace {points:,} points: ask for 1 to {MOST_POINTS:,}")
     if density not in DENSITIES:
         raise InputError(f'unknown density "{density}": use {" or ".join(DENSITIES)}')
     decoded = read_picture(
         Path(picture), Path(depth) if depth else None, Path(mask) if mask else None
     )
-    return trace_picture(open_device(device, threads), decoded, points, density).download()
+    return trace_picture(open_device(device, threads), decoded, int(points), density).download()
 
 
 def save_points(points: Points, path: StrPath) -> None:

@@ -72,7 +72,7 @@ def test_a_sheet_shows_frames_above_their_labels(cli):
         ("render film.toml --frames 1-2 --to 1", "one or the other"),
         ("render film.toml --device tpu", "unknown device"),
         ("render film.toml --threads 0", "0 threads"),
-        ("render film.toml --hashes film.toml", "overwrite an input"),
+        ("render film.toml --hashes other.toml", "hashes are text"),
         ("render film.toml --hashes a.mp4 -o a.mp4", "twice"),
         ("render film.toml --sise 4k", "--size"),
         ("still film.toml --at 9 -o a.png", "past the film's end"),
@@ -155,6 +155,14 @@ def test_the_python_api():
     assert not np.array_equal(first, film.frame(np.int64(9)))
     with pytest.raises(lightstudio.InputError, match="no frame 10"):
         film.frame(10)
+    assert film.frame_at(3 / film.fps) == film.frame_at(np.float32(0.3)) == 3
+    assert len(lightstudio.trace("noise.png", points=1e2)) == 100
     lightstudio.save_points(lightstudio.trace("noise.png", points=50, density="even"), "few.ply")
     assert lightstudio.load("few.ply", size="64x36").frame(0).any()
     assert all(getattr(lightstudio, name) for name in lightstudio.__all__)
+
+
+def test_a_film_outlives_a_change_of_folder(monkeypatch):
+    film = lightstudio.load(small_score())
+    monkeypatch.chdir("/")
+    assert film.frame(0).any()

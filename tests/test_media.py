@@ -171,3 +171,34 @@ def test_real_photos_are_well_exposed_with_no_settings(picture, depth):
     assert np.percentile(brightest, 99) > 190
     assert np.mean(brightest >= 254) < 0.01
     assert np.median(brightest[:8, :8]) < 16
+
+
+def test_a_small_subject_on_a_plain_background_keeps_its_depth():
+    depth = np.zeros((100, 100))
+    depth[:5, :5] = 3
+    np.save("depth.npy", depth)
+    assert np.array_equal(read_depth(Path("depth.npy")), depth / 3 * 65535)
+
+
+def test_a_float_picture_may_pass_white():
+    picture = save_picture("float.tif", np.float32([[0.2, 1.01]]))
+    assert read_picture(picture).rgb[0, :, 0].tolist() == [51, 255]
+
+
+def test_a_trace_of_transparency_does_not_cancel_a_painted_mask():
+    painted = np.tile(np.uint8([0, 255]).repeat(32), (48, 1))
+    mask = save_picture("mask.png", np.dstack([painted, np.full_like(painted, 254)]))
+    assert np.array_equal(read_picture(noise_picture(), mask=mask).mask, painted)
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg", "webp", "tif", "avif"])
+def test_a_corrupted_picture_reads_or_says_so(suffix):
+    whole, random = noise_picture(f"noise.{suffix}").read_bytes(), np.random.default_rng(0)
+    refusals = set()
+    for start in random.integers(0, min(len(whole), 600), 40):
+        Path("bad").write_bytes(whole[:start] + random.bytes(200) + whole[start + 200 : -50])
+        try:
+            read_picture(Path("bad"))
+        except InputError as error:
+            refusals.add(str(error).split(":")[0])
+    assert refusals == {"bad"}

@@ -16,6 +16,7 @@ from helpers import COMMAND, ROOT, pixels_of, psnr, small_score
 import lightstudio
 from lightstudio.output.difference import read_frames
 from lightstudio.output.ffmpeg import find_ffmpeg
+from lightstudio.output.staging import StagedFolder
 
 EARLIER = b"an earlier output"
 
@@ -160,7 +161,8 @@ def test_a_talkative_ffmpeg_cannot_block_the_pipe():
     assert len(list(read_frames(Path("film.mp4")))) == 10
 
 
-def test_a_bad_picture_late_in_the_film_spares_earlier_stills(cli):
+def test_a_bad_picture_late_in_the_film_stops_it_before_the_first_frame(cli, monkeypatch):
+    monkeypatch.delattr("lightstudio.render.film.Renderer.render")
     small_score(shot="[[shot]]\nsource = 'broken.png'")
     Path("broken.png").write_text("not a picture")
     Path("0.png").write_bytes(EARLIER)
@@ -168,3 +170,35 @@ def test_a_bad_picture_late_in_the_film_spares_earlier_stills(cli):
     status, printed = cli("render", "film.toml", "-o", "%d.png")
     assert (status, files_here(), Path("0.png").read_bytes()) == (2, before, EARLIER)
     assert "broken.png" in printed
+
+
+def test_stills_left_from_a_longer_film_are_pointed_out(cli):
+    assert "longer film" not in cli("render", small_score(), "-o", "%d.png")[1]
+    assert "5.png and any after it" in cli("render", "film.toml", "-o", "%d.png", "--fps", 5)[1]
+    assert Path("9.png").exists()
+
+
+def test_an_interruption_while_files_move_into_place_mixes_nothing(monkeypatch):
+    replace, interruptions = Path.replace, [KeyboardInterrupt]
+
+    def interrupted(file, target):
+        if file.name == "b" and interruptions:
+            raise interruptions.pop()
+        return replace(file, target)
+
+    def write_three():
+        with StagedFolder(Path()) as staged:
+            for name in "abc":
+                Path(name).write_bytes(EARLIER)
+                staged.write(name, b"new")
+
+    monkeypatch.setattr(Path, "replace", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        write_three()
+    assert [path.read_bytes() for path in Path().iterdir()] == [b"new"] * 3
+
+
+def test_an_output_that_is_a_loop_of_links_is_replaced(cli):
+    Path("loop.mp4").symlink_to("loop.mp4")
+    assert cli("render", small_score(), "-o", "loop.mp4")[0] == 0
+    assert Path("loop.mp4").is_file()

@@ -168,3 +168,42 @@ def test_mutated_scores_load_or_say_why_not():
             except InputError as error:
                 outcomes.add(str(error).split(":")[0])
     assert outcomes == {"Frame", "film.toml"}
+
+
+def test_a_shot_with_no_source_hides_no_other_mistake():
+    found = mistakes("[[shot]]\nsorce = 'a.png'\n[[shot]]\nsource = 'gone.png'")
+    assert [mistake.split(":")[1] for mistake in found] == ["1", "2", "4"]
+
+
+@pytest.mark.parametrize(
+    ("key", "home"), [("fps", "under [film]"), ("bloom", "under [look]"), ("fov", "camera = {")]
+)
+def test_a_key_in_the_wrong_table_is_shown_its_own(key, home):
+    assert home in mistakes(f"{SHOT}{key} = 1")[0]
+
+
+def test_a_hold_cuts_on_the_same_frame_as_a_shot():
+    keys = "[{ at = 0, value = '#000' }, { at = 'cut', value = '#f00', ease = 'hold' }]"
+    film = timeline(
+        f"film = {{ fps = 29.97, background.keys = {keys} }}\nmarkers.cut = 20\n{SHOT}at = 'cut'"
+    )
+    assert film.shots[0].frames.start == 599
+    assert [film.describe(n).background[0] for n in (598, 599)] == [0, 1]
+
+
+def test_a_duration_may_run_until_a_marker_which_may_name_a_later_one():
+    film = timeline(f"markers = {{ end = 'drop', drop = 6 }}\n{SHOT}at = 4\nduration = 'end'")
+    assert film.shots[0].frames == range(120, 180)
+
+
+def test_shots_that_meet_on_one_frame_do_not_overlap():
+    film = timeline(f"film.fps = 29.97\n{SHOT}duration = '60f'\n{SHOT}at = 2")
+    assert film.shots[0].frames.stop == film.shots[1].frames.start == 60
+
+
+def test_keys_that_never_play_get_a_note(caplog):
+    keys = "look.bloom.keys = [{ at = 4, value = 0 }, { at = 6, value = 1 }]"
+    timeline(f"{SHOT}at = 4\nduration = 6\n{keys}")
+    assert not caplog.text
+    timeline(f"{SHOT}at = 4\nduration = 2\n{keys}")
+    assert "film.toml:5: these keys start after their shot ends" in caplog.text

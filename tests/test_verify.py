@@ -157,3 +157,13 @@ def test_diff_takes_folders_and_videos(cli):
     assert "11 frames and 12" in printed
     Path("film.mp4").write_text("not a video")
     assert cli("diff", "film.mp4", "plain")[0] == 2
+
+
+def test_diff_knows_frames_by_their_numbers(cli):
+    for folder, frames in ("a", "5-9"), ("b", "6-9"):
+        assert cli("render", small_score(), "-o", f"{folder}/%05d.png", "--frames", frames)[0] == 0
+    Path("b/._00006.png").write_text("left by a Mac")
+    save_picture("b/00007.png", pixels_of("b/00007.png") ^ 1)
+    printed = cli("diff", "a", "b")[1]
+    assert "5 frames and 4" in printed
+    assert "differing frames: 1, first 7" in printed

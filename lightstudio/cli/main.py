@@ -11,7 +11,7 @@ from lightstudio.cli import checking, doctor, making
 from lightstudio.cli.console import say
 from lightstudio.errors import LightstudioError, reason
 
-STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
+STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT
 
 
 @click.group(
@@ -62,7 +62,7 @@ def run(arguments: list[str]) -> int:
         say("error: out of memory: use a smaller --size or smaller pictures")
         return 1
     except Stopped as stopped:
-        say("interrupted: unfinished files were removed, and earlier ones kept")
+        say("interrupted: no partial file was left")
         return 128 + int(stopped.args[0])
 
 

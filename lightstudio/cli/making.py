@@ -1,5 +1,6 @@
 """The commands that make something: render, still, sheet and trace."""
 
+import os
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -51,8 +52,8 @@ def render(
     sinks: list[Sink] = [HashList(hashes)] if hashes else []
     if output or not hashes:
         encoding = Encoding(timeline.size, timeline.fps, crf, draft)
-        sinks.append(sink_for(output or Path(f"{source.stem}.mp4"), encoding))
-    if len({sink.path.resolve() for sink in sinks}) < len(sinks):
+        sinks.append(sink_for(output or Path(f"{source.stem}.mp4"), encoding, timeline.frame_count))
+    if len({os.path.realpath(sink.path) for sink in sinks}) < len(sinks):
         raise InputError(f"{hashes} is named twice: give --hashes and -o a file each")
     renderer = open_renderer(options["device"], options["threads"], quiet)
     started = time.monotonic()

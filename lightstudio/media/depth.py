@@ -67,7 +67,7 @@ def normalise(values: NDArray[Any]) -> NDArray[np.uint16]:
     # A few wild values must not flatten everything else.
     ordered = np.sort(depth, axis=None)
     low, high = ordered[ordered.size // 200], ordered[-1 - ordered.size // 200]
-    margin = (high - low) / 10
+    margin = (high - low) / 10 if high > low else np.inf
     low, high = max(low - margin, ordered[0]), min(high + margin, ordered[-1])
     if high <= low:
         return np.full(depth.shape, FLAT, np.uint16)

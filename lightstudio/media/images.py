@@ -25,7 +25,7 @@ def open_image(path: Path) -> Image.Image:
         raise InputError(f"{path}: the picture is too large: scale it down") from None
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise InputError(f"{path}: cannot be read: {reason(error)}: check the path") from None
-    except (OSError, SyntaxError, ValueError) as error:
+    except (OSError, SyntaxError, ValueError, RuntimeError, EOFError) as error:
         raise InputError(f"{path}: the file is damaged ({reason(error)}): save it again") from None
 
 
@@ -38,7 +38,8 @@ def eight_bit(image: Image.Image) -> Image.Image:
     if not is_deep_grey(image):
         return image
     values = np.nan_to_num(np.asarray(image, np.float64))
-    white = 65535 if image.mode != "F" else 1 if values.max() <= 1 else 255
+    # Floats run to 1, with highlights somewhat past it, or else to 255.
+    white = 65535 if image.mode != "F" else 1 if values.max() <= 16 else 255
     return Image.fromarray(np.rint(np.clip(values, 0, white) * 255 / white).astype(np.uint8))
 
 

@@ -64,11 +64,11 @@ def _to_srgb(image: Image.Image, path: Path) -> Image.Image:
 def _read_mask(path: Path, shape: tuple[int, ...]) -> NDArray[np.uint8]:
     image = open_image(path)
     mask = alpha_of(image)
-    if mask is None:
+    if mask is None or mask.min() >= 128:
         mask = np.asarray(eight_bit(image).convert("RGBA").convert("L"))
     require_same_shape(path, mask.shape, shape)
     rows, columns = (
         (2 * np.arange(wanted) + 1) * have // (2 * wanted)
         for wanted, have in zip(shape[:2], mask.shape, strict=True)
     )
-    return mask.take(rows, axis=0).take(columns, axis=1)
+    return np.asarray(mask[np.ix_(rows, columns)], np.uint8)

@@ -59,20 +59,47 @@ class Difference:
 
 def compare(first: Path, second: Path) -> Difference:
     found = Difference()
-    with closing(read_frames(first)) as left, closing(read_frames(second)) as right:
-        for number, (a, b) in enumerate(zip_longest(left, right)):
+    with closing(_pairs(first, second)) as pairs:
+        for number, a, b in pairs:
             found.frames[0] += a is not None
             found.frames[1] += b is not None
             if a is None or b is None:
-                found.mismatch = "the lengths differ: {} frames and {}".format(*found.frames)
-            elif a.shape[:2] != b.shape[:2]:
+                continue
+            if a.shape[:2] != b.shape[:2]:
                 sizes = (f"{frame.shape[1]}x{frame.shape[0]}" for frame in (a, b))
                 found.mismatch = f"the sizes differ at frame {number}: {' and '.join(sizes)}"
-                break
-            else:
-                channels = max(a.shape[2], b.shape[2])
-                found.add(number, steps_between(_widened(a, channels), _widened(b, channels)))
+                return found
+            channels = max(a.shape[2], b.shape[2])
+            found.add(number, steps_between(_widened(a, channels), _widened(b, channels)))
+    if found.frames[0] != found.frames[1]:
+        found.mismatch = "the lengths differ: {} frames and {}".format(*found.frames)
     return found
+
+
+def _pairs(
+    first: Path, second: Path
+) -> Generator[tuple[int, Pixels | None, Pixels | None], None, None]:
+    """Frames pair up in order. Folders of unequal length pair by their files' numbers."""
+    ours, theirs = (_stills(path) if path.is_dir() else {} for path in (first, second))
+    if ours and theirs and len(ours) != len(theirs):
+        for number in sorted(ours.keys() | theirs.keys()):
+            a, b = (read_still(side[number]) if number in side else None for side in (ours, theirs))
+            yield number, a, b
+        return
+    numbers = list(ours or theirs)
+    with closing(read_frames(first)) as left, closing(read_frames(second)) as right:
+        for index, (a, b) in enumerate(zip_longest(left, right)):
+            yield numbers[index] if index < len(numbers) else index, a, b
+
+
+def _stills(folder: Path) -> dict[int, Path]:
+    """In order, by the numbers that end their names, or by their places if some have none."""
+    visible = (file for file in folder.iterdir() if not file.name.startswith("."))
+    files = sorted((f for f in visible if f.suffix.lower() in STILL_SUFFIXES), key=_in_number_order)
+    if not files:
+        raise InputError(f"{folder}: this folder holds no pictures: name the one with the frames")
+    numbered = {int(end[0]): file for file in files if (end := re.search(r"\d+$", file.stem))}
+    return numbered if len(numbered) == len(files) else dict(enumerate(files))
 
 
 def _widened(pixels: Pixels, channels: int) -> Pixels:
@@ -89,10 +116,7 @@ def read_still(path: Path) -> Pixels:
 
 def read_frames(path: Path) -> Generator[Pixels, None, None]:
     if path.is_dir():
-        stills = [file for file in path.iterdir() if file.suffix.lower() in STILL_SUFFIXES]
-        if not stills:
-            raise InputError(f"{path}: this folder holds no pictures: name the one with the frames")
-        yield from map(read_still, sorted(stills, key=_in_number_order))
+        yield from map(read_still, _stills(path).values())
     elif path.suffix.lower() in VIDEO_SUFFIXES and path.is_file():
         yield from _decode_video(path)
     else:

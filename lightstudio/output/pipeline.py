@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from lightstudio.output.sinks import Sink
 from lightstudio.output.staging import require_not_input
 from lightstudio.render.film import Renderer
+from lightstudio.scene.sources import read_source
 from lightstudio.score.timeline import Timeline
 
 FRAMES_IN_FLIGHT = 8
@@ -23,6 +24,9 @@ def render_into(
     """Either every sink's output appears whole, or none does."""
     for sink in sinks:
         require_not_input(sink.files(numbers), timeline.files)
+    # A bad picture should stop the film now, not after every shot before it.
+    for source in timeline.sources_in(numbers)[1:]:
+        read_source(source)
     packings = {sink.packing for sink in sinks}
     in_flight: deque[list[Future[None]]] = deque()
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import logging
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -21,6 +22,8 @@ from lightstudio.output.staging import StagedFile, StagedFolder
 from lightstudio.score.units import Size
 
 Pixels = NDArray[np.uint8]
+
+log = logging.getLogger(__name__)
 
 
 def frame_hash(pixels: Pixels) -> str:
@@ -58,6 +61,12 @@ class Sink(ABC):
 
 
 class HashList(Sink):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        # Taking --hashes for a flag would put the next argument, often a score, here.
+        if path.suffix.lower() in {".toml", ".ply", ".npy", ".npz", *Image.registered_extensions()}:
+            raise InputError(f"{path}: hashes are text: give --hashes a name such as hashes.txt")
+
     def open(self, stack: ExitStack) -> None:
         self._staged = stack.enter_context(StagedFile(self.path))
         self._lines: list[str] = []
@@ -72,8 +81,9 @@ class HashList(Sink):
 class Stills(Sink):
     writers = 8
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, film_frames: int) -> None:
         super().__init__(path)
+        self._film_frames = film_frames
         if not re.fullmatch(r"[^%]*%(0\d)?d[^%]*", path.name):
             raise InputError(
                 f"{path}: stills need a place for their number, as in frames/%05d.png; "
@@ -88,6 +98,11 @@ class Stills(Sink):
 
     def write(self, number: int, pixels: Pixels) -> None:
         self._staged.write(self.path.name % number, encode_png(pixels, effort=1))
+
+    def finish(self) -> None:
+        [next_still] = self.files(range(self._film_frames, self._film_frames + 1))
+        if next_still.exists():
+            log.warning(f"{next_still} and any after it are left from a longer film: delete them")
 
 
 @dataclass(frozen=True)
@@ -155,10 +170,10 @@ class Mp4(Sink):
         return OutputError(f"{self.path}: not written ({fix}): {problem}")
 
 
-def sink_for(path: Path, encoding: Encoding) -> Sink:
+def sink_for(path: Path, encoding: Encoding, film_frames: int) -> Sink:
     match path.suffix.lower():
         case ".mp4":
             return Mp4(path, encoding)
         case ".png":
-            return Stills(path)
+            return Stills(path, film_frames)
     raise InputError(f"{path}: this kind of file cannot be written: use .mp4 or frames/%05d.png")

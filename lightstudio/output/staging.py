@@ -2,6 +2,7 @@
 partial file and spares an earlier one."""
 
 import errno
+import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -14,9 +15,9 @@ from lightstudio.errors import InputError, OutputError, reason
 
 
 def require_not_input(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
-    taken = {path.resolve() for path in inputs}
+    taken = {os.path.realpath(path) for path in inputs}
     for path in outputs:
-        if path.resolve() in taken:
+        if os.path.realpath(path) in taken:
             raise InputError(f"{path}: this would overwrite an input: choose another name")
 
 
@@ -52,13 +53,20 @@ class StagedFolder:
         try:
             if kind is None:
                 with writing(self._shown_as):
-                    for file in sorted(self.path.iterdir()):
-                        file.replace(self._target / file.name)
+                    try:
+                        self._move_into_place()
+                    finally:
+                        # Stopping half way, at a Ctrl-C, would mix old files with new ones.
+                        self._move_into_place()
         finally:
             shutil.rmtree(self.path, ignore_errors=True)
             for folder in self._made:
                 with suppress(OSError):
                     folder.rmdir()
+
+    def _move_into_place(self) -> None:
+        for file in sorted(self.path.iterdir()):
+            file.replace(self._target / file.name)
 
     def write(self, name: str, data: bytes) -> None:
         with writing(self._target / name):
@@ -70,7 +78,7 @@ class StagedFile(StagedFolder):
         # Moving a file into place would replace a device or a pipe, not write to it.
         if target.exists() and not target.is_file():
             raise InputError(f"{target}: this is not a plain file: name one to write")
-        real = target.resolve() if target.is_symlink() else target
+        real = Path(os.path.realpath(target)) if target.is_symlink() else target
         super().__init__(real.parent, target)
         self._name = real.name
 

@@ -86,7 +86,7 @@ class Film:
     def device(self) -> str:
         return self._renderer.device.name
 
-    def frame_at(self, time: str | float) -> int:
+    def frame_at(self, time: str | float | Fraction) -> int:
         """The number of the frame nearest to a time, given as in a score."""
         return self._timeline.frame_showing(time)
 

@@ -2,14 +2,14 @@
 
 from bisect import bisect_right
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import pairwise
 from typing import Annotated, Any, Generic, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, model_validator
 
-from lightstudio.score.easing import Easing, linear, parse_easing
+from lightstudio.score.easing import Easing, hold, linear, parse_easing
 from lightstudio.score.units import Time, Vector, parse_time
 
 Value = TypeVar("Value")
@@ -31,6 +31,15 @@ class Track:
     values: tuple[Any, ...]
     easings: tuple[Easing, ...]
     limits: tuple[float, float] | None = None
+
+    def with_holds_on(self, frame_time: Callable[[Fraction], Fraction]) -> Self:
+        """A hold ends in a cut, so it is rounded to a frame as other cuts are."""
+        times = list(self.times)
+        for index in range(1, len(times)):
+            if self.easings[index] is hold:
+                rounded = max(frame_time(times[index]), times[index - 1])
+                times[index] = min([rounded, *times[index + 1 : index + 2]])
+        return replace(self, times=tuple(times))
 
     def at(self, time: Fraction) -> float | Vector:
         after = bisect_right(self.times, time)

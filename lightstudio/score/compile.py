@@ -25,7 +25,10 @@ class Compiler:
         self._markers: dict[str, Fraction] = {}
 
     def timeline(self) -> Timeline:
-        for name, time in self._score.markers.items():
+        # A marker may name another, wherever that is written.
+        for name, time in sorted(
+            self._score.markers.items(), key=lambda pair: bool(pair[1].marker)
+        ):
             with self._mistakes.at("markers", name):
                 self._markers[name] = time.resolve(self._fps, self._markers)
                 if parse_time(name).marker != name:
@@ -44,6 +47,9 @@ class Compiler:
             shots,
         )
 
+    def _frame(self, time: Fraction) -> int:
+        return round_half_up(time * self._fps)
+
     def _seconds(self, time: Time | None, *key: str | int) -> Fraction | None:
         if time is not None:
             with self._mistakes.at(*key):
@@ -57,7 +63,7 @@ class Compiler:
         end = Fraction(0)
         for index, (shot, at, next_at) in enumerate(zip(shots, ats, [*ats[1:], None], strict=True)):
             start = end if at is None else at
-            if sure and start < end:
+            if sure and self._frame(start) < self._frame(end):
                 self._mistakes.add(
                     ("shot", index, "at"),
                     f"this shot starts at {format_time(start)}, before the previous one ends at "
@@ -67,6 +73,8 @@ class Compiler:
             if duration is None:
                 runs_on = next_at is not None and next_at > start
                 duration = next_at - start if next_at and runs_on else DEFAULT_DURATION
+            elif shot.duration and shot.duration.marker:
+                duration -= start
             end = start + duration
             if end > LONGEST_FILM >= start:
                 self._mistakes.add(("shot", index), "the film runs past 24 hours: shorten it")
@@ -74,7 +82,7 @@ class Compiler:
 
     def _shot(self, index: int, start: Fraction, end: Fraction) -> Shot:
         shot, shared, here = self._score.shot[index], self._score.look, ("shot", index)
-        frames = range(round_half_up(start * self._fps), round_half_up(end * self._fps))
+        frames = range(self._frame(start), self._frame(end))
         if not frames and not self._mistakes.concern("fps"):
             self._mistakes.add(
                 (*here, "duration"), "this shot is too short to get a frame: make it longer"
@@ -105,12 +113,21 @@ class Compiler:
             # A marker is a moment of the film; other times count from the shot's start.
             return time.resolve(self._fps, self._markers) - (start if time.marker else 0)
 
+        def frame_time(time: Fraction) -> Fraction:
+            return self._frame(start + time) / self._fps - start
+
         tracks = {}
         for key, table in tables:
             for name, value in table:
                 if isinstance(value, Animated):
                     with self._mistakes.at(*key, name):
-                        tracks[name] = value.track(end - start, seconds, LIMITS.get(name))
+                        track = value.track(end - start, seconds, LIMITS.get(name))
+                        tracks[name] = track.with_holds_on(frame_time)
+                        if "shot" in key and track.times[0] >= end - start > 0:
+                            self._mistakes.warn(
+                                (*key, name),
+                                "these keys start after their shot ends: count from its start",
+                            )
         return tracks
 
     def _source(self, shot: ShotTable, style: Style, here: KeyPath) -> Source:
@@ -147,6 +164,6 @@ class Compiler:
             found = path.is_file()
         except OSError:
             found = False
-        if not found:
+        if not found and not self._mistakes.has(key):
             self._mistakes.add(key, f"there is no file {path}: paths start at the score's folder")
         return path

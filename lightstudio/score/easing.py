@@ -16,6 +16,10 @@ def linear(t: float) -> float:
     return t
 
 
+def hold(t: float) -> float:
+    return float(t >= 1)
+
+
 def _cubic_bezier(x1: float, y1: float, x2: float, y2: float, t: float) -> float:
     def along(first: float, second: float, s: float) -> float:
         return 3 * s * (1 - s) * ((1 - s) * first + s * second) + s * s * s
@@ -50,7 +54,7 @@ _FAMILIES: dict[str, Easing] = {
 
 EASINGS: dict[str, Easing] = {
     "linear": linear,
-    "hold": lambda t: float(t >= 1),
+    "hold": hold,
     "ease": partial(_cubic_bezier, 0.25, 0.1, 0.25, 1),
     "in": partial(_cubic_bezier, 0.42, 0, 1, 1),
     "out": partial(_cubic_bezier, 0, 0, 0.58, 1),

@@ -105,5 +105,7 @@ def _drop_setting(tables: dict[str, Any], key: tuple[str | int, ...]) -> None:
         holder = holder[name] if len(key) > depth else {}
     if key[0] == "markers" and depth:
         holder[key[depth]] = 0  # it keeps its name, so that its uses are no mistakes
+    elif key[0] == "shot" and key[2:] == ("source",):
+        holder["source"] = "unknown"
     elif len(key) > depth:
         holder.pop(key[depth], None)

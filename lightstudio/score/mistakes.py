@@ -1,5 +1,6 @@
 """Collects a score's mistakes, so that all of them are reported at once, each with its line."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +14,15 @@ from lightstudio.score.lines import KeyPath, Lines
 from lightstudio.score.model import Score
 from lightstudio.score.units import show
 
+log = logging.getLogger(__name__)
+
+_HOMES: dict[KeyPath, str] = {
+    ("film",): "under [film]",
+    ("shot",): "under [[shot]]",
+    ("look",): "under [look], or in a shot's look = { ... }",
+    ("shot", "camera"): "in a shot's camera = { ... }",
+    ("look", "light"): "in a look's light = { ... }",
+}
 _EXPECTED = {
     "model_type": "a table",
     "dict_type": "a table",
@@ -30,6 +40,12 @@ class Mistakes:
 
     def add(self, key: KeyPath, message: str) -> None:
         self._found[key, message] = None
+
+    def warn(self, key: KeyPath, message: str) -> None:
+        log.warning(f"{self.path}:{Lines(self.text).of(key)}: {message}")
+
+    def has(self, key: KeyPath) -> bool:
+        return any(key == wrong for wrong, _ in self._found)
 
     def concern(self, *names: str) -> bool:
         """Whether a key with one of these names is wrong, which leaves later checks unsure."""
@@ -73,7 +89,11 @@ def _explain(error: ErrorDetails) -> str:
     if kind == "value_error":
         return str(error["ctx"]["error"])
     if kind == "extra_forbidden":
-        return f'unknown key "{path[-1]}": {suggest(str(path[-1]), _keys_of(path[:-1]))}'
+        homes = (
+            f"it belongs {home}" for table, home in _HOMES.items() if path[-1] in _keys_of(table)
+        )
+        fix = next(homes, None) or suggest(str(path[-1]), _keys_of(path[:-1]))
+        return f'unknown key "{path[-1]}": {fix}'
     if path == ("shot",):
         return 'a score needs at least one [[shot]], in double brackets, with source = "photo.png"'
     if kind == "missing":

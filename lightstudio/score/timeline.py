@@ -69,13 +69,19 @@ class Timeline:
 
     @property
     def sources(self) -> list[Source]:
-        return list(dict.fromkeys(shot.source for shot in self.shots))
+        return self.sources_in(range(self.frame_count))
+
+    def sources_in(self, numbers: range) -> list[Source]:
+        shots = (
+            s for s in self.shots if s.frames.start < numbers.stop and s.frames.stop > numbers.start
+        )
+        return list(dict.fromkeys(shot.source for shot in shots))
 
     @property
     def files(self) -> set[Path]:
         return {self.path, *(path for source in self.sources for path in source.files)}
 
-    def frame_at(self, time: str | float) -> int:
+    def frame_at(self, time: str | float | Fraction) -> int:
         """The nearest frame. The film's very end gives `frame_count`, one past the last."""
         try:
             seconds = parse_time(time).resolve(self.fps, self.markers)
@@ -89,7 +95,7 @@ class Timeline:
             )
         return number
 
-    def frame_showing(self, time: str | float) -> int:
+    def frame_showing(self, time: str | float | Fraction) -> int:
         return min(self.frame_at(time), self.frame_count - 1)
 
     def line_of(self, source: Source) -> int | None:

@@ -4,8 +4,10 @@ import datetime
 import math
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
+from numbers import Real
 
 from lightstudio import exact
 from lightstudio.errors import suggest
@@ -38,11 +40,12 @@ def round_to_even(length: Fraction) -> int:
 
 
 def parse_number(value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float):
+    if isinstance(value, bool) or not isinstance(value, Real):
         raise ValueError(f"expected a number, found {show(value)}")
-    if not abs(value) <= 1e9:
-        raise ValueError(f"{value} cannot be used: give a finite number, at most a billion")
-    return float(value)
+    with suppress(OverflowError):
+        if abs(number := float(value)) <= 1e9:
+            return number
+    raise ValueError(f"{value} cannot be used: give a finite number, at most a billion")
 
 
 def show(value: object) -> str:
@@ -56,7 +59,8 @@ def show(value: object) -> str:
 
 def _as_typed(value: object) -> Fraction:
     """0.1 means a tenth, not the float nearest to it."""
-    return Fraction(repr(parse_number(value)))
+    number = parse_number(value)
+    return value if isinstance(value, Fraction) else Fraction(repr(number))
 
 
 @dataclass(frozen=True)
