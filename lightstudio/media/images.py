@@ -12,11 +12,10 @@ from lightstudio.errors import InputError, reason
 
 def open_image(path: Path) -> Image.Image:
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", Image.DecompressionBombWarning)
-            with Image.open(path) as image:
-                image.load()
-                return ImageOps.exif_transpose(image)
+        # Pillow warns of large pictures and odd metadata, neither of which stops it.
+        with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
+            image.load()
+            return ImageOps.exif_transpose(image)
     except UnidentifiedImageError:
         raise InputError(
             f"{path}: this is not a picture that can be read: use PNG, JPEG, WebP or TIFF"
