@@ -2,9 +2,12 @@
 
 import numpy as np
 import pytest
-from helpers import PLAIN, VIEW, bike_timeline, light_of, model_of, white_points
+from helpers import PLAIN, SAMPLES, VIEW, bike_timeline, light_of, model_of, white_points
 
 from lightstudio.scene.camera import place_camera
+from lightstudio.scene.drawing import plan_drawing
+from lightstudio.scene.sources import load_model
+from lightstudio.score.load import load_timeline
 from lightstudio.score.moves import MOVES
 
 
@@ -73,3 +76,13 @@ def test_the_lamp_sweeps_from_left_to_right(device):
     first, last = (light_of(device, timeline.describe(n)).sum(axis=(0, 2)) for n in (0, 149))
     assert first[:70].sum() > 1.15 * last[:70].sum()
     assert last[100:].sum() > 1.15 * first[100:].sum()
+
+
+@pytest.mark.parametrize("number", [0, 149])
+def test_the_default_framing_keeps_a_portraits_head(cpu, number):
+    frame = load_timeline(SAMPLES / "astronaut.png").describe(number)
+    model = load_model(cpu, frame.layer.source)
+    camera, points = plan_drawing(frame.layer, model, frame.size).args.camera, model.body.download()
+    crown = points.position[np.hypot(*(points.uv - [0.44, 0.04]).T) < 0.02] - camera.position[:]
+    rows = camera.centre[1] + camera.focal * (crown @ camera.down[:]) / (crown @ camera.forward[:])
+    assert 0 < rows.min() < 200

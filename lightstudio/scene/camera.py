@@ -13,6 +13,7 @@ from lightstudio.score.units import Size
 SUBJECT_FILL, MOST_SUBJECT_FILL = 0.7, 0.8  # of the frame, on the side where it is tighter
 CLOSEST_FRAMING = 1.15  # times the size between showing all of the picture and filling the frame
 HEADROOM = 0.13  # of the frame's height
+NEAR_THE_TOP = 0.62  # where the picture ends at 1
 APERTURE_UNIT = 0.1  # of the frame's shorter side
 
 
@@ -27,9 +28,11 @@ def _framing(view: Viewpoint, subject: Subject | None, size: Size) -> tuple[floa
     closest = CLOSEST_FRAMING * math.sqrt(whole * filling)
     tight = min(across, down)
     scale = min(max(SUBJECT_FILL * tight, whole), closest, MOST_SUBJECT_FILL * tight)
-    middle = max(
-        (subject.bottom + subject.top) / 2, subject.top - (0.5 - HEADROOM) * height / scale
-    )
+    ceiling = subject.top + HEADROOM * height / scale
+    if subject.top > NEAR_THE_TOP:
+        # Hair is too dim to count as subject, so keep all of the picture above a high one.
+        ceiling = max(ceiling, 1.06)
+    middle = max((subject.bottom + subject.top) / 2, ceiling - height / scale / 2)
     return scale, (subject.left + subject.right) / 2, middle
 
 
