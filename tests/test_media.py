@@ -5,6 +5,7 @@ import pytest
 from helpers import (
     DISPARITY,
     PHOTO,
+    ROOT,
     noise_picture,
     pixels_of,
     real_input,
@@ -202,3 +203,18 @@ def test_a_corrupted_picture_reads_or_says_so(suffix):
         except InputError as error:
             refusals.add(str(error).split(":")[0])
     assert refusals == {"bad"}
+
+
+def test_a_stored_file_of_format_1_opens_whole():
+    points, count = ply.read(ROOT / "tests" / "stored" / "format-1.ply", 1000)
+    assert (count, points.viewpoint.aspect, points.viewpoint.density) == (64, 1.5, "detail")
+    columns = (
+        points.position,
+        points.normal,
+        points.color,
+        points.uv,
+        points.weight,
+        points.emphasis,
+    )
+    expected = "0.0898 0.0129 0.2723 -0.0168 0.2039 0.9789 248 238 227 0.5334 0.4928 0.2053 0.614"
+    assert np.column_stack(columns)[-1] == pytest.approx(np.float64(expected.split()), abs=1e-4)
