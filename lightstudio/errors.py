@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class LightstudioError(Exception):
@@ -35,3 +36,7 @@ def suggest(word: str, known: Iterable[str]) -> str:
 def reason(error: Exception) -> str:
     """An exception's cause in words, without its number or path."""
     return getattr(error, "strerror", None) or str(error) or type(error).__name__
+
+
+def unreadable(path: Path, error: OSError) -> InputError:
+    return InputError(f"{path}: cannot be read: {reason(error)}: check the path")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lightstudio.errors import InputError, reason
+from lightstudio.errors import InputError, unreadable
 from lightstudio.media.images import is_deep_grey, open_image
 
 FLAT = 40000  # the nearness that lies on the picture's own plane
@@ -41,7 +41,7 @@ def _read_array(path: Path) -> NDArray[Any]:
                 )
             return np.asarray(loaded[loaded.files[0]])
     except OSError as error:
-        raise InputError(f"{path}: cannot be read: {reason(error)}: check the path") from None
+        raise unreadable(path, error) from None
     except (ValueError, EOFError, zipfile.BadZipFile, zlib.error):
         raise InputError(
             f"{path}: this is not a whole NumPy array of numbers: save it again with numpy.save"

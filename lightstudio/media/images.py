@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from lightstudio.errors import InputError, reason
+from lightstudio.errors import InputError, reason, unreadable
 
 
 def open_image(path: Path) -> Image.Image:
@@ -23,7 +23,7 @@ def open_image(path: Path) -> Image.Image:
     except Image.DecompressionBombError:
         raise InputError(f"{path}: the picture is too large: scale it down") from None
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-        raise InputError(f"{path}: cannot be read: {reason(error)}: check the path") from None
+        raise unreadable(path, error) from None
     except (OSError, SyntaxError, ValueError, RuntimeError, EOFError) as error:
         raise InputError(f"{path}: the file is damaged ({reason(error)}): save it again") from None
 

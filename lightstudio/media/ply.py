@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 from numpy.typing import NDArray
 
-from lightstudio.errors import InputError, reason
+from lightstudio.errors import InputError, unreadable
 from lightstudio.media.points import Points, Viewpoint
 
 FORMAT = 1
@@ -59,7 +59,7 @@ def read(path: Path, most: int) -> tuple[Points, int]:
                 )
             records = np.fromfile(file, _RECORD, min(count, most))
     except OSError as error:
-        raise InputError(f"{path}: cannot be read: {reason(error)}: check the path") from None
+        raise unreadable(path, error) from None
     fields: dict[str, NDArray[Any]] = {
         field: structured_to_unstructured(records[names]) if names[1:] else records[names[0]]
         for field, (_, names) in _COLUMNS.items()

@@ -129,7 +129,7 @@ def _in_number_order(path: Path) -> str:
 
 def _decode_video(path: Path) -> Generator[Pixels, None, None]:
     source = ["-protocol_whitelist", "file", "-i", f"file:{path.absolute()}"]
-    # PPM frames carry their own size. The default conversion to RGB is off by up to 3 levels.
+    # PPM frames carry their own size. The flags ask for accurate, repeatable conversion to RGB.
     frames = (
         "-map 0:v:0 -fps_mode passthrough -sws_flags accurate_rnd+full_chroma_int+bitexact "
         "-pix_fmt rgb24 -c:v ppm -f image2pipe pipe:1"

@@ -91,16 +91,19 @@ class Stills(Sink):
             )
 
     def files(self, numbers: range) -> Iterable[Path]:
-        return (self.path.with_name(self.path.name % number) for number in numbers)
+        return map(self._still, numbers)
+
+    def _still(self, number: int) -> Path:
+        return self.path.with_name(self.path.name % number)
 
     def open(self, stack: ExitStack) -> None:
         self._staged = stack.enter_context(StagedFolder(self.path.parent, self.path))
 
     def write(self, number: int, pixels: Pixels) -> None:
-        self._staged.write(self.path.name % number, encode_png(pixels, effort=1))
+        self._staged.write(self._still(number).name, encode_png(pixels, effort=1))
 
     def finish(self) -> None:
-        [next_still] = self.files(range(self._film_frames, self._film_frames + 1))
+        next_still = self._still(self._film_frames)
         if next_still.exists():
             log.warning(f"{next_still} and any after it are left from a longer film: delete them")
 

@@ -70,12 +70,12 @@ class Compiler:
                     f"{format_time(end)}: start it later, or shorten that one",
                 )
             duration = self._seconds(shot.duration, "shot", index, "duration")
-            if duration is None:
-                runs_on = next_at is not None and next_at > start
-                duration = next_at - start if next_at and runs_on else DEFAULT_DURATION
-            elif shot.duration and shot.duration.marker:
-                duration -= start
-            end = start + duration
+            if shot.duration and duration is not None:
+                end = duration if shot.duration.marker else start + duration
+            elif next_at is not None and next_at > start:
+                end = next_at
+            else:
+                end = start + DEFAULT_DURATION
             if end > LONGEST_FILM >= start:
                 self._mistakes.add(("shot", index), "the film runs past 24 hours: shorten it")
             yield start, end

@@ -99,13 +99,16 @@ def _validate(tables: dict[str, Any], mistakes: Mistakes) -> Score:
 
 
 def _drop_setting(tables: dict[str, Any], key: tuple[str | int, ...]) -> None:
-    depth = 2 if key[0] == "shot" else min(len(key) - 1, 1)
-    holder: Any = tables
-    for name in key[:depth]:
-        holder = holder[name] if len(key) > depth else {}
-    if key[0] == "markers" and depth:
-        holder[key[depth]] = 0  # it keeps its name, so that its uses are no mistakes
-    elif key[0] == "shot" and key[2:] == ("source",):
-        holder["source"] = "unknown"
-    elif len(key) > depth:
-        holder.pop(key[depth], None)
+    match key:
+        case ("markers", name, *_):
+            tables["markers"][name] = 0  # it keeps its name, so that its uses are no mistakes
+        case ("shot", index, "source"):
+            tables["shot"][index]["source"] = "unknown"
+        case ("shot", index, name, *_):
+            tables["shot"][index].pop(name, None)
+        case ("shot", *_):
+            pass  # with a whole shot wrong, there is no timeline to check
+        case (str(table), name, *_):
+            tables[table].pop(name, None)
+        case (str(name),):
+            tables.pop(name, None)
