@@ -166,3 +166,14 @@ def test_a_film_outlives_a_change_of_folder(monkeypatch):
     film = lightstudio.load(small_score())
     monkeypatch.chdir("/")
     assert film.frame(0).any()
+
+
+def test_a_note_about_the_score_shows_in_every_command(cli):
+    score = small_score(shot="look.bloom.keys = [{ at = 4, value = 0 }, { at = 6, value = 1 }]")
+    for command in ["check"], ["still", "-o", "a.png", "--quiet"], ["verify", "--update"]:
+        assert "note: film.toml:9: these keys start after" in cli(*command, score)[1]
+
+
+def test_a_score_that_is_a_loop_of_links_is_bad_input(cli):
+    Path("loop.toml").symlink_to("loop.toml")
+    assert cli("verify", "loop.toml")[0] == 2

@@ -1,11 +1,12 @@
 """The commands that check something: check, verify and diff."""
 
+import os
 from pathlib import Path
 from typing import Any
 
 import click
 
-from lightstudio.cli.console import counted, progress, say, show_notes
+from lightstudio.cli.console import counted, progress, say
 from lightstudio.cli.options import (
     PATH,
     device_options,
@@ -26,7 +27,6 @@ def check(score: Path, **options: Any) -> None:
     from lightstudio.scene.sources import read_source
     from lightstudio.score.units import format_fps, format_time
 
-    show_notes(quiet=False)
     timeline = open_timeline(score, **options)
     points, unreadable = {}, []
     for source in timeline.sources:
@@ -76,7 +76,7 @@ def verify(
 
     by_name: dict[str, Path] = {}
     for score in scores:
-        if by_name.setdefault(score.stem, score).resolve() != score.resolve():
+        if os.path.realpath(by_name.setdefault(score.stem, score)) != os.path.realpath(score):
             raise InputError(
                 f"{score} and {by_name[score.stem]} would share one reference: rename one, "
                 "or verify each with its own --reference"

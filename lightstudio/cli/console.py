@@ -27,10 +27,12 @@ class _Notes(logging.Handler):
             say(f"note: {message}" if record.levelno >= logging.WARNING else message)
 
 
-def show_notes(quiet: bool) -> None:
-    log = logging.getLogger("lightstudio")
-    log.handlers = [_Notes()]
-    log.setLevel(logging.WARNING if quiet else logging.INFO)
+def show_notes() -> None:
+    logging.getLogger("lightstudio").handlers = [_Notes()]
+
+
+def set_quiet(quiet: bool) -> None:
+    logging.getLogger("lightstudio").setLevel(logging.WARNING if quiet else logging.INFO)
 
 
 def counted(count: int, noun: str) -> str:

@@ -8,7 +8,7 @@ from typing import NoReturn
 import click
 
 from lightstudio.cli import checking, doctor, making
-from lightstudio.cli.console import say
+from lightstudio.cli.console import say, show_notes
 from lightstudio.errors import LightstudioError, reason
 
 STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT
@@ -47,6 +47,7 @@ def _stop(number: int, frame: FrameType | None) -> NoReturn:
 
 
 def run(arguments: list[str]) -> int:
+    show_notes()
     try:
         return commands.main(arguments, "lightstudio", standalone_mode=False) or 0
     except click.ClickException as error:

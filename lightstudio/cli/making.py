@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from lightstudio.cli.console import counted, progress, say, show_notes
+from lightstudio.cli.console import counted, progress, say, set_quiet
 from lightstudio.cli.options import (
     PATH,
     chosen_frames,
@@ -137,7 +137,7 @@ def trace(
     from lightstudio.output.staging import staged_output
     from lightstudio.score.description import DEFAULT_POINTS
 
-    show_notes(quiet)
+    set_quiet(quiet)
     output = output or Path(f"{picture.stem}.ply")
     inputs = filter(None, [picture, options["depth"], options["mask"]])
     count = DEFAULT_POINTS["light"] if points is None else points

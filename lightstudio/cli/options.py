@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from lightstudio.cli.console import show_notes
+from lightstudio.cli.console import set_quiet
 from lightstudio.errors import InputError
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def open_renderer(device: str, threads: int | None, quiet: bool) -> "Renderer":
     from lightstudio.native.choice import open_device
     from lightstudio.render.film import Renderer
 
-    show_notes(quiet)
+    set_quiet(quiet)
     return Renderer(open_device(device, threads))
 
 
