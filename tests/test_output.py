@@ -14,8 +14,8 @@ import pytest
 from helpers import COMMAND, ROOT, pixels_of, psnr, small_score
 
 import lightstudio
+from lightstudio.media.ffmpeg import find_ffmpeg
 from lightstudio.output.difference import read_frames
-from lightstudio.output.ffmpeg import find_ffmpeg
 from lightstudio.output.staging import StagedFolder
 
 EARLIER = b"an earlier output"

@@ -22,9 +22,9 @@ def doctor() -> int:
     """Try the CPU, the GPU and ffmpeg, and say how to mend what fails."""
     from importlib.metadata import version
 
+    from lightstudio.media.ffmpeg import find_ffmpeg
     from lightstudio.native.cuda import CudaDevice, NoGpuError, count_gpus
     from lightstudio.native.device import CpuDevice
-    from lightstudio.output.ffmpeg import find_ffmpeg
     from lightstudio.output.selftest import render_test_film
     from lightstudio.render.film import RENDER_REVISION
 

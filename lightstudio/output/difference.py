@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from lightstudio.errors import InputError
+from lightstudio.media.ffmpeg import Ffmpeg
 from lightstudio.media.images import alpha_of, eight_bit, open_image
-from lightstudio.output.ffmpeg import Ffmpeg
 from lightstudio.output.sinks import Pixels
 
 VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".gif"}

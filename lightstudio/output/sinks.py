@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from lightstudio.errors import InputError, OutputError
+from lightstudio.media.ffmpeg import Ffmpeg
 from lightstudio.native.abi import Packing
-from lightstudio.output.ffmpeg import Ffmpeg
 from lightstudio.output.staging import StagedFile, StagedFolder
 from lightstudio.score.units import Size
 
