@@ -1,0 +1,83 @@
+"""Exact conversion between seconds, beats and bars, through changes of tempo and signature."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import NamedTuple, Self
+
+
+class Signature(NamedTuple):
+    beats: int
+    unit: int  # 4 for quarter notes, 8 for eighths
+
+    @property
+    def quarters(self) -> Fraction:
+        return Fraction(4 * self.beats, self.unit)
+
+
+class Ramp:
+    """A rising line through the origin. Each slope holds from its key until the next key."""
+
+    def __init__(self, slopes: Mapping[Fraction, Fraction]) -> None:
+        self._xs = sorted(slopes)
+        self._slopes = [slopes[x] for x in self._xs]
+        self._ys = [self._xs[0] * self._slopes[0]]
+        for x, following, slope in zip(self._xs, self._xs[1:], self._slopes, strict=False):
+            self._ys.append(self._ys[-1] + (following - x) * slope)
+
+    def at(self, x: Fraction) -> Fraction:
+        piece = max(bisect_right(self._xs, x) - 1, 0)
+        return self._ys[piece] + (x - self._xs[piece]) * self._slopes[piece]
+
+    def inverse(self, y: Fraction) -> Fraction:
+        piece = max(bisect_right(self._ys, y) - 1, 0)
+        return self._xs[piece] + (y - self._ys[piece]) / self._slopes[piece]
+
+
+class Meter:
+    """Beats and bars count from 0. A beat is the signature's own unit: an eighth note in 6/8."""
+
+    def __init__(
+        self, tempos: Mapping[Fraction, Fraction], signatures: Mapping[Fraction, Signature]
+    ) -> None:
+        """Both are keyed by position in quarter notes, from 0. A tempo is a quarter's seconds."""
+        self._seconds = Ramp(tempos)
+        self._beats = Ramp({at: Fraction(each.unit, 4) for at, each in signatures.items()})
+        bars = _runs_of_bars(signatures)
+        self._bars = Ramp({at: 1 / quarters for at, quarters in bars.items()})
+
+    @classmethod
+    def steady(cls, bpm: Fraction, beats_per_bar: int) -> Self:
+        return cls({Fraction(0): Fraction(60) / bpm}, {Fraction(0): Signature(beats_per_bar, 4)})
+
+    def time_of_beat(self, beats: Fraction) -> Fraction:
+        return self._seconds.at(self._beats.inverse(beats))
+
+    def time_of_bar(self, bars: Fraction) -> Fraction:
+        return self._seconds.at(self._bars.inverse(bars))
+
+    def beat_at(self, time: Fraction) -> Fraction:
+        return self._beats.at(self._seconds.inverse(time))
+
+    def bar_at(self, time: Fraction) -> Fraction:
+        return self._bars.at(self._seconds.inverse(time))
+
+    def beats_in_bar(self, bar: int) -> int:
+        first, last = (self._beats.at(self._bars.inverse(Fraction(n))) for n in (bar, bar + 1))
+        return math.ceil(last - first)
+
+
+def _runs_of_bars(signatures: Mapping[Fraction, Signature]) -> dict[Fraction, Fraction]:
+    """Where each run of equal bars starts, and how long its bars are, in quarter notes."""
+    start, current = Fraction(0), signatures[Fraction(0)]
+    runs = {-current.quarters: current.quarters}
+    for at, signature in sorted(signatures.items()):
+        if signature == current:
+            continue
+        # A new signature starts a new bar, which may cut the one before it short.
+        if short := (at - start) % current.quarters:
+            runs[at - short] = short
+        start, current = at, signature
+        runs[at] = signature.quarters
+    return runs
