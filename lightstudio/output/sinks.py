@@ -4,6 +4,7 @@ import hashlib
 import io
 import logging
 import re
+import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -18,7 +19,8 @@ from PIL import Image
 from lightstudio.errors import InputError, OutputError
 from lightstudio.media.ffmpeg import Ffmpeg
 from lightstudio.native.abi import Packing
-from lightstudio.output.staging import StagedFile, StagedFolder
+from lightstudio.output.soundtrack import Soundtrack
+from lightstudio.output.staging import StagedFile, StagedFolder, writing
 from lightstudio.score.units import Size
 
 Pixels = NDArray[np.uint8]
@@ -114,6 +116,7 @@ class Encoding:
     fps: Fraction
     crf: float | None = None
     draft: bool = False
+    soundtrack: Soundtrack | None = None
 
 
 class Mp4(Sink):
@@ -132,9 +135,29 @@ class Mp4(Sink):
 
     def open(self, stack: ExitStack) -> None:
         self._staged = stack.enter_context(StagedFile(self.path))
-        self._ffmpeg = stack.enter_context(Ffmpeg(self._arguments()))
+        soundtrack = self._encoding.soundtrack
+        sound = self._stage_sound(stack, soundtrack) if soundtrack else []
+        self._ffmpeg = stack.enter_context(Ffmpeg(self._arguments(sound)))
 
-    def _arguments(self) -> list[str]:
+    def _stage_sound(self, stack: ExitStack, soundtrack: Soundtrack) -> list[str]:
+        """Writes the samples where ffmpeg can read them, and gives the arguments that mux them."""
+        with writing(self.path):
+            # The stack removes this folder before the staged files move into place.
+            folder = stack.enter_context(tempfile.TemporaryDirectory(dir=self._staged.path))
+            samples = Path(folder) / "samples"
+            with samples.open("wb") as file:
+                file.writelines(block.astype("<i2").tobytes() for block in soundtrack.blocks())
+        rate, channels = soundtrack.sound.rate, soundtrack.sound.samples.shape[1]
+        source = f"-f s16le -ar {rate} -ac {channels} -i"
+        # Every player takes these two rates. The file would change with the CPU's vector code
+        # (x264 keeps its own), and with the frames' pace if the muxer gave up waiting for them.
+        encoder = (
+            f"-c:a aac -b:a {128 * channels}k -ar {rate if rate == 44100 else 48000} "
+            "-cpuflags 0 -max_interleave_delta 0"
+        )
+        return [*source.split(), f"file:{samples}", *encoder.split()]
+
+    def _arguments(self, sound: list[str]) -> list[str]:
         encoding = self._encoding
         default_crf = self.DRAFT_CRF if encoding.draft else self.DEFAULT_CRF
         # Tags on the input reach the file, and tell ffmpeg that there is nothing to convert.
@@ -150,7 +173,8 @@ class Mp4(Sink):
             "-threads 16 -x264-params cpu-independent=1 -flags +bitexact -fflags +bitexact"
         )
         container = "-xerror -movflags +faststart+write_colr -f mp4"
-        return [*f"{frames} {encoder} {container}".split(), f"file:{self._staged.file}"]
+        output = [*f"{encoder} {container}".split(), f"file:{self._staged.file}"]
+        return [*frames.split(), *sound, *output]
 
     def write(self, number: int, pixels: Pixels) -> None:
         try:
