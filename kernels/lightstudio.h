@@ -6,10 +6,14 @@
 #define LS_API __attribute__((visibility("default")))
 
 enum {
-  LS_ABI_VERSION = 1,
+  LS_ABI_VERSION = 2,
   LS_MAX_POINTS = 1 << 20, // also the length of the blue-noise ranking
   LS_MAX_STARS = 1024,
   LS_MAX_LEVELS = 13,
+  LS_MAX_LAMPS = 8,
+  LS_MAX_PULSES = 48,
+  LS_WAVES = 9,
+  LS_ROUTE_STOPS = 4,
   LS_PAD = 8,    // cells around each pyramid level, so that no stamp is clipped
   LS_BLOCK = 16, // side of the squares of map cells that are summed for the host
   LS_ERAS = 4,   // stretches of the priority order, each with its own density map
@@ -134,6 +138,35 @@ typedef struct {
   uint64_t* spare; // likewise
 } ls_arrange_args;
 
+// ---- Transitions
+
+// One wave of a flow. Its push is across its direction of travel, so the flow has no divergence.
+typedef struct {
+  float turns[3]; // per unit of length
+  float push[3];
+  float phase;
+} ls_wave;
+
+typedef struct {
+  ls_cloud cloud;
+  float* places;   // scratch, two planes
+  uint64_t* keys;  // scratch, one per point
+  float* partners; // out, three planes: where each point's partner in the other cloud is
+} ls_match_side;
+
+typedef struct {
+  ls_match_side side[2];
+  uint64_t* spare; // scratch, one per point of the larger cloud
+} ls_match_args;
+
+typedef struct {
+  ls_cloud cloud;
+  const float* partners; // in a morph, or else null
+  float* routes;         // out: three planes per stop, then one of smooth noise
+  ls_wave waves[LS_WAVES];
+  float wind[4]; // right, down, away and outwards
+} ls_route_args;
+
 // ---- Rendering
 
 typedef struct {
@@ -157,19 +190,57 @@ typedef struct {
 } ls_camera;
 
 typedef struct {
-  float position[3], colour[3], ambient[3];
+  float position[3], colour[3];
 } ls_lamp;
+
+// All three, since a branch or a division here would stop the CPU's loops from vectorising.
+typedef struct {
+  float period, frequency; // 0 outside a loop
+  float open;              // 1 outside a loop, and 0 in one
+} ls_loop;
+
+// A note or a level of the music, which stirs a share of the points around a place.
+typedef struct {
+  float u, v;
+  float across, down; // radii per unit of u and of v; 0 covers the whole picture
+  float share;
+  uint32_t salt; // chooses that share
+  float glow[3]; // light of its own colour
+  float gain;    // more of the points' own
+  float swell, scatter;
+} ls_pulse;
+
+// Points on their way out of a shot. Those that arrive do the same backwards.
+typedef struct {
+  const float* routes;   // null outside a transition
+  const float* partners; // in a morph, or else null
+  ls_camera other;       // which sees the partners
+  float away;            // 0 at rest, 1 gone
+  float front[5]; // a point's delay, from x, y, traced z, its distance from the centre, and 1
+  float spread;   // the share of the time that the front takes to pass
+  float ragged;   // the share of a delay that is noise
+  float reach;    // scales the routes
+  float glow;
+  float forwards; // 1 for the shot that leaves, and -1 for the one that arrives
+} ls_flight;
 
 typedef struct {
   ls_cloud cloud;
   ls_camera camera;
-  ls_lamp lamp;
   ls_pyramid pyramid;
   uint64_t* sums; // per cell: red, green, blue and, for photo, coverage
   uint32_t seed;
   float time, eye;
+  ls_loop loop;
+  float share;    // of the frame's exposure, which a shutter splits among several draws
   float variance; // px². Light: of a point in focus. Photo: of a point of unit area
-  float sparkle, twinkle, star_power, dust, occlusion;
+  float sparkle, twinkle, star_power, dust, occlusion, drift, turbulence, visible;
+  float ambient[3];
+  int32_t lamp_count, pulse_count;
+  ls_flight flight;
+  ls_wave waves[LS_WAVES]; // of the turbulence
+  ls_lamp lamps[LS_MAX_LAMPS];
+  ls_pulse pulses[LS_MAX_PULSES];
 } ls_draw_args;
 
 typedef struct {
@@ -186,6 +257,8 @@ typedef struct {
   float keep;     // level 0's share, as in ls_collapse_args
   float gain;     // from sums to linear light
   float exposure; // a factor
+  float tint[3];
+  float opacity, vignette;
 } ls_layer;
 
 typedef struct {
@@ -195,9 +268,19 @@ typedef struct {
 
 typedef struct {
   ls_layer layer;
+  const float* under; // another layer, flattened, or null
+  int32_t under_style;
   float background[3]; // linear
   uint32_t* pixels;    // out: sRGB, red in the low byte, in rows padded to an even width
 } ls_finish_args;
+
+typedef struct {
+  uint32_t* pixels; // as ls_finish leaves them
+  const uint8_t* coverage;
+  int32_t stride, left, top, width, height; // the rectangle lies within the frame
+  uint32_t colour;                          // as a pixel
+  int32_t opacity;                          // 0 to 65536
+} ls_title_args;
 
 typedef struct {
   const uint32_t* pixels;
@@ -223,11 +306,14 @@ typedef struct {
   STAGE(sort, ls_sort_args)                                                                        \
   STAGE(place, ls_place_args)                                                                      \
   STAGE(arrange, ls_arrange_args)                                                                  \
+  STAGE(match, ls_match_args)                                                                      \
+  STAGE(route, ls_route_args)                                                                      \
   STAGE(splat, ls_draw_args)                                                                       \
   STAGE(discs, ls_draw_args)                                                                       \
   STAGE(collapse, ls_collapse_args)                                                                \
   STAGE(flatten, ls_flatten_args)                                                                  \
   STAGE(finish, ls_finish_args)                                                                    \
+  STAGE(title, ls_title_args)                                                                      \
   STAGE(pack, ls_pack_args)
 
 #ifdef __cplusplus

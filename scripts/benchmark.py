@@ -64,7 +64,7 @@ def describe(size: str, points: int, aperture: float, density: str = "detail") -
 def aperture_for(radius: float, model: Model) -> float:
     """The aperture at which the points have this mean radius at 1080p."""
     frame = describe("1080p", model.body.count, 1)
-    args = plan_drawing(frame.layer, model, frame.size).args
+    args = plan_drawing(frame.layers[0], model, frame.size).calls[0][1]
     offsets = model.body.download().position - np.array(args.camera.position)
     blur = args.camera.aperture * (
         1 - args.camera.focus / (offsets @ np.array(args.camera.forward))
@@ -87,7 +87,7 @@ def record_calls(canvas: Canvas, drawing: Drawing) -> list[tuple[str, Structure]
 
 def time_stages(device: Device, frame: Frame, model: Model, repeats: int) -> list[float]:
     canvas = Canvas(device, frame.size, "light")
-    calls = record_calls(canvas, plan_drawing(frame.layer, model, frame.size))
+    calls = record_calls(canvas, plan_drawing(frame.layers[0], model, frame.size))
     watch, spans = Stopwatch(device), defaultdict(list)
     for _ in range(repeats + 2):
         start = watch.mark()
@@ -125,7 +125,7 @@ def print_header(*names: str) -> None:
 
 
 def print_frames(device: Device, sizes: list[str], points: int, density: str, repeats: int) -> None:
-    model = load_model(device, describe("1080p", points, 0, density).layer.source)
+    model = load_model(device, describe("1080p", points, 0, density).layers[0].source)
     apertures = {case: aperture_for(radius, model) for case, radius in MEAN_RADII.items()}
     renderer = Renderer(device)
     print_header("ms per frame", *STAGES, "all stages", "to host memory")

@@ -85,20 +85,20 @@ def model_of(device, points):
 
 def drawn(device, frame, model):
     """A canvas with the frame's points in its sums, and their drawing."""
-    drawing = plan_drawing(frame.layer, model, frame.size)
-    canvas = Canvas(device, frame.size, frame.layer.look.style)
+    drawing = plan_drawing(frame.layers[0], model, frame.size)
+    canvas = Canvas(device, frame.size, frame.layers[0].look.style)
     canvas.draw(drawing)
     return canvas, drawing
 
 
 def sums_of(device, frame, model=None):
-    model = model or load_model(device, frame.layer.source)
+    model = model or load_model(device, frame.layers[0].source)
     return device.download(drawn(device, frame, model)[0].sums)
 
 
 def light_of(device, frame, model=None):
     """Linear RGBA, before tone."""
-    model = model or load_model(device, frame.layer.source)
+    model = model or load_model(device, frame.layers[0].source)
     canvas, drawing = drawn(device, frame, model)
     return canvas.linear(canvas.collapse(drawing)).astype(np.float64)
 

@@ -62,11 +62,11 @@ def _project(args, position, traced_z):
 
 
 def _lit_colour(args, points):
-    towards = np.array(args.lamp.position) - points.position
+    towards = np.array(args.lamps[0].position) - points.position
     distance = np.linalg.norm(towards, axis=1)
     facing = 0.5 + 0.5 * np.sum(points.normal * towards, 1) / distance
-    lamp = np.outer(4 * (facing / (1 + distance**2 / 2)) ** 2, args.lamp.colour)
-    return to_linear(points.color) * (np.array(args.lamp.ambient) + lamp)
+    lamp = np.outer(4 * (facing / (1 + distance**2 / 2)) ** 2, args.lamps[0].colour)
+    return to_linear(points.color) * (np.array(args.ambient) + lamp)
 
 
 def _add(image, place, reach, profile, power):
@@ -129,7 +129,7 @@ def _add_stars(image, args, points):
 
 
 def _light(frame, drawing, points):
-    args, count = drawing.args, len(points)
+    args, count = drawing.calls[0][1], len(points)
     word = _words(args.seed, count, FRAY)
     offset = np.stack([_uniform(word << shift) - 0.5 for shift in (0, 11, 22)], 1)
     border = _smoothstep(0.25, 0.8, np.sum(np.abs(2 * points.uv - 1) ** 3, 1))
@@ -142,7 +142,7 @@ def _light(frame, drawing, points):
     power = points.weight * magnified * points.emphasis * sparkle * _twinkle(args, count)
     powers = _lit_colour(args, points) * power[:, None]
     image = _gaussians(frame.size, places, args.variance + blur**2 / 4, powers)
-    if drawing.stars:
+    if args.star_power:
         _add_stars(image, args, points.first(1024))
 
     keep, shares = bloom_shares(frame.size, drawing.bloom)
@@ -159,7 +159,7 @@ def _light(frame, drawing, points):
 
 
 def _photo(frame, drawing, points):
-    args, z = drawing.args, points.position[:, 2]
+    args, z = drawing.calls[0][1], points.position[:, 2]
     places, blur, magnified = _project(args, points.position, z)
     area = points.weight * magnified
     coverage = area * 2 ** (args.occlusion * np.clip(0.6 + 0.6 * z, 0, 1))
@@ -173,5 +173,5 @@ def _photo(frame, drawing, points):
 def render(frame, drawing, points):
     """sRGB levels, not rounded."""
     return to_levels(
-        {"light": _light, "photo": _photo}[frame.layer.look.style](frame, drawing, points)
+        {"light": _light, "photo": _photo}[frame.layers[0].look.style](frame, drawing, points)
     )

@@ -2,13 +2,16 @@
 
 import numpy as np
 import pytest
-from helpers import PLAIN, SAMPLES, VIEW, bike_timeline, light_of, model_of, white_points
+from helpers import PLAIN, SAMPLES, bike_timeline, light_of, model_of, white_points
 
 from lightstudio.scene.camera import place_camera
 from lightstudio.scene.drawing import plan_drawing
 from lightstudio.scene.sources import load_model
+from lightstudio.scene.subject import Subject
 from lightstudio.score.load import load_timeline
 from lightstudio.score.moves import MOVES
+
+DOT = Subject.of(white_points([[0, 0, 0]]))
 
 
 def lands_at(device, position, camera, number=0):
@@ -46,7 +49,7 @@ def test_a_move_holds_its_target(device, move):
 def test_only_still_holds_the_camera(move):
     timeline = bike_timeline("300x200", 1, f"camera.move = '{move}'")
     first, last = (
-        bytes(place_camera(timeline.describe(number).layer.camera, VIEW, None, (300, 200)))
+        bytes(place_camera(timeline.describe(number).layers[0].camera, DOT, (300, 200)))
         for number in (0, 149)
     )
     assert (first == last) == (move == "still")
@@ -55,9 +58,9 @@ def test_only_still_holds_the_camera(move):
 def test_moves_go_the_way_the_docs_say():
     def position(move, number):
         camera = (
-            bike_timeline("300x200", 1, f"camera.move = '{move}'").describe(number).layer.camera
+            bike_timeline("300x200", 1, f"camera.move = '{move}'").describe(number).layers[0].camera
         )
-        return np.array(place_camera(camera, VIEW, None, (300, 200)).position)
+        return np.array(place_camera(camera, DOT, (300, 200)).position)
 
     travel = {move: position(move, 149) - position(move, 0) for move in MOVES}
     assert min(travel["orbit"][0], travel["pan"][0], travel["crane"][1], -travel["dolly"][2]) > 0.2
@@ -81,8 +84,11 @@ def test_the_lamp_sweeps_from_left_to_right(device):
 @pytest.mark.parametrize("number", [0, 149])
 def test_the_default_framing_keeps_a_portraits_head(cpu, number):
     frame = load_timeline(SAMPLES / "astronaut.png").describe(number)
-    model = load_model(cpu, frame.layer.source)
-    camera, points = plan_drawing(frame.layer, model, frame.size).args.camera, model.body.download()
+    model = load_model(cpu, frame.layers[0].source)
+    camera, points = (
+        plan_drawing(frame.layers[0], model, frame.size).calls[0][1].camera,
+        model.body.download(),
+    )
     crown = points.position[np.hypot(*(points.uv - [0.44, 0.04]).T) < 0.02] - camera.position[:]
     rows = camera.centre[1] + camera.focal * (crown @ camera.down[:]) / (crown @ camera.forward[:])
     assert 0 < rows.min() < 200

@@ -13,7 +13,7 @@ def test_an_empty_pixel_is_exactly_the_background_at_every_level(device):
     renderer = Renderer(device)
     for level in range(256):
         colour = [level, 255 - level, level * 7 % 256]
-        frame = Frame((65, 33), parse_colour(f"#{bytes(colour).hex()}"), None)
+        frame = Frame((65, 33), parse_colour(f"#{bytes(colour).hex()}"), ())
         assert (renderer.rgb(frame) == colour).all()
 
 
@@ -26,7 +26,7 @@ def test_the_background_is_exact_beside_a_picture(device, style):
 
 def test_dither_keeps_levels_that_8_bits_cannot_hold(device):
     for level in 3.25, 20.5, 180.75:
-        frame = Frame((128, 128), (float(oracle.to_linear(level)),) * 3, None)
+        frame = Frame((128, 128), (float(oracle.to_linear(level)),) * 3, ())
         assert Renderer(device).rgb(frame).mean() == pytest.approx(level, abs=0.03)
 
 

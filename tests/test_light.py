@@ -37,12 +37,12 @@ class Bench:
         self.model = model_of(device, white_points([[0, 0, 0]]))
         shot = f"{PLAIN}\ncamera = {{ move = 'still', fov = 42 }}"
         frame = bike_timeline(f"{side}x{side}", 1, shot).describe(0)
-        self.drawing = replace(plan_drawing(frame.layer, self.model, frame.size), bloom=bloom)
+        self.drawing = replace(plan_drawing(frame.layers[0], self.model, frame.size), bloom=bloom)
         self.canvas = Canvas(device, frame.size, "light")
 
     def image(self, blur, shift=(0, 0)):
         """In units of the point's own light."""
-        args = self.drawing.args
+        args = self.drawing.calls[0][1]
         args.camera.centre = self.side / 2 + shift[0], self.side / 2 + shift[1]
         args.camera.focus, args.camera.aperture = 2 * VIEW.eye, blur
         args.variance, args.star_power = 0.25, 1
@@ -160,7 +160,7 @@ def test_density_changes_where_points_go_and_not_how_bright_the_picture_is(devic
     images = []
     for density in "'even'", "'detail'":
         frame = bike_timeline("320x180", 300_000, shot + density).describe(0)
-        model = load_model(device, frame.layer.source)
+        model = load_model(device, frame.layers[0].source)
         light = light_of(device, frame, model)[..., 1] / model.subject.gain
         images.append(light.reshape(9, 20, 16, 20).mean(axis=(1, 3)))
     assert np.abs(images[0] - images[1]).max() < 0.04 * images[0].max()
@@ -197,7 +197,7 @@ def test_the_photo_style_gives_the_picture_back(device, size, points, scale):
 )
 def test_the_oracle_agrees(device, shot):
     frame = bike_timeline("640x360", 30_000, shot, "background = '#0b0d12'").describe(40)
-    source = frame.layer.source
+    source = frame.layers[0].source
     cloud = trace_picture(device, read_picture(*source.files), 30_000, source.density)
     canvas, drawing = drawn(device, frame, model := Model.of(cloud))
     canvas.finish(canvas.collapse(drawing), frame.background)

@@ -42,7 +42,7 @@ MASKED_CPU = {
 
 def every_stage(device, frame):
     """A hash of what each stage leaves behind."""
-    model = load_model(device, frame.layer.source)
+    model = load_model(device, frame.layers[0].source)
     canvas, drawing = drawn(device, frame, model)
     stages = {"points": device.download(model.body.planes), "sums": device.download(canvas.sums)}
     assert stages["points"].any()
@@ -97,7 +97,7 @@ def test_threads_and_vector_path_change_nothing(shot):
 @pytest.mark.parametrize("shot", SHOTS)
 def test_the_order_of_splatting_changes_nothing(device, shot):
     frame = bike_timeline("640x360", 50_000, SHOTS[shot]).describe(20)
-    model = load_model(device, frame.layer.source)
+    model = load_model(device, frame.layers[0].source)
 
     def shuffled(cloud):
         planes = device.download(cloud.planes)[:, np.random.default_rng(1).permutation(cloud.count)]

@@ -32,8 +32,8 @@ def test_a_shot_needs_only_its_source_and_a_bare_picture_is_that_score():
 def test_times_are_rounded_to_frames_once():
     film = timeline("film.fps = 29.97\n" + f"{SHOT}duration = 2.43\n" * 37)
     ends = [round(Fraction("2.43") * n * Fraction(30000, 1001)) for n in range(1, 38)]
-    assert [shot.frames.stop for shot in film.shots] == ends
-    assert [shot.frames.start for shot in film.shots] == [0, *ends[:-1]]
+    assert [shot.span.frames.stop for shot in film.shots] == ends
+    assert [shot.span.frames.start for shot in film.shots] == [0, *ends[:-1]]
 
 
 def test_at_markers_gaps_and_open_durations():
@@ -41,8 +41,12 @@ def test_at_markers_gaps_and_open_durations():
         f'film.fps = 10\nmarkers.chorus = "0:03"\n{SHOT}at = 1\n'
         f'{SHOT}at = "chorus"\nduration = "5f"\n{SHOT}at = 00:00:04\n'
     )
-    assert [shot.frames for shot in film.shots] == [range(10, 30), range(30, 35), range(40, 90)]
-    shown = [film.describe(n).layer is not None for n in (0, 9, 10, 34, 35, 39, 40, 89)]
+    assert [shot.span.frames for shot in film.shots] == [
+        range(10, 30),
+        range(30, 35),
+        range(40, 90),
+    ]
+    shown = [film.describe(n).layers != () for n in (0, 9, 10, 34, 35, 39, 40, 89)]
     assert shown == [False, False, True, True, False, False, True, True]
 
 
@@ -51,9 +55,9 @@ def test_a_shots_look_overrides_the_films_key_by_key():
         "[look]\nexposure = 1\nbloom = 0.5\nlight = { strength = 3, color = '#f00' }\n"
         f"{SHOT}look = {{ bloom = 0.1, light.color = '#00f' }}\n"
     )
-    layer = film.describe(0).layer
+    layer = film.describe(0).layers[0]
     assert (layer.look.exposure, layer.look.bloom, layer.look.sparkle) == (1, 0.1, 1)
-    assert (layer.lamp.strength, layer.lamp.color) == (3, (0, 0, 1))
+    assert (layer.lamps[0].strength, layer.lamps[0].color) == (3, (0, 0, 1))
 
 
 def test_numbers_vectors_and_colours_animate_from_their_shots_start():
@@ -65,16 +69,16 @@ def test_numbers_vectors_and_colours_animate_from_their_shots_start():
         "look.exposure = { keys = [\n  { at = 1, value = 1 },\n  { at = '20f', value = 3 },\n"
         "  { at = 'hit', value = -1, ease = 'hold' },\n] }\n"
     )
-    half = film.describe(30).layer
+    half = film.describe(30).layers[0]
     assert (half.camera.aperture, half.camera.position) == (0.5, (2, -1, 2))
-    assert half.lamp.color == (0.5, 0, 0)
-    exposures = [film.describe(n).layer.look.exposure for n in (10, 20, 25, 30, 39, 40, 49)]
+    assert half.lamps[0].color == (0.5, 0, 0)
+    exposures = [film.describe(n).layers[0].look.exposure for n in (10, 20, 25, 30, 39, 40, 49)]
     assert exposures == [1, 1, 2, 3, 3, -1, -1]
 
 
 def test_an_overshooting_easing_stays_in_range():
     film = timeline(f'{SHOT}look.bloom = {{ from = 0, to = 1, ease = "in-out-back" }}')
-    blooms = [film.describe(n).layer.look.bloom for n in range(150)]
+    blooms = [film.describe(n).layers[0].look.bloom for n in range(150)]
     assert (min(blooms), max(blooms)) == (0, 1)
 
 
@@ -187,18 +191,18 @@ def test_a_hold_cuts_on_the_same_frame_as_a_shot():
     film = timeline(
         f"film = {{ fps = 29.97, background.keys = {keys} }}\nmarkers.cut = 20\n{SHOT}at = 'cut'"
     )
-    assert film.shots[0].frames.start == 599
+    assert film.shots[0].span.frames.start == 599
     assert [film.describe(n).background[0] for n in (598, 599)] == [0, 1]
 
 
 def test_a_duration_may_run_until_a_marker_which_may_name_a_later_one():
     film = timeline(f"markers = {{ end = 'drop', drop = 6 }}\n{SHOT}at = 4\nduration = 'end'")
-    assert film.shots[0].frames == range(120, 180)
+    assert film.shots[0].span.frames == range(120, 180)
 
 
 def test_shots_that_meet_on_one_frame_do_not_overlap():
     film = timeline(f"film.fps = 29.97\n{SHOT}duration = '60f'\n{SHOT}at = 2")
-    assert film.shots[0].frames.stop == film.shots[1].frames.start == 60
+    assert film.shots[0].span.frames.stop == film.shots[1].span.frames.start == 60
 
 
 def test_keys_that_never_play_get_a_note(caplog):

@@ -21,7 +21,7 @@ def nudge_one_level(monkeypatch, number):
 
     def nudged(self, frame):
         pixels = render(self, frame)
-        pixels[20, 30, 1] ^= frame.layer.time == number / 10
+        pixels[20, 30, 1] ^= frame.layers[0].time == number / 10
         return pixels
 
     monkeypatch.setattr(Renderer, "rgb", nudged)

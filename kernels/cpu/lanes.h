@@ -37,6 +37,21 @@ LS_AVX2 __attribute__((flatten)) void avx2_loop(const Work work, int first, int 
   for (int index = first; index < end; index++) work(index, row...);
 }
 
+// For input too large to copy: `out` overlaps nothing that `work` reads by another way.
+template <class Work, class In, class Out>
+__attribute__((flatten, noinline)) void
+portable_loop_apart(const Work work, int count, const In* __restrict in, Out* __restrict out) {
+  LS_INDEPENDENT
+  for (int index = 0; index < count; index++) work(index, in, out);
+}
+
+template <class Work, class In, class Out>
+LS_AVX2 __attribute__((flatten, noinline)) void
+avx2_loop_apart(const Work work, int count, const In* __restrict in, Out* __restrict out) {
+  LS_INDEPENDENT
+  for (int index = 0; index < count; index++) work(index, in, out);
+}
+
 struct Lanes {
   bool avx2;
 
@@ -47,6 +62,12 @@ struct Lanes {
     } else {
       portable_loop(work, first, end, row...);
     }
+  }
+
+  template <class Work, class In, class Out>
+  void loop_apart(const Work& work, int count, const In* in, Out* out) const {
+    (avx2 ? avx2_loop_apart<Work, In, Out> : portable_loop_apart<Work, In, Out>)(work, count, in,
+                                                                                 out);
   }
 };
 

@@ -7,7 +7,7 @@
 #include <array>
 
 #include "../shared/disc.h"
-#include "lanes.h"
+#include "batch.h"
 #include "pool.h"
 
 #if defined(__x86_64__)
@@ -18,44 +18,9 @@ namespace ls {
 
 constexpr int TILE = 64;
 constexpr int PATCH = TILE + TAPS - 1;
-constexpr int BATCH = 256;
 
 struct alignas(64) Patch {
   uint64_t cells[PATCH][PATCH][4];
-};
-
-// Footprints with each field in an array of its own, which is what vector stores need.
-struct Batch {
-  int32_t level[BATCH];
-  struct Stamps {
-    int32_t x[BATCH], y[BATCH];
-    uint32_t across[BATCH], down[BATCH], power[4][BATCH];
-
-    LS_SHARED void put(int i, const Stamp& stamp) {
-      x[i] = stamp.x;
-      y[i] = stamp.y;
-      across[i] = stamp.across;
-      down[i] = stamp.down;
-      LS_UNROLL
-      for (int channel = 0; channel < 4; channel++) power[channel][i] = stamp.power[channel];
-    }
-
-    Stamp get(int i) const {
-      return {x[i], y[i], across[i], down[i], {power[0][i], power[1][i], power[2][i], power[3][i]}};
-    }
-  } fine, coarse;
-};
-
-template <int Style> struct FillBatch {
-  ls_draw_args draw;
-  Batch* batch;
-
-  LS_SHARED void operator()(int i, int first) const {
-    Footprint print = footprint_of(spot_of<Style>(draw, first + i), draw.pyramid.levels);
-    batch->level[i] = print.level;
-    batch->fine.put(i, print.fine);
-    batch->coarse.put(i, print.coarse);
-  }
 };
 
 // Filed stamps hold their place within the tile.
@@ -167,7 +132,7 @@ private:
 
   template <int Style> void file_batch(const ls_draw_args& draw, Desk& desk, int first, int count) {
     Batch batch;
-    lanes.loop(FillBatch<Style>{draw, &batch}, 0, count, first);
+    batch.fill<Style>(lanes, draw, first, count);
     auto file = [&](Stamp stamp, int level) {
       if (!shows(stamp, draw.pyramid.level[level])) return;
       unsigned x = unsigned(stamp.x + LS_PAD), y = unsigned(stamp.y + LS_PAD);

@@ -147,7 +147,7 @@ __global__ void __launch_bounds__(SPLAT_THREADS)
   __syncthreads();
 
   int index = blockIdx.x * SPLAT_THREADS + threadIdx.x, count = draw.cloud.count;
-  Footprint print = footprint_of(spot_of<Style>(draw, min(index, count - 1)), draw.pyramid.levels);
+  Footprint print = footprint_of(draw, spot_of<Style>(draw, min(index, count - 1)));
   const ls_level fine_level = draw.pyramid.level[print.level],
                  coarse_level = draw.pyramid.level[print.level + 1];
   bool fine = index < count && shows(print.fine, fine_level);

@@ -24,13 +24,13 @@ struct Disc {
 
 // Like any spot, a star lies on two levels: part 0 is on the finer and part 1 on the coarser.
 LS_SHARED Disc disc_of(const ls_draw_args& draw, int star, int part) {
-  Spot spot = star_of(draw, star);
+  Spot spot = spot_of<STARS>(draw, star);
   float variance = at_least(spot.variance, NARROWEST_STAR);
   float largest_radius = 0.5f * two_to(draw.pyramid.levels - 2) / EDGE_PER_RADIUS;
   float radius = at_most(sqrtf(square(spot.blur) + variance), largest_radius);
   LevelChoice choice =
       choose_level(variance + square(radius * EDGE_PER_RADIUS), draw.pyramid.levels);
-  float share = part ? choice.handed_on : 1.0f - choice.handed_on;
+  float share = draw.share * (part ? choice.handed_on : 1.0f - choice.handed_on);
 
   Disc disc;
   disc.level = choice.level + part;

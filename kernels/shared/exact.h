@@ -119,6 +119,14 @@ LS_SHARED float largest(Vec3 a) { return at_least(at_least(a.x, a.y), a.z); }
 LS_SHARED Vec3 grey(float level) { return {level, level, level}; }
 LS_SHARED Vec3 normalised(Vec3 a) { return a * (1.0f / sqrtf(dot(a, a) + 1.0e-20f)); }
 
+// From -0.5 to 0.5 on each axis.
+LS_SHARED Vec3 in_cube(uint32_t word) {
+  return {uniform(word) - 0.5f, uniform(word << 11) - 0.5f, uniform(word << 22) - 0.5f};
+}
+
+// Bell-shaped on each axis, with a deviation of 0.41.
+LS_SHARED Vec3 in_cloud(uint32_t word) { return in_cube(word) + in_cube(scramble(word)); }
+
 LS_SHARED Vec3 cross(Vec3 a, Vec3 b) {
   return {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
 }

@@ -9,6 +9,7 @@
 #include <type_traits>
 
 #include "arrange.h"
+#include "match.h"
 #include "pixel.h"
 #include "sample.h"
 
@@ -54,6 +55,12 @@ inline void run_place(ls_context& device, const ls_place_args& args) {
   device.each(args.cloud.count, Place{args});
 }
 
+inline void run_match(ls_context& device, const ls_match_args& args) { match(device, args); }
+
+inline void run_route(ls_context& device, const ls_route_args& args) {
+  device.each(args.cloud.count, Route{args});
+}
+
 inline void run_splat(ls_context& device, const ls_draw_args& args) {
   in_style(args.pyramid, [&](auto style) { device.splat<decltype(style)::value>(args); });
 }
@@ -67,7 +74,15 @@ inline void run_flatten(ls_context& device, const ls_flatten_args& args) {
   read_layer<Flatten>(device, args);
 }
 inline void run_finish(ls_context& device, const ls_finish_args& args) {
-  read_layer<Finish>(device, args);
+  if (args.under) {
+    read_layer<FinishTwo>(device, args);
+  } else {
+    read_layer<Finish>(device, args);
+  }
+}
+
+inline void run_title(ls_context& device, const ls_title_args& args) {
+  device.each(args.width, args.height, Title{args});
 }
 
 inline void run_pack(ls_context& device, const ls_pack_args& args) {

@@ -1,4 +1,4 @@
-// A pixel, from a shot's layer to the bytes of a frame: tone, background, dither and packing.
+// A pixel, from the shots' layers to a frame's bytes: tone, background, dither, titles and packing.
 #pragma once
 #include "colour.h"
 #include "pyramid.h"
@@ -18,12 +18,23 @@ struct PixelPair {
   Rgba left, right;
 };
 
-template <int Style> LS_SHARED Rgba layer_pixel(const ls_layer& layer, const float* sums) {
+// An ellipse of the frame's own shape, whose squared radius is 2 in the corners.
+LS_SHARED float vignette(const ls_layer& layer, int x, int y) {
+  const ls_level& frame = layer.pyramid.level[0];
+  float across = (float(x) + 0.5f) * (2.0f / float(frame.width)) - 1.0f;
+  float down = (float(y) + 0.5f) * (2.0f / float(frame.height)) - 1.0f;
+  return square(1.0f - layer.vignette * smoothstep(0.0f, 1.6f, square(across) + square(down)));
+}
+
+template <int Style>
+LS_SHARED Rgba layer_pixel(const ls_layer& layer, const float* sums, int x, int y) {
+  Vec3 shade = vec3(layer.tint) * (layer.opacity * vignette(layer, x, y));
   if constexpr (Style == LS_STYLE_PHOTO) {
     float alpha = saturate(sums[3] * layer.gain * (1.0f / OPAQUE_COVERAGE));
-    return {vec3(sums) * (alpha * layer.exposure / at_least(sums[3], 1.0e-12f)), alpha};
+    return {vec3(sums) * (alpha * layer.exposure / at_least(sums[3], 1.0e-12f)) * shade,
+            alpha * layer.opacity};
   } else {
-    return {vec3(sums) * (layer.gain * layer.exposure), 0.0f};
+    return {vec3(sums) * (layer.gain * layer.exposure) * shade, 0.0f};
   }
 }
 
@@ -37,7 +48,8 @@ template <int Style> LS_SHARED PixelPair layer_pair(const ls_layer& layer, int p
     left[channel] = above.left + layer.keep * plane[cell];
     right[channel] = above.right + layer.keep * plane[cell + 1];
   }
-  return {layer_pixel<Style>(layer, left), layer_pixel<Style>(layer, right)};
+  return {layer_pixel<Style>(layer, left, 2 * pair, y),
+          layer_pixel<Style>(layer, right, 2 * pair + 1, y)};
 }
 
 // Close to 1 - exp(-light), as film saturates.
@@ -58,13 +70,34 @@ LS_SHARED float dither(int x, int y) {
   return 0.94f * (uniform(uint32_t(x) * 0xc13fa9a9u + uint32_t(y) * 0x91e10da5u) - 0.5f);
 }
 
-template <int Style> LS_SHARED uint32_t finish_pixel(Rgba pixel, Vec3 background, int x, int y) {
-  Vec3 shown;
+LS_SHARED Vec3 photo_over(Rgba photo, Vec3 behind) {
+  return photo.colour + behind * (1.0f - photo.alpha);
+}
+LS_SHARED Vec3 light_over(Vec3 light, Vec3 behind) {
+  return behind + tone(light) * (grey(1.0f) - behind);
+}
+
+template <int Style> LS_SHARED Vec3 composite(Rgba pixel, Vec3 background) {
+  return Style == LS_STYLE_PHOTO ? photo_over(pixel, background)
+                                 : light_over(pixel.colour, background);
+}
+
+// Layers of one style add up, so that a fade has no dip. Light shines over a photo.
+template <int Style>
+LS_SHARED Vec3 composite(Rgba pixel, Rgba under, int under_style, Vec3 background) {
+  float is_photo = under_style == LS_STYLE_PHOTO ? 1.0f : 0.0f;
+  Vec3 light = under.colour * (1.0f - is_photo), photo = under.colour * is_photo;
   if constexpr (Style == LS_STYLE_PHOTO) {
-    shown = pixel.colour + background * (1.0f - pixel.alpha);
+    photo = photo + pixel.colour;
   } else {
-    shown = background + tone(pixel.colour) * (grey(1.0f) - background);
+    light = light + pixel.colour;
   }
+  float alpha = pixel.alpha + under.alpha;
+  Rgba photos{photo * (1.0f / at_least(alpha, 1.0f)), at_most(alpha, 1.0f)};
+  return light_over(light, photo_over(photos, background));
+}
+
+LS_SHARED uint32_t encode_pixel(Vec3 shown, int x, int y) {
   float noise = dither(x, y);
   return uint32_t(round_within(srgb_level(shown.x) + noise, 255.0f) |
                   round_within(srgb_level(shown.y) + noise, 255.0f) << 8 |
@@ -87,8 +120,45 @@ template <int Style> struct Finish {
   LS_SHARED void operator()(int pair, int y) const {
     PixelPair pixels = layer_pair<Style>(args.layer, pair, y);
     uint32_t* out = args.pixels + 2 * (y * args.layer.pyramid.level[1].width + pair);
-    out[0] = finish_pixel<Style>(pixels.left, vec3(args.background), 2 * pair, y);
-    out[1] = finish_pixel<Style>(pixels.right, vec3(args.background), 2 * pair + 1, y);
+    Vec3 background = vec3(args.background);
+    out[0] = encode_pixel(composite<Style>(pixels.left, background), 2 * pair, y);
+    out[1] = encode_pixel(composite<Style>(pixels.right, background), 2 * pair + 1, y);
+  }
+};
+
+template <int Style> struct FinishTwo {
+  ls_finish_args args;
+
+  LS_SHARED uint32_t finished(Rgba pixel, int x, int y) const {
+    const float* under = args.under + 4 * (2 * y * args.layer.pyramid.level[1].width + x);
+    return encode_pixel(
+        composite<Style>(pixel, {vec3(under), under[3]}, args.under_style, vec3(args.background)),
+        x, y);
+  }
+
+  LS_SHARED void operator()(int pair, int y) const {
+    PixelPair pixels = layer_pair<Style>(args.layer, pair, y);
+    uint32_t* out = args.pixels + 2 * (y * args.layer.pyramid.level[1].width + pair);
+    out[0] = finished(pixels.left, 2 * pair, y);
+    out[1] = finished(pixels.right, 2 * pair + 1, y);
+  }
+};
+
+// Blends sRGB levels, as browsers and design tools do: in linear light, type looks too bold.
+struct Title {
+  ls_title_args args;
+
+  LS_SHARED void operator()(int x, int y) const {
+    constexpr uint32_t OPAQUE = 255u << 16;
+    uint32_t* pixel = args.pixels + (args.top + y) * args.stride + args.left + x;
+    uint32_t alpha = args.coverage[y * args.width + x] * uint32_t(args.opacity), blended = 0;
+    LS_UNROLL
+    for (int shift = 0; shift < 24; shift += 8) {
+      uint32_t sum =
+          (args.colour >> shift & 255) * alpha + (*pixel >> shift & 255) * (OPAQUE - alpha);
+      blended |= (sum + OPAQUE / 2) / OPAQUE << shift;
+    }
+    *pixel = blended;
   }
 };
 

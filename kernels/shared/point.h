@@ -1,4 +1,4 @@
-// A point of a cloud, moved, lit and projected into a spot on the frame.
+// A point of a cloud at rest: how it is lit, and projected into a spot on the frame.
 #pragma once
 #include "../lightstudio.h"
 #include "exact.h"
@@ -9,7 +9,23 @@ namespace ls {
 constexpr float UNIT_POWER = 16384.0f;
 constexpr float NEAR_PLANE = 0.05f;
 
-enum Stream : uint32_t { SPARKLE, TWINKLE, STAR, LOOSE, DUST_X, DUST_Y, DUST_Z, FRAY };
+enum Stream : uint32_t {
+  SPARKLE,
+  TWINKLE,
+  STAR,
+  LOOSE,
+  DUST_X,
+  DUST_Y,
+  DUST_Z,
+  FRAY,
+  DRIFT,
+  CHOSEN,
+  STIR,
+  FLIGHT
+};
+
+// A cloud is drawn in one of the two styles, and its first points again as stars.
+constexpr int STARS = LS_STYLE_PHOTO + 1;
 
 struct Point {
   Vec3 position, normal, colour;
@@ -24,6 +40,26 @@ struct Spot {
   Vec3 power;
   float coverage;
 };
+
+// What the steps in spot.h hand on from one to the next.
+struct Mote {
+  Vec3 position, light;
+  Vec3 glow; // from the music, as are the next three
+  float gain, swell, scatter;
+  Spot spot;
+};
+
+LS_SHARED Vec3 load_planes(const float* planes, int count, int index) {
+  const float* at = planes + index;
+  return {at[0], at[count], at[2 * count]};
+}
+
+LS_SHARED void store_planes(float* planes, int count, int index, Vec3 value) {
+  float* at = planes + index;
+  at[0] = value.x;
+  at[count] = value.y;
+  at[2 * count] = value.z;
+}
 
 LS_SHARED Point load_point(const ls_cloud& cloud, int index) {
   const float* at = cloud.planes + index;
@@ -44,16 +80,14 @@ struct Projection {
   float presence;  // falls to 0 at the near plane, so that nothing vanishes at once
 };
 
-LS_SHARED Projection project(const ls_draw_args& draw, Vec3 position, float traced_z) {
-  const ls_camera& camera = draw.camera;
+LS_SHARED Projection project(const ls_camera& camera, Vec3 position, float traced_distance) {
   Vec3 offset = position - vec3(camera.position);
   float distance = dot(offset, vec3(camera.forward));
   float inverse = 1.0f / at_least(distance, NEAR_PLANE);
   float scale = camera.focal * inverse;
   return {camera.centre[0] + dot(offset, vec3(camera.right)) * scale,
           camera.centre[1] + dot(offset, vec3(camera.down)) * scale,
-          camera.aperture * fabsf(1.0f - camera.focus * inverse),
-          square((draw.eye - traced_z) * inverse),
+          camera.aperture * fabsf(1.0f - camera.focus * inverse), square(traced_distance * inverse),
           saturate((distance - NEAR_PLANE) * (0.25f / NEAR_PLANE))};
 }
 
@@ -63,13 +97,19 @@ LS_SHARED Vec3 lamplight(const ls_lamp& lamp, const Point& point) {
   float distance2 = dot(towards, towards) + 1.0e-6f;
   float facing = 0.5f + 0.5f * dot(point.normal, towards) / sqrtf(distance2);
   float pool = 4.0f / (1.0f + distance2 * (1.0f + 0.25f * distance2));
-  return vec3(lamp.ambient) + vec3(lamp.colour) * (facing * facing * pool);
+  return vec3(lamp.colour) * (facing * facing * pool);
+}
+
+// A loop makes a rate, in turns a second, fit a whole number of times.
+LS_SHARED float closed_rate(const ls_draw_args& draw, float rate) {
+  float turns = float(at_least(floor_int(rate * draw.loop.period + 0.5f), 1));
+  return rate * draw.loop.open + turns * draw.loop.frequency;
 }
 
 // Each point swells and dims at its own pace. The mean is 1.
 LS_SHARED float twinkle(const ls_draw_args& draw, uint32_t rank) {
   uint32_t word = random_word(draw.seed, rank, TWINKLE);
-  float rate = 0.15f + 0.45f * uniform(word << 16);
+  float rate = closed_rate(draw, 0.15f + 0.45f * uniform(word << 16));
   return 1.0f + draw.twinkle * wave(uniform(word) + rate * draw.time);
 }
 
@@ -89,57 +129,109 @@ LS_SHARED Vec3 fray(const ls_draw_args& draw, const Point& point) {
   float across = fabsf(2.0f * point.u - 1.0f), down = fabsf(2.0f * point.v - 1.0f);
   float border = smoothstep(0.25f, 0.8f, across * across * across + down * down * down);
   float faint = border / square(1.0f + 14.0f * point.emphasis);
-  Vec3 offset{uniform(word) - 0.5f, uniform(word << 11) - 0.5f, uniform(word << 22) - 0.5f};
-  return offset * Vec3{1.2f, 0.9f, 3.2f} * (draw.dust * faint);
-}
-
-template <int Style> LS_SHARED Spot spot_of(const ls_draw_args& draw, int index) {
-  Point point = load_point(draw.cloud, index);
-  Vec3 position = Style == LS_STYLE_LIGHT ? point.position + fray(draw, point) : point.position;
-  Projection seen = project(draw, position, point.position.z);
-  float area = point.weight * seen.magnified;
-  float power = UNIT_POWER * area * seen.presence;
-  Vec3 colour = point.colour * lamplight(draw.lamp, point);
-  if constexpr (Style == LS_STYLE_PHOTO) {
-    // Where surfaces overlap, the nearer one outweighs the farther.
-    float lead = draw.occlusion * saturate(0.6f + 0.6f * point.position.z);
-    float coverage = at_most(power * exp2_near(lead), 512.0f * UNIT_POWER);
-    return {seen.x, seen.y, seen.blur, draw.variance * area, colour * coverage, coverage};
-  } else {
-    power *= point.emphasis * sparkle(draw, point) * twinkle(draw, point.rank);
-    return {seen.x, seen.y, seen.blur, draw.variance, colour * power, 0.0f};
-  }
+  return in_cube(word) * Vec3{1.2f, 0.9f, 3.2f} * (draw.dust * faint);
 }
 
 LS_SHARED float dust_offset(const ls_draw_args& draw, uint32_t rank, Stream axis, float reach) {
   uint32_t word = random_word(draw.seed, rank, axis), pace = scramble(word);
-  float rate = 0.015f + 0.03f * uniform(pace << 16);
-  return reach * bell(word) + 0.07f * wave(uniform(pace) + rate * draw.time);
+  float rate = 0.015f + 0.03f * uniform(pace << 16), closed = closed_rate(draw, rate);
+  // A short loop makes the path smaller, not the dust faster.
+  return reach * bell(word) + 0.07f * (rate / closed) * wave(uniform(pace) + closed * draw.time);
 }
 
-// The first points of a cloud shine a second time as stars, and some of those float free as dust.
-LS_SHARED Spot star_of(const ls_draw_args& draw, int index) {
-  Point point = load_point(draw.cloud, index);
-  Vec3 position = point.position;
-  bool loose = uniform(random_word(draw.seed, point.rank, LOOSE)) < draw.dust;
-  if (loose) {
-    position = position + Vec3{dust_offset(draw, point.rank, DUST_X, 0.42f),
-                               dust_offset(draw, point.rank, DUST_Y, 0.22f),
-                               dust_offset(draw, point.rank, DUST_Z, 0.55f)};
+// Some stars float free as dust.
+LS_SHARED bool is_loose(const ls_draw_args& draw, uint32_t rank) {
+  return uniform(random_word(draw.seed, rank, LOOSE)) < draw.dust;
+}
+
+template <int Kind> struct Settle {
+  LS_SHARED void operator()(const ls_draw_args& draw, int index, Mote& mote) const {
+    Point point = load_point(draw.cloud, index);
+    mote.position = point.position;
+    mote.light = vec3(draw.ambient);
+    mote.glow = grey(0.0f);
+    mote.gain = mote.swell = mote.scatter = 0.0f;
+    if constexpr (Kind == LS_STYLE_LIGHT) mote.position = mote.position + fray(draw, point);
+    if (Kind == STARS && is_loose(draw, point.rank)) {
+      mote.position = mote.position + Vec3{dust_offset(draw, point.rank, DUST_X, 0.42f),
+                                           dust_offset(draw, point.rank, DUST_Y, 0.22f),
+                                           dust_offset(draw, point.rank, DUST_Z, 0.55f)};
+    }
   }
-  Projection seen = project(draw, position, point.position.z);
-  // A Pareto tail: chance to the power of -3/4.
-  float root = sqrtf(at_least(uniform(random_word(draw.seed, point.rank, STAR)), 0.004f));
-  float rarity = 1.0f / (root * sqrtf(root));
-  // A star takes its point's hue, and only a little of its brightness.
-  float brightest = largest(point.colour) + 0.02f;
-  Vec3 hue = (point.colour + Vec3{0.02f, 0.014f, 0.008f}) * (1.0f / brightest);
-  // Dust dims towards the middle, where a bright disc would sit on the subject's face.
-  float aside = smoothstep(0.3f, 1.2f, square(position.x) + 0.5f * square(position.y));
-  float shine = loose ? mix(0.3f, 1.8f, aside) : sqrtf(brightest * at_most(point.emphasis, 1.0f));
-  float power = UNIT_POWER * draw.star_power * rarity * shine * twinkle(draw, point.rank) *
-                at_most(seen.magnified, 6.0f) * seen.presence;
-  return {seen.x, seen.y, seen.blur, draw.variance, hue * power, 0.0f};
+};
+
+struct Illuminate {
+  int lamp;
+
+  LS_SHARED void operator()(const ls_draw_args& draw, int index, Mote& mote) const {
+    mote.light = mote.light + lamplight(draw.lamps[lamp], load_point(draw.cloud, index));
+  }
+};
+
+template <int Style> struct Shine {
+  LS_SHARED void operator()(const ls_draw_args& draw, int index, Mote& mote) const {
+    Point point = load_point(draw.cloud, index);
+    Projection seen = project(draw.camera, mote.position, draw.eye - point.position.z);
+    float area = point.weight * seen.magnified;
+    float power = UNIT_POWER * area * seen.presence;
+    Vec3 colour = point.colour * mote.light;
+    if constexpr (Style == LS_STYLE_PHOTO) {
+      // Where surfaces overlap, the nearer one outweighs the farther.
+      float lead = draw.occlusion * saturate(0.6f + 0.6f * point.position.z);
+      float coverage = at_most(power * exp2_near(lead), 512.0f * UNIT_POWER);
+      mote.spot = {seen.x, seen.y, seen.blur, draw.variance * area, colour * coverage, coverage};
+    } else {
+      power *= point.emphasis * sparkle(draw, point) * twinkle(draw, point.rank);
+      mote.spot = {seen.x, seen.y, seen.blur, draw.variance, colour * power, 0.0f};
+    }
+  }
+};
+
+template <> struct Shine<STARS> {
+  LS_SHARED void operator()(const ls_draw_args& draw, int index, Mote& mote) const {
+    Point point = load_point(draw.cloud, index);
+    Projection seen = project(draw.camera, mote.position, draw.eye - point.position.z);
+    // A Pareto tail: chance to the power of -3/4.
+    float root = sqrtf(at_least(uniform(random_word(draw.seed, point.rank, STAR)), 0.004f));
+    float rarity = 1.0f / (root * sqrtf(root));
+    // A star takes its point's hue, and only a little of its brightness.
+    float brightest = largest(point.colour) + 0.02f;
+    Vec3 hue = (point.colour + Vec3{0.02f, 0.014f, 0.008f}) * (1.0f / brightest);
+    // Dust dims towards the middle, where a bright disc would sit on the subject's face.
+    float aside = smoothstep(0.3f, 1.2f, square(mote.position.x) + 0.5f * square(mote.position.y));
+    float shine = is_loose(draw, point.rank) ? mix(0.3f, 1.8f, aside)
+                                             : sqrtf(brightest * at_most(point.emphasis, 1.0f));
+    float power = UNIT_POWER * draw.star_power * rarity * shine * twinkle(draw, point.rank) *
+                  at_most(seen.magnified, 6.0f) * seen.presence;
+    mote.spot = {seen.x, seen.y, seen.blur, draw.variance, hue * power, 0.0f};
+  }
+};
+
+// Light fades with its power. A photo's point turns clear only once little coverage is left, so
+// it has to lose that sooner.
+template <int Kind> LS_SHARED void fade(Spot& spot, float left) {
+  float scale =
+      Kind == LS_STYLE_PHOTO ? left * (1.0f - 0.8f * (1.0f - square(square(left)))) : left;
+  spot.power = spot.power * scale;
+  spot.coverage *= scale;
+}
+
+// Points come in by rank. While there are few they are brighter, so that each can be seen.
+template <int Kind> struct Reveal {
+  LS_SHARED void operator()(const ls_draw_args& draw, int index, Mote& mote) const {
+    float place =
+        (float(int32_t(load_point(draw.cloud, index).rank)) + 0.5f) / float(draw.cloud.count);
+    float edge = 0.5f * draw.visible * (1.0f - draw.visible);
+    float left = saturate(0.5f + (draw.visible - place) / (edge + 1.0e-9f));
+    float boost = Kind == LS_STYLE_LIGHT ? 1.0f / sqrtf(at_least(draw.visible, 0.002f)) : 1.0f;
+    mote.spot.power = mote.spot.power * (left * boost);
+    mote.spot.coverage *= left;
+  }
+};
+
+// Half the frame's shorter side, in pixels: the unit of all that moves across the frame.
+LS_SHARED float frame_unit(const ls_draw_args& draw) {
+  return 0.5f * float(at_most(draw.pyramid.level[0].width, draw.pyramid.level[0].height));
 }
 
 } // namespace ls

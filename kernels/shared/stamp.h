@@ -5,7 +5,7 @@
 // fine cell², which is taken off beforehand. A spot that outgrows its level hands its power over
 // to the next one gradually, so it never pops.
 #pragma once
-#include "point.h"
+#include "spot.h"
 
 namespace ls {
 
@@ -80,9 +80,9 @@ LS_SHARED void aim_stamp(Stamp& stamp, const Spot& spot, int level, float varian
   stamp.down = pack_taps(y - float(row), blur);
 }
 
-LS_SHARED Footprint footprint_of(const Spot& spot, int levels) {
+LS_SHARED Footprint footprint_of(const ls_draw_args& draw, const Spot& spot) {
   // A disc of radius r has a variance of r²/4.
-  LevelChoice choice = choose_level(spot.variance + 0.25f * square(spot.blur), levels);
+  LevelChoice choice = choose_level(spot.variance + 0.25f * square(spot.blur), draw.pyramid.levels);
   Footprint print;
   print.level = choice.level;
   aim_stamp(print.fine, spot, choice.level, choice.variance);
@@ -90,7 +90,7 @@ LS_SHARED Footprint footprint_of(const Spot& spot, int levels) {
   const float power[4] = {spot.power.x, spot.power.y, spot.power.z, spot.coverage};
   LS_UNROLL
   for (int channel = 0; channel < 4; channel++) {
-    int32_t whole = round_within(power[channel], MAX_POWER);
+    int32_t whole = round_within(clamp(power[channel], 0.0f, MAX_POWER) * draw.share, MAX_POWER);
     int32_t handed_on = at_most(round_within(float(whole) * choice.handed_on, MAX_POWER), whole);
     print.fine.power[channel] = uint32_t(whole - handed_on);
     print.coarse.power[channel] = uint32_t(handed_on);

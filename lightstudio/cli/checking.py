@@ -23,36 +23,10 @@ from lightstudio.errors import InputError
 @film_options
 def check(score: Path, **options: Any) -> None:
     """List every mistake in a score, or else its timeline."""
-    from lightstudio.media.points import Points
-    from lightstudio.scene.sources import read_source
-    from lightstudio.score.units import format_fps, format_time
+    from lightstudio.cli.report import report_lines
 
-    timeline = open_timeline(score, **options)
-    points, unreadable = {}, []
-    for source in timeline.sources:
-        try:
-            contents = read_source(source)
-            points[source] = len(contents) if isinstance(contents, Points) else source.drawn()
-        except InputError as error:
-            line = timeline.line_of(source)
-            unreadable.append(f"{score}:{line}: {error}" if line else str(error))
-    if unreadable:
-        raise InputError("\n".join(unreadable))
-
-    click.echo(
-        f"{score}: {timeline.size[0]}x{timeline.size[1]}, {format_fps(timeline.fps)} fps, "
-        f"{format_time(timeline.duration)}, {counted(timeline.frame_count, 'frame')}"
-    )
-    row = "{:>4}  {:>8}  {:>8}  {:>13}  {:>9}  {:5}  {:5}  {}".format
-    click.echo(row("shot", "start", "end", "frames", "points", "style", "move", "source"))
-    for number, shot in enumerate(timeline.shots, 1):
-        times = (
-            format_time(shot.start),
-            format_time(shot.end),
-            f"{shot.frames[0]}-{shot.frames[-1]}",
-        )
-        count, name = f"{points[shot.source]:,}", shot.source.path.name
-        click.echo(row(number, *times, count, shot.style, shot.move, name))
+    for line in report_lines(open_timeline(score, **options)):
+        click.echo(line)
 
 
 @click.command()

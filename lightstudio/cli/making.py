@@ -46,12 +46,15 @@ def render(
     """Render a score, or the default film of a picture."""
     from lightstudio.output.pipeline import render_into
     from lightstudio.output.sinks import Encoding, HashList, Sink, sink_for
+    from lightstudio.output.soundtrack import soundtrack_of
 
     timeline = open_timeline(source, options["size"], options["fps"], draft)
     numbers = chosen_frames(timeline, options["frames"], options["start"], options["end"])
     sinks: list[Sink] = [HashList(hashes)] if hashes else []
     if output or not hashes:
-        encoding = Encoding(timeline.size, timeline.fps, crf, draft)
+        encoding = Encoding(
+            timeline.size, timeline.fps, crf, draft, soundtrack_of(timeline, numbers)
+        )
         sinks.append(sink_for(output or Path(f"{source.stem}.mp4"), encoding, timeline.frame_count))
     if len({os.path.realpath(sink.path) for sink in sinks}) < len(sinks):
         raise InputError(f"{hashes} is named twice: give --hashes and -o a file each")

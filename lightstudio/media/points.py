@@ -49,3 +49,10 @@ class Points:
 def linear_levels() -> NDArray[np.float32]:
     """The linear light of each 8-bit sRGB level."""
     return np.array([exact.srgb_to_linear(level / 255) for level in range(256)], np.float32)
+
+
+def nearest_levels(colour: tuple[float, float, float]) -> list[int]:
+    """The 8-bit sRGB levels of a linear colour."""
+    levels = linear_levels()
+    found: list[int] = np.searchsorted((levels[:-1] + levels[1:]) / 2, colour).tolist()
+    return found

@@ -4,10 +4,14 @@ from ctypes import Structure, c_float, c_int32, c_uint32, c_void_p
 from enum import IntEnum
 from typing import Any
 
-VERSION = 1
+VERSION = 2
 RANKS = 1 << 20
 MAX_STARS = 1024
 MAX_LEVELS = 13
+MAX_LAMPS = 8
+MAX_PULSES = 48
+WAVES = 9
+ROUTE_PLANES = 3 * 4 + 1
 PAD = 8
 BLOCK = 16
 ERAS = 4
@@ -15,6 +19,7 @@ PLANES = 14
 MAPS = 10 + ERAS
 STYLES = {"light": 0, "photo": 1}
 CHANNELS = {"light": 3, "photo": 4}
+FULL_OPACITY = 1 << 16
 UNIT_POWER = 1 << 14  # of a white point of average weight
 STAMP_SUM = 1 << 16  # of a stamp's weights
 
@@ -97,6 +102,27 @@ class ArrangeArgs(Structure):
     _fields_ = _fields((Cloud, "source arranged"), (c_void_p, "keys spare"))
 
 
+class Wave(Structure):
+    _fields_ = _fields((c_float * 3, "turns push"), (c_float, "phase"))
+
+
+class MatchSide(Structure):
+    _fields_ = _fields((Cloud, "cloud"), (c_void_p, "places keys partners"))
+
+
+class MatchArgs(Structure):
+    _fields_ = _fields((MatchSide * 2, "side"), (c_void_p, "spare"))
+
+
+class RouteArgs(Structure):
+    _fields_ = _fields(
+        (Cloud, "cloud"),
+        (c_void_p, "partners routes"),
+        (Wave * WAVES, "waves"),
+        (c_float * 4, "wind"),
+    )
+
+
 class Level(Structure):
     _fields_ = _fields((c_int32, "width height stride origin"))
 
@@ -114,18 +140,49 @@ class Camera(Structure):
 
 
 class Lamp(Structure):
-    _fields_ = _fields((c_float * 3, "position colour ambient"))
+    _fields_ = _fields((c_float * 3, "position colour"))
+
+
+class Loop(Structure):
+    _fields_ = _fields((c_float, "period frequency open"))
+
+
+class Pulse(Structure):
+    _fields_ = _fields(
+        (c_float, "u v across down share"),
+        (c_uint32, "salt"),
+        (c_float * 3, "glow"),
+        (c_float, "gain swell scatter"),
+    )
+
+
+class Flight(Structure):
+    _fields_ = _fields(
+        (c_void_p, "routes partners"),
+        (Camera, "other"),
+        (c_float, "away"),
+        (c_float * 5, "front"),
+        (c_float, "spread ragged reach glow forwards"),
+    )
 
 
 class DrawArgs(Structure):
     _fields_ = _fields(
         (Cloud, "cloud"),
         (Camera, "camera"),
-        (Lamp, "lamp"),
         (Pyramid, "pyramid"),
         (c_void_p, "sums"),
         (c_uint32, "seed"),
-        (c_float, "time eye variance sparkle twinkle star_power dust occlusion"),
+        (c_float, "time eye"),
+        (Loop, "loop"),
+        (c_float, "share variance"),
+        (c_float, "sparkle twinkle star_power dust occlusion drift turbulence visible"),
+        (c_float * 3, "ambient"),
+        (c_int32, "lamp_count pulse_count"),
+        (Flight, "flight"),
+        (Wave * WAVES, "waves"),
+        (Lamp * MAX_LAMPS, "lamps"),
+        (Pulse * MAX_PULSES, "pulses"),
     )
 
 
@@ -136,7 +193,13 @@ class CollapseArgs(Structure):
 
 
 class Layer(Structure):
-    _fields_ = _fields((Pyramid, "pyramid"), (c_void_p, "light"), (c_float, "keep gain exposure"))
+    _fields_ = _fields(
+        (Pyramid, "pyramid"),
+        (c_void_p, "light"),
+        (c_float, "keep gain exposure"),
+        (c_float * 3, "tint"),
+        (c_float, "opacity vignette"),
+    )
 
 
 class FlattenArgs(Structure):
@@ -144,7 +207,22 @@ class FlattenArgs(Structure):
 
 
 class FinishArgs(Structure):
-    _fields_ = _fields((Layer, "layer"), (c_float * 3, "background"), (c_void_p, "pixels"))
+    _fields_ = _fields(
+        (Layer, "layer"),
+        (c_void_p, "under"),
+        (c_int32, "under_style"),
+        (c_float * 3, "background"),
+        (c_void_p, "pixels"),
+    )
+
+
+class TitleArgs(Structure):
+    _fields_ = _fields(
+        (c_void_p, "pixels coverage"),
+        (c_int32, "stride left top width height"),
+        (c_uint32, "colour"),
+        (c_int32, "opacity"),
+    )
 
 
 class PackArgs(Structure):
@@ -160,10 +238,13 @@ CALLS: dict[str, type[Structure]] = {
     "sort": SortArgs,
     "place": PlaceArgs,
     "arrange": ArrangeArgs,
+    "match": MatchArgs,
+    "route": RouteArgs,
     "splat": DrawArgs,
     "discs": DrawArgs,
     "collapse": CollapseArgs,
     "flatten": FlattenArgs,
     "finish": FinishArgs,
+    "title": TitleArgs,
     "pack": PackArgs,
 }

@@ -1,5 +1,6 @@
 """Reference frames: a hash of every frame of a score, and a few small pictures."""
 
+import hashlib
 import math
 import os
 from collections.abc import Callable
@@ -47,11 +48,19 @@ def _small(pixels: Pixels) -> Pixels:
 
 
 def _input_digests(timeline: Timeline) -> dict[str, str]:
-    folder = timeline.path.parent
-    return {
-        " + ".join(os.path.relpath(file, folder) for file in source.files): digest_source(source)
-        for source in timeline.sources
-    }
+    def name(*files: Path) -> str:
+        return " + ".join(os.path.relpath(file, timeline.path.parent) for file in files)
+
+    pictures = [source for source in timeline.sources if isinstance(source.origin, Path)]
+    digests = {name(*source.files): digest_source(source) for source in pictures}
+    decoded = {timeline.path, *(file for source in pictures for file in source.files)}
+    if timeline.music and timeline.music.audio:
+        digests[name(timeline.music.audio)] = timeline.music.sound.digest()
+        decoded.add(timeline.music.audio)
+    # MIDI, fonts and subtitles are read by our own code, so their bytes decide.
+    for file in sorted(timeline.files - decoded):
+        digests[name(file)] = hashlib.sha256(file.read_bytes()).hexdigest()
+    return digests
 
 
 class Reference:

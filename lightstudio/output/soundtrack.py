@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lightstudio.media.music.audio import Sound
+from lightstudio.score.timeline import Timeline
 
 BLOCK = 1 << 18  # frames of sound at a time, so that a long film costs no more memory
+TRIMMED_FADE = Fraction(1, 2)
 
 
 @dataclass(frozen=True)
@@ -17,19 +19,34 @@ class Soundtrack:
     sound: Sound
     start: Fraction  # the sound's time at the clip's first frame; outside the sound is silence
     duration: Fraction
-    fade_out: Fraction = Fraction(0)  # a clip shorter than this starts part way through the fade
+    fade_out: Fraction = Fraction(0)  # at the film's end
+    left: Fraction = Fraction(0)  # of the film, after this clip
 
     def blocks(self) -> Iterator[NDArray[np.int16]]:
         """Exactly `duration` of samples, in order."""
         samples, rate = self.sound.samples, self.sound.rate
         first = round(self.start * rate)
         stop = first + max(round(self.duration * rate), 1)
-        fading = round(self.fade_out * rate)
+        fading, silent = round(self.fade_out * rate), stop + round(self.left * rate)
         for at in range(first, stop, BLOCK):
             block = np.zeros((min(BLOCK, stop - at), samples.shape[1]), np.int16)
             part = samples[max(at, 0) : max(at + len(block), 0)]
             block[max(-at, 0) :][: len(part)] = part
-            if at + len(block) > stop - fading:
-                left = np.minimum((stop - at - 1 - np.arange(len(block))) / fading, 1)[:, None]
+            if at + len(block) > silent - fading:
+                left = np.minimum((silent - at - 1 - np.arange(len(block))) / fading, 1)[:, None]
                 block[:] = np.rint(block * (left * left * (3 - 2 * left)))
             yield block
+
+
+def soundtrack_of(timeline: Timeline, numbers: range) -> Soundtrack | None:
+    if (music := timeline.music) is None:
+        return None
+    fps, fade = timeline.fps, timeline.fade_out
+    if fade is None:
+        # Music that the film cuts short should not end in a bang.
+        overhang = music.sound_start + music.sound.length - timeline.frame_count / fps
+        fade = TRIMMED_FADE if overhang * fps > 1 and not timeline.loop else Fraction(0)
+    left = (timeline.frame_count - numbers.stop) / fps
+    return Soundtrack(
+        music.sound, numbers.start / fps - music.sound_start, len(numbers) / fps, fade, left
+    )

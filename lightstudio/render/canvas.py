@@ -1,14 +1,23 @@
 """A frame's buffers on a device, and the stages that fill them."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
+from lightstudio.media.points import nearest_levels
 from lightstudio.native import abi
-from lightstudio.native.device import Device
+from lightstudio.native.device import Buffer, Device
 from lightstudio.render.pyramid import bloom_shares, lay_out
+from lightstudio.render.stock import Stencil
 from lightstudio.scene.drawing import Drawing
 from lightstudio.score.description import Style
 from lightstudio.score.units import Size, Vector
+
+
+class Flat(NamedTuple):
+    rgba: Buffer  # premultiplied, before tone and background
+    style: Style
 
 
 class Canvas:
@@ -24,34 +33,47 @@ class Canvas:
         self._glow = device.zeros((channels, cells), np.float32)
         self._padded = height, width + width % 2
         self._pixels = device.empty(self._padded, np.uint32)
+        self._flat: Buffer | None = None
         self._packed = {
             abi.Packing.RGB: device.empty((height, width, 3), np.uint8),
             abi.Packing.YUV420: device.empty((height * 3 // 2, width), np.uint8),
         }
 
     def draw(self, drawing: Drawing) -> None:
-        args = abi.DrawArgs.from_buffer_copy(drawing.args)
-        args.pyramid, args.sums = self.pyramid, self.sums.address
-        self.device.run("splat", args)
-        if drawing.stars:
-            args.cloud = drawing.stars
-            self.device.run("discs", args)
+        for stage, args in drawing.calls:
+            args.pyramid, args.sums = self.pyramid, self.sums.address
+            self.device.run(stage, args)
 
     def collapse(self, drawing: Drawing | None) -> abi.Layer:
         keep, bloom = bloom_shares(self.size, drawing.bloom if drawing else 0)
         buffers = self.sums.address, self._light.address, self._glow.address
         self.device.run("collapse", abi.CollapseArgs(self.pyramid, *buffers, keep, bloom))
-        scales = (drawing.gain, drawing.exposure) if drawing else (0, 0)
-        return abi.Layer(self.pyramid, self._light.address, keep[0], *scales)
+        layer = abi.Layer(self.pyramid, self._light.address, keep[0])
+        if drawing:
+            layer.gain, layer.exposure, layer.tint = drawing.gain, drawing.exposure, drawing.tint
+            layer.opacity, layer.vignette = drawing.opacity, drawing.vignette
+        return layer
+
+    def flatten(self, layer: abi.Layer) -> Flat:
+        """Keeps the layer, until the next call, while the canvas draws another."""
+        self._flat = self._flat or self.device.empty((*self._padded, 4), np.float32)
+        self.device.run("flatten", abi.FlattenArgs(layer, self._flat.address))
+        return Flat(self._flat, self.style)
 
     def linear(self, layer: abi.Layer) -> NDArray[np.float32]:
-        """The layer as premultiplied RGBA, before tone and background."""
-        rgba = self.device.empty((*self._padded, 4), np.float32)
-        self.device.run("flatten", abi.FlattenArgs(layer, rgba.address))
-        return self.device.download(rgba)[:, : self.size[0]]
+        return self.device.download(self.flatten(layer).rgba)[:, : self.size[0]]
 
-    def finish(self, layer: abi.Layer, background: Vector) -> None:
-        self.device.run("finish", abi.FinishArgs(layer, background, self._pixels.address))
+    def finish(self, layer: abi.Layer, background: Vector, under: Flat | None = None) -> None:
+        args = abi.FinishArgs(layer, background=background, pixels=self._pixels.address)
+        if under:
+            args.under, args.under_style = under.rgba.address, abi.STYLES[under.style]
+        self.device.run("finish", args)
+
+    def paint(self, stencil: Stencil, colour: Vector, opacity: float) -> None:
+        red, green, blue = nearest_levels(colour)
+        buffers = self._pixels.address, stencil.coverage.address
+        ink = red | green << 8 | blue << 16, round(opacity * abi.FULL_OPACITY)
+        self.device.run("title", abi.TitleArgs(*buffers, self._padded[1], *stencil.rectangle, *ink))
 
     def read(self, packing: abi.Packing) -> NDArray[np.uint8]:
         if packing is abi.Packing.YUV420 and (self.size[0] % 2 or self.size[1] % 2):

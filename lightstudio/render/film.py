@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 from lightstudio.native.abi import Packing
 from lightstudio.native.device import Device
 from lightstudio.render.canvas import Canvas
-from lightstudio.scene.drawing import plan_drawing
-from lightstudio.scene.sources import Model, load_model
-from lightstudio.score.description import Frame, Source
+from lightstudio.render.stock import Stock
+from lightstudio.scene.drawing import Drawing, plan_drawing
+from lightstudio.scene.titles import Shape
+from lightstudio.score.description import Frame, Layer, Style, Title
 from lightstudio.score.timeline import Timeline
 from lightstudio.score.units import Size
 
 # Raise this whenever pixels change on purpose, and record the references again.
 RENDER_REVISION = 1
-MODELS_KEPT = 3
 
 Packed = dict[Packing, NDArray[np.uint8]]
 
@@ -29,39 +29,57 @@ class Renderer:
 
     def __init__(self, device: Device) -> None:
         self.device = device
-        self._models: dict[Source, Model] = {}
-        self._canvas: Canvas | None = None
+        self._stock = Stock(device)
+        self._canvases: dict[tuple[Size, Style], Canvas] = {}
         self._lock = threading.Lock()
 
     def render(self, frame: Frame, packings: Iterable[Packing]) -> Packed:
         with self._lock:
-            layer = frame.layer
-            drawing = plan_drawing(layer, self._model(layer.source), frame.size) if layer else None
-            canvas = self._take_canvas(frame)
-            if drawing:
-                canvas.draw(drawing)
-            canvas.finish(canvas.collapse(drawing), frame.background)
-            # Only now are its sums zero again: an interrupted frame must not leak into the next.
-            self._canvas = canvas
+            drawings = [self._plan(layer, frame.size) for layer in frame.layers]
+            canvases = self._take_canvases(frame)
+            canvas = self._compose(frame, drawings, canvases)
+            # Only now are their sums zero again: an interrupted frame must not leak into the next.
+            self._canvases = canvases
+            for title in frame.titles:
+                self._paint(canvas, title)
             return {packing: canvas.read(packing) for packing in packings}
 
     def rgb(self, frame: Frame) -> NDArray[np.uint8]:
         return self.render(frame, [Packing.RGB])[Packing.RGB]
 
-    def _take_canvas(self, frame: Frame) -> Canvas:
-        canvas, self._canvas = self._canvas, None
-        style = frame.layer.look.style if frame.layer else canvas.style if canvas else "light"
-        if canvas and (canvas.size, canvas.style) == (frame.size, style):
-            return canvas
-        del canvas
-        return Canvas(self.device, frame.size, style)
+    def _plan(self, layer: Layer, size: Size) -> Drawing:
+        return plan_drawing(
+            layer, self._stock.model(layer.source), size, self._stock.journey(layer)
+        )
 
-    def _model(self, source: Source) -> Model:
-        model = self._models.pop(source, None) or load_model(self.device, source)
-        self._models[source] = model
-        if len(self._models) > MODELS_KEPT:
-            del self._models[next(iter(self._models))]
-        return model
+    def _take_canvases(self, frame: Frame) -> dict[tuple[Size, Style], Canvas]:
+        kept, self._canvases = self._canvases, {}
+        styles: list[Style] = [layer.look.style for layer in frame.layers]
+        styles = styles or [style for _, style in kept][:1] or ["light"]
+        kept = {key: kept[key] for key in kept if key[0] == frame.size and key[1] in styles}
+        for style in styles:
+            if (frame.size, style) not in kept:
+                kept[frame.size, style] = Canvas(self.device, frame.size, style)
+        return kept
+
+    @staticmethod
+    def _compose(
+        frame: Frame, drawings: list[Drawing], canvases: dict[tuple[Size, Style], Canvas]
+    ) -> Canvas:
+        canvas, under, drawing = next(iter(canvases.values())), None, None
+        for following in drawings:
+            if drawing:
+                under = canvas.flatten(canvas.collapse(drawing))
+            canvas, drawing = canvases[frame.size, following.style], following
+            canvas.draw(drawing)
+        canvas.finish(canvas.collapse(drawing), frame.background, under)
+        return canvas
+
+    def _paint(self, canvas: Canvas, title: Title) -> None:
+        coats = (True, (0, 0, 0), title.shadow * title.opacity), (False, title.color, title.opacity)
+        for shadow, colour, opacity in coats:
+            if opacity and (stencil := self._stock.stencil(Shape.of(title, canvas.size, shadow))):
+                canvas.paint(stencil, colour, opacity)
 
 
 class Film:

@@ -1,1 +1,1 @@
-"""What a frame holds: clouds of points, a camera and a lamp."""
+"""What a frame holds: clouds of points, a camera, lamps, transitions, notes and titles."""

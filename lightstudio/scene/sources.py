@@ -14,7 +14,8 @@ from lightstudio.native.device import Device
 from lightstudio.scene.cloud import Cloud
 from lightstudio.scene.subject import Subject
 from lightstudio.scene.tracer import trace_picture
-from lightstudio.score.description import Source
+from lightstudio.scene.words import lay_out_words, picture_of
+from lightstudio.score.description import Source, Words, is_traced_file
 
 log = logging.getLogger(__name__)
 
@@ -34,16 +35,19 @@ class Model:
 
 
 def read_source(source: Source) -> Picture | Points:
-    if not source.is_traced:
-        return read_picture(source.path, source.depth, source.mask)
-    points, held = ply.read(source.path, source.points or source.cap)
+    path = source.origin
+    if isinstance(path, Words):
+        return picture_of(path)
+    if not is_traced_file(path):
+        return read_picture(path, source.depth, source.mask)
+    points, held = ply.read(path, source.points or source.cap)
     if source.points is None and held > source.cap:
         log.warning(
-            f"{source.path} holds {held:,} points, so its first {source.cap:,} are used: "
+            f"{source.name} holds {held:,} points, so its first {source.cap:,} are used: "
             "raise max_points under [film] for more"
         )
     elif source.points and source.points > held:
-        log.warning(f"{source.path} holds only {held:,} points: trace it again for more")
+        log.warning(f"{source.name} holds only {held:,} points: trace it again for more")
     return points.first(source.drawn(len(points)))
 
 
@@ -58,7 +62,7 @@ def digest_source(source: Source) -> str:
 def load_model(device: Device, source: Source) -> Model:
     model = Model.of(_cloud(device, source))
     if model.subject.mean_light == 0:
-        log.warning(f"{source.path} is black where it is kept, so it gives no light: brighten it")
+        log.warning(f"{source.name} is black where it is kept, so it gives no light: brighten it")
     return model
 
 
@@ -67,6 +71,9 @@ def _cloud(device: Device, source: Source) -> Cloud:
     if isinstance(contents, Points):
         return Cloud.upload(device, contents)
     try:
-        return trace_picture(device, contents, source.drawn(), source.density)
+        cloud = trace_picture(device, contents, source.drawn(), source.density)
     except InputError as error:
-        raise InputError(f"{source.mask or source.path}: {error}") from None
+        raise InputError(f"{source.mask or source.name}: {error}") from None
+    if isinstance(source.origin, Words):
+        return Cloud.upload(device, lay_out_words(source.origin, contents, cloud.download()))
+    return cloud

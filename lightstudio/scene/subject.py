@@ -8,15 +8,18 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lightstudio import exact
 from lightstudio.media.points import Points, linear_levels
 from lightstudio.scene.statistics import weighted_quantile
+from lightstudio.score.units import Vector
 
 HIGHLIGHT = 1.55  # the linear light that a subject's bright parts are brought towards
+NEIGHBOURS = 5
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Subject:
     # Its extent on the picture's plane, where the picture is 2 high and y is up.
     left: float
@@ -25,6 +28,10 @@ class Subject:
     top: float
     gain: float  # the light style's automatic exposure
     mean_light: float  # over the whole picture, before that gain
+    near: Vector  # the picture's foreground, and next its background
+    far: Vector
+    sample: Points
+    interest: NDArray[np.float64]  # how much each of those draws the eye
 
     @classmethod
     def of(cls, points: Points) -> Self:
@@ -41,4 +48,27 @@ class Subject:
         top, bottom = (1 - 2 * weighted_quantile(v, interest, share) for share in (0.01, 0.995))
         aspect = points.viewpoint.aspect
         gain = exact.power(HIGHLIGHT / highlight, 0.8)
-        return cls(left * aspect, right * aspect, bottom, top, gain, math.fsum(light) / len(points))
+        far, near = (
+            _typical(points, np.abs(points.position[:, 2] - z))
+            for z in (weighted_quantile(points.position[:, 2], light, s) for s in (0.03, 0.97))
+        )
+        extent = left * aspect, right * aspect, bottom, top
+        return cls(*extent, gain, math.fsum(light) / len(points), near, far, points, interest)
+
+    @property
+    def centre(self) -> Vector:
+        view = self.sample.viewpoint
+        half = (1 - view.subject_z / view.eye) / 2
+        return (self.left + self.right) * half, (self.bottom + self.top) * half, view.subject_z
+
+    def surface_at(self, u: float, v: float) -> Vector:
+        x, y = (self.sample.uv.astype(np.float64) - (u, v)).T
+        x *= self.sample.viewpoint.aspect
+        return _typical(self.sample, x * x + y * y)
+
+
+def _typical(points: Points, distances: NDArray[np.floating]) -> Vector:
+    """Of the closest few, the one in the middle by depth, so that a stray point cannot decide."""
+    closest = points.position[np.argsort(distances, kind="stable")[:NEIGHBOURS]]
+    x, y, z = closest[np.argsort(closest[:, 2], kind="stable")[len(closest) // 2]].tolist()
+    return x, y, z

@@ -7,20 +7,20 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import Annotated, Any, Generic, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, PlainValidator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from lightstudio.score.easing import Easing, hold, linear, parse_easing
-from lightstudio.score.units import Time, Vector, parse_time
+from lightstudio.score.description import Blend
+from lightstudio.score.easing import EASINGS, Easing, hold, linear, there_and_back
+from lightstudio.score.fields import EasingField, TimeField
+from lightstudio.score.units import Time
 
 Value = TypeVar("Value")
-TimeField = Annotated[Time, PlainValidator(parse_time)]
-EasingField = Annotated[Easing, PlainValidator(parse_easing)]
 
 
 class Table(BaseModel):
     """A table of the score, in which an unknown key is a mistake."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Track:
     values: tuple[Any, ...]
     easings: tuple[Easing, ...]
     limits: tuple[float, float] | None = None
+    round_trip: Fraction | None = None  # plays forwards and then backwards within this time
 
     def with_holds_on(self, frame_time: Callable[[Fraction], Fraction]) -> Self:
         """A hold ends in a cut, so it is rounded to a frame as other cuts are."""
@@ -41,18 +42,47 @@ class Track:
                 times[index] = min([rounded, *times[index + 1 : index + 2]])
         return replace(self, times=tuple(times))
 
-    def at(self, time: Fraction) -> float | Vector:
+    @property
+    def cuts(self) -> list[Fraction]:
+        pairs = zip(self.times[1:], self.easings[1:], strict=True)
+        return [time for time, easing in pairs if easing is hold]
+
+    def closed(self, period: Fraction) -> Self:
+        """The track of a loop, which ends where it starts."""
+        times, values, easings = self.times, self.values, self.easings
+        if self.at(Fraction(0)) == self.at(period):
+            return self
+        if times[-1] >= period:
+            return replace(self, round_trip=period)
+        back = EASINGS["in-out-sine"] if easings[0] is linear else easings[0]
+        return replace(
+            self,
+            times=(times[-1] - period, *times, times[0] + period),
+            values=(values[-1], *values, values[0]),
+            easings=(back, back, *easings[1:], back),
+        )
+
+    def at(self, time: Fraction) -> Any:
+        if len(self.times) == 1:
+            return self.values[0]
+        if period := self.round_trip:
+            # An easing of its own already slows the value for its turns.
+            eased = any(easing is not linear for easing in self.easings)
+            share = Fraction(there_and_back(float(time / period)))
+            time = period - abs(period - 2 * time) if eased else period * share
         after = bisect_right(self.times, time)
         if after in (0, len(self.times)):
-            resting: float | Vector = self.values[max(after - 1, 0)]
-            return resting
+            return self.values[max(after - 1, 0)]
         start, end = self.times[after - 1], self.times[after]
-        share = self.easings[after](float((time - start) / (end - start)))
-        old, new = self.values[after - 1], self.values[after]
-        if isinstance(old, tuple):
-            x, y, z = (a + (b - a) * share for a, b in zip(old, new, strict=True))
-            return x, y, z
-        number: float = old + (new - old) * share
+        progress = self.easings[after](float((time - start) / (end - start)))
+        return self._between(self.values[after - 1], self.values[after], progress)
+
+    def _between(self, old: Any, new: Any, share: float) -> Any:
+        if isinstance(old, tuple) and isinstance(new, tuple):
+            return tuple(a + (b - a) * share for a, b in zip(old, new, strict=True))
+        if not (isinstance(old, float) and isinstance(new, float)):
+            return Blend(old, new, share)
+        number = old + (new - old) * share
         # An easing that overshoots must not leave the range that the key allows.
         return min(max(number, self.limits[0]), self.limits[1]) if self.limits else number
 

@@ -1,25 +1,40 @@
 """What one frame shows, as plain hashable values. This is all that the renderer reads."""
 
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 from typing import Literal, get_args
 
+from lightstudio.media.text.layout import Lettering
 from lightstudio.score.moves import Pose
-from lightstudio.score.units import Size, Vector
+from lightstudio.score.units import Place, Size, Vector
 
 Style = Literal["light", "photo"]
 Density = Literal["detail", "even"]
+Fit = Literal["subject", "contain", "cover", "words"]  # words keep the size they were set in
 DENSITIES: tuple[Density, ...] = get_args(Density)
 
 MOST_POINTS = 1_000_000
+MOST_LAMPS = 8
+MOST_PULSES = 48
 DEFAULT_CAP = 600_000
 FEWEST_IN_A_DRAFT = 1024  # the stars, from which framing and exposure come too
 DEFAULT_POINTS: dict[Style, int] = {"light": 300_000, "photo": 600_000}
 
 
 @dataclass(frozen=True)
+class Words:
+    """A picture of text, in the shape of the film."""
+
+    lettering: Lettering
+    size: float  # the em, as a share of the shorter side
+    color: Vector
+    aspect: Fraction
+
+
+@dataclass(frozen=True)
 class Source:
-    path: Path
+    origin: Path | Words
     depth: Path | None
     mask: Path | None
     density: Density
@@ -28,8 +43,10 @@ class Source:
     thinning: int  # a draft draws one point in this many
 
     @property
-    def is_traced(self) -> bool:
-        return is_traced_file(self.path)
+    def name(self) -> str:
+        if isinstance(self.origin, Path):
+            return str(self.origin)
+        return f'"{" ".join(self.origin.lettering.text.split())}"'
 
     def drawn(self, available: int | None = None) -> int:
         """How many points are drawn, of those that a traced file has available."""
@@ -38,7 +55,9 @@ class Source:
 
     @property
     def files(self) -> tuple[Path, ...]:
-        return tuple(path for path in (self.path, self.depth, self.mask) if path)
+        if isinstance(self.origin, Words):
+            return self.origin.lettering.fonts
+        return tuple(path for path in (self.origin, self.depth, self.mask) if path)
 
 
 def is_traced_file(path: Path) -> bool:
@@ -55,6 +74,11 @@ class Look:
     twinkle: float
     stars: float
     dust: float
+    drift: float
+    turbulence: float
+    visible: float
+    tint: Vector
+    vignette: float
 
 
 @dataclass(frozen=True)
@@ -65,31 +89,116 @@ class Lamp:
 
 
 @dataclass(frozen=True)
+class Blend:
+    """On the way between two values that only the cloud can turn into numbers."""
+
+    old: "Focus"
+    new: "Focus"
+    share: float
+
+
+@dataclass(frozen=True)
+class Spot:
+    """A place in the picture, from 0 to 1 from its top left."""
+
+    u: float
+    v: float
+
+
+Focus = float | Literal["subject", "near", "far"] | Spot | Blend
+
+
+@dataclass(frozen=True)
+class Framing:
+    fit: Fit
+    position: Place  # shares of the room that the picture leaves, as in CSS
+    scale: float
+
+
+@dataclass(frozen=True)
 class Camera:
     """None leaves a value to be worked out from the cloud."""
 
     pose: Pose
+    framing: Framing
     aperture: float
     roll: float
     up: Vector
     position: Vector | None = None
     target: Vector | None = None
     fov: float | None = None
-    focus: float | None = None
+    focus: Focus | None = None
+
+
+@dataclass(frozen=True)
+class Pulse:
+    """What one note, or one level of the music, does to the points just now."""
+
+    pitch: float | None  # 0 to 1 from the lowest to the highest; None stirs the whole picture
+    salt: int  # chooses its points
+    spread: float  # scales its area's radius
+    glow: Vector
+    gain: float
+    swell: float
+    scatter: float
+
+
+# To the right, down, away from the viewer, and outwards from the centre.
+Direction = tuple[float, float, float, float]
+
+
+@dataclass(frozen=True)
+class Flight:
+    """How points leave a shot. Those that arrive do this backwards."""
+
+    front: Direction  # from the first to leave towards the last
+    spread: float  # the share of the time that the front takes to pass
+    ragged: float
+    wind: Direction
+    swirl: float
+    reach: float
+    glow: float
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A shot's part in a transition."""
+
+    away: float  # 0 at rest, 1 gone
+    opacity: float
+    arriving: bool
+    flight: Flight | None
+    partner: tuple[Source, Camera] | None = None  # where its points go in a morph
 
 
 @dataclass(frozen=True)
 class Layer:
     source: Source
     time: float  # seconds into the shot
+    period: float  # of a shot that loops, or else 0
     seed: int
     look: Look
-    lamp: Lamp
+    lamps: tuple[Lamp, ...]
     camera: Camera
+    pulses: tuple[Pulse, ...] = ()
+    passage: Passage | None = None
+    exposures: tuple["Layer", ...] = ()  # with an open shutter, these are drawn in its place
+
+
+@dataclass(frozen=True)
+class Title:
+    lettering: Lettering
+    size: float  # the em, as a share of the shorter side
+    position: Place  # on the frame, from 0 to 1 from its top left
+    anchor: Place  # the place on the text's box that goes there
+    color: Vector
+    opacity: float
+    shadow: float
 
 
 @dataclass(frozen=True)
 class Frame:
     size: Size
     background: Vector
-    layer: Layer | None  # None in a gap between shots
+    layers: tuple[Layer, ...]  # none in a gap between shots, and two in a transition
+    titles: tuple[Title, ...] = ()

@@ -20,6 +20,16 @@ def hold(t: float) -> float:
     return float(t >= 1)
 
 
+def glide(t: float) -> float:
+    """Starts and ends with neither speed nor acceleration, and rests outside 0 to 1."""
+    t = min(max(t, 0), 1)
+    return t * t * t * (10 + t * (6 * t - 15))
+
+
+def there_and_back(t: float) -> float:
+    return (1 - exact.cos_degrees(360 * t)) / 2
+
+
 def _cubic_bezier(x1: float, y1: float, x2: float, y2: float, t: float) -> float:
     def along(first: float, second: float, s: float) -> float:
         return 3 * s * (1 - s) * ((1 - s) * first + s * second) + s * s * s

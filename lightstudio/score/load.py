@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from lightstudio.errors import InputError, reason
 from lightstudio.score import units
-from lightstudio.score.compile import Compiler
+from lightstudio.score.compile.film import compile_score
 from lightstudio.score.mistakes import Mistakes, at_line
 from lightstudio.score.model import Score
 from lightstudio.score.timeline import Timeline
@@ -51,11 +51,11 @@ def load_timeline(path: Path, overrides: Overrides | None = None) -> Timeline:
 
     overrides = overrides or Overrides()
     size = overrides.size or score.film.size
+    film = score.film.model_copy(update={"size": size, "fps": overrides.fps or score.film.fps})
     if overrides.draft:
         size = _halved(size[0]), _halved(size[1])
-    film = score.film.model_copy(update={"size": size, "fps": overrides.fps or score.film.fps})
     thinning = DRAFT_SHRINK * DRAFT_SHRINK if overrides.draft else 1
-    timeline = Compiler(score.model_copy(update={"film": film}), thinning, mistakes).timeline()
+    timeline = compile_score(score.model_copy(update={"film": film}), size, thinning, mistakes)
     mistakes.raise_if_any()
     return timeline
 
@@ -102,12 +102,12 @@ def _drop_setting(tables: dict[str, Any], key: tuple[str | int, ...]) -> None:
     match key:
         case ("markers", name, *_):
             tables["markers"][name] = 0  # it keeps its name, so that its uses are no mistakes
-        case ("shot", index, "source"):
-            tables["shot"][index]["source"] = "unknown"
-        case ("shot", index, name, *_):
-            tables["shot"][index].pop(name, None)
+        case ("shot" | "text" as entries, index, name, *_):
+            tables[entries][index].pop(name, None)
         case ("shot", *_):
             pass  # with a whole shot wrong, there is no timeline to check
+        case ("text", index):
+            tables["text"][index] = {"text": "?"}
         case (str(table), name, *_):
             tables[table].pop(name, None)
         case (str(name),):

@@ -22,6 +22,10 @@ _HOMES: dict[KeyPath, str] = {
     ("look",): "under [look], or in a shot's look = { ... }",
     ("shot", "camera"): "in a shot's camera = { ... }",
     ("look", "light"): "in a look's light = { ... }",
+    ("music",): "under [music]",
+    ("text",): "under [[text]]",
+    ("shot", "transition"): "in a shot's transition = { ... }",
+    ("shot", "react"): "in a shot's react = { ... }",
 }
 _EXPECTED = {
     "model_type": "a table",
@@ -30,6 +34,7 @@ _EXPECTED = {
     "string_type": "a file name in quotes",
     "string_too_short": "a file name",
     "too_short": "at least one entry",
+    "bool_type": "true or false",
 }
 
 
@@ -45,7 +50,7 @@ class Mistakes:
         log.warning(f"{self.path}:{Lines(self.text).of(key)}: {message}")
 
     def has(self, key: KeyPath) -> bool:
-        return any(key == wrong for wrong, _ in self._found)
+        return any(key == wrong[: len(key)] for wrong, _ in self._found)
 
     def concern(self, *names: str) -> bool:
         """Whether a key with one of these names is wrong, which leaves later checks unsure."""
@@ -53,10 +58,10 @@ class Mistakes:
 
     @contextmanager
     def at(self, *key: str | int) -> Iterator[None]:
-        """Files a ValueError under a key, and goes on after the block."""
+        """Files a wrong value or file under a key, and goes on after the block."""
         try:
             yield
-        except ValueError as error:
+        except (ValueError, InputError) as error:
             self.add(key, str(error))
 
     def add_invalid(self, invalid: ValidationError) -> None:
@@ -96,10 +101,15 @@ def _explain(error: ErrorDetails) -> str:
         return f'unknown key "{path[-1]}": {fix}'
     if path == ("shot",):
         return 'a score needs at least one [[shot]], in double brackets, with source = "photo.png"'
+    if path == ("text",):
+        return 'a title goes under [[text]], in double brackets, with text = "..."'
+    if kind == "too_long":
+        return f'"{path[-1]}" can have at most {error["ctx"]["max_length"]} entries: remove some'
     if kind == "missing":
         return f'"{path[-1]}" is missing: add it here'
     if kind in _EXPECTED:
-        return f'"{path[-1]}" should be {_EXPECTED[kind]}, found {show(error["input"])}'
+        name = [part for part in path if isinstance(part, str)][-1]
+        return f'"{name}" should be {_EXPECTED[kind]}, found {show(error["input"])}'
     return error["msg"]
 
 

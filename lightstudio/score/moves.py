@@ -1,7 +1,11 @@
-"""Named camera moves. Each maps progress through the shot, 0 to 1, to a pose around the subject."""
+"""Named camera moves. Each maps a moment of the shot to a pose around the subject."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
+
+from lightstudio import exact
+from lightstudio.score.easing import there_and_back
 
 
 class Pose(NamedTuple):
@@ -12,18 +16,65 @@ class Pose(NamedTuple):
     closer: float = 0  # in halvings of the distance to the subject
     sideways: float = 0  # to the right, in the picture's half-heights
     zoom: float = 0  # in doublings of the focal length
+    upwards: float = 0  # as sideways
+    roll: float = 0  # degrees clockwise
 
 
-MOVES: dict[str, Callable[[float], Pose]] = {
-    "still": lambda t: Pose(),
-    "glide": lambda t: Pose(yaw=8 - 16 * t, pitch=2.5 - 3 * t, closer=0.12 * t - 0.03),
-    "orbit": lambda t: Pose(yaw=24 * t - 12),
-    "dolly": lambda t: Pose(closer=0.16 * t),
-    "zoom": lambda t: Pose(zoom=0.14 * t),
-    "pan": lambda t: Pose(sideways=0.4 * t - 0.2),
-    "crane": lambda t: Pose(pitch=16 * t - 6),
+class Moment(NamedTuple):
+    progress: float  # through the shot, 0 to 1
+    seconds: float
+    period: float  # of a shot that loops, or else 0
+
+    @property
+    def t(self) -> float:
+        """Progress for a move that ends elsewhere, and so has to come back in a loop."""
+        return there_and_back(self.progress) if self.period else self.progress
+
+    def wave(self, rate: float, phase: float) -> float:
+        return exact.sin_degrees(360 * (closed_rate(rate, self.period) * self.seconds + phase))
+
+
+def closed_rate(rate: float, period: float) -> float:
+    """A loop makes a rate, in turns a second, fit a whole number of times."""
+    return max(round(rate * period), 1) / period if period else rate
+
+
+def _circle(now: Moment) -> Pose:
+    angle = 360 * now.progress
+    return Pose(yaw=7 * exact.sin_degrees(angle), pitch=1 + 4 * exact.cos_degrees(angle))
+
+
+def _handheld(now: Moment) -> Pose:
+    def sway(rate: float, phase: float) -> float:
+        """A slow lean, a step and a tremor."""
+        parts = (1, 1), (2.7, 0.4), (7.3, 0.08)
+        return math.fsum(size * now.wave(rate * times, phase * times) for times, size in parts)
+
+    return Pose(
+        yaw=1.3 * sway(0.17, 0.1),
+        pitch=0.8 * sway(0.23, 0.6),
+        closer=0.012 * sway(0.13, 0.3),
+        sideways=0.014 * sway(0.29, 0.8),
+        upwards=0.01 * sway(0.37, 0.45),
+        roll=0.35 * sway(0.21, 0.95),
+    )
+
+
+MOVES: dict[str, Callable[[Moment], Pose]] = {
+    "still": lambda now: Pose(),
+    "glide": lambda now: Pose(
+        yaw=8 - 16 * now.t, pitch=2.5 - 3 * now.t, closer=0.12 * now.t - 0.03
+    ),
+    "orbit": lambda now: Pose(yaw=24 * now.t - 12),
+    "dolly": lambda now: Pose(closer=0.16 * now.t),
+    "zoom": lambda now: Pose(zoom=0.14 * now.t),
+    "pan": lambda now: Pose(sideways=0.4 * now.t - 0.2),
+    "crane": lambda now: Pose(pitch=16 * now.t - 6),
+    "circle": _circle,
+    "dolly-zoom": lambda now: Pose(closer=0.9 * now.t - 0.45, zoom=0.45 - 0.9 * now.t),
+    "handheld": _handheld,
 }
 
 
-def pose_of(move: str, progress: float, amount: float) -> Pose:
-    return Pose(*(amount * part for part in MOVES[move](progress)))
+def pose_of(move: str, now: Moment, amount: float) -> Pose:
+    return Pose(*(amount * part for part in MOVES[move](now)))

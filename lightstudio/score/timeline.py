@@ -1,51 +1,34 @@
-"""A film's shots in time, and the description of any one frame."""
+"""A film's shots and titles in time, and the description of any one frame."""
 
 from bisect import bisect_right
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 from pathlib import Path
-from typing import Any, cast
 
 from lightstudio.errors import InputError
-from lightstudio.score.animated import Track
-from lightstudio.score.description import Camera, Frame, Lamp, Layer, Look, Source, Style
-from lightstudio.score.lines import Lines
-from lightstudio.score.moves import pose_of
-from lightstudio.score.units import Size, Vector, format_time, parse_time, round_half_up
+from lightstudio.score.clock import Clock
+from lightstudio.score.description import Frame, Layer, Source
+from lightstudio.score.lines import KeyPath, Lines
+from lightstudio.score.music import Music
+from lightstudio.score.shot import Shot, Tracks
+from lightstudio.score.shutter import exposed
+from lightstudio.score.titles import TimedTitle
+from lightstudio.score.transitions import Transition
+from lightstudio.score.units import Size, format_time, parse_time
 
-Tracks = Mapping[str, Track]
-
-
-def _values(tracks: Tracks, time: Fraction) -> dict[str, Any]:
-    return {name: track.at(time) for name, track in tracks.items()}
+TITLE_INDEX_STEP = 1024  # frames
 
 
 @dataclass(frozen=True)
-class Shot:
-    source: Source
-    start: Fraction
-    end: Fraction
-    frames: range
-    style: Style
-    move: str
-    look: Tracks
-    lamp: Tracks
-    camera: Tracks
+class _Role:
+    """A shot that is active in a frame."""
 
-    def layer(self, film_time: Fraction, seed: int) -> Layer:
-        # A cut is rounded to a frame, which can fall just before the shot's start.
-        time = max(film_time - self.start, Fraction(0))
-        camera = _values(self.camera, time)
-        pose = pose_of(self.move, float(time / (self.end - self.start)), camera.pop("amount"))
-        return Layer(
-            self.source,
-            float(time),
-            seed,
-            Look(self.style, **_values(self.look, time)),
-            Lamp(**_values(self.lamp, time)),
-            Camera(pose, **camera),
-        )
+    shot: Shot
+    transition: Transition | None = None
+    arriving: bool = False
+    lap: int = 0  # frames to add: a loop's last shot leaves during the first one's frames
 
 
 @dataclass(frozen=True)
@@ -53,41 +36,44 @@ class Timeline:
     path: Path
     text: str
     size: Size
-    fps: Fraction
+    clock: Clock
     seed: int
-    background: Track
-    markers: Mapping[str, Fraction]
+    loop: bool
+    tracks: Tracks
     shots: tuple[Shot, ...]
+    titles: tuple[TimedTitle, ...]
+    music: Music | None
+    fade_out: Fraction | None  # of the sound
+    files: frozenset[Path]
+
+    @property
+    def fps(self) -> Fraction:
+        return self.clock.fps
 
     @property
     def frame_count(self) -> int:
-        return self.shots[-1].frames.stop
+        return self.shots[-1].span.frames.stop
 
     @property
     def duration(self) -> Fraction:
-        return self.shots[-1].end
+        return self.shots[-1].span.end
 
     @property
     def sources(self) -> list[Source]:
         return self.sources_in(range(self.frame_count))
 
     def sources_in(self, numbers: range) -> list[Source]:
-        shots = (
-            s for s in self.shots if s.frames.start < numbers.stop and s.frames.stop > numbers.start
-        )
-        return list(dict.fromkeys(shot.source for shot in shots))
-
-    @property
-    def files(self) -> set[Path]:
-        return {self.path, *(path for source in self.sources for path in source.files)}
+        starts = (max(shot.span.frames.start, numbers.start) for shot in self.shots)
+        roles = (role for start in starts if start in numbers for role in self._roles(start))
+        return list(dict.fromkeys(role.shot.source for role in roles))
 
     def frame_at(self, time: str | float | Fraction) -> int:
         """The nearest frame. The film's very end gives `frame_count`, one past the last."""
         try:
-            seconds = parse_time(time).resolve(self.fps, self.markers)
+            seconds = self.clock.moment(parse_time(time))
         except ValueError as error:
             raise InputError(f"{self.path}: {error}") from None
-        number = round_half_up(seconds * self.fps)
+        number = self.clock.frame(seconds)
         if number > self.frame_count:
             raise InputError(
                 f"{self.path}: {format_time(seconds)} is past the film's end: "
@@ -98,9 +84,8 @@ class Timeline:
     def frame_showing(self, time: str | float | Fraction) -> int:
         return min(self.frame_at(time), self.frame_count - 1)
 
-    def line_of(self, source: Source) -> int | None:
-        index = [shot.source for shot in self.shots].index(source)
-        return Lines(self.text).of(("shot", index))
+    def line_of(self, key: KeyPath) -> int | None:
+        return Lines(self.text).of(key)
 
     def require_frame(self, number: int) -> None:
         if not 0 <= number < self.frame_count:
@@ -110,7 +95,64 @@ class Timeline:
 
     def describe(self, number: int) -> Frame:
         self.require_frame(number)
-        time = number / self.fps
-        shot = self.shots[bisect_right(self.shots, number, key=lambda shot: shot.frames.stop)]
-        layer = shot.layer(time, self.seed) if number in shot.frames else None
-        return Frame(self.size, cast(Vector, self.background.at(time)), layer)
+        time, roles = number / self.fps, self._roles(number)
+        shutter = Fraction(self.tracks["shutter"].at(time)) / 360
+        layers = (
+            self._layer(role, partner, number, shutter)
+            for role, partner in zip(roles, reversed(roles), strict=True)
+        )
+        nearby = self._titles_by_step.get(number // TITLE_INDEX_STEP, ())
+        titles = (timed.title(number, self.fps) for timed in nearby if number in timed.frames)
+        return Frame(self.size, self.tracks["background"].at(time), tuple(layers), tuple(titles))
+
+    @cached_property
+    def _titles_by_step(self) -> dict[int, list[TimedTitle]]:
+        """Spares a frame the search through thousands of subtitles."""
+        index = defaultdict(list)
+        for timed in self.titles:
+            first, last = timed.frames[0], min(timed.frames[-1], self.frame_count)
+            for step in range(first // TITLE_INDEX_STEP, last // TITLE_INDEX_STEP + 1):
+                index[step].append(timed)
+        return index
+
+    def _roles(self, number: int) -> list[_Role]:
+        index = bisect_right(self.shots, number, key=lambda shot: shot.span.frames.stop)
+        shot = self.shots[index]
+        coming, going = shot.span.transition, shot.span.exit
+        if number not in shot.span.frames:
+            return []
+        if going and number >= going.frames.start:
+            return [_Role(shot, going)]
+        if not coming or number not in coming.frames:
+            return [_Role(shot)]
+        arriving = _Role(shot, coming, arriving=True)
+        if coming.alone:
+            return [arriving]
+        return [
+            _Role(self.shots[index - 1], coming, lap=0 if index else self.frame_count),
+            arriving,
+        ]
+
+    def _layer(self, role: _Role, partner: _Role, number: int, shutter: Fraction) -> Layer:
+        shot, transition = role.shot, role.transition
+
+        def time_of(role: _Role, moment: Fraction | int) -> Fraction:
+            return (moment + role.lap) / self.fps
+
+        now = time_of(role, number)
+        pulses = shot.pulses(now, number, self.frame_count if self.loop else None)
+
+        def layer_at(moment: Fraction) -> Layer:
+            layer = shot.layer(time_of(role, moment), self.seed)
+            passage = transition.passage(moment, role.arriving) if transition else None
+            if passage and transition and transition.paired:
+                camera = partner.shot.camera(time_of(partner, moment))
+                passage = replace(passage, partner=(partner.shot.source, camera))
+            return replace(layer, pulses=pulses, passage=passage) if pulses or passage else layer
+
+        opens = number - shutter
+        if not shot.span.closed:
+            opens = max(opens, Fraction(shot.span.frames.start - role.lap))
+        if (cut := shot.last_cut(now)) is not None:
+            opens = max(opens, cut * self.fps - role.lap)
+        return exposed(layer_at, opens, Fraction(number))

@@ -14,6 +14,7 @@ from lightstudio.errors import suggest
 
 Size = tuple[int, int]
 Vector = tuple[float, float, float]
+Place = tuple[float, float]
 
 SMALLEST_SIDE, LARGEST_SIDE = 16, 8192
 LONGEST_FILM = 24 * 3600
@@ -57,7 +58,7 @@ def show(value: object) -> str:
     return f'"{value}"' if isinstance(value, str) else str(value)
 
 
-def _as_typed(value: object) -> Fraction:
+def as_typed(value: object) -> Fraction:
     """0.1 means a tenth, not the float nearest to it."""
     number = parse_number(value)
     return value if isinstance(value, Fraction) else Fraction(repr(number))
@@ -80,10 +81,21 @@ class Time:
         raise ValueError(f'"{self.marker}" is neither a time nor a marker: {fix}')
 
 
+def parse_offset(value: object) -> Time:
+    """A time that may be negative."""
+    if isinstance(value, str):
+        sign, time = -1 if value.strip()[:1] == "-" else 1, parse_time(value.strip().lstrip("+-"))
+    else:
+        sign, time = -1 if as_typed(value) < 0 else 1, parse_time(abs(as_typed(value)))
+    if time.marker is not None:
+        raise ValueError(f'{show(value)} is not an offset: write 1.5, "-40ms" or "-1:02.5"')
+    return Time(sign * time.seconds, sign * time.frames)
+
+
 def parse_time(value: object) -> Time:
     if isinstance(value, datetime.time):
         value = value.isoformat()
-    time = _time_from_text(value.strip()) if isinstance(value, str) else Time(_as_typed(value))
+    time = _time_from_text(value.strip()) if isinstance(value, str) else Time(as_typed(value))
     if time.seconds < 0:
         raise ValueError("a time cannot be negative: count from 0")
     if time.seconds > LONGEST_FILM:
@@ -112,7 +124,7 @@ def parse_fps(value: object) -> Fraction:
             raise ValueError(f'{show(value)} is not a frame rate: write 30, 29.97 or "30000/1001"')
         rate = Fraction(value)
     else:
-        rate = _as_typed(value)
+        rate = as_typed(value)
     if not 1 <= rate <= 1000:
         raise ValueError(f"a frame rate of {value} is out of range: use 1 to 1000")
     broadcast = Fraction(1000 * math.ceil(rate), 1001)
@@ -162,3 +174,12 @@ def parse_colour(value: object) -> Vector:
     digits = value[1:] if len(value) == 7 else "".join(2 * digit for digit in value[1:])
     red, green, blue = (exact.srgb_to_linear(level / 255) for level in bytes.fromhex(digits))
     return red, green, blue
+
+
+def parse_share(value: object) -> float:
+    """Of the frame's shorter side. Pixels are those of 1080p, so that a film can be resized."""
+    if not isinstance(value, str):
+        return parse_number(value)
+    if match := re.fullmatch(rf"({_DECIMAL})\s*(%|px)", value.strip().lower()):
+        return parse_number(float(match[1])) / (100 if match[2] == "%" else 1080)
+    raise ValueError(f'{show(value)} is not a size: write 0.06, "6%" or "64px"')

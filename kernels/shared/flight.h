@@ -1,0 +1,164 @@
+// Points in a transition. A point's route through a flow is worked out once, as a few stops, and
+// each frame reads a curve through them. Flight is across the frame, after projection, so that two
+// shots meet whatever their cameras do.
+#pragma once
+#include "motion.h"
+
+namespace ls {
+
+constexpr int STEPS_PER_STOP = 3;
+
+struct Route {
+  ls_route_args args;
+
+  LS_SHARED void operator()(int index) const {
+    int count = args.cloud.count;
+    Vec3 own = load_planes(args.cloud.planes, count, index);
+    // Partners share a route: the one from half way between them.
+    Vec3 partner = load_planes(args.partners ? args.partners : args.cloud.planes, count, index);
+    Vec3 start = (own + partner) * Vec3{0.5f, -0.5f, -0.5f}, place = start;
+    Vec3 outwards =
+        Vec3{start.x, start.y, 0.0f} * (1.0f / sqrtf(square(start.x) + square(start.y) + 0.1f));
+    Vec3 wind = vec3(args.wind) + outwards * args.wind[3];
+    LS_UNROLL
+    for (int stop = 0; stop < LS_ROUTE_STOPS; stop++) {
+      LS_UNROLL
+      for (int step = 0; step < STEPS_PER_STOP; step++) {
+        place = place +
+                (flow_at(args.waves, place) + wind) * (1.0f / (LS_ROUTE_STOPS * STEPS_PER_STOP));
+      }
+      store_planes(args.routes + 3 * stop * count, count, index, place - start);
+    }
+    float noise = 0.0f;
+    LS_UNROLL
+    for (int i = 0; i < LS_WAVES; i++) {
+      noise += wave(1.7f * dot(start, vec3(args.waves[i].turns)) - args.waves[i].phase);
+    }
+    args.routes[3 * LS_ROUTE_STOPS * count + index] = noise * (1.0f / LS_WAVES);
+  }
+};
+
+// The polynomial through the origin and the stops, for `share` from 0 to 1.
+LS_SHARED Vec3 along_route(const ls_draw_args& draw, int index, float share) {
+  Vec3 offset = grey(0.0f);
+  float at = share * LS_ROUTE_STOPS;
+  LS_UNROLL
+  for (int stop = 1; stop <= LS_ROUTE_STOPS; stop++) {
+    float weight = draw.flight.reach;
+    LS_UNROLL
+    for (int other = 0; other <= LS_ROUTE_STOPS; other++) {
+      if (other != stop) weight *= (at - float(other)) * (1.0f / float(stop - other));
+    }
+    const float* planes = draw.flight.routes + 3 * (stop - 1) * draw.cloud.count;
+    offset = offset + load_planes(planes, draw.cloud.count, index) * weight;
+  }
+  return offset;
+}
+
+// From the frame's centre, in frame units.
+LS_SHARED Vec3 on_frame(const ls_draw_args& draw, float x, float y) {
+  const ls_level& frame = draw.pyramid.level[0];
+  return Vec3{x - 0.5f * float(frame.width), y - 0.5f * float(frame.height), 0.0f} *
+         (1.0f / frame_unit(draw));
+}
+
+// A point's own progress: it waits for the front, then takes as long as every other point.
+// `lateness` is its noise, from -1 to 1.
+LS_SHARED float own_progress(const ls_flight& flight, Vec3 place, float z, float lateness) {
+  float front = dot({place.x, place.y, z}, vec3(flight.front)) +
+                sqrtf(dot(place, place)) * flight.front[3] + flight.front[4];
+  float delay = saturate(mix(saturate(front), 0.5f + 0.5f * lateness, flight.ragged));
+  // Written so that both ends are exact.
+  float early = at_least(flight.away - flight.spread * delay, 0.0f);
+  float late = at_least(1.0f - flight.away - flight.spread * (1.0f - delay), 0.0f);
+  return early / (early + late);
+}
+
+LS_SHARED float lateness_of(const ls_draw_args& draw, int index, uint32_t word) {
+  return 1.6f * draw.flight.routes[3 * LS_ROUTE_STOPS * draw.cloud.count + index] +
+         0.22f * bell(word);
+}
+
+// An offset in depth brings perspective and blur of its own, even where the lens has none.
+template <int Kind> LS_SHARED void displace(const ls_draw_args& draw, Spot& spot, Vec3 offset) {
+  float nearer = 1.0f / at_least(1.0f + 0.3f * offset.z, 0.3f) - 1.0f, unit = frame_unit(draw);
+  Vec3 shift = (offset + (on_frame(draw, spot.x, spot.y) + offset) * nearer) * unit;
+  spot.x += shift.x;
+  spot.y += shift.y;
+  spot.blur += 0.05f * unit * square(nearer) / (fabsf(nearer) + 0.1f);
+  // A photo's points lose their even spacing, and need more width to leave no pinholes.
+  if (Kind == LS_STYLE_PHOTO)
+    spot.variance *= 1.0f + 2.5f * saturate(4000.0f * dot(offset, offset));
+}
+
+// Near 1 for the few points that become embers, and near 0 for the rest.
+template <int Kind> LS_SHARED float ember(uint32_t word) {
+  return Kind == STARS ? 0.5f : 0.003f / (uniform(word * 0x9e3779b1u) + 0.003f);
+}
+
+// Most points keep to the flow, which draws fine threads. Embers stray from it.
+template <int Kind> LS_SHARED Vec3 stray(uint32_t word) {
+  return in_cloud(word) * Vec3{1.0f, 1.0f, 3.0f} * (0.035f + 0.7f * ember<Kind>(word));
+}
+
+// Points warm as they fly, and much of their light gathers in the embers.
+template <int Kind> LS_SHARED void kindle(Spot& spot, float heat, uint32_t word) {
+  // A photo has no tone curve, so it would clip.
+  heat *= Kind == LS_STYLE_PHOTO ? 0.3f : 1.0f;
+  float mean = (spot.power.x + spot.power.y + spot.power.z) * (1.0f / 3.0f),
+        rare = ember<Kind>(word);
+  Vec3 warm = spot.power + Vec3{1.0f, 0.4f, 0.06f} * (mean * heat * (1.0f + 4.0f * rare));
+  float gained = Kind == LS_STYLE_LIGHT ? 30.0f * rare - 0.45f : Kind == STARS ? 1.0f : 0.0f;
+  spot.power = warm * (1.0f + gained * at_most(heat, 1.0f));
+}
+
+template <int Kind> struct Fly {
+  LS_SHARED void operator()(const ls_draw_args& draw, int index, Mote& mote) const {
+    Point point = load_point(draw.cloud, index);
+    Spot& spot = mote.spot;
+    uint32_t first = random_word(draw.seed, point.rank, FLIGHT), second = scramble(first),
+             third = scramble(second);
+    float t = own_progress(draw.flight, on_frame(draw, spot.x, spot.y), point.position.z,
+                           lateness_of(draw, index, first));
+    float travel = t * t * (2.0f - t) * (0.35f + 0.65f * square(uniform(second)));
+    displace<Kind>(draw, spot,
+                   along_route(draw, index, travel) +
+                       stray<Kind>(third) * (draw.flight.reach * travel * t));
+    kindle<Kind>(spot, draw.flight.glow * smoothstep(0.0f, 0.4f, t), third);
+    float life = 0.7f + 0.3f * uniform(second << 16);
+    fade<Kind>(spot, 1.0f - smoothstep(0.55f * life, life, t));
+  }
+};
+
+// A point and its partner fly the same curve, and one hands its light to the other on the way.
+template <int Kind> struct Morph {
+
+  LS_SHARED void operator()(const ls_draw_args& draw, int index, Mote& mote) const {
+    const ls_flight& flight = draw.flight;
+    Spot& spot = mote.spot;
+    Vec3 own = load_point(draw.cloud, index).position,
+         partner = load_planes(flight.partners, draw.cloud.count, index);
+    Projection goal = project(flight.other, partner, 1.0f);
+    uint32_t pair = bits_of(own.x) ^ bits_of(partner.x);
+    uint32_t first = random_word(draw.seed, pair, FLIGHT), second = scramble(first),
+             third = scramble(second);
+    Vec3 middle = on_frame(draw, 0.5f * (spot.x + goal.x), 0.5f * (spot.y + goal.y));
+    float t = own_progress(flight, middle, 0.5f * (own.z + partner.z),
+                           flight.forwards * lateness_of(draw, index, first));
+    float gone = t * t * (3.0f - 2.0f * t), aloft = 4.0f * gone * (1.0f - gone);
+
+    float dx = goal.x - spot.x, dy = goal.y - spot.y,
+          bend = 0.16f * flight.forwards * aloft * flight.reach;
+    spot.x += dx * gone - dy * bend;
+    spot.y += dy * gone + dx * bend;
+    spot.blur = mix(spot.blur, at_most(goal.blur, frame_unit(draw)), gone);
+    float travel = aloft * (0.35f + 0.65f * square(square(uniform(second))));
+    displace<Kind>(draw, spot,
+                   along_route(draw, index, travel) +
+                       stray<Kind>(third) * (0.6f * flight.reach * travel));
+    kindle<Kind>(spot, flight.glow * aloft, third);
+    fade<Kind>(spot, 1.0f - smoothstep(0.2f, 0.8f, gone));
+  }
+};
+
+} // namespace ls

@@ -1,0 +1,116 @@
+// Gives each point of two clouds a partner in the other, so that neighbours get neighbours.
+//
+// This is sliced optimal transport. Along one direction after another, both clouds are sorted and
+// each point steps half way to the one at its own quantile. Once the two shapes agree, both are cut
+// into columns of equal share, and read off in the same winding order.
+#pragma once
+#include "point.h"
+
+namespace ls {
+
+constexpr int INDEX_BITS = 20, COLUMN_SHIFT = INDEX_BITS + 32;
+constexpr float FARTHEST_PLACE = 64.0f;
+
+static_assert(1 << INDEX_BITS == LS_MAX_POINTS, "a key holds an index in its low bits");
+
+// Positive floats sort as their bits do, and the index settles ties.
+LS_SHARED uint64_t place_key(float place, int index) {
+  float positive = FARTHEST_PLACE + clamp(place, -FARTHEST_PLACE, FARTHEST_PLACE);
+  return uint64_t(bits_of(positive)) << INDEX_BITS | uint32_t(index);
+}
+
+LS_SHARED int index_in(uint64_t key) { return int(key & (LS_MAX_POINTS - 1)); }
+LS_SHARED float place_in(uint64_t key) { return from_bits(uint32_t(key >> INDEX_BITS)); }
+
+// The other side's key at the same quantile.
+LS_SHARED uint64_t opposite(const ls_match_side& own, const ls_match_side& other, int order) {
+  return other.keys[(2 * int64_t(order) + 1) * other.cloud.count / (2 * own.cloud.count)];
+}
+
+struct StartPlaces {
+  ls_match_side side;
+
+  LS_SHARED void operator()(int index, int axis) const {
+    int at = axis * side.cloud.count + index;
+    side.places[at] = side.cloud.planes[at];
+  }
+};
+
+struct KeyAlong {
+  ls_match_side side;
+  float x, y;
+
+  LS_SHARED void operator()(int index) const {
+    side.keys[index] =
+        place_key(side.places[index] * x + side.places[side.cloud.count + index] * y, index);
+  }
+};
+
+struct StepHalfWay {
+  ls_match_side own, other;
+  float x, y;
+
+  LS_SHARED void operator()(int order) const {
+    uint64_t key = own.keys[order];
+    float step = 0.5f * (place_in(opposite(own, other, order)) - place_in(key));
+    own.places[index_in(key)] += step * x;
+    own.places[own.cloud.count + index_in(key)] += step * y;
+  }
+};
+
+// Every other column runs backwards, so the end of one is beside the start of the next.
+struct KeyInColumn {
+  ls_match_side side;
+  int columns;
+
+  LS_SHARED void operator()(int order) const {
+    int index = index_in(side.keys[order]), column = order * columns / side.cloud.count;
+    float y = side.places[side.cloud.count + index];
+    side.keys[order] = uint64_t(column) << COLUMN_SHIFT | place_key(column & 1 ? -y : y, index);
+  }
+};
+
+struct TakePartner {
+  ls_match_side own, other;
+
+  LS_SHARED void operator()(int order) const {
+    Vec3 partner =
+        load_planes(other.cloud.planes, other.cloud.count, index_in(opposite(own, other, order)));
+    store_planes(own.partners, own.cloud.count, index_in(own.keys[order]), partner);
+  }
+};
+
+template <class Device> void match(Device& device, const ls_match_args& args) {
+  auto on_both = [&](auto work) {
+    work(args.side[0], args.side[1]);
+    work(args.side[1], args.side[0]);
+  };
+  using Side = const ls_match_side&;
+  auto sort = [&](Side own) { device.sort({own.keys, args.spare, own.cloud.count}); };
+  auto sort_along = [&](float x, float y) {
+    on_both([&](Side own, Side) {
+      device.each(own.cloud.count, KeyAlong{own, x, y});
+      sort(own);
+    });
+  };
+  on_both([&](Side own, Side) { device.each(own.cloud.count, 2, StartPlaces{own}); });
+  const float directions[][2] = {{1.0f, 0.0f},   {0.0f, 1.0f},    {0.6f, 0.8f}, {-0.8f, 0.6f},
+                                 {0.96f, 0.28f}, {-0.28f, 0.96f}, {0.8f, 0.6f}, {-0.6f, 0.8f}};
+  for (const float* direction : directions) {
+    float x = direction[0], y = direction[1];
+    sort_along(x, y);
+    on_both(
+        [&](Side own, Side other) { device.each(own.cloud.count, StepHalfWay{own, other, x, y}); });
+  }
+  sort_along(1.0f, 0.0f);
+  // Narrower columns would hold so few points that chance decided their heights.
+  float fewer = float(at_most(args.side[0].cloud.count, args.side[1].cloud.count));
+  int columns = 1 + round_within(0.25f * sqrtf(fewer), 1024.0f);
+  on_both([&](Side own, Side) {
+    device.each(own.cloud.count, KeyInColumn{own, columns});
+    sort(own);
+  });
+  on_both([&](Side own, Side other) { device.each(own.cloud.count, TakePartner{own, other}); });
+}
+
+} // namespace ls

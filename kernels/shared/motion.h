@@ -1,0 +1,42 @@
+// How points move within a shot: each on its own, or together in a flow.
+#pragma once
+#include "point.h"
+
+namespace ls {
+
+LS_SHARED Vec3 flow_at(const ls_wave* waves, Vec3 position) {
+  Vec3 flow = grey(0.0f);
+  LS_UNROLL
+  for (int i = 0; i < LS_WAVES; i++) {
+    flow = flow + vec3(waves[i].push) * wave(dot(position, vec3(waves[i].turns)) + waves[i].phase);
+  }
+  return flow;
+}
+
+// Faint points wander further than the subject's, whose detail has to hold.
+LS_SHARED float freedom(const Point& point) {
+  return 0.25f + 1.0f / (1.0f + 8.0f * point.emphasis);
+}
+
+// Each point rounds an ellipse of its own.
+struct Drift {
+  LS_SHARED void operator()(const ls_draw_args& draw, int index, Mote& mote) const {
+    Point point = load_point(draw.cloud, index);
+    uint32_t one = random_word(draw.seed, point.rank, DRIFT), other = scramble(one);
+    float turns = closed_rate(draw, 0.08f + 0.2f * uniform(scramble(other))) * draw.time;
+    Vec3 offset = in_cube(one) * wave(turns) + in_cube(other) * wave(turns + 0.25f);
+    mote.position = mote.position + offset * (draw.drift * freedom(point));
+  }
+};
+
+struct Turbulence {
+  LS_SHARED void operator()(const ls_draw_args& draw, int index, Mote& mote) const {
+    Point point = load_point(draw.cloud, index);
+    // Neighbours go unequally far along the same flow, which draws them out into wisps.
+    float chance = uniform(random_word(draw.seed, point.rank, STIR));
+    float reach = draw.turbulence * freedom(point) * (0.5f + 2.0f * chance * chance * chance);
+    mote.position = mote.position + flow_at(draw.waves, mote.position) * reach;
+  }
+};
+
+} // namespace ls

@@ -1,0 +1,56 @@
+// How points answer the music: pulses add up, then move, brighten and swell them.
+#pragma once
+#include "point.h"
+
+namespace ls {
+
+struct Pulse {
+  int which;
+
+  LS_SHARED void operator()(const ls_draw_args& draw, int index, Mote& mote) const {
+    const ls_pulse& pulse = draw.pulses[which];
+    Point point = load_point(draw.cloud, index);
+    float distance2 =
+        square((point.u - pulse.u) * pulse.across) + square((point.v - pulse.v) * pulse.down);
+    float near = square(saturate(1.0f - distance2));
+    // The chosen thin out towards the rim, so that a note is a spray of points and not a disc.
+    float chance = uniform(random_word(draw.seed + pulse.salt, point.rank, CHOSEN));
+    float stirred = chance < pulse.share * near ? 0.3f + 0.7f * near : 0.0f;
+    mote.glow = mote.glow + vec3(pulse.glow) * stirred;
+    mote.gain += pulse.gain * stirred;
+    mote.swell += pulse.swell * stirred;
+    mote.scatter += pulse.scatter * stirred;
+  }
+};
+
+struct Scatter {
+  LS_SHARED void operator()(const ls_draw_args& draw, int index, Mote& mote) const {
+    uint32_t word = random_word(draw.seed + 1, load_point(draw.cloud, index).rank, STIR);
+    float far = 0.15f + 1.5f * square(square(uniform(word * 0x9e3779b1u)));
+    mote.position = mote.position + in_cloud(word) * Vec3{1.0f, 1.0f, 2.0f} * (far * mote.scatter);
+  }
+};
+
+template <int Kind> struct Flare {
+  LS_SHARED void operator()(const ls_draw_args& draw, int index, Mote& mote) const {
+    Point point = load_point(draw.cloud, index);
+    Spot& spot = mote.spot;
+    // A few points answer far more than the rest, so that a pulse sparkles and is no wash.
+    float chance = uniform(random_word(draw.seed + 2, point.rank, STIR));
+    float rare = Kind == STARS ? 0.3f + 0.5f * chance : 0.015f / (chance + 0.015f);
+    // Dark points take the glow too, or a note could fall where nothing shows.
+    float unlit = Kind == STARS ? 0.0f : 0.15f / (largest(point.colour * mote.light) + 0.002f);
+    float taken = Kind == STARS ? 0.4f : Kind == LS_STYLE_PHOTO ? 0.08f : 0.4f + 9.0f * rare;
+    spot.power = spot.power * (1.0f + mote.gain) +
+                 mote.glow * (largest(spot.power) * (1.0f + unlit) * taken);
+
+    // A swollen point gains the light to be seen at that size.
+    float radius = at_most(mote.swell, 2.5f) *
+                   (Kind == LS_STYLE_LIGHT ? rare * (0.15f + 0.85f * square(rare)) : rare);
+    spot.blur += 0.02f * frame_unit(draw) * radius;
+    float gained = Kind == STARS ? 4.0f : Kind == LS_STYLE_PHOTO ? 0.0f : 190.0f;
+    spot.power = spot.power * (1.0f + gained * square(radius));
+  }
+};
+
+} // namespace ls

@@ -1,0 +1,40 @@
+// The steps that take a point to its spot on the frame. A frame pays only for those it uses.
+#pragma once
+#include "flight.h"
+#include "pulse.h"
+
+namespace ls {
+
+// `run` applies a step: to one point on the GPU, and to a batch of them on the CPU.
+template <int Kind, class Run> LS_SHARED void take_steps(const ls_draw_args& draw, Run& run) {
+  run(Settle<Kind>{});
+  for (int lamp = 0; Kind != STARS && lamp < draw.lamp_count; lamp++) run(Illuminate{lamp});
+  if (draw.drift != 0.0f) run(Drift{});
+  if (draw.turbulence != 0.0f) run(Turbulence{});
+  for (int pulse = 0; pulse < draw.pulse_count; pulse++) run(Pulse{pulse});
+  if (draw.pulse_count) run(Scatter{});
+  run(Shine<Kind>{});
+  if (draw.pulse_count) run(Flare<Kind>{});
+  if (draw.visible < 1.0f) run(Reveal<Kind>{});
+  if (draw.flight.partners) {
+    run(Morph<Kind>{});
+  } else if (draw.flight.routes) {
+    run(Fly<Kind>{});
+  }
+}
+
+struct OnePoint {
+  const ls_draw_args& draw;
+  int index;
+  Mote mote;
+
+  template <class Step> LS_SHARED void operator()(Step step) { step(draw, index, mote); }
+};
+
+template <int Kind> LS_SHARED Spot spot_of(const ls_draw_args& draw, int index) {
+  OnePoint point{draw, index, {}};
+  take_steps<Kind>(draw, point);
+  return point.mote.spot;
+}
+
+} // namespace ls

@@ -1,0 +1,95 @@
+"""What `check` prints: the film's shots, titles and music, once every input has opened."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from lightstudio.cli.console import counted
+from lightstudio.errors import InputError
+from lightstudio.media.points import Points
+from lightstudio.scene.sources import read_source
+from lightstudio.score.description import Source
+from lightstudio.score.lines import KeyPath
+from lightstudio.score.music import Music, song_parts
+from lightstudio.score.timeline import Timeline
+from lightstudio.score.transitions import Transition
+from lightstudio.score.units import format_fps, format_time
+
+MOST_TITLES = 20
+
+
+def report_lines(timeline: Timeline) -> Iterator[str]:
+    points = _open_inputs(timeline)
+    yield (
+        f"{timeline.path}: {timeline.size[0]}x{timeline.size[1]}, {format_fps(timeline.fps)} fps, "
+        f"{format_time(timeline.duration)}, {counted(timeline.frame_count, 'frame')}"
+        f"{', a loop' * timeline.loop}"
+    )
+    yield from _shots(timeline, points)
+    for timed in timeline.titles[:MOST_TITLES]:
+        start, end = (
+            format_time(n / timeline.fps) for n in (timed.frames.start, timed.frames.stop)
+        )
+        yield f'text  {start:>8}  {end:>8}  "{" ".join(timed.lettering.text.split())}"'
+    if len(timeline.titles) > MOST_TITLES:
+        yield f"text  and {len(timeline.titles) - MOST_TITLES:,} more"
+    if timeline.music:
+        yield from _music(timeline.music)
+
+
+def _open_inputs(timeline: Timeline) -> dict[Source, int]:
+    """How many points each source gives."""
+    points, problems = {}, []
+
+    def note(key: KeyPath, error: InputError) -> None:
+        line = timeline.line_of(key)
+        problems.append(f"{timeline.path}:{line}: {error}" if line else str(error))
+
+    for index, source in enumerate(shot.source for shot in timeline.shots):
+        if source not in points:
+            points[source] = source.drawn()
+            try:
+                if isinstance(contents := read_source(source), Points):
+                    points[source] = len(contents)
+            except InputError as error:
+                note(("shot", index), error)
+    if timeline.music and timeline.music.audio:
+        try:
+            _ = timeline.music.sound
+        except InputError as error:
+            note(("music", "audio"), error)
+    if problems:
+        raise InputError("\n".join(problems))
+    return points
+
+
+def _shots(timeline: Timeline, points: dict[Source, int]) -> Iterator[str]:
+    def named(transition: Transition | None, more: int = 0) -> str:
+        if transition is None:
+            return "cut"
+        return f"{transition.name} {float((len(transition.frames) + more) / timeline.fps):.3g}s"
+
+    row = "{:>4}  {:>8}  {:>8}  {:>13}  {:>9}  {:5}  {:10}  {:14}  {}".format
+    yield row("shot", "start", "end", "frames", "points", "style", "move", "comes in by", "source")
+    for number, shot in enumerate(timeline.shots, 1):
+        span, source = shot.span, shot.source
+        times = (
+            format_time(span.start),
+            format_time(span.end),
+            f"{span.frames[0]}-{span.frames[-1]}",
+        )
+        name = source.origin.name if isinstance(source.origin, Path) else source.name
+        ending = f", then {named(span.exit, 1)}" if span.exit else ""
+        move = "keys" if shot.rig.path and shot.rig.move == "still" else shot.rig.move
+        count = f"{points[source]:,}"
+        yield row(number, *times, count, shot.style, move, named(span.transition), name + ending)
+
+
+def _music(music: Music) -> Iterator[str]:
+    if music.audio:
+        yield f"audio: {music.audio.name}, {format_time(music.sound.length)}"
+    if music.midi and music.song:
+        notes, length = counted(len(music.song.notes), "note"), format_time(music.song.length)
+        yield f"midi: {music.midi.name}, {length}, {notes}{'' if music.audio else ', synthesised'}"
+        for number, part in enumerate(song_parts(music.song), 1):
+            name = f' "{part.name}"' if part.name else ""
+            yield f"  track {number}{name}: {counted(part.notes, 'note')}"

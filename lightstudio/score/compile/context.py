@@ -1,0 +1,82 @@
+"""What every part of the compiler needs: times, files and animated values, with their mistakes."""
+
+from dataclasses import dataclass, field
+from fractions import Fraction
+from pathlib import Path
+
+from lightstudio.score.animated import Animated, Table, Track
+from lightstudio.score.clock import Clock
+from lightstudio.score.fields import LIMITS
+from lightstudio.score.lines import KeyPath
+from lightstudio.score.mistakes import Mistakes
+from lightstudio.score.model import Score
+from lightstudio.score.reactions import Listener
+from lightstudio.score.units import Time
+
+
+@dataclass
+class Context:
+    score: Score
+    mistakes: Mistakes
+    clock: Clock
+    aspect: Fraction  # of the final film, which a draft's rounded size may miss
+    thinning: int
+    files: set[Path] = field(default_factory=set)
+    listeners: dict[object, Listener] = field(default_factory=dict)  # shots share their events
+
+    def moment(self, time: Time | None, key: KeyPath) -> Fraction | None:
+        if time is not None:
+            with self.mistakes.at(*key):
+                return self.clock.moment(time)
+        return None
+
+    def after(self, start: Fraction, time: Time | None, key: KeyPath) -> Fraction | None:
+        if time is not None:
+            with self.mistakes.at(*key):
+                return self.clock.after(start, time)
+        return None
+
+    def before(self, end: Fraction, time: Time | None, key: KeyPath) -> Fraction | None:
+        """Where a length starts if it is to finish at `end`."""
+        if time is not None:
+            with self.mistakes.at(*key):
+                return self.clock.before(end, time)
+        return None
+
+    def tracks(
+        self, start: Fraction, length: Fraction, closed: bool, *tables: tuple[KeyPath, Table]
+    ) -> dict[str, Track]:
+        """Later tables override earlier ones, key by key."""
+        clock = self.clock
+
+        def seconds(time: Time) -> Fraction:
+            return clock.after(start, time) - start
+
+        def frame_time(time: Fraction) -> Fraction:
+            return clock.frame(start + time) / clock.fps - start
+
+        tracks = {}
+        for key, table in tables:
+            for name, value in table:
+                if isinstance(value, Animated):
+                    with self.mistakes.at(*key, name):
+                        track = value.track(length, seconds, LIMITS.get(name))
+                        track = track.with_holds_on(frame_time)
+                        tracks[name] = track.closed(length) if closed else track
+                        if "shot" in key and track.times[0] >= length > 0:
+                            self.mistakes.warn(
+                                (*key, name),
+                                "these keys start after their shot ends: count from its start",
+                            )
+        return tracks
+
+    def file(self, name: str, key: KeyPath) -> Path:
+        path = self.mistakes.path.parent / name
+        try:
+            found = path.is_file()
+        except (OSError, ValueError):
+            found = False
+        if not found and not self.mistakes.has(key):
+            self.mistakes.add(key, f"there is no file {path}: paths start at the score's folder")
+        self.files.add(path)
+        return path

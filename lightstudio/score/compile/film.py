@@ -1,0 +1,56 @@
+"""The compiler's entry point."""
+
+from dataclasses import replace
+from fractions import Fraction
+
+from lightstudio.score.clock import Clock
+from lightstudio.score.compile.context import Context
+from lightstudio.score.compile.music import compile_music
+from lightstudio.score.compile.shots import compile_shot
+from lightstudio.score.compile.spans import compile_spans
+from lightstudio.score.compile.text import compile_titles
+from lightstudio.score.mistakes import Mistakes
+from lightstudio.score.model import FilmTable, Score
+from lightstudio.score.timeline import Timeline
+from lightstudio.score.units import Size, parse_time
+
+
+def compile_score(score: Score, size: Size, thinning: int, mistakes: Mistakes) -> Timeline:
+    """`size` is what is drawn, which in a draft is less than the score's."""
+    film = score.film
+    context = Context(score, mistakes, Clock(film.fps), Fraction(*film.size), thinning)
+    music, meter, downbeat = compile_music(context)
+    context.clock = replace(context.clock, meter=meter, downbeat=downbeat)
+    _resolve_markers(context)
+    spans = compile_spans(context, music)
+    shots = tuple(compile_shot(context, music, *numbered) for numbered in enumerate(spans))
+    end, played = spans[-1].end, spans[-1].frames.stop / film.fps
+    defaults = FilmTable.model_validate({"background": "#000", "shutter": 0})
+    tables = ((), defaults), (("film",), film)
+    tracks = context.tracks(Fraction(0), played if film.loop else end, film.loop, *tables)
+    titles = compile_titles(context, end)
+    fade_from = context.before(end, score.music.fade_out, ("music", "fade_out"))
+    return Timeline(
+        mistakes.path,
+        mistakes.text,
+        size,
+        context.clock,
+        film.seed,
+        film.loop,
+        tracks,
+        shots,
+        titles,
+        music,
+        None if fade_from is None else max(end - fade_from, Fraction(0)),
+        frozenset({mistakes.path, *context.files}),
+    )
+
+
+def _resolve_markers(context: Context) -> None:
+    markers = context.score.markers
+    # A marker may name another, wherever that is written.
+    for name, time in sorted(markers.items(), key=lambda pair: pair[1].marker in markers):
+        with context.mistakes.at("markers", name):
+            context.clock.markers[name] = context.clock.moment(time)
+            if parse_time(name).marker != name:
+                raise ValueError(f'the name "{name}" reads as a time: start it with a letter')

@@ -1,0 +1,98 @@
+"""The music's files and tempo, and each shot's reactions."""
+
+from fractions import Fraction
+
+from lightstudio.errors import suggest
+from lightstudio.media.music.meter import Meter
+from lightstudio.media.music.midi import Note, Song, read_midi
+from lightstudio.score.compile.context import Context
+from lightstudio.score.lines import KeyPath
+from lightstudio.score.model import ReactTable
+from lightstudio.score.music import Music, song_parts
+from lightstudio.score.reactions import SIGNALS, Listener
+from lightstudio.score.shot import Reaction, Span
+
+LONGEST_DECAY = 60
+
+
+def compile_music(context: Context) -> tuple[Music | None, Meter | None, Fraction]:
+    """The music, its meter, and the film's time at that meter's start."""
+    table, mistakes = context.score.music, context.mistakes
+    start, lag = (time.resolve(context.clock.fps, {}) for time in (table.offset, table.midi_offset))
+    audio = context.file(table.audio, ("music", "audio")) if table.audio else None
+    midi = context.file(table.midi, ("music", "midi")) if table.midi else None
+    song, music = None, None
+    if midi and not mistakes.has(("music", "midi")):
+        with mistakes.at("music", "midi"):
+            song = read_midi(midi)
+    if audio and mistakes.has(("music", "audio")):
+        audio = None
+    if audio or song:
+        music = Music(audio, midi, song, start if audio else start + lag, start + lag)
+    if table.bpm:
+        return music, Meter.steady(table.bpm, table.beats_per_bar), start
+    if song:
+        return music, song.meter, start + lag
+    # A stand-in tempo keeps one wrong file from making every bar a mistake too.
+    unsure = mistakes.concern("midi", "bpm")
+    return music, Meter.steady(Fraction(120), 4) if unsure else None, start
+
+
+def compile_reactions(
+    context: Context, music: Music | None, index: int, span: Span
+) -> tuple[Reaction, ...]:
+    own = context.score.shot[index].react
+    here: KeyPath = ("music", "react") if own is None else ("shot", index, "react")
+    tables = context.score.music.react or [] if own is None else own
+    reactions = []
+    for number, table in enumerate(tables):
+        key = (*here, number)
+        if music is None or (table.to == "notes" and music.song is None):
+            if not context.mistakes.concern("audio", "midi"):
+                context.mistakes.add(key, _lack(table, music))
+            continue
+        end = context.after(span.start, table.decay, (*key, "decay"))
+        decay = SIGNALS[table.to].decay if end is None else end - span.start
+        if not 0 <= decay <= LONGEST_DECAY:
+            context.mistakes.add((*key, "decay"), f"use a decay of 0 to {LONGEST_DECAY} seconds")
+        notes: tuple[Note, ...] = ()
+        with context.mistakes.at(*key, "tracks"):
+            if music.song and table.to == "notes":
+                notes = _chosen(music.song, table.tracks)
+            elif table.tracks is not None:
+                raise ValueError('only notes have tracks: remove this, or use to = "notes"')
+        listener = context.listeners.setdefault(
+            (table.to, *(table.tracks or ()), decay),
+            Listener(music, table.to, notes, context.clock.fps, decay),
+        )
+        tracks = context.tracks(span.start, span.length, span.closed, (key, table))
+        reactions.append(Reaction(listener, table.drive, tracks))
+    return tuple(reactions)
+
+
+def _lack(table: ReactTable, music: Music | None) -> str:
+    if table.to != "notes":
+        return 'there is no music to react to: add audio = "song.wav" under [music]'
+    other = ', or react to "onsets" or "spectrum"' if music else ""
+    return f'notes come from a MIDI file: add midi = "song.mid" under [music]{other}'
+
+
+def _chosen(song: Song, wanted: list[int | str] | None) -> tuple[Note, ...]:
+    if wanted is None:
+        return song.notes
+    parts = song_parts(song)
+    chosen: set[tuple[int, int]] = set()
+    for entry in wanted:
+        matches = [
+            part
+            for number, part in enumerate(parts, 1)
+            if entry == number or str(entry).casefold().strip() == part.name.casefold() != ""
+        ]
+        if not matches:
+            names = [part.name for part in parts if part.name]
+            by_name = f", or a name: {suggest(str(entry), names)}" if names else ""
+            raise ValueError(
+                f"the MIDI file has no track {entry!r}: use 1 to {len(parts)}{by_name}"
+            )
+        chosen.update(voice for part in matches for voice in part.voices)
+    return tuple(note for note in song.notes if (note.track, note.channel) in chosen)

@@ -1,0 +1,134 @@
+"""A shot's source, look, lamps and camera."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from lightstudio.score.compile.context import Context
+from lightstudio.score.compile.music import compile_reactions
+from lightstudio.score.compile.text import compile_words
+from lightstudio.score.defaults import DEFAULT_DENSITY, listed_lamp, shot_defaults
+from lightstudio.score.description import DEFAULT_POINTS, Source, Style, Words, is_traced_file
+from lightstudio.score.lines import KeyPath
+from lightstudio.score.model import CameraKey, LookTable, ShotTable, TypeTable
+from lightstudio.score.music import Music
+from lightstudio.score.path import CameraPath
+from lightstudio.score.shot import Rig, Shot, Span, Tracks
+
+PICTURE_KEYS = "depth", "mask", "density"
+TYPE_KEYS = *TypeTable.model_fields, "size", "color", "tracking"
+WORD_POINTS = 60_000
+
+MakeTracks = Callable[..., Tracks]
+
+
+def compile_shot(context: Context, music: Music | None, index: int, span: Span) -> Shot:
+    shot, shared, here = context.score.shot[index], context.score.look, ("shot", index)
+    style = shot.look.style or shared.style or "light"
+    defaults = shot_defaults(style, words=shot.text is not None)
+    tracks = partial(context.tracks, span.start, span.length, span.closed)
+    looks: list[tuple[KeyPath, LookTable]] = [
+        ((), defaults.look),
+        (("look",), shared),
+        ((*here, "look"), shot.look),
+    ]
+    camera = shot.camera
+    # A camera that is placed by hand goes only where it is told.
+    usual = "still" if camera.position or camera.keys else defaults.camera.move or "still"
+    rig = Rig(
+        camera.move or ("circle" if span.closed and usual == "glide" else usual),
+        camera.ease,
+        _path(context, shot, span, (*here, "camera")),
+        tracks(((), defaults.camera), ((*here, "camera"), camera)),
+        "words" if shot.text else shot.fit or defaults.fit or "subject",
+        tracks(((), defaults), (here, shot)),
+    )
+    return Shot(
+        _source(context, shot, style, here),
+        span,
+        style,
+        tracks(*looks),
+        _lamps(looks, tracks),
+        rig,
+        compile_reactions(context, music, index, span),
+    )
+
+
+def _lamps(looks: list[tuple[KeyPath, LookTable]], tracks: MakeTracks) -> tuple[Tracks, ...]:
+    main = tracks(*(((*key, "light"), look.light) for key, look in looks))
+    listed = [(key, look.lights) for key, look in looks if look.lights is not None]
+    if not listed:
+        return (main,)
+    key, tables = listed[-1]
+    lamps = [
+        tracks(((), listed_lamp(index)), ((*key, "lights", index), table))
+        for index, table in enumerate(tables)
+    ]
+    asked_for_main = any(look.light.model_fields_set for _, look in looks[1:])
+    return (main, *lamps) if asked_for_main else tuple(lamps)
+
+
+def _path(context: Context, shot: ShotTable, span: Span, here: KeyPath) -> CameraPath | None:
+    if not (keys := shot.camera.keys):
+        return None
+    names = [name for name in CameraKey.model_fields if name != "at"]
+    views = [{n: getattr(key, n) for n in names if getattr(key, n) is not None} for key in keys]
+    for name in names:
+        if getattr(shot.camera, name) and any(name in view for view in views):
+            context.mistakes.add((*here, name), f"the keys set {name} too: remove one or the other")
+    moments = (
+        context.after(span.start, key.at, (*here, "keys", index, "at"))
+        for index, key in enumerate(keys)
+    )
+    times = [None if moment is None else moment - span.start for moment in moments]
+    if span.length > 0:
+        with context.mistakes.at(*here, "keys"):
+            return CameraPath(views, times, span.length, shot.camera.ease, span.closed)
+    return None
+
+
+def _refuse(
+    context: Context, shot: ShotTable, here: KeyPath, names: tuple[str, ...], why: str
+) -> None:
+    for name in names:
+        if getattr(shot, name) is not None:
+            context.mistakes.add((*here, name), why.format(name))
+
+
+def _source(context: Context, shot: ShotTable, style: Style, here: KeyPath) -> Source:
+    mistakes, cap, points = context.mistakes, context.score.film.max_points, shot.points
+    if points and points > cap and not mistakes.concern("max_points"):
+        mistakes.add(
+            (*here, "points"),
+            f"{points:,} points is over the cap of {cap:,}: "
+            f"to allow it, set max_points = {points:_} under [film]",
+        )
+    origin: Path | Words
+    if shot.source is None and shot.text is not None:
+        why = "{} is for a picture, and this shot is text: remove it"
+        _refuse(context, shot, here, (*PICTURE_KEYS, "fit"), why)
+        origin = compile_words(context, shot, here)
+        count = points or min(WORD_POINTS if style == "light" else DEFAULT_POINTS["light"], cap)
+        return Source(origin, None, None, "even", count, cap, context.thinning)
+    if shot.source is None:
+        if not (mistakes.has((*here, "source")) or mistakes.has((*here, "text"))):
+            mistakes.add(here, '"source" is missing: name a picture here, or give the shot text')
+        origin = Path()
+    else:
+        why = "{} is for a shot of words, and this one has a source: a title goes in [[text]]"
+        _refuse(context, shot, here, TYPE_KEYS, why)
+        origin = context.file(shot.source, (*here, "source"))
+    if is_traced_file(origin):
+        why = "a traced file has its {} already: remove this, or trace it again"
+        _refuse(context, shot, here, PICTURE_KEYS, why)
+    elif points is None:
+        points = min(DEFAULT_POINTS[style], cap)
+    return Source(
+        origin,
+        context.file(shot.depth, (*here, "depth")) if shot.depth else None,
+        context.file(shot.mask, (*here, "mask")) if shot.mask else None,
+        shot.density or DEFAULT_DENSITY[style],
+        points,
+        cap,
+        context.thinning,
+    )

@@ -1,0 +1,143 @@
+"""When each shot starts and ends, and the transitions between them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from fractions import Fraction
+
+from lightstudio.score.compile.context import Context
+from lightstudio.score.easing import linear
+from lightstudio.score.lines import KeyPath
+from lightstudio.score.model import TransitionTable
+from lightstudio.score.music import Music
+from lightstudio.score.shot import Span
+from lightstudio.score.transitions import TRANSITIONS, Transition
+from lightstudio.score.units import LONGEST_FILM, format_time
+
+DEFAULT_DURATION = Fraction(5)
+
+
+def compile_spans(context: Context, music: Music | None) -> list[Span]:
+    film, clock = context.score.film, context.clock
+    spans = []
+    for index, (start, end) in enumerate(_times(context, music)):
+        frames = range(clock.frame(start), clock.frame(end))
+        if not frames and not context.mistakes.concern("fps"):
+            context.mistakes.add(
+                ("shot", index, "duration"), "this shot is too short to get a frame: make it longer"
+            )
+        span = Span(start, end, frames, None, None, end - start, closed=False)
+        spans.append(replace(span, exit=_exit(context, index, span)))
+    for index in range(len(spans)):
+        before = spans[index - 1]
+        meets = before.frames.stop if index else 0 if film.loop else None
+        joined = spans[index].frames.start == meets and not before.exit
+        transition = _transition(context, index, spans[index], joined)
+        spans[index] = replace(spans[index], transition=transition)
+        if transition and joined:
+            before = spans[index - 1]
+            spans[index - 1] = replace(
+                before, length=before.length + len(transition.frames) / clock.fps
+            )
+    only = spans[0]
+    if (
+        film.loop
+        and len(spans) == 1
+        and only.frames
+        and only.start == 0
+        and not (only.transition or only.exit)
+    ):
+        return [replace(only, length=len(only.frames) / clock.fps, closed=True)]
+    return spans
+
+
+def _times(context: Context, music: Music | None) -> Iterator[tuple[Fraction, Fraction]]:
+    shots, clock, mistakes = context.score.shot, context.clock, context.mistakes
+    ats = [context.moment(shot.at, ("shot", index, "at")) for index, shot in enumerate(shots)]
+    sure = not mistakes.concern("at", "duration", "fps", "markers", "music")
+    last_at = max((index for index, at in enumerate(ats) if at is not None), default=0)
+    end = Fraction(0)
+    for index, (shot, at, next_at) in enumerate(zip(shots, ats, [*ats[1:], None], strict=True)):
+        start = end if at is None else at
+        if sure and clock.frame(start) < clock.frame(end):
+            mistakes.add(
+                ("shot", index, "at"),
+                f"this shot starts at {format_time(start)}, before the previous one ends at "
+                f"{format_time(end)}: start it later, or shorten that one",
+            )
+        if (stated := context.after(start, shot.duration, ("shot", index, "duration"))) is not None:
+            end = stated
+        elif next_at is not None and next_at > start:
+            end = next_at
+        else:
+            share = _share_of_music(context, music, index, start) if index >= last_at else None
+            end = start + (share or DEFAULT_DURATION)
+        if end > LONGEST_FILM >= start:
+            mistakes.add(("shot", index), "the film runs past 24 hours: shorten it")
+        yield start, end
+
+
+def _share_of_music(
+    context: Context, music: Music | None, index: int, start: Fraction
+) -> Fraction | None:
+    """Shots with no duration share evenly what the others leave of the music."""
+    if music is None:
+        return None
+    taken, sharing = start, 0
+    for later, shot in enumerate(context.score.shot[index:], index):
+        taken = context.after(taken, shot.duration, ("shot", later, "duration")) or taken
+        sharing += shot.duration is None
+    with context.mistakes.at("music", "audio"):
+        share = (music.end - taken) / max(sharing, 1)
+        return share if share * context.clock.fps >= 1 else None
+    return None
+
+
+def _made(table: TransitionTable, name: str, frames: range, alone: bool) -> Transition | None:
+    if name == "cut" or not frames:
+        return None
+    ease = table.ease or linear
+    return Transition(name, frames, table.direction, table.amount, table.glow, ease, alone)
+
+
+def _default_length(table: TransitionTable, span: Span) -> Fraction:
+    return min(TRANSITIONS[table.type].duration, span.length / 2)
+
+
+def _too_long(context: Context, key: KeyPath, room: int, spare: str) -> None:
+    if not context.mistakes.concern("fps") and room > 0:
+        context.mistakes.add(
+            (*key, "duration"),
+            f"this is longer than the {format_time(room / context.clock.fps)} that its shot "
+            f"{spare}: shorten it, or lengthen the shot",
+        )
+
+
+def _transition(context: Context, index: int, span: Span, joined: bool) -> Transition | None:
+    shots, key = context.score.shot, ("shot", index, "transition")
+    table = shots[index].transition
+    if table is None and index == 0 and joined and (last := shots[-1].transition):
+        # A loop's seam is like its last join, unless the score says otherwise.
+        table = last.model_copy(update={"duration": None})
+    if table is None or table.type == "cut":
+        return None
+    end = context.after(span.start, table.duration, (*key, "duration"))
+    limit = span.exit.frames.start if span.exit else span.frames.stop
+    stop = context.clock.frame(span.start + _default_length(table, span) if end is None else end)
+    if end is not None and stop > limit + bool(span.exit):
+        spare = "has before its exit" if span.exit else "lasts"
+        _too_long(context, key, limit + bool(span.exit) - span.frames.start, spare)
+    name = table.type if joined else TRANSITIONS[table.type].entrance or table.type
+    return _made(table, name, range(span.frames.start, min(stop, limit)), alone=not joined)
+
+
+def _exit(context: Context, index: int, span: Span) -> Transition | None:
+    table, key = context.score.shot[index].exit, ("shot", index, "exit")
+    if table is None or table.type == "cut":
+        return None
+    start = context.before(span.end, table.duration, (*key, "duration"))
+    first = context.clock.frame(span.end - _default_length(table, span) if start is None else start)
+    if first < span.frames.start:
+        _too_long(context, key, len(span.frames), "lasts")
+    # It is complete on the shot's last frame, so that the film ends on its background.
+    frames = range(max(first, span.frames.start), span.frames.stop - 1)
+    return _made(table, TRANSITIONS[table.type].exit or table.type, frames, alone=True)

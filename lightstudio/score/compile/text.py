@@ -1,0 +1,163 @@
+"""Words of light, titles and subtitles."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from fractions import Fraction
+
+from lightstudio.media.subtitles import read_subtitles
+from lightstudio.media.text.layout import Lettering, describe_missing, typeset
+from lightstudio.score.compile.context import Context
+from lightstudio.score.defaults import title_defaults
+from lightstudio.score.description import Words
+from lightstudio.score.fields import Corner
+from lightstudio.score.lines import KeyPath
+from lightstudio.score.model import ANCHORS, Align, ShotTable, TitleTable, TypeTable
+from lightstudio.score.titles import TimedTitle
+from lightstudio.score.units import format_time, parse_colour
+
+ALIGNS: dict[Align, float] = {"left": 0, "center": 0.5, "right": 1}
+WORD_COLOUR = "#ffd9a6"
+WORD_ROOM = 0.74, 0.6  # of the frame, for words whose size is left to us
+LARGEST_WORDS, SMALLEST_UNWRAPPED = 0.34, 0.17
+
+
+def _lettering(context: Context, table: TypeTable, here: KeyPath, **usual: object) -> Lettering:
+    fonts = tuple(context.file(name, (*here, "font")) for name in table.font or ())
+    given = {name: getattr(table, name) for name in ("weight", "align", "line_spacing")}
+    settings = usual | {name: value for name, value in given.items() if value is not None}
+    return Lettering(table.text or "", fonts, **settings)  # type: ignore[arg-type]
+
+
+def _sides(context: Context) -> tuple[float, float]:
+    """The frame's width and height, over its shorter side."""
+    return max(float(context.aspect), 1), max(float(1 / context.aspect), 1)
+
+
+def _require_glyphs(lettering: Lettering, where: str = "") -> None:
+    if (block := typeset(lettering)).missing:
+        raise ValueError(
+            f"{where}no font here has {describe_missing(block)}: "
+            'add one that does, as font = "file.ttf"'
+        )
+
+
+def compile_words(context: Context, shot: ShotTable, here: KeyPath) -> Words:
+    lettering = _lettering(
+        context, shot, here, weight=700, line_spacing=1.1, tracking=shot.tracking or 0
+    )
+    across, down = _sides(context)
+    room, size = (shot.width or WORD_ROOM[0]) * across, shot.size or LARGEST_WORDS
+    if not context.mistakes.has((*here, "font")):
+        with context.mistakes.at(*here, "text"):
+            _require_glyphs(lettering)
+            if shot.size:
+                lettering = replace(lettering, width=(shot.width or 0.9) * across / size)
+            else:
+                lettering, size = _fitted(lettering, room, WORD_ROOM[1] * down)
+            if typeset(lettering).ink is None:
+                raise ValueError("this text draws nothing: write some words")
+    return Words(lettering, size, shot.color or parse_colour(WORD_COLOUR), context.aspect)
+
+
+def _fitted(lettering: Lettering, across: float, down: float) -> tuple[Lettering, float]:
+    """The lines as written, unless wrapping them makes the letters much larger."""
+
+    def size_of(lettering: Lettering) -> float:
+        block = typeset(lettering)
+        return min(across / (block.width or 1), down / (block.height or 1), LARGEST_WORDS)
+
+    best, words = lettering, replace(lettering, text="\n".join(lettering.text.split()))
+    width, narrowest = typeset(lettering).width, typeset(words).width
+    # Text with no spaces may break anywhere; other text never within a word.
+    narrowest = narrowest if narrowest < 20 else 4
+    while size_of(best) < SMALLEST_UNWRAPPED and width > narrowest:
+        width = max(0.8 * width, narrowest)
+        best = max(best, replace(lettering, width=width * 1.001), key=size_of)
+    return best, size_of(best)
+
+
+def compile_titles(context: Context, film_end: Fraction) -> tuple[TimedTitle, ...]:
+    titles: list[TimedTitle] = []
+    for index, table in enumerate(context.score.text):
+        here = ("text", index)
+        if (table.text is None) != (table.subtitles is None):
+            titles += _titles(context, table, here, film_end)
+        elif not context.mistakes.has(here):
+            context.mistakes.add(
+                here, 'a title needs either text = "..." or subtitles = "file.srt"'
+            )
+    return tuple(titles)
+
+
+def _titles(
+    context: Context, table: TitleTable, here: KeyPath, film_end: Fraction
+) -> Iterator[TimedTitle]:
+    clock, mistakes = context.clock, context.mistakes
+    defaults = title_defaults(subtitles=table.subtitles is not None)
+    start = context.moment(table.at, (*here, "at")) or Fraction(0)
+    stated = context.after(start, table.duration, (*here, "duration"))
+    end = film_end if stated is None else stated
+    if clock.frame(start) >= clock.frame(film_end):
+        mistakes.warn(here, f"this title starts after the film ends at {format_time(film_end)}")
+        return
+    if clock.frame(end) <= clock.frame(start):
+        mistakes.add((*here, "duration"), "this title is too short to get a frame: make it longer")
+        return
+    throughout = context.score.film.loop and start == 0 and end >= film_end
+    length = clock.frame(film_end) / clock.fps if throughout else end - start
+    tracks = context.tracks(start, length, throughout, ((), defaults), (here, table))
+
+    place = tracks["position"].values[0]
+    side, height = place.anchor if isinstance(place, Corner) else (0.5, 0.5)
+    named_align = next(align for align, share in ALIGNS.items() if share == side)
+    lettering = _lettering(context, table, here, align=named_align)
+    # Lines break as they do at the largest size, so that a growing title does not reflow.
+    room = (table.width or defaults.width or 1) * _sides(context)[0]
+    lettering = replace(lettering, width=room / max(tracks["size"].values))
+    anchor = (
+        side if isinstance(place, Corner) else ALIGNS[lettering.align],
+        ANCHORS[table.anchor] if table.anchor else height,
+    )
+    usual = None if throughout else defaults.fade
+    for text, first, last in _cues(context, table, here, lettering, start, end):
+        frames = range(clock.frame(first), clock.frame(last))
+        rise, fall = (own or table.fade or usual for own in (table.fade_in, table.fade_out))
+        risen = context.after(first, rise, (*here, "fade_in" if table.fade_in else "fade"))
+        falling = context.before(last, fall, (*here, "fade_out" if table.fade_out else "fade"))
+        fades = [
+            max(clock.frame(first if risen is None else risen) - frames.start, 0),
+            max(frames.stop - clock.frame(last if falling is None else falling), 0),
+        ]
+        # Fades that would overlap shrink, so that the title still shows in full.
+        if (total := sum(fades)) >= len(frames):
+            fades = [fade * (len(frames) - 1) // max(total, 1) for fade in fades]
+        if frames:
+            yield TimedTitle(
+                replace(lettering, text=text), anchor, frames, fades[0], fades[1], start, tracks
+            )
+
+
+def _cues(
+    context: Context,
+    table: TitleTable,
+    here: KeyPath,
+    lettering: Lettering,
+    start: Fraction,
+    end: Fraction,
+) -> list[tuple[str, Fraction, Fraction]]:
+    key = (*here, "subtitles" if table.subtitles else "text")
+    path = context.file(table.subtitles, key) if table.subtitles else None
+    if context.mistakes.has(key) or context.mistakes.has((*here, "font")):
+        return []
+    with context.mistakes.at(*key):
+        if path is None:
+            _require_glyphs(lettering)
+            return [(lettering.text, start, end)]
+        cues = [cue for cue in read_subtitles(path) if start + cue.start < end]
+        # One pass over the distinct characters is enough where none is missing.
+        characters = " ".join(sorted({letter for cue in cues for letter in cue.text}))
+        if typeset(replace(lettering, text=characters, width=None)).missing:
+            for cue in cues:
+                _require_glyphs(replace(lettering, text=cue.text), f"{path}:{cue.line}: ")
+        return [(cue.text, start + cue.start, min(start + cue.end, end)) for cue in cues]
+    return []

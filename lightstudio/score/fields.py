@@ -1,0 +1,227 @@
+"""The kinds of value that a key can hold: how each is parsed, and its JSON Schema."""
+
+from collections.abc import Callable, Iterable
+from fractions import Fraction
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import BeforeValidator, Field, GetCoreSchemaHandler, GetJsonSchemaHandler
+from pydantic_core import CoreSchema, core_schema
+
+from lightstudio.errors import suggest
+from lightstudio.score import description, units
+from lightstudio.score.easing import EASINGS, Easing, parse_easing
+from lightstudio.score.transitions import DIRECTIONS, direction_at
+
+Schema = dict[str, Any]
+
+LIMITS: dict[str, tuple[float, float]] = {
+    "exposure": (-20, 20),
+    "bloom": (0, 1),
+    "point_size": (0, 500),
+    "sparkle": (0, 1.5),
+    "twinkle": (0, 1),
+    "stars": (0, 10),
+    "dust": (0, 1),
+    "drift": (0, 10),
+    "turbulence": (0, 10),
+    "visible": (0, 1),
+    "vignette": (0, 1),
+    "strength": (0, 10),
+    "amount": (-10, 10),
+    "aperture": (0, 10),
+    "roll": (-36000, 36000),
+    "fov": (1, 160),
+    "focus": (0.1, 1000),
+    "scale": (0.01, 100),
+    "shutter": (0, 360),
+    "size": (0.002, 4),
+    "tracking": (-0.2, 4),
+    "opacity": (0, 1),
+    "shadow": (0, 1),
+}
+PLACES: dict[str, units.Place] = {
+    "top-left": (0, 0),
+    "top": (0.5, 0),
+    "top-right": (1, 0),
+    "left": (0, 0.5),
+    "center": (0.5, 0.5),
+    "right": (1, 0.5),
+    "bottom-left": (0, 1),
+    "bottom": (0.5, 1),
+    "bottom-right": (1, 1),
+}
+TITLE_MARGIN = 0.06, 0.08
+FOCUS_NAMES = "subject", "near", "far"
+
+
+class Parsed:
+    """Annotates a type with its parser, and with the schema of what that parser takes."""
+
+    def __init__(self, parse: Callable[[object], object], **schema: Any) -> None:
+        self.parse, self.schema = parse, schema
+
+    def __get_pydantic_core_schema__(self, kind: object, _: GetCoreSchemaHandler) -> CoreSchema:
+        return core_schema.no_info_plain_validator_function(self.parse)
+
+    def __get_pydantic_json_schema__(self, core: CoreSchema, _: GetJsonSchemaHandler) -> Schema:
+        return dict(self.schema)
+
+
+def between(
+    low: float, high: float, read: Callable[[object], float] = units.parse_number
+) -> Parsed:
+    def parse(value: object) -> float:
+        if not low <= (number := read(value)) <= high:
+            raise ValueError(f"{value} is out of range: use {low:g} to {high:g}")
+        return number
+
+    return Parsed(parse, type="number", minimum=low, maximum=high)
+
+
+def within(key: str) -> Parsed:
+    return between(*LIMITS[key])
+
+
+def whole(low: int, high: int) -> Parsed:
+    def parse(value: object) -> int:
+        number = value if type(value) is int else units.parse_number(value)
+        if number != int(number) or not low <= number <= high:
+            raise ValueError(f"{value} cannot be used: give a whole number, {low:,} to {high:,}")
+        return int(number)
+
+    return Parsed(parse, type="integer", minimum=low, maximum=high)
+
+
+def _name(value: object, what: str, names: Iterable[str]) -> str:
+    name = "-".join(str(value).lower().replace("_", " ").replace("centre", "center").split())
+    if isinstance(value, str) and name in names:
+        return name
+    raise ValueError(f"unknown {what} {units.show(value)}: {suggest(str(value), names)}")
+
+
+def one_of(what: str, names: Iterable[str]) -> Parsed:
+    return Parsed(lambda value: _name(value, what, names), enum=list(names))
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+class OneOrMore(BeforeValidator):
+    """Annotates a list whose brackets may be left out around a single entry."""
+
+    def __init__(self) -> None:
+        super().__init__(_listed)
+
+    def __get_pydantic_json_schema__(self, core: CoreSchema, make: GetJsonSchemaHandler) -> Schema:
+        several = make(core)
+        return {"anyOf": [several["items"], several]}
+
+
+def _pair(value: object, example: str) -> units.Place:
+    if not isinstance(value, list) or len(value) != 2:
+        raise ValueError(
+            f"expected a name, or two numbers such as {example}: not {units.show(value)}"
+        )
+    x, y = map(units.parse_number, value)
+    if max(abs(x), abs(y)) > 10:
+        raise ValueError(f"{value} is far outside: give shares from 0 to 1, such as {example}")
+    return x, y
+
+
+def _place(value: object) -> units.Place:
+    if isinstance(value, str):
+        return PLACES[_name(value, "position", PLACES)]
+    return _pair(value, "[0.7, 0.5]")
+
+
+class Corner(NamedTuple):
+    """A title's position that was given by name, and so also says how the title is anchored."""
+
+    x: float
+    y: float
+
+    @property
+    def anchor(self) -> units.Place:
+        return round(2 * self.x) / 2, round(2 * self.y) / 2
+
+
+def _title_place(value: object) -> units.Place:
+    place = _place(value)
+    if not isinstance(value, str):
+        return place
+    return Corner(*(m + share * (1 - 2 * m) for m, share in zip(TITLE_MARGIN, place, strict=True)))
+
+
+def _focus(value: object) -> object:
+    if isinstance(value, str):
+        return _name(value, "focus", FOCUS_NAMES)
+    if isinstance(value, list):
+        return description.Spot(*_pair(value, "[0.3, 0.6]"))
+    return within("focus").parse(value)
+
+
+def _direction(value: object) -> description.Direction:
+    if isinstance(value, str):
+        return DIRECTIONS[_name(value, "direction", DIRECTIONS)]
+    return direction_at(value)
+
+
+def _type_size(value: object) -> float:
+    low, high = LIMITS["size"]
+    if not low <= (share := units.parse_share(value)) <= high:
+        raise ValueError(
+            f"{value} is out of range: use {low:g} to {high:g} of the frame's shorter side, "
+            'or pixels such as "64px"'
+        )
+    return share
+
+
+def _bpm(value: object) -> Fraction:
+    between(1, 1000).parse(value)
+    return units.as_typed(value)
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise ValueError(f"expected text in quotes, found {units.show(value)}")
+    if not value.strip():
+        raise ValueError("this text is empty: write some words, or remove it")
+    return value.strip("\r\n")
+
+
+def _track(value: object) -> int | str:
+    if isinstance(value, str) or type(value) is int:
+        return value
+    raise ValueError(f"expected a track's number or its name, found {units.show(value)}")
+
+
+def _numbers(count: int, kind: str = "number") -> Schema:
+    return {"type": "array", "items": {"type": kind}, "minItems": count, "maxItems": count}
+
+
+_NUMBER, _STRING = {"type": "number"}, {"type": "string"}
+_PLACE = {"shared": "Place", "anyOf": [{"enum": list(PLACES)}, _numbers(2)]}
+_EASING = {"shared": "Easing", "anyOf": [{"enum": list(EASINGS)}, _STRING]}
+_COLOUR = {"shared": "Colour", "type": "string", "pattern": "^#([0-9a-fA-F]{3}){1,2}$"}
+_SIZES = [{"enum": [*units.NAMED_SIZES, "9:16", "1:1"]}, _STRING, _numbers(2, "integer")]
+_FOCUS = [within("focus").schema, {"enum": list(FOCUS_NAMES)}, _numbers(2)]
+
+TimeField = Annotated[units.Time, Parsed(units.parse_time, type=["number", "string"])]
+Offset = Annotated[units.Time, Parsed(units.parse_offset, type=["number", "string"])]
+EasingField = Annotated[Easing, Parsed(parse_easing, **_EASING)]
+Vector = Annotated[units.Vector, Parsed(units.parse_vector, shared="Vector", **_numbers(3))]
+Colour = Annotated[units.Vector, Parsed(units.parse_colour, **_COLOUR)]
+Place = Annotated[units.Place, Parsed(_place, **_PLACE)]
+TitlePlace = Annotated[units.Place, Parsed(_title_place, **_PLACE)]
+Focus = Annotated[object, Parsed(_focus, shared="Focus", anyOf=_FOCUS)]
+Direction = Annotated[
+    description.Direction, Parsed(_direction, anyOf=[{"enum": list(DIRECTIONS)}, _NUMBER])
+]
+FrameSize = Annotated[units.Size, Parsed(units.parse_size, anyOf=_SIZES)]
+Rate = Annotated[Fraction, Parsed(units.parse_fps, type=["number", "string"])]
+Tempo = Annotated[Fraction, Parsed(_bpm, type="number", minimum=1, maximum=1000)]
+TypeSize = Annotated[float, Parsed(_type_size, shared="TypeSize", type=["number", "string"])]
+Text = Annotated[str, Parsed(_text, type="string", minLength=1)]
+MidiTrack = Annotated[int | str, Parsed(_track, type=["integer", "string"])]
+FileName = Annotated[str, Field(min_length=1)]

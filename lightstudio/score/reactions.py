@@ -1,0 +1,161 @@
+"""From music to pulses: what each signal says at a frame, and what each drive makes of that."""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property, partial
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lightstudio.media.music.listening import BANDS, SPECTRUM_BANDS
+from lightstudio.media.music.midi import Note
+from lightstudio.score.description import Pulse
+from lightstudio.score.music import Music
+from lightstudio.score.units import Vector
+
+NOTE_COLOUR: Vector = (1.0, 0.5, 0.16)
+USUAL_RINGING = 0.7  # the total level of the notes that are lit at once
+
+# Each is a frame to look from, and the last frame whose music it hears.
+Views = list[tuple[int, int]]
+
+
+class Stir(NamedTuple):
+    level: float  # about 1 at full strength
+    pitch: float | None = None  # 0 to 1
+    salt: int = 0
+    age: float = 0  # the share of its life that has passed
+
+
+class Event(NamedTuple):
+    frame: int  # the first at or after its time
+    stir: Stir
+
+
+@dataclass(frozen=True, eq=False)
+class Listener:
+    """One signal of the music, as seen from the film's frames."""
+
+    music: Music
+    signal: str
+    notes: Sequence[Note]
+    fps: Fraction
+    decay: Fraction
+
+    def stirs(self, frame: int, loop: int | None) -> list[Stir]:
+        """In a loop of that many frames, what rings at the end carries into the start."""
+        views = [(frame, frame), (frame + loop, loop - 1)] if loop else [(frame, frame)]
+        return [stir for stir in SIGNALS[self.signal].read(self, views) if stir.level > 0]
+
+    @cached_property
+    def note_events(self) -> list[Event]:
+        pitches = sorted(note.pitch for note in self.notes)
+        forces = [note.velocity / 127 * math.sqrt(note.velocity / 127) for note in self.notes]
+        # A busy piece would burn the picture out, and a soft one hardly show.
+        seconds = max(float(self.notes[-1].start - self.notes[0].start) if self.notes else 0, 20)
+        ringing = math.fsum(forces) * float(self.decay) / 4 / seconds
+        scale = min(math.sqrt(USUAL_RINGING / (ringing or USUAL_RINGING)), 1.6)
+        events = []
+        for note, force in zip(self.notes, forces, strict=True):
+            # A pitch's place is its rank in the piece, so that any piece fills the picture.
+            rank = bisect_left(pitches, note.pitch) + bisect_right(pitches, note.pitch)
+            stir = Stir(scale * force, rank / (2 * len(pitches)), note.pitch)
+            events.append(self._event(self.music.song_start + note.start, stir))
+        return events
+
+    @cached_property
+    def onset_events(self) -> list[Event]:
+        return [
+            self._event(self.music.sound_start + time, Stir(strength, salt=1 + index))
+            for index, (time, strength) in enumerate(self.music.hearing.onsets)
+        ]
+
+    def _event(self, time: Fraction, stir: Stir) -> Event:
+        return Event(math.ceil(time * self.fps), stir)
+
+    def ringing(self, events: list[Event], views: Views) -> Iterator[Stir]:
+        """Ages count from an event's first frame, so that every frame rate shows its peak."""
+        life, start_of = max(float(self.decay * self.fps), 1), attrgetter("frame")
+        for frame, heard in views:
+            first, stop = (bisect_right(events, end, key=start_of) for end in (frame - life, heard))
+            for start, stir in events[first:stop]:
+                age = (frame - start) / life
+                yield stir._replace(level=stir.level * _left_at(age), age=age)
+
+    def held(self, readings: NDArray[np.float32], views: Views) -> Any:
+        """Each column's peak since the last frame, or what is left of an earlier one."""
+        step, start = self.music.hearing.step, self.music.sound_start
+        life, peaks = max(math.ceil(self.decay / step), 1), []
+        for frame, heard in views:
+            fresh, stop = (
+                math.floor((n / self.fps - start) / step) + 1 for n in (frame - 1, heard)
+            )
+            first, stop = max(fresh - life, 0), min(max(stop, 0), len(readings))
+            ages = np.maximum(fresh - np.arange(first, stop), 0) / life
+            peaks.append((readings[first:stop].T * _left_at(ages)).max(axis=-1, initial=0))
+        return np.max(peaks, axis=0).tolist()
+
+
+def _left_at(age: Any) -> Any:
+    return (1 - age) * (1 - age) * (1 - age)
+
+
+def _band(name: str, listener: Listener, views: Views) -> Iterator[Stir]:
+    level = listener.held(listener.music.hearing.levels[name], views)
+    yield Stir(level * level)
+
+
+def _spectrum(listener: Listener, views: Views) -> Iterator[Stir]:
+    for band, level in enumerate(listener.held(listener.music.hearing.spectrum, views)):
+        yield Stir(0.25 * level * level * level, (band + 0.5) / SPECTRUM_BANDS, band)
+
+
+class Signal(NamedTuple):
+    read: Callable[[Listener, Views], Iterator[Stir]]
+    decay: Fraction
+
+
+SIGNALS: dict[str, Signal] = {
+    "notes": Signal(lambda ear, views: ear.ringing(ear.note_events, views), Fraction(2)),
+    "onsets": Signal(lambda ear, views: ear.ringing(ear.onset_events, views), Fraction(1, 2)),
+    **{band: Signal(partial(_band, band), Fraction(1, 2)) for band in BANDS},
+    "spectrum": Signal(_spectrum, Fraction(1, 2)),
+}
+
+
+def _brightness(stir: Stir, strength: float, color: Vector | None) -> Pulse:
+    if stir.pitch is None and color is None:
+        return _pulse(stir, gain=max(1.5 * strength, -1))
+    red, green, blue = (
+        max(strength, 0) * (0.6 if stir.pitch is None else 26) * part
+        for part in color or NOTE_COLOUR
+    )
+    # Struck points leap a little as they cool, and settle again.
+    leap = 0 if stir.pitch is None else 3 * strength * stir.age
+    return _pulse(stir, (red, green, blue), scatter=leap)
+
+
+def _pulse(
+    stir: Stir, glow: Vector = (0, 0, 0), gain: float = 0, swell: float = 0, scatter: float = 0
+) -> Pulse:
+    return Pulse(stir.pitch, stir.salt, 1 + stir.age, glow, gain, swell, scatter)
+
+
+def _size(stir: Stir, strength: float, color: Vector | None) -> Pulse:
+    return _pulse(stir, swell=abs(strength) * (1 if stir.pitch is None else 4))
+
+
+def _scatter(stir: Stir, strength: float, color: Vector | None) -> Pulse:
+    return _pulse(stir, scatter=strength * (0.08 if stir.pitch is None else 0.6))
+
+
+DRIVES: dict[str, Callable[[Stir, float, Vector | None], Pulse]] = {
+    "brightness": _brightness,
+    "size": _size,
+    "scatter": _scatter,
+}
