@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import click
 
-from lightstudio.cli import checking, doctor, making
+from lightstudio.cli import checking, doctor, making, starting
 from lightstudio.cli.console import say, show_notes
 from lightstudio.errors import LightstudioError, reason
 
@@ -16,6 +16,7 @@ STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT
 
 @click.group(
     commands=[
+        starting.init,
         making.render,
         making.trace,
         making.still,
@@ -23,6 +24,7 @@ STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT
         checking.check,
         checking.verify,
         checking.diff,
+        starting.schema,
         doctor.doctor,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
