@@ -14,6 +14,7 @@ CLOSEST_FRAMING = 1.15  # times the size between showing all of the picture and 
 HEADROOM = 0.13  # of the frame's height
 NEAR_THE_TOP = 0.62  # where the picture ends at 1
 SUBJECT_MARGIN = 0.16  # of the shorter side, where a position takes it to the frame's edge
+SUBJECT_FRINGE = 1.2  # its whole width, over that of its bright part
 APERTURE_UNIT = 0.1  # of the frame's shorter side
 NEAREST_FOCUS = 0.1
 
@@ -44,7 +45,8 @@ def _room(subject: Subject, fit: Fit, scale: float, size: Size) -> Place:
     if fit in ("contain", "cover"):
         return size[0] - 2 * subject.sample.viewpoint.aspect * scale, size[1] - 2 * scale
     margins = 2 * SUBJECT_MARGIN * min(size)
-    across, down = (subject.right - subject.left) * scale, (subject.top - subject.bottom) * scale
+    across = SUBJECT_FRINGE * (subject.right - subject.left) * scale
+    down = (subject.top - subject.bottom) * scale
     # A subject that leaves no room still moves a little the way that it is told.
     return max(size[0] - across - margins, margins / 2), max(size[1] - down - margins, margins / 2)
 

@@ -11,13 +11,14 @@ from lightstudio.scene.flow import flow_waves
 from lightstudio.scene.pulses import place_pulse
 from lightstudio.scene.sources import Model
 from lightstudio.scene.vectors import add, length, scaled
-from lightstudio.score.description import Lamp, Layer, Style
+from lightstudio.score.description import Lamp, Layer, Style, Words
 from lightstudio.score.easing import glide
 from lightstudio.score.units import Size, Vector
 
 POINT_DEVIATION = 0.6 / 1080  # of the frame's shorter side
 PHOTO_DEVIATION = 0.48  # of the distance between points
 STAR_SHARE = 3.3e-5  # of the picture's light, for the faintest star
+WORDS_GAIN = 1.7  # letters glow where a picture's highlights would burn out
 MOST_OCCLUSION = 6.0  # stops between the nearest surface and the farthest
 DRIFT_UNIT, TURBULENCE_UNIT = 0.025, 0.12  # where the picture is 2 high
 TURBULENCE_FINENESS = 1.6
@@ -47,6 +48,7 @@ class Drawing:
 def plan_drawing(layer: Layer, model: Model, size: Size, journey: Journey | None = None) -> Drawing:
     look, is_light = layer.look, layer.look.style == "light"
     camera = place_camera(layer.camera, model.subject, size)
+    automatic = model.subject.gain * (WORDS_GAIN if isinstance(layer.source.origin, Words) else 1)
     moments, calls = layer.exposures or (layer,), []
     for moment in moments:
         placed = place_camera(moment.camera, model.subject, size) if layer.exposures else camera
@@ -65,7 +67,7 @@ def plan_drawing(layer: Layer, model: Model, size: Size, journey: Journey | None
         look.style,
         tuple(calls),
         _pixels_per_point(model, camera) / (abi.UNIT_POWER * abi.STAMP_SUM),
-        exact.exp2(look.exposure) * (model.subject.gain if is_light else 1),
+        exact.exp2(look.exposure) * (automatic if is_light else 1),
         look.bloom if is_light else 0,
         look.tint,
         layer.passage.opacity if layer.passage else 1,

@@ -19,7 +19,9 @@ GOLDEN = 0.6180339887498949
 @lru_cache(maxsize=1024)
 def _place(subject: Subject, pitch: float, salt: int) -> tuple[float, float, float]:
     """u, v and a radius in picture heights. Each pitch keeps one place, where there is light."""
-    (u, v), interest = subject.sample.uv.astype(np.float64).T, subject.interest
+    points = subject.sample
+    u, v = points.uv.astype(np.float64).T
+    interest = points.weight * points.emphasis * np.sqrt(points.emphasis)
     along = 0.04 + 0.92 * pitch
     left, middle, right = (
         weighted_quantile(u, interest, min(max(along + side, 0), 1))
@@ -27,7 +29,7 @@ def _place(subject: Subject, pitch: float, salt: int) -> tuple[float, float, flo
     )
     column = (u >= left) & (u <= right)
     height = weighted_quantile(v[column], interest[column], 0.08 + 0.84 * (salt * GOLDEN % 1))
-    x, y = (u - middle) * subject.sample.viewpoint.aspect, v - height
+    x, y = (u - middle) * points.viewpoint.aspect, v - height
     distances = np.sort(x * x + y * y, kind="stable")
     return middle, height, max(math.sqrt(distances[int(AREA * len(distances))]), 0.01)
 

@@ -31,7 +31,6 @@ class Subject:
     near: Vector  # the picture's foreground, and next its background
     far: Vector
     sample: Points
-    interest: NDArray[np.float64]  # how much each of those draws the eye
 
     @classmethod
     def of(cls, points: Points) -> Self:
@@ -53,7 +52,7 @@ class Subject:
             for z in (weighted_quantile(points.position[:, 2], light, s) for s in (0.03, 0.97))
         )
         extent = left * aspect, right * aspect, bottom, top
-        return cls(*extent, gain, math.fsum(light) / len(points), near, far, points, interest)
+        return cls(*extent, gain, math.fsum(light) / len(points), near, far, points)
 
     @property
     def centre(self) -> Vector:

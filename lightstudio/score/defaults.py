@@ -40,7 +40,7 @@ def shot_defaults(style: Style, words: bool) -> ShotTable:
         # A zoom is the one move that uncovers no gap behind the subject.
         camera |= {"move": "zoom", "aperture": 0}
     elif words:
-        look |= {"exposure": 0.5, "bloom": 0.3, "sparkle": 1.3, "drift": 0.2, "stars": 2}
+        look |= {"bloom": 0.3, "sparkle": 1.3, "drift": 0.2, "stars": 2}
         look |= {"light": _lamp(0, strength=1.6)}
     framing = {
         "fit": "contain" if style == "photo" else "subject",
