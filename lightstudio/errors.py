@@ -28,8 +28,9 @@ class OutputError(LightstudioError):
 def suggest(word: str, known: Iterable[str]) -> str:
     """The fix for an unknown name: the nearest known one, or else all of them."""
     names = list(known)
-    if nearest := get_close_matches(word.lower(), names, n=1):
-        return f'did you mean "{nearest[0]}"?'
+    by_lower_case = {name.lower(): name for name in names}
+    if nearest := get_close_matches(word.lower(), by_lower_case, n=1):
+        return f'did you mean "{by_lower_case[nearest[0]]}"?'
     return f"use one of: {', '.join(names)}"
 
 

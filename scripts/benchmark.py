@@ -50,15 +50,20 @@ class Stopwatch:
         return 1000 * (end - start)
 
 
-def describe(size: str, points: int, aperture: float, density: str = "detail") -> Frame:
+def frame_of(text: str, number: int) -> Frame:
     with tempfile.TemporaryDirectory() as folder:
         score = Path(folder, "benchmark.toml")
-        score.write_text(
-            f"[film]\nsize = '{size}'\nmax_points = 1_000_000\n"
-            f"[[shot]]\nsource = '{PHOTO}'\ndepth = '{DEPTH}'\npoints = {points}\n"
-            f"density = '{density}'\ncamera.aperture = {aperture}\n"
-        )
-        return load_timeline(score).describe(30)
+        score.write_text(text)
+        return load_timeline(score).describe(number)
+
+
+def describe(size: str, points: int, aperture: float, density: str = "detail") -> Frame:
+    text = (
+        f"[film]\nsize = '{size}'\nmax_points = 1_000_000\n"
+        f"[[shot]]\nsource = '{PHOTO}'\ndepth = '{DEPTH}'\npoints = {points}\n"
+        f"density = '{density}'\ncamera.aperture = {aperture}\n"
+    )
+    return frame_of(text, 30)
 
 
 def aperture_for(radius: float, model: Model) -> float:
@@ -139,6 +144,30 @@ def print_frames(device: Device, sizes: list[str], points: int, density: str, re
             print_row(f"{size} {case}", *stages, sum(stages), whole)
 
 
+def print_features(device: Device, points: int, repeats: int) -> None:
+    shot = f"[[shot]]\nsource = '{PHOTO}'\ndepth = '{DEPTH}'\npoints = {points}\nduration = 4\n"
+    cup = f"[[shot]]\nsource = '{SAMPLES / 'coffee.png'}'\npoints = {points}\n"
+    music = f"music = {{ midi = '{SAMPLES / 'prelude.mid'}', react = 'notes' }}\n"
+    cases = {
+        "plain": (shot, 90),
+        "drift and turbulence": (f"{shot}look = {{ drift = 1, turbulence = 1 }}", 90),
+        "ten notes": (music + shot, 90),
+        "half way through a morph": (f"{shot}{cup}transition = 'morph'", 150),
+        "shutter 180, gliding": (f"film.shutter = 180\n{shot}", 90),
+        "shutter 180, in that morph": (f"film.shutter = 180\n{shot}{cup}transition = 'morph'", 150),
+    }
+    renderer = Renderer(device)
+    print_header("ms per 1080p frame", "to host memory")
+    for case, (text, number) in cases.items():
+        frame = frame_of(f"film.max_points = 1_000_000\n{text}", number)
+        print_row(
+            case,
+            wall_milliseconds(
+                device, lambda f=frame: renderer.render(f, [Packing.YUV420]), repeats
+            ),
+        )
+
+
 def print_tracing(device: Device) -> None:
     small = read_picture(PHOTO, DEPTH)
     large = Picture(small.rgb.repeat(6, 0).repeat(6, 1), None, small.depth)
@@ -166,6 +195,7 @@ def main() -> None:
     repeats = options.repeats or (200 if isinstance(device, CudaDevice) else 9)
     print(f"{device.name}, {options.points:,} {options.density} points, medians of {repeats}")
     print_frames(device, options.sizes, options.points, options.density, repeats)
+    print_features(device, options.points, repeats)
     print_tracing(device)
 
 

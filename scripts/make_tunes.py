@@ -1,8 +1,12 @@
-"""Writes the sample scores' two MIDI files, short arrangements of public-domain pieces."""
+"""Writes the sample scores' music: two short public-domain pieces as MIDI, and a recording."""
 
+import wave
 from pathlib import Path
 
 import mido
+
+from lightstudio.media.music.midi import read_midi
+from lightstudio.media.music.synth import synthesise
 
 SAMPLES = Path(__file__).resolve().parents[1] / "scores" / "samples"
 TICKS = 480
@@ -67,6 +71,16 @@ def gymnopedie() -> None:
     write("gymnopedie.mid", 76, 3, 8, {"Melody": melody, "Chords": chords, "Bass": bass})
 
 
+def recording() -> None:
+    """The prelude's first two seconds, small enough to keep as a WAV."""
+    sound = synthesise(read_midi(SAMPLES / "prelude.mid"))
+    mono = sound.samples[: 2 * sound.rate].reshape(-1, 8).sum(axis=1) // 8
+    with wave.open(str(SAMPLES / "prelude.wav"), "wb") as file:
+        file.setparams((1, 2, sound.rate // 4, 0, "NONE", ""))
+        file.writeframes(mono.astype("<i2").tobytes())
+
+
 if __name__ == "__main__":
     prelude()
     gymnopedie()
+    recording()

@@ -2,14 +2,18 @@
 
 import json
 import sys
+from functools import cache
 from pathlib import Path
 
+import mido
 import numpy as np
 import pytest
 from PIL import Image
 
+from lightstudio import InputError
 from lightstudio.media.points import Points, Viewpoint
 from lightstudio.render.canvas import Canvas
+from lightstudio.render.film import Renderer
 from lightstudio.scene.cloud import Cloud
 from lightstudio.scene.drawing import plan_drawing
 from lightstudio.scene.sources import Model, load_model
@@ -19,6 +23,7 @@ ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "scores" / "samples"
 PHOTO, DISPARITY = SAMPLES / "motorcycle.png", SAMPLES / "motorcycle-disparity.npz"
 BIKE = f"source = {json.dumps(str(PHOTO))}\ndepth = {json.dumps(str(DISPARITY))}"
+COFFEE = f"source = {json.dumps(str(SAMPLES / 'coffee.png'))}"
 COMMAND = [sys.executable, "-m", "lightstudio"]
 PLAIN = "look = { bloom = 0, sparkle = 0, twinkle = 0, stars = 0, dust = 0, light.strength = 0 }"
 VIEW = Viewpoint(aspect=1.0, fov=42.0, subject_z=0.0, density="even")
@@ -64,6 +69,49 @@ def small_score(film="", shot="", name="film.toml"):
 def bike_timeline(size, points, shot="", film=""):
     text = f'[film]\nsize = "{size}"\n{film}\n[[shot]]\n{BIKE}\npoints = {points}\n{shot}\n'
     return load_timeline(write_score(text))
+
+
+def timeline_of(text):
+    return load_timeline(write_score(text))
+
+
+def mistakes_in(text):
+    """The messages, without their excerpts."""
+    with pytest.raises(InputError) as raised:
+        timeline_of(text)
+    return [line for line in str(raised.value).splitlines() if not line.startswith(" ")]
+
+
+renderer_on = cache(Renderer)
+
+
+def frames_of(device, timeline, numbers=None):
+    """Keeps what it traces by path, so it is for the samples alone."""
+    renderer = renderer_on(device)
+    numbers = range(timeline.frame_count) if numbers is None else numbers
+    return np.array([renderer.rgb(timeline.describe(number)) for number in numbers], int)
+
+
+def step(a, b):
+    return np.abs(a - b).mean()
+
+
+def centre_of(image):
+    y, x = np.mgrid[: image.shape[0], : image.shape[1]] + 0.5
+    return np.array([np.average(x, weights=image), np.average(y, weights=image)])
+
+
+def write_midi(name, *tracks, tempo=500_000):
+    """Each track is a name and its notes: (beat, pitch, velocity)."""
+    file = mido.MidiFile(ticks_per_beat=480)
+    file.add_track().append(mido.MetaMessage("set_tempo", tempo=tempo))
+    for title, notes in tracks:
+        track, now = file.add_track(title), 0
+        events = [(b + end / 4, p, v * (1 - end)) for b, p, v in notes for end in (0, 1)]
+        for beat, pitch, velocity in sorted(events):
+            wait, now = round(beat * 480) - now, round(beat * 480)
+            track.append(mido.Message("note_on", note=pitch, velocity=velocity, time=wait))
+    file.save(name)
 
 
 def white_points(positions, **changes):

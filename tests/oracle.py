@@ -10,7 +10,7 @@ from scipy import ndimage, special
 
 from lightstudio.render.pyramid import bloom_shares
 
-SPARKLE, TWINKLE, STAR, LOOSE, DUST_X, DUST_Y, DUST_Z, FRAY = range(8)
+SPARKLE, TWINKLE, STAR, LOOSE, DUST_X, DUST_Y, DUST_Z, FRAY, DRIFT, CHOSEN, STIR = range(11)
 
 
 def to_linear(levels):
@@ -62,11 +62,34 @@ def _project(args, position, traced_z):
 
 
 def _lit_colour(args, points):
-    towards = np.array(args.lamps[0].position) - points.position
-    distance = np.linalg.norm(towards, axis=1)
-    facing = 0.5 + 0.5 * np.sum(points.normal * towards, 1) / distance
-    lamp = np.outer(4 * (facing / (1 + distance**2 / 2)) ** 2, args.lamps[0].colour)
-    return to_linear(points.color) * (np.array(args.ambient) + lamp)
+    light = np.array(args.ambient)
+    for lamp in args.lamps[: args.lamp_count]:
+        towards = np.array(lamp.position) - points.position
+        distance = np.linalg.norm(towards, axis=1)
+        facing = 0.5 + 0.5 * np.sum(points.normal * towards, 1) / distance
+        light = light + np.outer(4 * (facing / (1 + distance**2 / 2)) ** 2, lamp.colour)
+    return to_linear(points.color) * light
+
+
+def _cube(word):
+    return np.stack([_uniform(word << shift) - 0.5 for shift in (0, 11, 22)], 1)
+
+
+def _stirred(args, points, position):
+    """With drift, and then turbulence."""
+    freedom = (0.25 + 1 / (1 + 8 * points.emphasis.astype(float)))[:, None]
+    one = _words(args.seed, len(points), DRIFT)
+    other = _scramble(one)
+    angle = 2 * np.pi * (0.08 + 0.2 * _uniform(_scramble(other)))[:, None] * args.time
+    position = position + args.drift * freedom * (
+        _cube(one) * np.sin(angle) + _cube(other) * np.cos(angle)
+    )
+    turns, push, phase = (
+        np.array([getattr(w, name) for w in args.waves]) for name in ("turns", "push", "phase")
+    )
+    flow = np.sin(2 * np.pi * (position @ turns.T + phase)) @ push
+    reach = 0.2 + 3 * _uniform(_words(args.seed, len(points), STIR))[:, None] ** 8
+    return position + args.turbulence * freedom * reach * flow
 
 
 def _add(image, place, reach, profile, power):
@@ -107,6 +130,7 @@ def _add_stars(image, args, points):
         pace = _scramble(word)
         turns = _uniform(pace) + (0.015 + 0.03 * _uniform(pace << 16)) * args.time
         position[:, axis] += loose * (reach * _bell(word) + 0.07 * np.sin(2 * np.pi * turns))
+    position = _stirred(args, points, position)
     places, blurs, magnified = _project(args, position, points.position[:, 2])
     colour = to_linear(points.color)
     brightest = colour.max(1) + 0.02
@@ -130,12 +154,12 @@ def _add_stars(image, args, points):
 
 def _light(frame, drawing, points):
     args, count = drawing.calls[0][1], len(points)
-    word = _words(args.seed, count, FRAY)
-    offset = np.stack([_uniform(word << shift) - 0.5 for shift in (0, 11, 22)], 1)
+    offset = _cube(_words(args.seed, count, FRAY))
     border = _smoothstep(0.25, 0.8, np.sum(np.abs(2 * points.uv - 1) ** 3, 1))
     faint = border / (1 + 14 * points.emphasis) ** 2
     fray = offset * [1.2, 0.9, 3.2] * (args.dust * faint[:, None])
-    places, blur, magnified = _project(args, points.position + fray, points.position[:, 2])
+    position = _stirred(args, points, points.position + fray)
+    places, blur, magnified = _project(args, position, points.position[:, 2])
     spread = args.sparkle * (0.55 + 0.5 / (1 + points.emphasis.astype(float) ** 2))
     byte_mean = np.exp(np.outer(spread, np.arange(256) - 127.5) / 147.8).mean(1)
     sparkle = np.exp(spread * _bell(_words(args.seed, count, SPARKLE))) / byte_mean**4

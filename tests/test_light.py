@@ -192,6 +192,7 @@ def test_the_photo_style_gives_the_picture_back(device, size, points, scale):
         "",
         "camera.aperture = 0",
         "camera = { move = 'orbit', aperture = 1.5 }",
+        "look = { drift = 2, turbulence = 2, lights = [{}, {}, {}] }",
         "look.style = 'photo'\ncamera = { move = 'orbit', amount = 0.5, aperture = 0.5 }",
     ],
 )

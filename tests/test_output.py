@@ -61,7 +61,7 @@ def earlier_film():
 
 
 def test_the_mp4_is_tagged_starts_fast_and_holds_the_frames(cli):
-    score = ROOT / "scores" / "photo.toml"
+    score = ROOT / "scores" / "features" / "photo.toml"
     assert cli("render", score, "--fps", "29.97", "--crf", 10)[0] == 0
     facts = subprocess.run(
         [find_ffmpeg(), "-i", "photo.mp4"], capture_output=True, text=True

@@ -1,21 +1,39 @@
 """Nothing but the score, its files and the frame's number decides a byte."""
 
 import hashlib
+import json
 import os
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import COMMAND, DISPARITY, PHOTO, ROOT, bike_timeline, drawn, light_of, sums_of
+from helpers import (
+    BIKE,
+    COFFEE,
+    COMMAND,
+    DISPARITY,
+    PHOTO,
+    ROOT,
+    SAMPLES,
+    bike_timeline,
+    drawn,
+    light_of,
+    sums_of,
+    timeline_of,
+)
 
 from lightstudio.media import ply
 from lightstudio.media.picture import Picture, read_picture
 from lightstudio.native import abi
 from lightstudio.native.device import CpuDevice
 from lightstudio.native.library import blue_noise_ranking
+from lightstudio.output.sinks import frame_hash
+from lightstudio.render.canvas import Canvas
 from lightstudio.render.film import Renderer
+from lightstudio.render.stock import Stock
 from lightstudio.scene.cloud import Cloud
+from lightstudio.scene.drawing import plan_drawing
 from lightstudio.scene.sources import Model, load_model
 from lightstudio.scene.tracer import trace_picture
 from lightstudio.score.load import load_timeline
@@ -33,6 +51,16 @@ EXTREMES = {
     "huge points": "look = { point_size = 500, stars = 10, dust = 1, bloom = 1 }\ncamera.fov = 1",
     "close photo": "look.style = 'photo'\ncamera.position = [0, 0, 0.7]",
 }
+ARRIVALS = {
+    "morph": f"{COFFEE}\npoints = 7001\ntransition = 'morph'",
+    "morph to a photo": f"{COFFEE}\npoints = 7001\ntransition = 'morph'\nlook.style = 'photo'",
+    "words": "text = 'Hi'\ntransition = { type = 'sweep', direction = 'inward' }",
+    "wild": f"{COFFEE}\npoints = 1\ntransition = {{ type = 'morph', amount = 10, glow = 10 }}\n"
+    "camera = { position = [0, 0, -1e9], fov = 1 }\nreact = { to = 'notes', amount = -10 }",
+    "wild gather": f"{COFFEE}\npoints = 7001\ntransition = {{ type = 'gather', amount = 10 }}\n"
+    "camera.position = [0, 0, 0.3]\nlook = { turbulence = 10, drift = 10, visible = 1e-9 }",
+}
+FILMS, FEATURES = (sorted(ROOT.glob(f"scores/{part}*.toml")) for part in ("", "features/"))
 MASKED_CPU = {
     "GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX2,-FMA",
     "NPY_DISABLE_CPU_FEATURES": "X86_V3",
@@ -116,8 +144,9 @@ def test_arranging_keeps_every_point_and_brings_neighbours_together(device):
     assert np.hypot(*np.diff(after[9:11])).max() < 0.03
 
 
-def test_frame_order_changes_nothing(device):
-    timeline = load_timeline(ROOT / "scores" / "photo.toml")
+@pytest.mark.parametrize("name", ["photo", "morph"])
+def test_frame_order_changes_nothing(device, name):
+    timeline = load_timeline(ROOT / "scores" / "features" / f"{name}.toml")
     numbers, renderer = range(timeline.frame_count), Renderer(device)
     expected = [renderer.rgb(timeline.describe(number)) for number in numbers]
     for number in np.random.default_rng(2).permutation(numbers).tolist():
@@ -136,7 +165,7 @@ def test_an_interrupted_frame_leaves_nothing_behind(cpu, monkeypatch):
 
 
 def test_a_range_of_frames_equals_those_of_the_whole_film(cli):
-    score = ROOT / "scores" / "photo.toml"
+    score = ROOT / "scores" / "features" / "photo.toml"
     assert cli("render", score, "--hashes", "all.txt")[0] == 0
     assert cli("render", score, "--hashes", "some.txt", "--frames", "8-13")[0] == 0
     assert cli("render", score, "--hashes", "timed.txt", "--from", "0.8", "--to", "14f")[0] == 0
@@ -158,11 +187,59 @@ def test_a_cpu_without_avx2_or_fma_gives_the_same_sums(cpu):
     assert printed.strip() == f"portable {every_stage(cpu, frame)}"
 
 
-@pytest.mark.parametrize("score", sorted(ROOT.glob("scores/*.toml")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("score", FEATURES, ids=lambda path: path.stem)
 def test_the_references_hold(cli, device, score):
     options = "--reference", ROOT / "reference_frames", "--device", device.name.split()[0]
     status, printed = cli("verify", score, *options)
     assert status == 0, printed
+
+
+@pytest.mark.parametrize("score", FILMS, ids=lambda path: path.stem)
+def test_the_films_references_hold(device, score):
+    """The CPU takes every 17th frame, for the sake of time."""
+    manifest = ROOT / "reference_frames" / score.stem / "frames.json"
+    expected = json.loads(manifest.read_text())["frames"]
+    timeline, renderer = load_timeline(score), Renderer(device)
+    assert timeline.frame_count == len(expected)
+    for number in range(0, len(expected), 17 if isinstance(device, CpuDevice) else 1):
+        assert frame_hash(renderer.rgb(timeline.describe(number))) == expected[number], number
+
+
+def crowded_frame(size, points, settings):
+    """In a transition, with every step that a point can take."""
+    film = f"film = {{ size = '{size}', max_points = 1_000_000, shutter = 30 }}\n"
+    react = "['notes', { to = 'loudness', drive = 'size' }, { to = 'bass', drive = 'scatter' }]"
+    music = f"music = {{ midi = {json.dumps(str(SAMPLES / 'prelude.mid'))}, react = {react} }}\n"
+    look = (
+        "look = { drift = 1, turbulence = 1, visible = 0.8, vignette = 0.5, lights = [{}, {}] }\n"
+    )
+    shots = f"[[shot]]\n{BIKE}\npoints = {points}\nduration = 1\n[[shot]]\n{settings}\n"
+    title = "[[text]]\ntext = 'Title'\nshadow = 1\nsize = 0.9\nposition = [0.1, 0.1]"
+    return timeline_of(film + music + look + shots + title).describe(58)
+
+
+def sums_and_pixels(device, frame):
+    stock, found = Stock(device), [Renderer(device).rgb(frame)]
+    for layer in frame.layers:
+        canvas = Canvas(device, frame.size, layer.look.style)
+        canvas.draw(
+            plan_drawing(layer, stock.model(layer.source), frame.size, stock.journey(layer))
+        )
+        found.append(device.download(canvas.sums))
+    assert len(found) == 3
+    return [hashlib.sha256(array.tobytes()).hexdigest() for array in found]
+
+
+@pytest.mark.parametrize("shot", ARRIVALS)
+def test_a_crowded_frame_gives_the_same_sums(device, shot):
+    frame = crowded_frame("333x187", 20_001, ARRIVALS[shot])
+    assert sums_and_pixels(device, frame) == sums_and_pixels(CpuDevice(3, portable=True), frame)
+
+
+@pytest.mark.parametrize("shot", ["morph", "morph to a photo"])
+def test_the_gpu_equals_the_cpu_in_a_full_size_morph(cpu, cuda, shot):
+    frame = crowded_frame("1080p", 1_000_000, ARRIVALS[shot].replace("7001", "600_000"))
+    assert sums_and_pixels(cuda, frame) == sums_and_pixels(cpu, frame)
 
 
 def test_the_seed_changes_the_sparkle(cpu):

@@ -3,7 +3,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, SAMPLES, noise_picture, write_score
+from helpers import ROOT, SAMPLES, mistakes_in, noise_picture, write_score
 
 from lightstudio import InputError
 from lightstudio.score.lines import Lines
@@ -18,9 +18,8 @@ def timeline(text):
 
 
 def mistakes(text):
-    with pytest.raises(InputError) as raised:
-        timeline(text)
-    return [line for line in str(raised.value).splitlines() if not line.startswith(" ")]
+    noise_picture()
+    return mistakes_in(text)
 
 
 def test_a_shot_needs_only_its_source_and_a_bare_picture_is_that_score():
@@ -161,9 +160,15 @@ def test_mutated_scores_load_or_say_why_not():
     Path("samples").symlink_to(SAMPLES)
     chance, outcomes = random.Random(4), set()
     pieces = ["[", "]", "{}", "[]", "=", '"', ".", ",", "\n", "-", "0", "1e99", "true", "[[shot]]"]
-    for name in "photo", "moves":
-        words = (ROOT / "scores" / f"{name}.toml").read_text().replace("\n", " \n ").split(" ")
-        for _ in range(500):
+    for name in "photo", "moves", "morph", "camera_keys", "titles", "notes", "loop", "lamps":
+        words = (
+            (ROOT / "scores" / "features" / f"{name}.toml")
+            .read_text()
+            .replace("../", "")
+            .replace("\n", " \n ")
+            .split(" ")
+        )
+        for _ in range(150):
             mutated = words.copy()
             mutated[chance.randrange(len(words))] = chance.choice([*pieces, *words])
             try:

@@ -70,6 +70,8 @@ def test_the_fade_is_smooth_and_the_same_in_a_shorter_clip(monkeypatch):
     assert (wave[2499], wave[-1]) == (5000, 0)
     assert -16 <= np.diff(wave).min() <= np.diff(wave).max() <= 0
     assert np.array_equal(cut(sound, Fraction(5, 2), Fraction(1, 2), Fraction(1)), wave[2500:])
+    early = cut(sound, Fraction(3, 2), Fraction(1), Fraction(1), Fraction(1, 2))
+    assert np.array_equal(early, wave[1500:2500])
 
 
 @pytest.mark.parametrize(

@@ -63,10 +63,10 @@ def _open_inputs(timeline: Timeline) -> dict[Source, int]:
 
 
 def _shots(timeline: Timeline, points: dict[Source, int]) -> Iterator[str]:
-    def named(transition: Transition | None, more: int = 0) -> str:
+    def named(transition: Transition | None) -> str:
         if transition is None:
             return "cut"
-        return f"{transition.name} {float((len(transition.frames) + more) / timeline.fps):.3g}s"
+        return f"{transition.name} {float(transition.length):.3g}s"
 
     row = "{:>4}  {:>8}  {:>8}  {:>13}  {:>9}  {:5}  {:10}  {:14}  {}".format
     yield row("shot", "start", "end", "frames", "points", "style", "move", "comes in by", "source")
@@ -78,7 +78,7 @@ def _shots(timeline: Timeline, points: dict[Source, int]) -> Iterator[str]:
             f"{span.frames[0]}-{span.frames[-1]}",
         )
         name = source.origin.name if isinstance(source.origin, Path) else source.name
-        ending = f", then {named(span.exit, 1)}" if span.exit else ""
+        ending = f", then {named(span.exit)}" if span.exit else ""
         move = "keys" if shot.rig.path and shot.rig.move == "still" else shot.rig.move
         count = f"{points[source]:,}"
         yield row(number, *times, count, shot.style, move, named(span.transition), name + ending)

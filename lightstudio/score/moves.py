@@ -40,8 +40,9 @@ def closed_rate(rate: float, period: float) -> float:
 
 
 def _circle(now: Moment) -> Pose:
+    # It starts where it is slowest, which hides a loop's seam.
     angle = 360 * now.progress
-    return Pose(yaw=7 * exact.sin_degrees(angle), pitch=1 + 4 * exact.cos_degrees(angle))
+    return Pose(yaw=-7 * exact.cos_degrees(angle), pitch=1 + 4 * exact.sin_degrees(angle))
 
 
 def _handheld(now: Moment) -> Pose:

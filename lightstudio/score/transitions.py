@@ -72,6 +72,7 @@ TRANSITIONS: dict[str, Kind] = {
 @dataclass(frozen=True)
 class Transition:
     name: str
+    length: Fraction
     frames: range  # progress is 0 on the first of these, and 1 on the frame after the last
     direction: Direction
     amount: float
@@ -93,8 +94,9 @@ class Transition:
         if part.front:
             # The last points go out together, and leave no step at the end.
             return Passage(away, glide(8 * (1 - away)), arriving, self._flight(part, arriving))
-        left = glide(1 - away)
-        # Against the background alone, the eye needs longer in the dark.
+        # The eye sees the least trace of light in the dark, so a fade's ends are very flat.
+        t = 1 - away
+        left = t * t * t * t * (35 + t * (t * (70 - 20 * t) - 84))
         return Passage(away, left * left if self.alone else left, arriving, None)
 
     def _flight(self, part: Part, arriving: bool) -> Flight:

@@ -11,6 +11,7 @@ from lightstudio.score.model import ReactTable
 from lightstudio.score.music import Music, song_parts
 from lightstudio.score.reactions import SIGNALS, Listener
 from lightstudio.score.shot import Reaction, Span
+from lightstudio.score.units import show
 
 LONGEST_DECAY = 60
 
@@ -90,9 +91,8 @@ def _chosen(song: Song, wanted: list[int | str] | None) -> tuple[Note, ...]:
         ]
         if not matches:
             names = [part.name for part in parts if part.name]
-            by_name = f", or a name: {suggest(str(entry), names)}" if names else ""
-            raise ValueError(
-                f"the MIDI file has no track {entry!r}: use 1 to {len(parts)}{by_name}"
-            )
+            by_name = isinstance(entry, str) and names
+            fix = suggest(str(entry), names) if by_name else f"give a number, 1 to {len(parts)}"
+            raise ValueError(f"the MIDI file has no track {show(entry)}: {fix}")
         chosen.update(voice for part in matches for voice in part.voices)
     return tuple(note for note in song.notes if (note.track, note.channel) in chosen)

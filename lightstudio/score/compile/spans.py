@@ -35,9 +35,7 @@ def compile_spans(context: Context, music: Music | None) -> list[Span]:
         spans[index] = replace(spans[index], transition=transition)
         if transition and joined:
             before = spans[index - 1]
-            spans[index - 1] = replace(
-                before, length=before.length + len(transition.frames) / clock.fps
-            )
+            spans[index - 1] = replace(before, length=before.length + transition.length)
     only = spans[0]
     if (
         film.loop
@@ -92,11 +90,13 @@ def _share_of_music(
     return None
 
 
-def _made(table: TransitionTable, name: str, frames: range, alone: bool) -> Transition | None:
-    if name == "cut" or not frames:
+def _made(
+    table: TransitionTable, name: str, length: Fraction, frames: range, alone: bool
+) -> Transition | None:
+    if not frames:
         return None
     ease = table.ease or linear
-    return Transition(name, frames, table.direction, table.amount, table.glow, ease, alone)
+    return Transition(name, length, frames, table.direction, table.amount, table.glow, ease, alone)
 
 
 def _default_length(table: TransitionTable, span: Span) -> Fraction:
@@ -122,12 +122,13 @@ def _transition(context: Context, index: int, span: Span, joined: bool) -> Trans
         return None
     end = context.after(span.start, table.duration, (*key, "duration"))
     limit = span.exit.frames.start if span.exit else span.frames.stop
-    stop = context.clock.frame(span.start + _default_length(table, span) if end is None else end)
+    length = _default_length(table, span) if end is None else end - span.start
+    stop = context.clock.frame(span.start + length)
     if end is not None and stop > limit + bool(span.exit):
         spare = "has before its exit" if span.exit else "lasts"
         _too_long(context, key, limit + bool(span.exit) - span.frames.start, spare)
     name = table.type if joined else TRANSITIONS[table.type].entrance or table.type
-    return _made(table, name, range(span.frames.start, min(stop, limit)), alone=not joined)
+    return _made(table, name, length, range(span.frames.start, min(stop, limit)), alone=not joined)
 
 
 def _exit(context: Context, index: int, span: Span) -> Transition | None:
@@ -135,9 +136,10 @@ def _exit(context: Context, index: int, span: Span) -> Transition | None:
     if table is None or table.type == "cut":
         return None
     start = context.before(span.end, table.duration, (*key, "duration"))
-    first = context.clock.frame(span.end - _default_length(table, span) if start is None else start)
+    length = _default_length(table, span) if start is None else span.end - start
+    first = context.clock.frame(span.end - length)
     if first < span.frames.start:
         _too_long(context, key, len(span.frames), "lasts")
     # It is complete on the shot's last frame, so that the film ends on its background.
     frames = range(max(first, span.frames.start), span.frames.stop - 1)
-    return _made(table, TRANSITIONS[table.type].exit or table.type, frames, alone=True)
+    return _made(table, TRANSITIONS[table.type].exit or table.type, length, frames, alone=True)

@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+from helpers import BIKE, COFFEE, frames_of, renderer_on, step, timeline_of, write_midi
+
+from lightstudio.score.description import Frame
+from lightstudio.score.moves import MOVES
+
+FILM = '[film]\nsize = "128x72"\nfps = 12\nloop = true\n'
+SHOT = f"[[shot]]\n{BIKE}\npoints = 5000\nduration = 2.04\n"
+VIEWS = "{ position = [-0.5, 0, 2.5] }, { position = [0.5, 0.2, 2.3], fov = 50 }"
+SHOTS = {
+    **{move: f"camera.move = '{move}'" for move in MOVES},
+    "motion": "camera.move = 'still'\nlook = { drift = 2, turbulence = 2, dust = 1, twinkle = 1 }",
+    "lamps": "camera.move = 'still'\nlook.lights = [{}, { strength = { from = 0, to = 4 } }]",
+    "from and to": "look.exposure = { from = -2, to = 1 }\nscale = { from = 1, to = 2 }",
+    "keys that stop early": "camera.roll.keys = [{ at = 0.3, value = 0 }, { at = 1, value = 40 }]",
+    "keys to the end": "camera.roll.keys = [{ at = 0, value = 0 }, { at = 3, value = 40 }]",
+    "two views": f"camera.keys = [{VIEWS}]",
+    "three views": f"camera.keys = [{VIEWS}, {{ position = [0, -0.4, 2], roll = 9 }}]",
+    "timed views": f"camera.keys = [{VIEWS}, {{ at = 1.5, position = [0, -0.4, 2] }}]",
+    "photo": "look.style = 'photo'",
+    "title": "[[text]]\ntext = 'Hi'\nsize = 0.5\nposition = { from = 'left', to = 'right' }",
+}
+
+
+def assert_seamless(frames):
+    steps = [step(a, b) for a, b in zip(frames, np.roll(frames, -1, axis=0), strict=True)]
+    assert 0 < steps[-1] <= max(steps[:-1])
+    # The largest step could be a fault of its own, so the seam must also be like its neighbours.
+    assert steps[-1] <= 1.25 * max(steps[0], steps[-2])
+
+
+@pytest.mark.parametrize("shot", SHOTS)
+def test_the_seam_is_no_larger_than_the_other_steps(device, shot):
+    assert_seamless(frames_of(device, timeline_of(FILM + SHOT + SHOTS[shot])))
+
+
+@pytest.mark.parametrize("shot", [name for name in SHOTS if name != "title"])
+def test_the_last_instant_is_the_first_frame(cpu, shot):
+    film = timeline_of(FILM + SHOT + SHOTS[shot])
+    first, last = (
+        renderer_on(cpu)
+        .rgb(Frame(film.size, (0, 0, 0), [film.shots[0].layer(time, 0)]))
+        .astype(int)
+        for time in (0 / film.fps, (film.frame_count - 1 / (10_000 * film.fps)) / film.fps)
+    )
+    assert np.abs(first - last).max() <= 1
+
+
+def test_without_loop_the_same_film_has_a_seam(cpu):
+    frames = frames_of(cpu, timeline_of(FILM.replace("true", "false") + SHOT))
+    assert step(frames[-1], frames[0]) > 2 * step(frames[0], frames[1])
+
+
+@pytest.mark.parametrize("first", ["", "transition = { type = 'sweep', duration = 1.5 }\n"])
+def test_the_last_shot_leads_into_the_first(device, first):
+    second = f"[[shot]]\n{COFFEE}\npoints = 4000\nduration = 2\ntransition = 'morph'\n"
+    film = timeline_of(FILM + SHOT + first + second)
+    assert film.shots[0].span.transition.name == ("sweep" if first else "morph")
+    assert_seamless(frames_of(device, film))
+
+
+def test_a_shutter_and_the_background_cross_the_seam(device):
+    film = "shutter = 360\nbackground = { from = '#000', to = '#123' }\n"
+    timeline = timeline_of(FILM + film + SHOT + "camera.amount = 3")
+    assert timeline.describe(0).layers[0].exposures
+    assert_seamless(frames_of(device, timeline))
+
+
+def test_notes_ring_on_across_the_seam(device):
+    write_midi("song.mid", ("Lead", [(3, 60, 120), (4.2, 72, 120)]))
+    film = timeline_of(f"music.midi = 'song.mid'\n{FILM}{SHOT}react = 'notes'")
+    last, first = (film.describe(number).layers[0].pulses for number in (23, 0))
+    assert [pulse.salt for pulse in first] == [60]
+    assert 0.8 < first[0].glow[0] / last[0].glow[0] < 1
+    assert_seamless(frames_of(device, film))
