@@ -149,6 +149,7 @@ typedef struct {
 
 typedef struct {
   ls_cloud cloud;
+  float eye;
   float* places;   // scratch, two planes
   uint64_t* keys;  // scratch, one per point
   float* partners; // out, three planes: where each point's partner in the other cloud is
@@ -164,7 +165,8 @@ typedef struct {
   const float* partners; // in a morph, or else null
   float* routes;         // out: three planes per stop, then one of smooth noise
   ls_wave waves[LS_WAVES];
-  float wind[4]; // right, down, away and outwards
+  float eye, depth; // how far depth parts routes, which would tear a surface at its cliffs
+  float wind[4];    // right, down, away and outwards
 } ls_route_args;
 
 // ---- Rendering

@@ -15,6 +15,9 @@ SHOTS = {
     "from and to": "look.exposure = { from = -2, to = 1 }\nscale = { from = 1, to = 2 }",
     "keys that stop early": "camera.roll.keys = [{ at = 0.3, value = 0 }, { at = 1, value = 40 }]",
     "keys to the end": "camera.roll.keys = [{ at = 0, value = 0 }, { at = 3, value = 40 }]",
+    "a late key": "look.exposure.keys = [{ at = 0, value = -2 }, { at = '23f', value = 1 }]",
+    "a late view": f"camera.keys = [{VIEWS}, {{ at = 1.95, position = [2, 0, 1] }}]",
+    "two timed views": f"camera.keys = [{VIEWS.replace('fov', 'at = 0.8, fov')}]",
     "two views": f"camera.keys = [{VIEWS}]",
     "three views": f"camera.keys = [{VIEWS}, {{ position = [0, -0.4, 2], roll = 9 }}]",
     "timed views": f"camera.keys = [{VIEWS}, {{ at = 1.5, position = [0, -0.4, 2] }}]",
@@ -74,3 +77,22 @@ def test_notes_ring_on_across_the_seam(device):
     assert [pulse.salt for pulse in first] == [60]
     assert 0.8 < first[0].glow[0] / last[0].glow[0] < 1
     assert_seamless(frames_of(device, film))
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "exit = 'disperse'",
+        "at = 0.5\ntransition = 'gather'",
+        f"at = 1\n{SHOT}transition = 'morph'",
+        f"{SHOT}transition = 'morph'\nexit = 'fade'",
+    ],
+)
+def test_a_loop_that_passes_through_the_background_leaves_it_as_it_came(cpu, rest):
+    frames = frames_of(cpu, timeline_of(FILM + SHOT + rest))
+    assert not frames[[0, -1]].any()
+
+
+def test_a_title_that_outlasts_a_loop_fades_before_the_seam():
+    film = timeline_of(f"{FILM}{SHOT}[[text]]\ntext = 'a'\nat = 1\nduration = 9")
+    assert [film.describe(n).titles[0].opacity for n in (17, 23)] == [1, 0]

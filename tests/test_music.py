@@ -159,7 +159,7 @@ def test_each_drive_does_its_own_thing(device):
         film = film_of(
             "audio = 'song.wav'", f"react = {{ to = 'onsets', drive = '{drive}' }}", size="360p"
         )
-        images = [light_of(device, film.describe(n), heap)[..., 0] for n in (14, 16)]
+        images = [light_of(device, film.describe(n), heap)[..., 0] for n in (14, 15)]
         widths = [np.cov(range(640), aweights=image.sum(0), ddof=0) ** 0.5 for image in images]
         return images[1].sum() / images[0].sum(), widths[1] / widths[0]
 
@@ -184,7 +184,7 @@ def test_a_click_and_its_flash_are_within_a_frame_in_the_mp4(cli, fps, offset, s
     flash = (np.argmax(np.diff(light)) + 1) / fps
     click = np.argmax(sound.samples[:, 0] > 15000) / sound.rate
     assert click == pytest.approx(2.013 + offset - round(start * fps) / fps, abs=0.002)
-    assert 0 <= flash - click <= 1 / fps
+    assert -0.011 <= flash - click <= 1 / fps
     assert float(sound.length) == pytest.approx(len(light) / fps, abs=0.025)
 
 
@@ -271,7 +271,8 @@ def test_a_marker_named_like_a_bar_stays_a_marker():
         ("midi = 'song.wav'", "react = 'notes'\nduration = '1 bar'", "song.wav"),
         ("audio = 'song.mid'", "", "this is MIDI"),
         ("audio = 'gone.wav'", "react = 'bass'", "there is no file"),
-        ("offset = 'soon'", "", "not an offset"),
+        ("bpm = 120\noffset = -30", "at = '2 bars'", "0:26.00 before the film starts"),
+        ("offset = 'soon'", "", "neither a time"),
     ],
 )
 def test_mistakes(music, shot, words):
@@ -286,3 +287,32 @@ def test_check_lists_the_tracks_and_no_output_replaces_the_music(cli):
     write_score(f"music.midi = 'song.mp4'\n{SHOT}", "song.toml")
     assert 'track 2 "Bass": 2 notes' in cli("check", "song.toml")[1]
     assert "would overwrite an input" in cli("render", "song.toml")[1]
+
+
+@pytest.mark.parametrize("signal", ["onsets", "loudness"])
+def test_a_flash_is_never_a_whole_frame_after_its_click(signal):
+    times = [1 + n + phase for n, phase in enumerate([-0.004, -0.001, 0, 0.003, 0.012, 0.02, 0.03])]
+    write_wav(clicks(times, 9))
+    film = film_of("audio = 'song.wav'", f"react = '{signal}'")
+    lit = np.array([bool(film.describe(n).layers[0].pulses) for n in range(film.frame_count)])
+    lags = (np.flatnonzero(lit[1:] & ~lit[:-1]) + 1) / 30 - times
+    assert -0.0101 <= lags.min() <= lags.max() < 1 / 30
+    assert lags[2] == 0
+
+
+@pytest.mark.parametrize(
+    ("offset", "start"), [("'-2 bars'", -4), ("'bar 3'", -4), ("'1 beat'", 0.5), ("'-3f'", -0.1)]
+)
+def test_an_offset_can_be_musical(offset, start):
+    write_midi("song.mid", ("Lead", [(20, 60, 90)]))
+    assert float(film_of(f"midi = 'song.mid'\noffset = {offset}").music.song_start) == start
+
+
+def test_a_range_has_the_whole_films_fades():
+    write_wav(np.ones(3 * RATE))
+    film = film_of("audio = 'song.wav'\nfade_in = 1\nfade_out = 1")
+    whole, part = (
+        np.vstack(list(soundtrack_of(film, r).blocks())) for r in (range(90), range(15, 75))
+    )
+    assert whole[[0, RATE // 2, RATE, -1], 0].tolist() == [0, 15000, 30000, 0]
+    assert np.array_equal(part, whole[RATE // 2 : -RATE // 2])

@@ -2,7 +2,17 @@
 
 import numpy as np
 import pytest
-from helpers import BIKE, bike_timeline, centre_of, frames_of, mistakes_in, model_of, white_points
+from helpers import (
+    BIKE,
+    COFFEE,
+    bike_timeline,
+    centre_of,
+    frames_of,
+    mistakes_in,
+    model_of,
+    timeline_of,
+    white_points,
+)
 
 from lightstudio.scene.camera import place_camera
 from lightstudio.scene.sources import load_model
@@ -142,3 +152,13 @@ def test_position_moves_the_subject_and_keeps_it_in_view(device, size):
     left, middle, right = (centre_of(image)[0] for image in images)
     assert left + 3 < middle < right - 3
     assert min(image.sum() for image in images) > 0.93 * images[1].sum()
+
+
+@pytest.mark.parametrize("size", ["160x90", "90x160", "148x100"])
+@pytest.mark.parametrize("move", ["pan", "orbit", "handheld", "crane", "zoom", "dolly-zoom"])
+def test_a_cover_fills_the_frame_through_its_move(cpu, size, move):
+    shot = f"[[shot]]\n{COFFEE}\npoints = 30_000\nlook.style = 'photo'\nfit = 'cover'\n"
+    shot += f"position = 'left'\ncamera = {{ move = '{move}', amount = -1 }}"
+    film = timeline_of(f"film = {{ size = '{size}', background = '#00f' }}\n{shot}")
+    frames = frames_of(cpu, film, [0, 40, 80, 149])
+    assert (frames[..., 2] - frames[..., 0]).max() < 100

@@ -3,7 +3,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, SAMPLES, mistakes_in, noise_picture, write_score
+from helpers import ROOT, SAMPLES, mistakes_in, noise_picture, write_midi, write_score
 
 from lightstudio import InputError
 from lightstudio.score.lines import Lines
@@ -115,6 +115,9 @@ def test_the_cap_on_points_is_raised_on_purpose():
         (f"{SHOT}look.bloom = 2", 3, "use 0 to 1"),
         (f"{SHOT}look.bloom = {{ from = 0 }}", 3, "`from` and `to`"),
         (f"{SHOT}look.bloom.keys = [{{ at = 1, value = 0 }}, {{ at = 0, value = 1 }}]", 3, "order"),
+        (f"{SHOT}fade = 1", 3, 'write transition = "fade"'),
+        (f"{SHOT}points = {{ from = 1, to = 9 }}", 3, "cannot be animated"),
+        (f"{SHOT}react = true", 3, "use one of"),
         (f"{SHOT}duration = 0", 3, "too short"),
         (f"{SHOT}duration = 3\n{SHOT}at = 2", 6, "before the previous one ends"),
         (f"{SHOT}at = 3\n{SHOT}at = 2", 6, "before the previous"),
@@ -216,3 +219,39 @@ def test_keys_that_never_play_get_a_note(caplog):
     assert not caplog.text
     timeline(f"{SHOT}at = 4\nduration = 2\n{keys}")
     assert "film.toml:5: these keys start after their shot ends" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("transition = { type = 'fade', direction = 'up' }", "direction does nothing in a fade"),
+        ("exit = { type = 'cut', duration = 1 }", "duration does nothing in a cut"),
+        ("look.style = 'photo'\ncamera.focus = 'far'", "with no aperture"),
+        ("[music]\nmidi = 'a.mid'\nbeats_per_bar = 3", "without bpm"),
+        ("[music]\nmidi_offset = 1", "without midi"),
+        ("[music]\nmidi = 'a.mid'\noffset = -200", "misses the music"),
+        ("[music]\nmidi = 'a.mid'\nreact = 'notes'", "has no notes"),
+        (
+            "[music]\nmidi = 'a.mid'\nreact = { to = 'bass', drive = 'size', color = '#fff' }",
+            "color does",
+        ),
+        ("[[text]]\nsubtitles = 'a.srt'", "starts too late"),
+        ("[[text]]\ntext = 'a'\nat = 9", "after the film ends"),
+        (
+            "look.bloom.keys = [{ at = 0, value = 0 }, { at = 5, value = 1 }]\n[film]\nloop = true",
+            "twice",
+        ),
+    ],
+)
+def test_what_would_do_nothing_or_surprise_gets_a_note(caplog, text, words):
+    write_midi("a.mid")
+    Path("a.srt").write_text("1\n01:00:00,000 --> 01:00:01,000\na\n")
+    timeline(SHOT + text)
+    assert words in caplog.text
+
+
+def test_the_samples_need_no_notes(caplog):
+    scores = list(ROOT.glob("scores/**/*.toml"))
+    assert all(load_timeline(score).frame_count for score in scores)
+    assert len(scores) > 20
+    assert not caplog.text

@@ -157,7 +157,7 @@ def test_words_fit_any_frame(cpu, size, text):
         ("[[shot]]\ntext = ' '", 2, "empty"),
         ('[[shot]]\ntext = "\\u200b"', 2, "draws nothing"),
         ("[[shot]]\ntext = 'a'\nfont = 'gone.ttf'", 3, "there is no file"),
-        ("[[shot]]\ntext = 'a'\nfont = 'a.srt'", 2, "a.srt"),
+        ("[[shot]]\ntext = 'a'\nfont = 'a.srt'", 3, "a.srt"),
         ("[[shot]]\ntext = 'a'\ndepth = 'a.srt'", 3, "is for a picture"),
         (f"[[shot]]\n{BIKE}\ntext = 'a'", 4, "a title goes in [[text]]"),
         ("[[shot]]\ntext = 'a'\n[[text]]\nat = 1", 3, "needs either text"),
@@ -171,3 +171,17 @@ def test_mistakes(text, line, words):
     [mistake] = mistakes_in(text)
     assert mistake.startswith(f"film.toml:{line}: ")
     assert words in mistake
+
+
+def test_a_title_that_spreads_keeps_its_line_breaks():
+    spreading = "text = 'THE LONG GOODBYE'\nsize = 0.11\ntracking = { from = 0, to = 0.4 }"
+    film = timeline_of(f"{EMPTY}[[text]]\n{spreading}")
+    lines = {typeset(film.describe(n).titles[0].lettering).lines for n in range(41)}
+    assert [len(each) for each in lines] == [2]
+
+
+def test_subtitles_that_overlap_are_stacked():
+    Path("a.srt").write_text("1\n0:0:1,0 --> 0:0:3,0\nA\n\n2\n0:0:2,0 --> 0:0:4,0\nB\n")
+    film = timeline_of(f"{EMPTY}[[text]]\nsubtitles = 'a.srt'")
+    texts = [[t.lettering.text for t in film.describe(n).titles] for n in (15, 25, 35)]
+    assert texts == [["A"], ["B\nA"], ["B"]]

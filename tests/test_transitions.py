@@ -271,7 +271,10 @@ def test_a_flights_light_does_not_depend_on_the_number_of_points(device):
         ("transition = { duration = 1 }", '"type" is missing'),
         ("transition = { type = 'fade', duration = 6 }", "longer than the 0:05.00 that its shot"),
         ("exit = { type = 'fade', duration = 6 }", "longer than the 0:05.00 that its shot lasts"),
-        ("transition = { type = 'fade', duration = 4.5 }\nexit = 'fade'", "before its exit"),
+        (
+            "transition = { type = 'fade', duration = 4.5 }\nexit.type = 'fade'\nexit.duration = 1",
+            "before its exit",
+        ),
         ("transition = { type = 'sweep', direction = 'lft' }", 'did you mean "left"?'),
         ("transition = { type = 'sweep', duraton = 1 }", 'did you mean "duration"?'),
         ("transition = 3", "unknown transition 3"),
@@ -281,3 +284,27 @@ def test_mistakes(text, words):
     [mistake] = mistakes_in(f"{OLD}{text}")
     assert mistake.startswith("film.toml:5: ")
     assert words in mistake
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_half_a_second_is_gentle_too_with_held_cameras(cpu, kind):
+    old, new = PAIRS["held cameras"]
+    film = timeline_of(f"{FILM}{old}duration = 2\n{new}{coming(kind, 'duration = 0.5')}")
+    frames = frames_of(cpu, film, [47, 48, 49, 59, 60, 61])
+    assert step(frames[1], frames[2]) <= 2 * step(frames[0], frames[1])
+    assert step(frames[3], frames[4]) <= 2 * step(frames[4], frames[5])
+
+
+def test_a_default_exit_takes_what_a_long_transition_leaves():
+    span = (
+        timeline_of(f"{FILM}{OLD}{coming('morph', 'duration = 4')}exit = 'disperse'").shots[0].span
+    )
+    assert (span.transition.frames, span.exit.frames) == (range(96), range(96, 119))
+
+
+def test_a_morph_between_photos_tears_no_holes(device):
+    old, new = (f"[[shot]]\n{source}\npoints = 60_000\n{PHOTO}" for source in (BIKE, COFFEE))
+    film = timeline_of(f"{FILM.replace('0b0d12', '00ff00')}{old}{new}{coming('morph')}")
+    inner = frames_of(device, film, range(124, 144, 4))[:, 30:80, 50:140]
+    # A stray pinhole is part of the grain.
+    assert (inner[..., 1] - inner[..., 0] > 60).mean() < 0.002

@@ -16,7 +16,9 @@ struct Route {
     Vec3 own = load_planes(args.cloud.planes, count, index);
     // Partners share a route: the one from half way between them.
     Vec3 partner = load_planes(args.partners ? args.partners : args.cloud.planes, count, index);
-    Vec3 start = (own + partner) * Vec3{0.5f, -0.5f, -0.5f}, place = start;
+    Vec3 start = (on_picture(own, args.eye) + on_picture(partner, args.eye)) *
+                 Vec3{0.5f, -0.5f, -0.5f * args.depth};
+    Vec3 place = start;
     Vec3 outwards =
         Vec3{start.x, start.y, 0.0f} * (1.0f / sqrtf(square(start.x) + square(start.y) + 0.1f));
     Vec3 wind = vec3(args.wind) + outwards * args.wind[3];
@@ -88,7 +90,7 @@ template <int Kind> LS_SHARED void displace(const ls_draw_args& draw, Spot& spot
   spot.blur += 0.05f * unit * square(nearer) / (fabsf(nearer) + 0.1f);
   // A photo's points lose their even spacing, and need more width to leave no pinholes.
   if (Kind == LS_STYLE_PHOTO)
-    spot.variance *= 1.0f + 2.5f * saturate(4000.0f * dot(offset, offset));
+    spot.variance *= 1.0f + 4.0f * saturate(4000.0f * dot(offset, offset));
 }
 
 // Near 1 for the few points that become embers, and near 0 for the rest.

@@ -30,9 +30,10 @@ LS_SHARED uint64_t opposite(const ls_match_side& own, const ls_match_side& other
 struct StartPlaces {
   ls_match_side side;
 
-  LS_SHARED void operator()(int index, int axis) const {
-    int at = axis * side.cloud.count + index;
-    side.places[at] = side.cloud.planes[at];
+  LS_SHARED void operator()(int index) const {
+    Vec3 place = on_picture(load_planes(side.cloud.planes, side.cloud.count, index), side.eye);
+    side.places[index] = place.x;
+    side.places[side.cloud.count + index] = place.y;
   }
 };
 
@@ -93,7 +94,7 @@ template <class Device> void match(Device& device, const ls_match_args& args) {
       sort(own);
     });
   };
-  on_both([&](Side own, Side) { device.each(own.cloud.count, 2, StartPlaces{own}); });
+  on_both([&](Side own, Side) { device.each(own.cloud.count, StartPlaces{own}); });
   const float directions[][2] = {{1.0f, 0.0f},   {0.0f, 1.0f},    {0.6f, 0.8f}, {-0.8f, 0.6f},
                                  {0.96f, 0.28f}, {-0.28f, 0.96f}, {0.8f, 0.6f}, {-0.6f, 0.8f}};
   for (const float* direction : directions) {

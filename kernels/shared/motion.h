@@ -34,7 +34,8 @@ struct Turbulence {
     Point point = load_point(draw.cloud, index);
     // Neighbours go unequally far along the same flow, which draws them out into wisps.
     float chance = uniform(random_word(draw.seed, point.rank, STIR));
-    float reach = draw.turbulence * freedom(point) * (0.2f + 3.0f * square(square(chance * chance)));
+    float reach =
+        draw.turbulence * freedom(point) * (0.2f + 3.0f * square(square(chance * chance)));
     mote.position = mote.position + flow_at(draw.waves, mote.position) * reach;
   }
 };

@@ -74,6 +74,12 @@ LS_SHARED Point load_point(const ls_cloud& cloud, int index) {
           uint32_t(int32_t(at[LS_RANK * n]))};
 }
 
+// x and y as seen from the picture's own viewpoint, where it has no gaps.
+LS_SHARED Vec3 on_picture(Vec3 position, float eye) {
+  float scale = eye / at_least(eye - position.z, NEAR_PLANE);
+  return {position.x * scale, position.y * scale, position.z};
+}
+
 struct Projection {
   float x, y, blur;
   float magnified; // its area on the frame, over its area as seen from the picture's viewpoint

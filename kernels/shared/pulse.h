@@ -41,15 +41,20 @@ template <int Kind> struct Flare {
     // Dark points take the glow too, or a note could fall where nothing shows.
     float unlit = Kind == STARS ? 0.0f : 0.15f / (largest(point.colour * mote.light) + 0.002f);
     float taken = Kind == STARS ? 0.4f : Kind == LS_STYLE_PHOTO ? 0.08f : 0.4f + 9.0f * rare;
-    spot.power = spot.power * (1.0f + mote.gain) +
-                 mote.glow * (largest(spot.power) * (1.0f + unlit) * taken);
+    float peak = largest(spot.power);
 
-    // A swollen point gains the light to be seen at that size.
-    float radius = at_most(mote.swell, 2.5f) *
+    // A swollen point gains the light to be seen at that size, but not so much as to burn out,
+    // which would show the corners of its stamp.
+    float radius = at_most(mote.swell, 2.0f) *
                    (Kind == LS_STYLE_LIGHT ? rare * (0.15f + 0.85f * square(rare)) : rare);
-    spot.blur += 0.02f * frame_unit(draw) * radius;
-    float gained = Kind == STARS ? 4.0f : Kind == LS_STYLE_PHOTO ? 0.0f : 190.0f;
-    spot.power = spot.power * (1.0f + gained * square(radius));
+    spot.blur += (Kind == STARS ? 0.035f : 0.02f) * frame_unit(draw) * radius;
+    float orb = Kind == STARS            ? 22.0f
+                : Kind == LS_STYLE_PHOTO ? 0.0f
+                                         : 200.0f * UNIT_POWER / (peak + UNIT_POWER);
+    // A photo has no tone curve, so it would clip.
+    float gain = Kind == LS_STYLE_PHOTO ? 0.25f * mote.gain : mote.gain;
+    spot.power = spot.power * (at_least(1.0f + gain, 0.0f) + orb * square(radius)) +
+                 mote.glow * (peak * (1.0f + unlit) * taken / (1.0f + 4.0f * radius));
   }
 };
 

@@ -2,8 +2,10 @@
 
 import codecs
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import pairwise
 from pathlib import Path
 
 from lightstudio.errors import InputError, unreadable
@@ -91,3 +93,14 @@ def _seconds(hours: str, minutes: str, seconds: str, decimals: str) -> Fraction:
 
 def _plain(lines: list[str]) -> str:
     return "\n".join(filter(None, (_STYLING.sub("", line).strip() for line in lines)))
+
+
+def stacked(cues: Sequence[Cue]) -> Iterator[tuple[str, Fraction, Fraction]]:
+    """Text, start and end, with no overlaps: a later cue stands above one that is still there."""
+    waiting, showing = list(reversed(cues)), list[Cue]()
+    for start, end in pairwise(sorted({time for cue in cues for time in (cue.start, cue.end)})):
+        showing = [cue for cue in showing if cue.end > start]
+        while waiting and waiting[-1].start <= start:
+            showing.insert(0, waiting.pop())
+        if showing:
+            yield "\n".join(cue.text for cue in showing), start, end

@@ -107,7 +107,7 @@ class Wave(Structure):
 
 
 class MatchSide(Structure):
-    _fields_ = _fields((Cloud, "cloud"), (c_void_p, "places keys partners"))
+    _fields_ = _fields((Cloud, "cloud"), (c_float, "eye"), (c_void_p, "places keys partners"))
 
 
 class MatchArgs(Structure):
@@ -119,6 +119,7 @@ class RouteArgs(Structure):
         (Cloud, "cloud"),
         (c_void_p, "partners routes"),
         (Wave * WAVES, "waves"),
+        (c_float, "eye depth"),
         (c_float * 4, "wind"),
     )
 

@@ -21,20 +21,24 @@ class Soundtrack:
     duration: Fraction
     fade_out: Fraction = Fraction(0)  # at the film's end
     left: Fraction = Fraction(0)  # of the film, after this clip
+    fade_in: Fraction = Fraction(0)  # at the film's start
+    past: Fraction = Fraction(0)  # of the film, before this clip
 
     def blocks(self) -> Iterator[NDArray[np.int16]]:
         """Exactly `duration` of samples, in order."""
         samples, rate = self.sound.samples, self.sound.rate
         first = round(self.start * rate)
         stop = first + max(round(self.duration * rate), 1)
-        fading, silent = round(self.fade_out * rate), stop + round(self.left * rate)
+        opening, closing = first - round(self.past * rate), stop - 1 + round(self.left * rate)
         for at in range(first, stop, BLOCK):
             block = np.zeros((min(BLOCK, stop - at), samples.shape[1]), np.int16)
             part = samples[max(at, 0) : max(at + len(block), 0)]
             block[max(-at, 0) :][: len(part)] = part
-            if at + len(block) > silent - fading:
-                left = np.minimum((silent - at - 1 - np.arange(len(block))) / fading, 1)[:, None]
-                block[:] = np.rint(block * (left * left * (3 - 2 * left)))
+            places = at + np.arange(len(block))[:, None]
+            for fade, inside in (self.fade_in, places - opening), (self.fade_out, closing - places):
+                if inside.min() < (length := round(fade * rate)):
+                    share = np.minimum(inside / length, 1)
+                    block[:] = np.rint(block * (share * share * (3 - 2 * share)))
             yield block
 
 
@@ -46,7 +50,6 @@ def soundtrack_of(timeline: Timeline, numbers: range) -> Soundtrack | None:
         # Music that the film cuts short should not end in a bang.
         overhang = music.sound_start + music.sound.length - timeline.frame_count / fps
         fade = TRIMMED_FADE if overhang * fps > 1 and not timeline.loop else Fraction(0)
-    left = (timeline.frame_count - numbers.stop) / fps
-    return Soundtrack(
-        music.sound, numbers.start / fps - music.sound_start, len(numbers) / fps, fade, left
-    )
+    past, left = numbers.start / fps, (timeline.frame_count - numbers.stop) / fps
+    clip = past - music.sound_start, len(numbers) / fps
+    return Soundtrack(music.sound, *clip, fade, left, timeline.fade_in, past)

@@ -61,12 +61,13 @@ class Stock:
                 pair = (other, layer.source) if passage.arriving else (layer.source, other)
                 partners = [both[passage.arriving] for both in self._matched(*pair)]
             body, stars = (
-                plan_routes(cloud, flight, layer.seed, own)
+                plan_routes(cloud, layer, flight, own)
                 for cloud, own in zip((model.body, model.stars), partners, strict=True)
             )
             return Journey(body, stars, self.model(other) if other else None)
 
-        return self._journeys.get((layer.source, other, passage.arriving, flight, layer.seed), plan)
+        key = layer.source, layer.look.style, layer.seed, other, passage.arriving, flight
+        return self._journeys.get(key, plan)
 
     def _matched(self, leaving: Source, arriving: Source) -> list[tuple[Buffer, Buffer]]:
         def make() -> list[tuple[Buffer, Buffer]]:

@@ -1,12 +1,15 @@
 """Places the camera, and works out whatever the score left open: framing and focus."""
 
 import math
+from functools import lru_cache
+from itertools import product
 
 from lightstudio import exact
 from lightstudio.native import abi
 from lightstudio.scene.subject import Subject
 from lightstudio.scene.vectors import add, cross, direction, dot, length, turned
-from lightstudio.score.description import Blend, Camera, Fit, Focus, Spot
+from lightstudio.score.description import Blend, Camera, Fit, Focus, Framing, Spot
+from lightstudio.score.moves import Pose
 from lightstudio.score.units import Place, Size, Vector
 
 SUBJECT_FILL, MOST_SUBJECT_FILL = 0.7, 0.8  # of the frame, on the side where it is tighter
@@ -17,6 +20,7 @@ SUBJECT_MARGIN = 0.16  # of the shorter side, where a position takes it to the f
 SUBJECT_FRINGE = 1.2  # its whole width, over that of its bright part
 APERTURE_UNIT = 0.1  # of the frame's shorter side
 NEAREST_FOCUS = 0.1
+MOST_CROPPED = 0.25  # of the picture's half-height, which even a wild move leaves in a cover
 
 
 def _framing(subject: Subject, fit: Fit, size: Size) -> tuple[float, Place]:
@@ -48,7 +52,7 @@ def _room(subject: Subject, fit: Fit, scale: float, size: Size) -> Place:
     across = SUBJECT_FRINGE * (subject.right - subject.left) * scale
     down = (subject.top - subject.bottom) * scale
     # A subject that leaves no room still moves a little the way that it is told.
-    return max(size[0] - across - margins, margins / 2), max(size[1] - down - margins, margins / 2)
+    return max(size[0] - across - margins, margins / 4), max(size[1] - down - margins, margins / 4)
 
 
 def _distance_to(focus: Focus, subject: Subject, position: Vector, forward: Vector) -> float:
@@ -64,34 +68,77 @@ def _distance_to(focus: Focus, subject: Subject, position: Vector, forward: Vect
     return dot(add(place, position, -1), forward)
 
 
-def place_camera(camera: Camera, subject: Subject, size: Size) -> abi.Camera:
-    (width, height), view, fit = size, subject.sample.viewpoint, camera.framing.fit
-    if fit == "subject" and (camera.position or camera.target or camera.fov):
-        fit = "contain"
-    scale, (centre_x, centre_y) = _framing(subject, fit, size)
-    scale *= camera.framing.scale
-    eye, focal = view.eye, scale * view.eye
-    if camera.fov:
-        focal = height / 2 / exact.tan_degrees(camera.fov / 2) * camera.framing.scale
-
-    target = camera.target or (0, 0, view.subject_z)
-    ahead = add(target, camera.position or (0, 0, eye), -1)
+def _view(
+    start: Vector, target: Vector, up: Vector, pose: Pose, roll: float
+) -> tuple[Vector, Vector, Vector, Vector]:
+    """The camera's position, right, down and forward."""
+    ahead = add(target, start, -1)
     # The fallbacks serve a camera that sits on its target, or looks along its own up.
     forward = direction(ahead, (0, 0, -1))
-    right = direction(*(cross(forward, up) for up in (camera.up, (0, 0, -1), (0, 1, 0))))
+    right = direction(*(cross(forward, choice) for choice in (up, (0, 0, -1), (0, 1, 0))))
     down = cross(forward, right)
 
-    pose = camera.pose
     right, forward = turned(right, forward, pose.yaw)
     forward, down = turned(forward, down, pose.pitch)
     distance = length(ahead) * exact.exp2(-pose.closer)
     position = add(add(add(target, right, pose.sideways), forward, -distance), down, -pose.upwards)
-    right, down = turned(right, down, camera.roll + pose.roll)
+    return position, *turned(right, down, roll + pose.roll), forward
+
+
+@lru_cache(maxsize=4)
+def _always_filled(subject: Subject, poses: tuple[Pose, ...]) -> list[float]:
+    """How far the picture reaches left, right, up and down in every pose, on its own plane."""
+    view, depths = subject.sample.viewpoint, subject.sample.position[:, 2]
+    reach = [view.aspect, view.aspect, 1.0, 1.0]
+    for pose in poses:
+        position, right, down, forward = _view(
+            (0, 0, view.eye), (0, 0, view.subject_z), (0, 1, 0), pose, 0
+        )
+        for x, y, z in product((-1, 1), (-1, 1), (float(depths.min()), float(depths.max()))):
+            along_ray = 1 - z / view.eye
+            offset = add((x * view.aspect * along_ray, -y * along_ray, z), position, -1)
+            scale = view.eye * exact.exp2(pose.zoom) / max(dot(offset, forward), NEAREST_FOCUS)
+            for side, extent in (
+                (x > 0, x * dot(offset, right)),
+                (2 + (y > 0), y * dot(offset, down)),
+            ):
+                reach[side] = min(reach[side], max(extent * scale, MOST_CROPPED))
+    return reach
+
+
+def _overscan(subject: Subject, framing: Framing, scale: float, size: Size) -> float:
+    """What keeps a cover's edges out of the frame through its whole move."""
+    room = _room(subject, "cover", scale, size)
+    needed = [
+        side / 2 + sign * spare * (share - 0.5)
+        for side, spare, share in zip(size, room, framing.position, strict=True)
+        for sign in (1, -1)
+    ]
+    reach = _always_filled(subject, framing.poses)
+    return max(
+        1, *(pixels / (scale * extent) for pixels, extent in zip(needed, reach, strict=True))
+    )
+
+
+def place_camera(camera: Camera, subject: Subject, size: Size) -> abi.Camera:
+    (width, height), view, framing = size, subject.sample.viewpoint, camera.framing
+    by_hand = camera.position or camera.target or camera.fov
+    fit = "contain" if by_hand and framing.fit == "subject" else framing.fit
+    scale, (centre_x, centre_y) = _framing(subject, fit, size)
+    overscan = _overscan(subject, framing, scale, size) if fit == "cover" and not by_hand else 1
+    scale *= framing.scale
+    focal = scale * view.eye
+    if camera.fov:
+        focal = height / 2 / exact.tan_degrees(camera.fov / 2) * framing.scale
+
+    pose, target = camera.pose, camera.target or (0, 0, view.subject_z)
+    axes = _view(camera.position or (0, 0, view.eye), target, camera.up, pose, camera.roll)
+    position, forward = axes[0], axes[3]
 
     # Shifting the lens frames the subject from where the picture was taken, so no gap opens.
     zoom = exact.exp2(pose.zoom)
-    room = _room(subject, camera.framing.fit, focal / eye, size)
-    shift_x, shift_y = (r * (p - 0.5) for r, p in zip(room, camera.framing.position, strict=True))
+    room = _room(subject, framing.fit, focal / view.eye, size)
+    shift_x, shift_y = (r * (p - 0.5) for r, p in zip(room, framing.position, strict=True))
     # In a dolly-zoom the subject keeps its size, and so its place.
     held = zoom * exact.exp2(pose.closer) if pose.zoom * pose.closer < 0 else zoom
     centre = (
@@ -102,5 +149,4 @@ def place_camera(camera: Camera, subject: Subject, size: Size) -> abi.Camera:
     if camera.focus is not None:
         focus = _distance_to(camera.focus, subject, position, forward)
     aperture = camera.aperture * APERTURE_UNIT * min(size)
-    lens = centre, focal * zoom, max(focus, NEAREST_FOCUS), aperture
-    return abi.Camera(position, right, down, forward, *lens)
+    return abi.Camera(*axes, centre, focal * zoom * overscan, max(focus, NEAREST_FOCUS), aperture)

@@ -10,7 +10,7 @@ from lightstudio.native.device import Buffer
 from lightstudio.scene.cloud import Cloud
 from lightstudio.scene.flow import flow_waves
 from lightstudio.scene.subject import Subject
-from lightstudio.score.description import Direction, Flight
+from lightstudio.score.description import Direction, Flight, Layer
 from lightstudio.score.units import Size
 
 FRONT_REACH = 0.75  # of the way to the frame's edge, past which all points leave together
@@ -33,18 +33,25 @@ def match(first: Cloud, second: Cloud) -> tuple[Buffer, Buffer]:
     ]
     spare = device.empty(max(first.count, second.count), np.uint64)
     sides = tuple(
-        abi.MatchSide(cloud.native, *(buffer.address for buffer in own))
+        abi.MatchSide(cloud.native, cloud.viewpoint.eye, *(buffer.address for buffer in own))
         for cloud, own in zip(clouds, buffers, strict=True)
     )
     device.run("match", abi.MatchArgs(sides, spare.address))
     return buffers[0][-1], buffers[1][-1]
 
 
-def plan_routes(cloud: Cloud, flight: Flight, seed: int, partners: Buffer | None) -> Routes:
+def plan_routes(cloud: Cloud, layer: Layer, flight: Flight, partners: Buffer | None) -> Routes:
     stops = cloud.device.empty((abi.ROUTE_PLANES, cloud.count), np.float32)
-    waves = flow_waves(seed, flight.swirl)
+    waves = flow_waves(layer.seed, flight.swirl)
+    depth = layer.look.style == "light" and not partners
     args = abi.RouteArgs(
-        cloud.native, partners and partners.address, stops.address, waves, flight.wind
+        cloud.native,
+        partners and partners.address,
+        stops.address,
+        waves,
+        cloud.viewpoint.eye,
+        depth,
+        flight.wind,
     )
     cloud.device.run("route", args)
     return Routes(stops, partners)

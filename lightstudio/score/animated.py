@@ -23,6 +23,11 @@ class Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
 
 
+def leaves_no_way_back(first: Fraction, last: Fraction, period: Fraction) -> bool:
+    """Whether a loop's keys end so late that a return to the first would be a jolt."""
+    return last >= period or first + period - last < period / 10
+
+
 @dataclass(frozen=True)
 class Track:
     """An animated value whose times are known, in seconds from its shot's start."""
@@ -52,7 +57,7 @@ class Track:
         times, values, easings = self.times, self.values, self.easings
         if self.at(Fraction(0)) == self.at(period):
             return self
-        if times[-1] >= period:
+        if leaves_no_way_back(times[0], times[-1], period):
             return replace(self, round_trip=period)
         back = EASINGS["in-out-sine"] if easings[0] is linear else easings[0]
         return replace(

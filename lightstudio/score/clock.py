@@ -5,11 +5,16 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 
 from lightstudio.media.music.meter import Meter
-from lightstudio.score.units import LONGEST_FILM, Time, round_half_up
+from lightstudio.score.units import LONGEST_FILM, Time, format_time, round_half_up
 
+SLACK = Fraction(1, 4)  # seconds, so that a small offset still leaves bar 1 in the film
 _COUNT = r"(\d{1,9}/0*[1-9]\d{0,8}|\d{1,9}(?:\.\d{0,9})?|\.\d{1,9})"
 _LENGTH = re.compile(rf"{_COUNT}\s*(bar|beat)s?", re.IGNORECASE)
 _PLACE = re.compile(rf"(?=b)(?:bar\s*{_COUNT})?[\s,]*(?:beat\s*{_COUNT})?", re.IGNORECASE)
+
+
+def names_a_beat(time: Time) -> bool:
+    return bool(_PLACE.fullmatch(time.marker or ""))
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,13 @@ class Clock:
 
     def after(self, start: Fraction, time: Time) -> Fraction:
         """A length counts from `start`. A marker or a numbered bar is its own moment."""
-        return self._counted(start, time, 1)
+        moment = self._counted(start, time, 1)
+        if moment < -SLACK:
+            raise ValueError(
+                f"with the music's offset, this is {format_time(-moment)} before the film starts: "
+                "give a later bar"
+            )
+        return max(moment, Fraction(0))
 
     def before(self, end: Fraction, time: Time) -> Fraction:
         return self._counted(end, time, -1)
@@ -51,7 +62,7 @@ class Clock:
     def _on_film(self, music_time: Fraction) -> Fraction:
         if self.downbeat + music_time > LONGEST_FILM:
             raise ValueError("this is over 24 hours into the film: give an earlier time")
-        return max(self.downbeat + music_time, Fraction(0))
+        return self.downbeat + music_time
 
     def _later(self, start: Fraction, count: Fraction, unit: str) -> Fraction:
         meter, now = self._meter(), start - self.downbeat

@@ -113,6 +113,7 @@ class Framing:
     fit: Fit
     position: Place  # shares of the room that the picture leaves, as in CSS
     scale: float
+    poses: tuple[Pose, ...] = ()  # from across the shot, all of which a cover has to allow for
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The kinds of value that a key can hold: how each is parsed, and its JSON Schema."""
 
+import re
 from collections.abc import Callable, Iterable
 from fractions import Fraction
 from typing import Annotated, Any, NamedTuple
@@ -92,11 +93,13 @@ def whole(low: int, high: int) -> Parsed:
     return Parsed(parse, type="integer", minimum=low, maximum=high)
 
 
-def _name(value: object, what: str, names: Iterable[str]) -> str:
-    name = "-".join(str(value).lower().replace("_", " ").replace("centre", "center").split())
-    if isinstance(value, str) and name in names:
-        return name
-    raise ValueError(f"unknown {what} {units.show(value)}: {suggest(str(value), names)}")
+def _name(value: object, what: str, names: Iterable[str], otherwise: str = "") -> str:
+    words = re.findall(r"[^-_\s]+", str(value).lower().replace("centre", "center"))
+    for name in "-".join(words), "-".join(reversed(words)):
+        if isinstance(value, str) and name in names:
+            return name
+    fix = suggest(value if isinstance(value, str) else "", names)
+    raise ValueError(f"unknown {what} {units.show(value)}: {fix}{otherwise}")
 
 
 def one_of(what: str, names: Iterable[str]) -> Parsed:
@@ -163,7 +166,7 @@ def _focus(value: object) -> object:
 
 def _direction(value: object) -> description.Direction:
     if isinstance(value, str):
-        return DIRECTIONS[_name(value, "direction", DIRECTIONS)]
+        return DIRECTIONS[_name(value, "direction", DIRECTIONS, " (or degrees, as a bare number)")]
     return direction_at(value)
 
 
@@ -208,7 +211,7 @@ _SIZES = [{"enum": [*units.NAMED_SIZES, "9:16", "1:1"]}, _STRING, _numbers(2, "i
 _FOCUS = [within("focus").schema, {"enum": list(FOCUS_NAMES)}, _numbers(2)]
 
 TimeField = Annotated[units.Time, Parsed(units.parse_time, type=["number", "string"])]
-Offset = Annotated[units.Time, Parsed(units.parse_offset, type=["number", "string"])]
+Offset = Annotated[tuple[int, units.Time], Parsed(units.parse_offset, type=["number", "string"])]
 EasingField = Annotated[Easing, Parsed(parse_easing, **_EASING)]
 Vector = Annotated[units.Vector, Parsed(units.parse_vector, shared="Vector", **_numbers(3))]
 Colour = Annotated[units.Vector, Parsed(units.parse_colour, **_COLOUR)]

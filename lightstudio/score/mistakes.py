@@ -12,6 +12,7 @@ from pydantic_core import ErrorDetails
 from lightstudio.errors import InputError, suggest
 from lightstudio.score.lines import KeyPath, Lines
 from lightstudio.score.model import Score
+from lightstudio.score.transitions import TRANSITIONS
 from lightstudio.score.units import show
 
 log = logging.getLogger(__name__)
@@ -91,8 +92,17 @@ def at_line(path: Path, line: int, excerpt: str, message: str) -> str:
 
 def _explain(error: ErrorDetails) -> str:
     path, kind = error["loc"], error["type"]
+    if kind == "value_error" and isinstance(error["input"], dict) and _is_constant(error):
+        return f'"{path[-1]}" cannot be animated here: give it one value'
     if kind == "value_error":
         return str(error["ctx"]["error"])
+    if (
+        kind == "extra_forbidden"
+        and path[0] == "shot"
+        and len(path) == 3
+        and path[2] in TRANSITIONS
+    ):
+        return f'unknown key "{path[2]}": write transition = "{path[2]}", or exit = "{path[2]}"'
     if kind == "extra_forbidden":
         homes = (
             f"it belongs {home}" for table, home in _HOMES.items() if path[-1] in _keys_of(table)
@@ -111,6 +121,12 @@ def _explain(error: ErrorDetails) -> str:
         name = [part for part in path if isinstance(part, str)][-1]
         return f'"{name}" should be {_EXPECTED[kind]}, found {show(error["input"])}'
     return error["msg"]
+
+
+def _is_constant(error: ErrorDetails) -> bool:
+    """Whether an animated value stands where its parser wanted a plain one."""
+    written, message = error["input"], str(error["ctx"]["error"])
+    return bool({"from", "keys"} & set(written)) and "a table" in message
 
 
 def _keys_of(path: KeyPath) -> list[str]:

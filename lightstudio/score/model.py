@@ -142,7 +142,7 @@ class ReactTable(Table):
     amount: Animated[Annotated[float, within("amount")]] | None = _key("Scales the reaction.")
     decay: TimeField | None = _key("How long it takes to die away.")
     color: Animated[Colour] | None = _key("The colour that points light up in.")
-    tracks: Annotated[list[fields.MidiTrack], OneOrMore()] | None = _key(
+    tracks: Annotated[list[fields.MidiTrack], Field(min_length=1), OneOrMore()] | None = _key(
         "MIDI tracks, by name or by number."
     )
 
@@ -212,10 +212,11 @@ class TitleTable(TypeTable):
 class MusicTable(Table):
     audio: FileName | None = _key("The soundtrack.")
     midi: FileName | None = _key("Notes and tempo. Without audio, it is synthesised.")
-    offset: fields.Offset = _key("When the music starts. Below 0 skips into it.", units.Time())
-    midi_offset: fields.Offset = _key("When the MIDI starts within the audio.", units.Time())
+    offset: fields.Offset = _key("When the music starts. Below 0 skips into it.", (1, units.Time()))
+    midi_offset: fields.Offset = _key("When the MIDI starts within the audio.", (1, units.Time()))
     bpm: fields.Tempo | None = _key("A steady tempo for beats and bars, in place of the MIDI's.")
     beats_per_bar: Annotated[int, whole(1, 64)] = _key("With bpm.", 4)
+    fade_in: TimeField | None = _key("Of the sound, at the film's start.")
     fade_out: TimeField | None = _key("Of the sound, at the film's end.")
     react: Reactions | None = _key("For every shot that has no react of its own.")
 

@@ -11,6 +11,7 @@ from fractions import Fraction
 from itertools import accumulate, pairwise
 from typing import Any
 
+from lightstudio.score.animated import leaves_no_way_back
 from lightstudio.score.easing import Easing, there_and_back
 
 Point = tuple[float, ...]
@@ -120,21 +121,19 @@ class CameraPath:
     ) -> None:
         channels, times = _filled(keys), [times[0] or Fraction(0), *times[1:]]
         ends_meet = all(values[0] == values[-1] for values in channels.values())
-        out_of_time = (times[-1] or 0) >= span
+        last = max(time for time in times if time is not None)
+        out_of_time = leaves_no_way_back(times[0] or Fraction(0), last, span)
         # Two views leave no way back but the way that the camera came.
-        self._round_trip = loop and not ends_meet and (len(keys) == 2 or out_of_time)
-        closed = loop and not self._round_trip
+        self.round_trip = (
+            loop and not ends_meet and (out_of_time or (len(keys) == 2 and times[-1] is None))
+        )
+        closed = loop and not self.round_trip
         if len(keys) == 1 or (closed and not ends_meet):
             channels = {name: [*values, values[0]] for name, values in channels.items()}
             times.append(None)
         if times[-1] is None:
             times[-1] = span
         timed = [(index, time) for index, time in enumerate(times) if time is not None]
-        if len(keys) > 1 and any(b <= a for (_, a), (_, b) in pairwise(timed)):
-            raise ValueError(
-                "each key must come later than the one before, and the last one is at the shot's "
-                "end unless it has a time: put them in order"
-            )
         self._span, self._ease = float(span), ease
         positions = channels.pop("position", None)
         self._rail = _Rail(positions, closed) if positions else None
@@ -149,19 +148,17 @@ class CameraPath:
             [float(time) for _, time in timed], [self._knots[index] for index, _ in timed], closed
         )
         waits = [_waits(channels, travel, index) for index in range(len(travel))]
-        # The camera slows to a stop wherever it then stands still.
-        rests = [times[0] != 0, *waits, (times[-1] or 0) < span]
+        # The camera slows to a stop wherever it then stands still, or turns back.
+        ends = times[0] != 0, timed[-1][1] < span
+        ends = (any(ends) or waits[0] or waits[-1],) * 2 if closed else ends
+        rests = [ends[0], *waits, ends[1]]
         for order, (index, _) in enumerate(timed):
-            if (
-                rests[index]
-                or rests[index + 1]
-                or (closed and index in (0, len(waits)) and (rests[0] or rests[-1]))
-            ):
+            if rests[index] or rests[index + 1] or (closed and len(keys) == 2):
                 self._pace.slopes[order] = 0
 
     def at(self, time: Fraction) -> dict[str, Any]:
         seconds = float(time)
-        if self._round_trip:
+        if self.round_trip:
             seconds = self._span * there_and_back(seconds / self._span)
         distance = self._pace.at(seconds, self._ease)
         values: dict[str, Any] = {}

@@ -19,6 +19,7 @@ from lightstudio.score.music import Music
 from lightstudio.score.units import Vector
 
 NOTE_COLOUR: Vector = (1.0, 0.5, 0.16)
+HEARING_LAG = Fraction(1, 100)  # seconds from an attack until the analysis has heard it
 USUAL_RINGING = 0.7  # the total level of the notes that are lit at once
 
 # Each is a frame to look from, and the last frame whose music it hears.
@@ -71,7 +72,7 @@ class Listener:
     @cached_property
     def onset_events(self) -> list[Event]:
         return [
-            self._event(self.music.sound_start + time, Stir(strength, salt=1 + index))
+            self._event(self.music.sound_start + time - HEARING_LAG, Stir(strength, salt=1 + index))
             for index, (time, strength) in enumerate(self.music.hearing.onsets)
         ]
 
@@ -89,7 +90,7 @@ class Listener:
 
     def held(self, readings: NDArray[np.float32], views: Views) -> Any:
         """Each column's peak since the last frame, or what is left of an earlier one."""
-        step, start = self.music.hearing.step, self.music.sound_start
+        step, start = self.music.hearing.step, self.music.sound_start - HEARING_LAG
         life, peaks = max(math.ceil(self.decay / step), 1), []
         for frame, heard in views:
             fresh, stop = (
@@ -112,7 +113,7 @@ def _band(name: str, listener: Listener, views: Views) -> Iterator[Stir]:
 
 def _spectrum(listener: Listener, views: Views) -> Iterator[Stir]:
     for band, level in enumerate(listener.held(listener.music.hearing.spectrum, views)):
-        yield Stir(0.25 * level * level * level, (band + 0.5) / SPECTRUM_BANDS, band)
+        yield Stir(0.25 * level * level, (band + 0.5) / SPECTRUM_BANDS, band)
 
 
 class Signal(NamedTuple):

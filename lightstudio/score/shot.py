@@ -22,12 +22,14 @@ from lightstudio.score.description import (
     Style,
 )
 from lightstudio.score.easing import Easing
-from lightstudio.score.moves import Moment, pose_of
+from lightstudio.score.moves import Moment, Pose, pose_of
 from lightstudio.score.path import CameraPath
 from lightstudio.score.reactions import DRIVES, Listener
 from lightstudio.score.transitions import Transition
 
 Tracks = Mapping[str, Track]
+
+COVER_SAMPLES = 32
 
 
 def values_at(tracks: Tracks, time: Fraction) -> dict[str, Any]:
@@ -92,14 +94,24 @@ class Shot:
     def _period(self) -> float:
         return float(self.span.length) if self.span.closed else 0
 
+    def _pose(self, time: Fraction) -> Pose:
+        rig, progress = self.rig, float(time / self.span.length)
+        if rig.ease:
+            progress = rig.ease(min(progress, 1))
+        now = Moment(progress, float(time), self._period())
+        return pose_of(rig.move, now, rig.lens["amount"].at(time))
+
+    @cached_property
+    def _poses(self) -> tuple[Pose, ...]:
+        times = (self.span.length * step / COVER_SAMPLES for step in range(COVER_SAMPLES + 1))
+        return tuple(dict.fromkeys(map(self._pose, times))) if self.rig.fit == "cover" else ()
+
     def camera(self, film_time: Fraction) -> Camera:
         rig, time = self.rig, self._time(film_time)
         lens = values_at(rig.lens, time) | (rig.path.at(time) if rig.path else {})
-        progress = float(time / self.span.length)
-        if rig.ease:
-            progress = rig.ease(min(progress, 1))
-        pose = pose_of(rig.move, Moment(progress, float(time), self._period()), lens.pop("amount"))
-        return Camera(pose, Framing(rig.fit, **values_at(rig.framing, time)), **lens)
+        del lens["amount"]
+        framing = Framing(rig.fit, poses=self._poses, **values_at(rig.framing, time))
+        return Camera(self._pose(time), framing, **lens)
 
     def layer(self, film_time: Fraction, seed: int) -> Layer:
         time = self._time(film_time)

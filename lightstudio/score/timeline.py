@@ -43,7 +43,8 @@ class Timeline:
     shots: tuple[Shot, ...]
     titles: tuple[TimedTitle, ...]
     music: Music | None
-    fade_out: Fraction | None  # of the sound
+    fade_in: Fraction  # of the sound, as is the next
+    fade_out: Fraction | None
     files: frozenset[Path]
 
     @property

@@ -19,12 +19,19 @@ DIRECTIONS: dict[str, Direction] = {
     "outward": (0, 0, 0, 1),
     "inward": (0, 0, 0, -1),
 }
+RUN_UP = 3  # frames
 UPDRAUGHT: Direction = (0, -0.35, -0.3, 0)
 
 
 def direction_at(degrees: object) -> Direction:
     angle = parse_number(degrees)
     return exact.cos_degrees(angle), -exact.sin_degrees(angle), 0, 0
+
+
+def _run_up(frames: Fraction) -> float:
+    """Takes a few frames to reach full speed, so that even a short transition has no jolt."""
+    x = max(float(frames), 0)
+    return x * x * x / (x * x + RUN_UP * RUN_UP)
 
 
 class Part(NamedTuple):
@@ -88,7 +95,8 @@ class Transition:
         kind = TRANSITIONS[self.name]
         part = kind.arriving if arriving else kind.leaving
         start, end = (0, 1) if self.alone else part.window
-        elapsed = min(max(float((frame - self.frames.start) / len(self.frames)), 0), 1)
+        gone, left = _run_up(frame - self.frames.start), _run_up(self.frames.stop - frame)
+        elapsed = gone / (gone + left)
         progress = min(max((self.ease(elapsed) - start) / (end - start), 0), 1)
         away = 1 - progress if arriving else progress
         if part.front:
@@ -96,8 +104,8 @@ class Transition:
             return Passage(away, glide(8 * (1 - away)), arriving, self._flight(part, arriving))
         # The eye sees the least trace of light in the dark, so a fade's ends are very flat.
         t = 1 - away
-        left = t * t * t * t * (35 + t * (t * (70 - 20 * t) - 84))
-        return Passage(away, left * left if self.alone else left, arriving, None)
+        shown = t * t * t * t * (35 + t * (t * (70 - 20 * t) - 84))
+        return Passage(away, shown * shown if self.alone else shown, arriving, None)
 
     def _flight(self, part: Part, arriving: bool) -> Flight:
         backwards = -1 if arriving else 1

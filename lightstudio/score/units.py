@@ -81,15 +81,11 @@ class Time:
         raise ValueError(f'"{self.marker}" is neither a time nor a marker: {fix}')
 
 
-def parse_offset(value: object) -> Time:
-    """A time that may be negative."""
+def parse_offset(value: object) -> tuple[int, Time]:
+    """A time that may be negative, as its sign and its size."""
     if isinstance(value, str):
-        sign, time = -1 if value.strip()[:1] == "-" else 1, parse_time(value.strip().lstrip("+-"))
-    else:
-        sign, time = -1 if as_typed(value) < 0 else 1, parse_time(abs(as_typed(value)))
-    if time.marker is not None:
-        raise ValueError(f'{show(value)} is not an offset: write 1.5, "-40ms" or "-1:02.5"')
-    return Time(sign * time.seconds, sign * time.frames)
+        return -1 if value.strip()[:1] == "-" else 1, parse_time(value.strip().lstrip("+-"))
+    return -1 if as_typed(value) < 0 else 1, parse_time(abs(as_typed(value)))
 
 
 def parse_time(value: object) -> Time:

@@ -13,6 +13,12 @@ from lightstudio.score.model import Score
 from lightstudio.score.reactions import Listener
 from lightstudio.score.units import Time
 
+PATH_RULE = "paths start at the score's folder"
+ROUND_TRIP = (
+    "in a loop these keys play there and back, at twice the speed: "
+    "to keep their times, end them earlier or on their first value"
+)
+
 
 @dataclass
 class Context:
@@ -63,12 +69,20 @@ class Context:
                         track = value.track(length, seconds, LIMITS.get(name))
                         track = track.with_holds_on(frame_time)
                         tracks[name] = track.closed(length) if closed else track
+                        if value.keys and tracks[name].round_trip:
+                            self.mistakes.warn((*key, name), ROUND_TRIP)
                         if "shot" in key and track.times[0] >= length > 0:
                             self.mistakes.warn(
                                 (*key, name),
                                 "these keys start after their shot ends: count from its start",
                             )
         return tracks
+
+    def unused(self, table: Table, here: KeyPath, names: str, why: str) -> None:
+        """Notes each of these keys that is written, since it changes nothing."""
+        for name in names.split():
+            if name in table.model_fields_set:
+                self.mistakes.warn((*here, name), f"{name} does nothing {why}")
 
     def file(self, name: str, key: KeyPath) -> Path:
         path = self.mistakes.path.parent / name
@@ -77,6 +91,7 @@ class Context:
         except (OSError, ValueError):
             found = False
         if not found and not self.mistakes.has(key):
-            self.mistakes.add(key, f"there is no file {path}: paths start at the score's folder")
+            fix = "name a font's file, not its family" if "font" in key and not path.suffix else ""
+            self.mistakes.add(key, f"there is no file {path}: {fix or PATH_RULE}")
         self.files.add(path)
         return path

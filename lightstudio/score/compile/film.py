@@ -11,6 +11,7 @@ from lightstudio.score.compile.spans import compile_spans
 from lightstudio.score.compile.text import compile_titles
 from lightstudio.score.mistakes import Mistakes
 from lightstudio.score.model import FilmTable, Score
+from lightstudio.score.music import Music
 from lightstudio.score.timeline import Timeline
 from lightstudio.score.units import Size, parse_time
 
@@ -29,6 +30,9 @@ def compile_score(score: Score, size: Size, thinning: int, mistakes: Mistakes) -
     tables = ((), defaults), (("film",), film)
     tracks = context.tracks(Fraction(0), played if film.loop else end, film.loop, *tables)
     titles = compile_titles(context, end)
+    risen = context.after(Fraction(0), score.music.fade_in, ("music", "fade_in"))
+    if music and music.sound_start:
+        _note_silence(context, music, end)
     fade_from = context.before(end, score.music.fade_out, ("music", "fade_out"))
     return Timeline(
         mistakes.path,
@@ -41,9 +45,16 @@ def compile_score(score: Score, size: Size, thinning: int, mistakes: Mistakes) -
         shots,
         titles,
         music,
+        risen or Fraction(0),
         None if fade_from is None else max(end - fade_from, Fraction(0)),
         frozenset({mistakes.path, *context.files}),
     )
+
+
+def _note_silence(context: Context, music: Music, film_end: Fraction) -> None:
+    with context.mistakes.at("music", "audio"):
+        if music.sound_start >= film_end or music.end <= 0:
+            context.mistakes.warn(("music", "offset"), "with this offset the film misses the music")
 
 
 def _resolve_markers(context: Context) -> None:

@@ -5,6 +5,7 @@ from fractions import Fraction
 from lightstudio.errors import suggest
 from lightstudio.media.music.meter import Meter
 from lightstudio.media.music.midi import Note, Song, read_midi
+from lightstudio.score.clock import Clock, names_a_beat
 from lightstudio.score.compile.context import Context
 from lightstudio.score.lines import KeyPath
 from lightstudio.score.model import ReactTable
@@ -19,24 +20,34 @@ LONGEST_DECAY = 60
 def compile_music(context: Context) -> tuple[Music | None, Meter | None, Fraction]:
     """The music, its meter, and the film's time at that meter's start."""
     table, mistakes = context.score.music, context.mistakes
-    start, lag = (time.resolve(context.clock.fps, {}) for time in (table.offset, table.midi_offset))
     audio = context.file(table.audio, ("music", "audio")) if table.audio else None
     midi = context.file(table.midi, ("music", "midi")) if table.midi else None
-    song, music = None, None
+    song = None
     if midi and not mistakes.has(("music", "midi")):
         with mistakes.at("music", "midi"):
             song = read_midi(midi)
-    if audio and mistakes.has(("music", "audio")):
+    if mistakes.has(("music", "audio")):
         audio = None
-    if audio or song:
-        music = Music(audio, midi, song, start if audio else start + lag, start + lag)
-    if table.bpm:
-        return music, Meter.steady(table.bpm, table.beats_per_bar), start
-    if song:
-        return music, song.meter, start + lag
-    # A stand-in tempo keeps one wrong file from making every bar a mistake too.
-    unsure = mistakes.concern("midi", "bpm")
-    return music, Meter.steady(Fraction(120), 4) if unsure else None, start
+    if not table.bpm:
+        context.unused(table, ("music",), "beats_per_bar", "without bpm: a MIDI file has its own")
+    if not table.midi:
+        context.unused(table, ("music",), "midi_offset", "without midi")
+
+    meter = (
+        Meter.steady(table.bpm, table.beats_per_bar) if table.bpm else song.meter if song else None
+    )
+    if mistakes.concern("midi", "bpm"):
+        # A stand-in keeps one wrong file from making every bar a mistake too.
+        meter = Meter.steady(Fraction(120), 4)
+    clock, start, lag = Clock(context.clock.fps, meter), Fraction(0), Fraction(0)
+    with mistakes.at("music", "midi_offset"):
+        lag = table.midi_offset[0] * clock.moment(table.midi_offset[1]) if song else lag
+    downbeat = Fraction(0) if table.bpm else lag
+    with mistakes.at("music", "offset"):
+        sign, time = table.offset
+        start = -downbeat - clock.moment(time) if names_a_beat(time) else sign * clock.moment(time)
+    music = Music(audio, midi, song, start if audio else start + lag, start + lag)
+    return music if audio or song else None, meter, start + downbeat
 
 
 def compile_reactions(
@@ -56,10 +67,14 @@ def compile_reactions(
         decay = SIGNALS[table.to].decay if end is None else end - span.start
         if not 0 <= decay <= LONGEST_DECAY:
             context.mistakes.add((*key, "decay"), f"use a decay of 0 to {LONGEST_DECAY} seconds")
+        if table.drive != "brightness":
+            context.unused(table, key, "color", f"in a reaction that drives {table.drive}")
         notes: tuple[Note, ...] = ()
         with context.mistakes.at(*key, "tracks"):
             if music.song and table.to == "notes":
                 notes = _chosen(music.song, table.tracks)
+                if not notes:
+                    context.mistakes.warn(key, f"{music.midi} has no notes to react to")
             elif table.tracks is not None:
                 raise ValueError('only notes have tracks: remove this, or use to = "notes"')
         listener = context.listeners.setdefault(

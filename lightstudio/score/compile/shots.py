@@ -1,10 +1,11 @@
 """A shot's source, look, lamps and camera."""
 
 from collections.abc import Callable
+from fractions import Fraction
 from functools import partial
 from pathlib import Path
 
-from lightstudio.score.compile.context import Context
+from lightstudio.score.compile.context import ROUND_TRIP, Context
 from lightstudio.score.compile.music import compile_reactions
 from lightstudio.score.compile.text import compile_words
 from lightstudio.score.defaults import DEFAULT_DENSITY, listed_lamp, shot_defaults
@@ -33,6 +34,8 @@ def compile_shot(context: Context, music: Music | None, index: int, span: Span) 
         ((*here, "look"), shot.look),
     ]
     camera = shot.camera
+    if style == "photo" and not camera.aperture:
+        context.unused(camera, (*here, "camera"), "focus", "in a photo with no aperture: set one")
     # A camera that is placed by hand goes only where it is told.
     usual = "still" if camera.position or camera.keys else defaults.camera.move or "still"
     rig = Rig(
@@ -81,10 +84,21 @@ def _path(context: Context, shot: ShotTable, span: Span, here: KeyPath) -> Camer
         for index, key in enumerate(keys)
     )
     times = [None if moment is None else moment - span.start for moment in moments]
-    if span.length > 0:
-        with context.mistakes.at(*here, "keys"):
-            return CameraPath(views, times, span.length, shot.camera.ease, span.closed)
-    return None
+    latest = Fraction(0)
+    for index, time in enumerate(times):
+        last_is_due = time is not None and time >= span.length and times[-1] is None
+        if time is not None and ((index and time <= latest) or last_is_due):
+            why = "the last key, which is at the shot's end" if last_is_due else "an earlier key"
+            message = f"this time clashes with {why}: put them in order"
+            context.mistakes.add((*here, "keys", index, "at"), message)
+            return None
+        latest = time or latest
+    if span.length <= 0:
+        return None
+    path = CameraPath(views, times, span.length, shot.camera.ease, span.closed)
+    if path.round_trip and any(times):
+        context.mistakes.warn((*here, "keys"), ROUND_TRIP)
+    return path
 
 
 def _refuse(

@@ -14,24 +14,30 @@ from lightstudio.score.transitions import TRANSITIONS, Transition
 from lightstudio.score.units import LONGEST_FILM, format_time
 
 DEFAULT_DURATION = Fraction(5)
+UNUSED = {"cut": "duration direction amount glow ease", "fade": "direction amount glow"}
+
+Written = TransitionTable | None
 
 
 def compile_spans(context: Context, music: Music | None) -> list[Span]:
     film, clock = context.score.film, context.clock
-    spans = []
-    for index, (start, end) in enumerate(_times(context, music)):
+    spans, times = [], list(_times(context, music))
+    entrances, exits = _tables(context, starts_late=clock.frame(times[0][0]) > 0)
+    for index, (start, end) in enumerate(times):
         frames = range(clock.frame(start), clock.frame(end))
         if not frames and not context.mistakes.concern("fps"):
             context.mistakes.add(
                 ("shot", index, "duration"), "this shot is too short to get a frame: make it longer"
             )
         span = Span(start, end, frames, None, None, end - start, closed=False)
-        spans.append(replace(span, exit=_exit(context, index, span)))
+        spans.append(
+            replace(span, exit=_exit(context, index, span, exits[index], entrances[index]))
+        )
     for index in range(len(spans)):
         before = spans[index - 1]
         meets = before.frames.stop if index else 0 if film.loop else None
         joined = spans[index].frames.start == meets and not before.exit
-        transition = _transition(context, index, spans[index], joined)
+        transition = _transition(context, index, spans[index], entrances[index], joined)
         spans[index] = replace(spans[index], transition=transition)
         if transition and joined:
             before = spans[index - 1]
@@ -46,6 +52,23 @@ def compile_spans(context: Context, music: Music | None) -> list[Span]:
     ):
         return [replace(only, length=len(only.frames) / clock.fps, closed=True)]
     return spans
+
+
+def _tables(context: Context, starts_late: bool) -> tuple[list[Written], list[Written]]:
+    """Each shot's transition and exit. A loop gets those that its seam needs."""
+    shots = context.score.shot
+    entrances, exits = [shot.transition for shot in shots], [shot.exit for shot in shots]
+    for index, shot in enumerate(shots):
+        for name, table in ("transition", shot.transition), ("exit", shot.exit):
+            if table and table.type in UNUSED:
+                context.unused(
+                    table, ("shot", index, name), UNUSED[table.type], f"in a {table.type}"
+                )
+    if context.score.film.loop and (like := exits[-1] or entrances[-1] or entrances[0]):
+        like = like.model_copy(update={"duration": None})
+        entrances[0] = entrances[0] or like
+        exits[-1] = exits[-1] or (like if starts_late else None)
+    return entrances, exits
 
 
 def _times(context: Context, music: Music | None) -> Iterator[tuple[Fraction, Fraction]]:
@@ -112,12 +135,10 @@ def _too_long(context: Context, key: KeyPath, room: int, spare: str) -> None:
         )
 
 
-def _transition(context: Context, index: int, span: Span, joined: bool) -> Transition | None:
-    shots, key = context.score.shot, ("shot", index, "transition")
-    table = shots[index].transition
-    if table is None and index == 0 and joined and (last := shots[-1].transition):
-        # A loop's seam is like its last join, unless the score says otherwise.
-        table = last.model_copy(update={"duration": None})
+def _transition(
+    context: Context, index: int, span: Span, table: Written, joined: bool
+) -> Transition | None:
+    key = "shot", index, "transition"
     if table is None or table.type == "cut":
         return None
     end = context.after(span.start, table.duration, (*key, "duration"))
@@ -131,12 +152,18 @@ def _transition(context: Context, index: int, span: Span, joined: bool) -> Trans
     return _made(table, name, length, range(span.frames.start, min(stop, limit)), alone=not joined)
 
 
-def _exit(context: Context, index: int, span: Span) -> Transition | None:
-    table, key = context.score.shot[index].exit, ("shot", index, "exit")
+def _exit(
+    context: Context, index: int, span: Span, table: Written, entrance: Written
+) -> Transition | None:
+    key = "shot", index, "exit"
     if table is None or table.type == "cut":
         return None
     start = context.before(span.end, table.duration, (*key, "duration"))
     length = _default_length(table, span) if start is None else span.end - start
+    arrival = entrance.duration if entrance else None
+    arrived = context.after(span.start, arrival, ("shot", index, "transition", "duration"))
+    if start is None and arrived is not None and arrived < span.end:
+        length = min(length, span.end - arrived)
     first = context.clock.frame(span.end - length)
     if first < span.frames.start:
         _too_long(context, key, len(span.frames), "lasts")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 
-from lightstudio.media.subtitles import read_subtitles
+from lightstudio.media.subtitles import read_subtitles, stacked
 from lightstudio.media.text.layout import Lettering, describe_missing, typeset
 from lightstudio.score.compile.context import Context
 from lightstudio.score.defaults import title_defaults
@@ -12,6 +12,7 @@ from lightstudio.score.description import Words
 from lightstudio.score.fields import Corner
 from lightstudio.score.lines import KeyPath
 from lightstudio.score.model import ANCHORS, Align, ShotTable, TitleTable, TypeTable
+from lightstudio.score.shot import Tracks
 from lightstudio.score.titles import TimedTitle
 from lightstudio.score.units import format_time, parse_colour
 
@@ -23,6 +24,10 @@ LARGEST_WORDS, SMALLEST_UNWRAPPED = 0.34, 0.17
 
 def _lettering(context: Context, table: TypeTable, here: KeyPath, **usual: object) -> Lettering:
     fonts = tuple(context.file(name, (*here, "font")) for name in table.font or ())
+    for font in fonts:
+        if not context.mistakes.has((*here, "font")):
+            with context.mistakes.at(*here, "font"):
+                typeset(Lettering("", (font,)))
     given = {name: getattr(table, name) for name in ("weight", "align", "line_spacing")}
     settings = usual | {name: value for name, value in given.items() if value is not None}
     return Lettering(table.text or "", fonts, **settings)  # type: ignore[arg-type]
@@ -101,8 +106,11 @@ def _titles(
         mistakes.warn(here, f"this title starts after the film ends at {format_time(film_end)}")
         return
     if clock.frame(end) <= clock.frame(start):
-        mistakes.add((*here, "duration"), "this title is too short to get a frame: make it longer")
+        why = f"this title ends at {format_time(end)}, before it gets a frame: end it later"
+        mistakes.add((*here, "duration"), why)
         return
+    if context.score.film.loop:
+        end = min(end, film_end)  # so that it has faded by the seam
     throughout = context.score.film.loop and start == 0 and end >= film_end
     length = clock.frame(film_end) / clock.fps if throughout else end - start
     tracks = context.tracks(start, length, throughout, ((), defaults), (here, table))
@@ -133,8 +141,23 @@ def _titles(
             fades = [fade * (len(frames) - 1) // max(total, 1) for fade in fades]
         if frames:
             yield TimedTitle(
-                replace(lettering, text=text), anchor, frames, fades[0], fades[1], start, tracks
+                _broken_once(replace(lettering, text=text), tracks),
+                anchor,
+                frames,
+                fades[0],
+                fades[1],
+                start,
+                tracks,
             )
+
+
+def _broken_once(lettering: Lettering, tracks: Tracks) -> Lettering:
+    """Letters that spread apart keep the line breaks that they have at their widest."""
+    trackings = set(tracks["tracking"].values)
+    if len(trackings) == 1:
+        return lettering
+    lines = typeset(replace(lettering, tracking=max(trackings))).lines
+    return replace(lettering, text="\n".join(lines), width=None)
 
 
 def _cues(
@@ -159,5 +182,11 @@ def _cues(
         if typeset(replace(lettering, text=characters, width=None)).missing:
             for cue in cues:
                 _require_glyphs(replace(lettering, text=cue.text), f"{path}:{cue.line}: ")
-        return [(cue.text, start + cue.start, min(start + cue.end, end)) for cue in cues]
+        if not cues:
+            context.mistakes.warn(key, f"{path} starts too late to show: its times count from 0")
+        return [
+            (text, start + a, min(start + b, end))
+            for text, a, b in stacked(cues)
+            if start + a < end
+        ]
     return []
