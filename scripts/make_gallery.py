@@ -38,7 +38,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         score = Path(folder, "gallery.toml")
         for name in TRANSITIONS:
-            transition = f"transition = {{ type = '{name}', duration = 2 }}"
+            length = "" if name == "cut" else ", duration = 2"
+            transition = f"transition = {{ type = '{name}'{length} }}"
             score.write_text(f"[[shot]]\n{BIKE}\n[[shot]]\ntext = 'Encore'\n{transition}")
             times = {"cut": [4.9, 4.97, 5], "disperse": [5.6, 5.9, 6.45], "gather": [5.5, 6, 6.3]}
             save(name, frames(score, times.get(name, [5.7, 6, 6.35]), 440))

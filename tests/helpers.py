@@ -1,6 +1,8 @@
 """Inputs and shortcuts that several test files share."""
 
 import json
+import os
+import subprocess
 import sys
 from functools import cache
 from pathlib import Path
@@ -35,6 +37,18 @@ def real_input(name):
     if not path.exists():
         pytest.skip("the folder of real inputs is absent")
     return path
+
+
+def on_a_plain_cpu(program):
+    """What a Python program prints on a CPU without AVX2 or FMA. It may import the tests."""
+    masked = {
+        "GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX2,-FMA",
+        "NPY_DISABLE_CPU_FEATURES": "X86_V3",
+        "LIGHTSTUDIO_PORTABLE": "1",
+        "PYTHONPATH": os.pathsep.join([str(ROOT / "tests"), os.environ.get("PYTHONPATH", "")]),
+    }
+    command = [sys.executable, "-c", program]
+    return subprocess.check_output(command, env=os.environ | masked, text=True).strip()
 
 
 def save_picture(name, pixels):

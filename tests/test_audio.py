@@ -4,14 +4,13 @@ import hashlib
 import os
 import socket
 import subprocess
-import sys
 import tracemalloc
 from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ROOT, real_input
+from helpers import on_a_plain_cpu, real_input
 from scipy.io import wavfile
 
 from lightstudio import InputError
@@ -256,13 +255,7 @@ def digests():
 def test_another_cpu_gives_the_same_bytes():
     saved(sound_of(noise()), "in.ogg")
     saved(sound_of(noise(channels=6), 96000), "in.flac")
-    masked = {
-        "GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX2,-FMA",
-        "NPY_DISABLE_CPU_FEATURES": "X86_V3",
-        "PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "tests")]),
-    }
-    command = [sys.executable, "-c", "import test_audio; print(test_audio.digests())"]
-    assert subprocess.check_output(command, env=os.environ | masked, text=True).strip() == digests()
+    assert on_a_plain_cpu("import test_audio; print(test_audio.digests())") == digests()
 
 
 @pytest.mark.parametrize(

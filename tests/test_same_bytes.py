@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-import os
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +9,6 @@ import pytest
 from helpers import (
     BIKE,
     COFFEE,
-    COMMAND,
     DISPARITY,
     PHOTO,
     ROOT,
@@ -19,6 +16,7 @@ from helpers import (
     bike_timeline,
     drawn,
     light_of,
+    on_a_plain_cpu,
     sums_of,
     timeline_of,
 )
@@ -61,11 +59,6 @@ ARRIVALS = {
     "camera.position = [0, 0, 0.3]\nlook = { turbulence = 10, drift = 10, visible = 1e-9 }",
 }
 FILMS, FEATURES = (sorted(ROOT.glob(f"scores/{part}*.toml")) for part in ("", "features/"))
-MASKED_CPU = {
-    "GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX2,-FMA",
-    "NPY_DISABLE_CPU_FEATURES": "X86_V3",
-    "LIGHTSTUDIO_PORTABLE": "1",
-}
 
 
 def every_stage(device, frame):
@@ -181,10 +174,7 @@ def test_a_cpu_without_avx2_or_fma_gives_the_same_sums(cpu):
         "frame = t.load_timeline(t.Path('film.toml')).describe(9);"
         "print(t.CpuDevice().code_path, t.every_stage(t.CpuDevice(), frame))"
     )
-    paths = os.pathsep.join(filter(None, [str(ROOT / "tests"), os.environ.get("PYTHONPATH")]))
-    environment = {**os.environ, **MASKED_CPU, "PYTHONPATH": paths}
-    printed = subprocess.check_output([COMMAND[0], "-c", program], env=environment, text=True)
-    assert printed.strip() == f"portable {every_stage(cpu, frame)}"
+    assert on_a_plain_cpu(program) == f"portable {every_stage(cpu, frame)}"
 
 
 @pytest.mark.parametrize("score", FEATURES, ids=lambda path: path.stem)

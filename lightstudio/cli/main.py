@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import click
 
-from lightstudio.cli import checking, doctor, making, starting
+from lightstudio.cli import checking, doctor, making, starting, tracing
 from lightstudio.cli.console import say, show_notes
 from lightstudio.errors import LightstudioError, reason
 
@@ -18,7 +18,7 @@ STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT
     commands=[
         starting.init,
         making.render,
-        making.trace,
+        tracing.trace,
         making.still,
         making.sheet,
         checking.check,
