@@ -6,13 +6,14 @@ from pathlib import Path
 
 from lightstudio.errors import InputError
 from lightstudio.media import ply
-from lightstudio.media.picture import read_picture
+from lightstudio.media.picture import Picture, Reading, read_picture
 from lightstudio.media.points import Points
 from lightstudio.native.choice import open_device
 from lightstudio.output.staging import staged_output
 from lightstudio.render.film import Film
 from lightstudio.scene.tracer import trace_picture
 from lightstudio.score.description import DEFAULT_POINTS, DENSITIES, MOST_POINTS, Density
+from lightstudio.score.fields import parse_near_part
 from lightstudio.score.load import Overrides, load_timeline
 
 __all__ = ["Film", "Points", "load", "save_points", "trace"]
@@ -43,16 +44,41 @@ def trace(
     density: Density = "detail",
     device: str = "auto",
     threads: int | None = None,
+    invert_depth: bool = False,
+    invert_mask: bool = False,
+    keep_near: float | str | None = None,
 ) -> Points:
     """Turns a picture into points in priority order: every prefix samples the whole picture."""
+    decoded = open_picture(picture, depth, mask, invert_depth, invert_mask, keep_near)
+    return trace_opened(decoded, points, density, device, threads)
+
+
+def open_picture(
+    picture: StrPath,
+    depth: StrPath | None,
+    mask: StrPath | None,
+    invert_depth: bool,
+    invert_mask: bool,
+    keep_near: float | str | None,
+) -> Picture:
+    try:
+        near = None if keep_near is None else parse_near_part(keep_near)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    depth_path, mask_path = (Path(path) if path else None for path in (depth, mask))
+    return read_picture(
+        Path(picture), depth_path, mask_path, Reading(invert_depth, invert_mask, near)
+    )
+
+
+def trace_opened(
+    picture: Picture, points: int, density: Density, device: str, threads: int | None
+) -> Points:
     if not 1 <= points <= MOST_POINTS or points != int(points):
         raise InputError(f"cannot trace {points:,} points: ask for 1 to {MOST_POINTS:,}")
     if density not in DENSITIES:
         raise InputError(f'unknown density "{density}": use {" or ".join(DENSITIES)}')
-    decoded = read_picture(
-        Path(picture), Path(depth) if depth else None, Path(mask) if mask else None
-    )
-    return trace_picture(open_device(device, threads), decoded, int(points), density).download()
+    return trace_picture(open_device(device, threads), picture, int(points), density).download()
 
 
 def save_points(points: Points, path: StrPath) -> None:

@@ -29,14 +29,14 @@ def test_depth_reads_the_same_from_every_container():
     save_picture("d.tiff", RAMP.astype(np.float32))
     save_picture("e.png", np.dstack([RAMP // 260] * 3).astype(np.uint8))
     for name in "a.npy", "b.npz", "c.png", "d.tiff", "e.png":
-        assert read_depth(Path(name)) == pytest.approx(RAMP / RAMP.max() * 65535, abs=1)
+        assert read_depth(Path(name)).nearness == pytest.approx(RAMP / RAMP.max() * 65535, abs=1)
 
 
 def test_holes_join_the_background_and_outliers_flatten_nothing():
     depth = np.ones((40, 60))
     depth[:, 30:], depth[:, 26:30], depth[7], depth[20, 50] = 2, np.inf, np.nan, 1e9
     np.save("depth.npy", depth)
-    nearness = read_depth(Path("depth.npy"))
+    nearness = read_depth(Path("depth.npy")).nearness
     assert (nearness[:, :30] == 0).all()
     assert (nearness[:, 30:] > 59000).all()
 
@@ -88,7 +88,7 @@ def test_a_bad_file_is_named_with_its_cause(role, name, words):
     np.save("pickle.npy", np.array([{}], object))
     np.savez("two.npz", RAMP, RAMP)
     np.save("nan.npy", RAMP * np.nan)
-    np.save("cube.npy", np.zeros((48, 64, 3)))
+    np.save("cube.npy", np.zeros((48, 64, 5)))
     with pytest.raises(InputError, match=f"^{name}: .*{words}"):
         read_picture(**{"path": Path("noise.png"), role: Path(name)})
 
@@ -178,7 +178,7 @@ def test_a_small_subject_on_a_plain_background_keeps_its_depth():
     depth = np.zeros((100, 100))
     depth[:5, :5] = 3
     np.save("depth.npy", depth)
-    assert np.array_equal(read_depth(Path("depth.npy")), depth / 3 * 65535)
+    assert np.array_equal(read_depth(Path("depth.npy")).nearness, depth / 3 * 65535)
 
 
 def test_a_float_picture_may_pass_white():

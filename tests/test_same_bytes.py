@@ -45,6 +45,7 @@ SHOTS = {
 EXTREMES = {
     "inside the cloud": "camera = { position = [0.1, 0, 0.3], target = [0, 0, -1], aperture = 10 }",
     "far away": "camera = { position = [0, 0, 1e9], fov = 160 }\nlook.exposure = 20",
+    "one pixel": "camera.position = [0, 0, 9000]\nlook = { exposure = 20, point_size = 0 }",
     "on its target": "camera = { position = [0, 0, 0], target = [0, 0, 0], up = [0, 0, 0] }",
     "huge points": "look = { point_size = 500, stars = 10, dust = 1, bloom = 1 }\ncamera.fov = 1",
     "close photo": "look.style = 'photo'\ncamera.position = [0, 0, 0.7]",

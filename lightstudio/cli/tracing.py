@@ -1,5 +1,6 @@
 """The command that turns a picture into points."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,8 +15,12 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("picture", type=PATH)
-@click.option("--depth", type=PATH, help="A depth map, in which larger is nearer.")
+@click.option("--depth", type=PATH, help="Larger is nearer. Default: PICTURE's .depth.png.")
+@click.option("--invert-depth", is_flag=True, help="Larger is farther, as in LiDAR millimetres.")
 @click.option("--mask", type=PATH, help="White keeps. Default: the picture's alpha.")
+@click.option("--invert-mask", is_flag=True, help="Black keeps.")
+@click.option("--keep-near", metavar="SHARE", help="Cut a mask from the depth: auto, or up to 1.")
+@click.option("--preview", type=PATH, help="A PNG of the picture, mask, depth and a side view.")
 @click.option("--points", type=int, metavar="N", help="Up to 1000000. Default: 300000.")
 @click.option(
     "--density",
@@ -27,8 +32,11 @@ if TYPE_CHECKING:
 @device_options
 def trace(
     picture: Path,
+    depth: Path | None,
+    mask: Path | None,
     points: int | None,
     density: "Density",
+    preview: Path | None,
     output: Path | None,
     quiet: bool,
     **options: Any,
@@ -36,15 +44,29 @@ def trace(
     """Turn a picture into points, in priority order."""
     from lightstudio import api
     from lightstudio.media import ply
+    from lightstudio.media.depth import depth_beside
+    from lightstudio.media.picture import NO_DEPTH_HINT
+    from lightstudio.output.preview import trace_preview
+    from lightstudio.output.sinks import encode_png
     from lightstudio.output.staging import staged_output
     from lightstudio.score.description import DEFAULT_POINTS
 
     set_quiet(quiet)
-    output = output or Path(f"{picture.stem}.ply")
-    inputs = filter(None, [picture, options["depth"], options["mask"]])
+    output, depth = output or Path(f"{picture.stem}.ply"), depth or depth_beside(picture)
+    inputs = [path for path in (picture, depth, mask) if path]
     count = DEFAULT_POINTS["light"] if points is None else points
-    with staged_output(output, ".ply", inputs) as staged:
-        traced = api.trace(picture, points=count, density=density, **options)
+    with ExitStack() as stack:
+        staged = stack.enter_context(staged_output(output, ".ply", inputs))
+        sheet = stack.enter_context(staged_output(preview, ".png", inputs)) if preview else None
+        device, threads = options.pop("device"), options.pop("threads")
+        opened = api.open_picture(picture, depth, mask, **options)
+        traced = api.trace_opened(opened, count, density, device, threads)
         staged.write_bytes(ply.encode(traced))
+        if sheet:
+            sheet.write_bytes(encode_png(trace_preview(opened, traced)))
     if not quiet:
-        say(f"wrote {output}: {counted(len(traced), 'point')}")
+        if opened.depth is None:
+            say(NO_DEPTH_HINT)
+        say(
+            f"wrote {output}{f' and {preview}' if preview else ''}: {counted(len(traced), 'point')}"
+        )

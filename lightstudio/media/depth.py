@@ -1,83 +1,99 @@
-"""Depth maps as 16-bit nearness with no holes. Larger values in the file are nearer."""
+"""Depth files of every kind, read as 16-bit nearness."""
 
-import zipfile
-import zlib
+import logging
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
-from lightstudio.errors import InputError, unreadable
-from lightstudio.media.images import is_deep_grey, open_image
+from lightstudio.errors import InputError
+from lightstudio.media.alignment import PRED_ONLY, oriented
+from lightstudio.media.arrays import read_array
+from lightstudio.media.images import alpha_of, decoding, is_deep_grey, open_header, open_oriented
+from lightstudio.media.nearness import nearness_of, seems_like_distance
 
-FLAT = 40000  # the nearness that lies on the picture's own plane
+log = logging.getLogger(__name__)
+
+LARGEST_MAP = 64_000_000  # pixels; the tracer uses about a million
+HEIC_DISTANCE = 2  # the one representation in which larger is farther
+SWITCH = "invert_depth = true, or --invert-depth"
 
 
-def read_depth(path: Path) -> NDArray[np.uint16]:
-    values = _read_array(path) if path.suffix.lower() in (".npy", ".npz") else _read_image(path)
-    if values.ndim > 2:
-        values = values.squeeze()
-    if values.ndim != 2 or values.size == 0 or values.dtype.kind not in "fiub":
-        raise InputError(
-            f"{path}: expected one number per pixel, found {values.dtype} of shape {values.shape}: "
-            "save a two-dimensional array"
-        )
-    if not np.isfinite(values).any():
+class Depth(NamedTuple):
+    nearness: NDArray[np.uint16]
+    turned: bool  # by a tag of its own
+
+
+def depth_beside(picture: Path) -> Path | None:
+    """The map that `lightstudio depth` writes, if it is there."""
+    path = picture.with_name(f"{picture.stem}.depth.png")
+    if not path.is_file():
+        return None
+    log.warning(f"using the depth map {path}")
+    return path
+
+
+def read_depth(path: Path, invert: bool = False) -> Depth:
+    values, holes, turned = read_array(path), None, False
+    if values is None:
+        image, orientation = open_oriented(path)
+        if inside := embedded_depth(image, path, invert):
+            return inside
+        if image.format == "HEIF" and image.mode.startswith("RGB"):
+            raise InputError(f"{path}: it holds no depth: take the photo in portrait mode")
+        values, holes, turned = _levels(image, path, orientation), alpha_of(image), orientation != 1
+    step = 1 + int(values.shape[0] * values.shape[1] > LARGEST_MAP) * 3
+    values = _grey(values[::step, ::step], path)
+    known = np.isfinite(values) & (True if holes is None else holes[::step, ::step] > 0)
+    if not known.any():
         raise InputError(f"{path}: it holds no finite value: export the depth map again")
-    return normalise(values)
+    nearness = nearness_of(values, known, invert)
+    if nearness.min() == nearness.max():
+        log.warning(f"{path} has the same depth everywhere, so the picture is flat")
+    elif not invert and seems_like_distance(values, nearness):
+        log.warning(
+            f"{path} is read as larger is nearer, but looks like distances: if so, set {SWITCH}"
+        )
+    return Depth(nearness, turned)
 
 
-def _read_array(path: Path) -> NDArray[Any]:
-    try:
-        with path.open("rb") as file:
-            loaded = np.load(file, allow_pickle=False)
-            if isinstance(loaded, np.ndarray):
-                return loaded
-            if len(loaded.files) != 1:
-                raise InputError(
-                    f"{path}: it holds {len(loaded.files)} arrays ({', '.join(loaded.files)}): "
-                    "save the depth map alone"
-                )
-            return np.asarray(loaded[loaded.files[0]])
-    except OSError as error:
-        raise unreadable(path, error) from None
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error):
-        raise InputError(
-            f"{path}: this is not a whole NumPy array of numbers: save it again with numpy.save"
-        ) from None
+def embedded_depth(image: Image.Image, path: Path, invert: bool) -> Depth | None:
+    """Of a phone's portrait."""
+    for inside in image.info.get("depth_images", ()):
+        with decoding(path):
+            values = np.asarray(inside.to_pillow())
+        farther = inside.info.get("metadata", {}).get("representation_type") == HEIC_DISTANCE
+        known = np.ones(values.shape[:2], bool)
+        return Depth(nearness_of(_grey(values, path), known, invert != farther), turned=True)
+    return None
 
 
-def _read_image(path: Path) -> NDArray[Any]:
-    image = open_image(path)
+def _levels(image: Image.Image, path: Path, orientation: int) -> NDArray[Any]:
     if is_deep_grey(image):
         return np.asarray(image)
-    rgb = np.asarray(image.convert("RGBA"))[..., :3]
-    if np.count_nonzero(np.ptp(rgb, axis=2) > 8) > rgb[..., 0].size // 100:
-        raise InputError(f"{path}: this depth map is in colour: export it as plain grey")
-    return rgb[..., 1]
+    levels = np.asarray(image.convert("RGBA"))[..., :3]
+    with decoding(path), open_header(path) as again:
+        tiles = getattr(again, "tile", None)
+        if again.format != "PNG" or not tiles or tiles[0].args not in ("RGB;16B", "RGBA;16B"):
+            return levels
+        # Pillow keeps the high bytes of 16-bit colour. The other byte order gives the low ones.
+        tiles[0] = tiles[0]._replace(args=tiles[0].args.replace("16B", "16L"))
+        return np.asarray(
+            levels * np.uint16(256) + oriented(np.asarray(again), orientation)[..., :3]
+        )
 
 
-def normalise(values: NDArray[Any]) -> NDArray[np.uint16]:
-    depth = values.astype(np.float64)
-    known = np.isfinite(depth)
-    if not known.all():
-        depth[~known] = np.inf
-        depth = _fill_rows(_fill_rows(depth).T).T
-    # A few wild values must not flatten everything else.
-    ordered = np.sort(depth, axis=None)
-    low, high = ordered[ordered.size // 200], ordered[-1 - ordered.size // 200]
-    margin = (high - low) / 10 if high > low else np.inf
-    low, high = max(low - margin, ordered[0]), min(high + margin, ordered[-1])
-    if high <= low:
-        return np.full(depth.shape, FLAT, np.uint16)
-    nearness = (np.clip(depth, low, high) - low) / (high - low)
-    return np.ascontiguousarray(np.rint(nearness * 65535), np.uint16)
-
-
-def _fill_rows(depth: NDArray[np.float64]) -> NDArray[np.float64]:
-    """A hole takes the farther of its two ends: most holes are background that a subject hid."""
-    known, columns = np.isfinite(depth), np.arange(depth.shape[1])
-    before = np.maximum.accumulate(np.where(known, columns, 0), axis=1)
-    after = np.minimum.accumulate(np.where(known, columns, columns[-1])[:, ::-1], axis=1)[:, ::-1]
-    return np.minimum(np.take_along_axis(depth, before, 1), np.take_along_axis(depth, after, 1))
+def _grey(values: NDArray[Any], path: Path) -> NDArray[Any]:
+    if values.ndim == 2:
+        return values
+    with np.errstate(all="ignore"):
+        rgb = np.nan_to_num(values[..., :3].astype(np.float32), posinf=0, neginf=0)
+        tinted = np.ptp(rgb, axis=2) > (8 if values.dtype == np.uint8 else np.abs(rgb).max() / 32)
+    if np.count_nonzero(tinted) > tinted.size // 100:
+        raise InputError(
+            f"{path}: this depth map is in colour, or has the photo beside it: "
+            f"export it alone as plain grey ({PRED_ONLY})"
+        )
+    return values[..., 1]

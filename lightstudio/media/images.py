@@ -1,31 +1,114 @@
 """Opening image files with Pillow: upright, decoded in full, and with errors that name the file."""
 
+import struct
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from lightstudio.errors import InputError, reason, unreadable
 
+MOST_PIXELS = 300_000_000
+HEIC_BRANDS = b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx"
+DAMAGE = (
+    OSError,
+    SyntaxError,
+    ValueError,
+    RuntimeError,
+    EOFError,
+    LookupError,
+    TypeError,
+    struct.error,
+)
 
-def open_image(path: Path) -> Image.Image:
+# Pillow's own guard stops below real cameras' pictures. It refuses twice its setting.
+if Image.MAX_IMAGE_PIXELS is not None:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MOST_PIXELS // 2)
+
+
+class Opened(NamedTuple):
+    image: Image.Image
+    orientation: int  # the EXIF tag that has been applied; 1 is none
+
+
+def head_of(path: Path, size: int = 4096) -> bytes:
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path}: this is not a plain file: name one")
+        with path.open("rb") as file:
+            head = file.read(size)
+    except OSError as error:
+        raise unreadable(path, error) from None
+    if not head:
+        raise InputError(f"{path}: the file is empty: save it again")
+    if head.startswith(b"version https://git-lfs"):
+        raise InputError(f"{path}: this is a Git LFS pointer, not the file: run `git lfs pull`")
+    return head
+
+
+def is_heic(head: bytes) -> bool:
+    return head[4:8] == b"ftyp" and any(brand in head[8:64] for brand in HEIC_BRANDS)
+
+
+def too_large(path: Path) -> InputError:
+    return InputError(f"{path}: it has over {MOST_PIXELS // 10**6} megapixels: scale it down")
+
+
+@contextmanager
+def decoding(path: Path) -> Iterator[None]:
     try:
         # Pillow warns of large pictures and odd metadata, neither of which stops it.
-        with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
-            image.load()
-            return ImageOps.exif_transpose(image)
+        with warnings.catch_warnings(action="ignore"):
+            yield
     except UnidentifiedImageError:
         raise InputError(
-            f"{path}: this is not a picture that can be read: use PNG, JPEG, WebP or TIFF"
+            f"{path}: this is not a picture that can be read: use PNG, JPEG, WebP, AVIF or TIFF"
         ) from None
     except Image.DecompressionBombError:
-        raise InputError(f"{path}: the picture is too large: scale it down") from None
-    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-        raise unreadable(path, error) from None
-    except (OSError, SyntaxError, ValueError, RuntimeError, EOFError) as error:
+        raise too_large(path) from None
+    except (*DAMAGE, ArithmeticError) as error:
         raise InputError(f"{path}: the file is damaged ({reason(error)}): save it again") from None
+
+
+def open_header(path: Path) -> Image.Image:
+    """Not decoded yet. Use it within `decoding`."""
+    if is_heic(head_of(path)):
+        try:
+            import pillow_heif
+        except ImportError:
+            raise InputError(
+                f"{path}: HEIC needs a decoder: run `pip install pillow-heif`"
+            ) from None
+        pillow_heif.register_heif_opener()
+    try:
+        image = Image.open(path)
+    except PermissionError as error:
+        raise unreadable(path, error) from None
+    if image.format == "EPS":  # decoding it would run it as a program
+        image.close()
+        raise UnidentifiedImageError
+    if image.width * image.height > MOST_PIXELS:
+        image.close()
+        raise too_large(path)
+    return image
+
+
+def open_oriented(path: Path) -> Opened:
+    with decoding(path), open_header(path) as image:
+        # Pillow turns a TIFF as it loads, and then forgets the tag.
+        tagged = image.getexif().get(ExifTags.Base.Orientation)
+        image.load()
+        ImageOps.exif_transpose(image, in_place=True)
+        return Opened(image, next((n for n in range(2, 9) if n == tagged), 1))
+
+
+def open_image(path: Path) -> Image.Image:
+    return open_oriented(path).image
 
 
 def is_deep_grey(image: Image.Image) -> bool:
@@ -36,9 +119,13 @@ def is_deep_grey(image: Image.Image) -> bool:
 def eight_bit(image: Image.Image) -> Image.Image:
     if not is_deep_grey(image):
         return image
-    values = np.nan_to_num(np.asarray(image, np.float64))
+    if image.mode != "F":
+        levels = np.clip(np.asarray(image), 0, 65535).astype(np.uint32)
+        return Image.fromarray(((levels + 128) // 257).astype(np.uint8))
+    with np.errstate(invalid="ignore"):
+        values = np.nan_to_num(np.asarray(image, np.float64))
     # Floats run to 1, with highlights somewhat past it, or else to 255.
-    white = 65535 if image.mode != "F" else 1 if values.max() <= 16 else 255
+    white = 1 if values.max() <= 16 else 255
     return Image.fromarray(np.rint(np.clip(values, 0, white) * 255 / white).astype(np.uint8))
 
 
@@ -51,14 +138,3 @@ def alpha_of(image: Image.Image) -> NDArray[np.uint8] | None:
     else:
         alpha = np.asarray(image.convert("RGBA").getchannel("A"))
     return None if alpha.min() == 255 else alpha
-
-
-def require_same_shape(path: Path, shape: tuple[int, ...], picture: tuple[int, ...]) -> None:
-    """Any resolution will do, but a map is never stretched to other proportions."""
-    (height, width), (picture_height, picture_width) = shape[:2], picture[:2]
-    stretch = abs(width * picture_height - height * picture_width)
-    if stretch > 0.03 * width * picture_height + max(picture_height, picture_width) / 2:
-        raise InputError(
-            f"{path}: it is {width}x{height}, which is not the shape of the "
-            f"{picture_width}x{picture_height} picture: crop or turn it to match"
-        )

@@ -1,20 +1,33 @@
 """A picture with its mask and depth, decoded and ready to trace."""
 
 import hashlib
-import io
-import logging
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageCms
 
 from lightstudio.errors import InputError
-from lightstudio.media.depth import read_depth
-from lightstudio.media.images import alpha_of, eight_bit, open_image, require_same_shape
+from lightstudio.media.alignment import aligned, resized
+from lightstudio.media.arrays import read_array
+from lightstudio.media.colour import to_srgb
+from lightstudio.media.depth import embedded_depth, read_depth
+from lightstudio.media.images import alpha_of, decoding, eight_bit, open_oriented
+from lightstudio.media.nearness import near_part
 
-log = logging.getLogger(__name__)
+NO_DEPTH_HINT = (
+    "with no depth map a picture gets only a gentle relief: `lightstudio depth PICTURE` makes one"
+)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a picture's depth and mask are to be understood."""
+
+    invert_depth: bool = False  # larger is farther
+    invert_mask: bool = False  # black keeps
+    keep_near: float | Literal["auto"] | None = None  # a share of the depth's range
 
 
 @dataclass(frozen=True)
@@ -30,45 +43,60 @@ class Picture:
         return digest.hexdigest()
 
 
-def read_picture(path: Path, depth: Path | None = None, mask: Path | None = None) -> Picture:
-    image = open_image(path)
-    rgb = np.asarray(_to_srgb(image, path))
-    cover = _read_mask(mask, rgb.shape) if mask else alpha_of(image)
+def read_picture(
+    path: Path, depth: Path | None = None, mask: Path | None = None, reading: Reading | None = None
+) -> Picture:
+    reading = reading or Reading()
+    image, orientation = open_oriented(path)
+    with decoding(path):
+        rgb, cover = to_srgb(image, path), None if mask else alpha_of(image)
+    invert, nearness = reading.invert_depth, None
+    if found := read_depth(depth, invert) if depth else embedded_depth(image, path, invert):
+        nearness = aligned(depth or path, found.nearness, rgb, 1 if found.turned else orientation)
+    if mask:
+        levels, turned = _read_mask(mask)
+        cover = resized(aligned(mask, levels, rgb, 1 if turned else orientation), rgb.shape)
+    if reading.invert_mask:
+        if cover is None:
+            raise InputError(f"{path}: there is no mask or alpha to invert: name a mask")
+        cover = 255 - cover
     if cover is not None and not cover.any():
-        raise InputError(
-            f"{mask or path}: the mask is empty: make what should be kept white, or opaque"
-        )
-    nearness = read_depth(depth) if depth else None
-    if depth and nearness is not None:
-        require_same_shape(depth, nearness.shape, rgb.shape)
+        kept = "black, or transparent" if reading.invert_mask else "white, or opaque"
+        raise InputError(f"{mask or path}: the mask is empty: make what should be kept {kept}")
+    if reading.keep_near is not None:
+        cover = _keep_near(path, cover, nearness, reading.keep_near, rgb.shape)
     return Picture(rgb, cover, nearness)
 
 
-def _to_srgb(image: Image.Image, path: Path) -> Image.Image:
-    profile = image.info.get("icc_profile")
-    image = eight_bit(image)
-    if image.mode not in ("L", "CMYK", "RGB"):
-        image = image.convert("RGBA").convert("L" if image.mode in ("1", "LA") else "RGB")
-    if profile:
-        try:
-            source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
-            # Converting sRGB to itself would only let the colour engine's version change pixels.
-            if "sRGB" not in ImageCms.getProfileDescription(source):
-                srgb = ImageCms.createProfile("sRGB")
-                image = ImageCms.profileToProfile(image, source, srgb, outputMode="RGB") or image
-        except (OSError, ImageCms.PyCMSError):
-            log.warning("%s: its colour profile cannot be used, so it is read as sRGB", path)
-    return image.convert("RGB")
+def _read_mask(path: Path) -> tuple[NDArray[np.uint8], bool]:
+    """And whether a tag of its own has turned it."""
+    values, orientation = read_array(path), 1
+    if values is None:
+        image, orientation = open_oriented(path)
+        with decoding(path):
+            values = alpha_of(image)
+            if values is None or values.min() >= 128:
+                values = np.asarray(eight_bit(image).convert("RGBA").convert("L"))
+    with np.errstate(all="ignore"):
+        levels = np.nan_to_num((values if values.ndim == 2 else values[..., 1]).astype(np.float32))
+    # Segmenters write 0 and 1.
+    white = 1 if levels.max() <= 1 else 255 if levels.max() <= 255 else 65535
+    return np.rint(np.clip(levels, 0, white) * (255 / white)).astype(np.uint8), orientation != 1
 
 
-def _read_mask(path: Path, shape: tuple[int, ...]) -> NDArray[np.uint8]:
-    image = open_image(path)
-    mask = alpha_of(image)
-    if mask is None or mask.min() >= 128:
-        mask = np.asarray(eight_bit(image).convert("RGBA").convert("L"))
-    require_same_shape(path, mask.shape, shape)
-    rows, columns = (
-        (2 * np.arange(wanted) + 1) * have // (2 * wanted)
-        for wanted, have in zip(shape[:2], mask.shape, strict=True)
-    )
-    return np.asarray(mask[np.ix_(rows, columns)], np.uint8)
+def _keep_near(
+    path: Path,
+    cover: NDArray[np.uint8] | None,
+    nearness: NDArray[np.uint16] | None,
+    share: float | Literal["auto"],
+    shape: tuple[int, ...],
+) -> NDArray[np.uint8]:
+    if nearness is None:
+        raise InputError(
+            f"{path}: keeping its near part needs a depth map: `lightstudio depth` makes one"
+        )
+    near = resized(near_part(nearness, None if share == "auto" else share), shape)
+    kept = near if cover is None else np.minimum(near, cover)
+    if not kept.any():
+        raise InputError(f"{path}: its near part is empty: keep a larger share of the depth")
+    return kept

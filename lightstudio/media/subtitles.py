@@ -14,6 +14,7 @@ _TIME = r"(?:(\d{1,4}):)?(\d{1,2}):(\d{1,2})(?:[,.](\d{1,9}))?"
 _TIMES = re.compile(rf"{_TIME}\s*-{{1,3}}>\s*{_TIME}(?:\s.*)?")
 _MEANT_AS_TIMES = re.compile(r"-?\d+:\S*\s*-+>|.*-->\s*\d+:\d|\d+:\d+:\d+[,.]\d+\W+\d+:\d+:")
 _STYLING = re.compile(r"</?[ibu]>|</?font(?:\s[^<>]*)?>|\{\\[^{}]*\}", re.IGNORECASE)
+LARGEST_FILE = 8 << 20
 _EXAMPLE = "00:01:02,500 --> 00:01:04,000"
 
 
@@ -47,6 +48,8 @@ def read_subtitles(path: Path) -> tuple[Cue, ...]:
 
 def _read_text(path: Path) -> str:
     try:
+        if path.stat().st_size > LARGEST_FILE:
+            raise InputError(f"{path}: it is over {LARGEST_FILE >> 20} MB: name an SRT file")
         data = path.read_bytes()
     except OSError as error:
         raise unreadable(path, error) from None

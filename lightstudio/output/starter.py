@@ -8,6 +8,7 @@ from pathlib import Path
 
 from lightstudio.errors import InputError, unreadable
 from lightstudio.media import ply
+from lightstudio.media.depth import depth_beside
 from lightstudio.media.images import open_image
 from lightstudio.media.music.audio import read_audio
 from lightstudio.media.music.midi import read_midi
@@ -96,6 +97,7 @@ def _sort_music(files: Sequence[Path]) -> dict[str, Path]:
 def starter_score(pictures: Sequence[Path], music_files: Sequence[Path], folder: Path) -> str:
     """Paths in it start at `folder`. Every file is opened, so that a bad one is found now."""
     upright = [_is_upright(path) for path in pictures]
+    depths = {path: None if is_traced_file(path) else depth_beside(path) for path in pictures}
     music = _sort_music(music_files)
     size = "9:16" if all(upright) else "1080p"
     text = HEAD.format(schema=FILE_NAME, size=size, exposure=-0.5 if music else 0)
@@ -115,8 +117,11 @@ def starter_score(pictures: Sequence[Path], music_files: Sequence[Path], folder:
     shots = zip(range(count), cycle(pictures), cycle(SHOT_MOVES), cycle(JOINS[-1:] + JOINS[:-1]))
     for index, path, move, join in shots:
         text += f"\n[[shot]]\nsource = {_quoted(path, folder)}\n"
+        if depth := depths[path]:
+            text += f"depth = {_quoted(depth, folder)}\n"
+        elif index == 0:
+            text += '# depth = "depth.png"  # real relief; `lightstudio depth` makes one\n'
         if index == 0:
-            text += '# depth = "depth.png"  # a depth map gives it real relief\n'
             text += f'{duration}transition = "gather"  # {", ".join(TRANSITIONS)}\n'
             text += f'camera.move = "{move}"  # {", ".join(MOVES)}\n'
         else:

@@ -7,7 +7,7 @@ from typing import Self
 
 from lightstudio.errors import InputError
 from lightstudio.media import ply
-from lightstudio.media.picture import Picture, read_picture
+from lightstudio.media.picture import NO_DEPTH_HINT, Picture, read_picture
 from lightstudio.media.points import Points
 from lightstudio.native import abi
 from lightstudio.native.device import Device
@@ -39,7 +39,7 @@ def read_source(source: Source) -> Picture | Points:
     if isinstance(path, Words):
         return picture_of(path)
     if not is_traced_file(path):
-        return read_picture(path, source.depth, source.mask)
+        return read_picture(path, source.depth, source.mask, source.reading)
     points, held = ply.read(path, source.points or source.cap)
     if source.points is None and held > source.cap:
         log.warning(
@@ -76,4 +76,6 @@ def _cloud(device: Device, source: Source) -> Cloud:
         raise InputError(f"{source.mask or source.name}: {error}") from None
     if isinstance(source.origin, Words):
         return Cloud.upload(device, lay_out_words(source.origin, contents, cloud.download()))
+    if contents.depth is None:
+        log.info(NO_DEPTH_HINT)
     return cloud

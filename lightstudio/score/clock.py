@@ -29,7 +29,9 @@ class Clock:
 
     def moment(self, time: Time) -> Fraction:
         """A time of the film. Beats and bars count from the music's start."""
-        return self.after(Fraction(0) if time.marker is None else self.downbeat, time)
+        return self.after(
+            self.downbeat if _LENGTH.fullmatch(time.marker or "") else Fraction(0), time
+        )
 
     def after(self, start: Fraction, time: Time) -> Fraction:
         """A length counts from `start`. A marker or a numbered bar is its own moment."""
@@ -52,7 +54,9 @@ class Clock:
                 return self._later(start, sign * Fraction(length[1]), length[2].lower())
             if place := _PLACE.fullmatch(time.marker):
                 return self._place(place[1], place[2])
-        return time.resolve(self.fps, self.markers)
+        moment = time.resolve(self.fps, self.markers)
+        is_marker = time.marker.lower() in map(str.lower, self.markers)
+        return moment if is_marker else start + sign * moment
 
     def _meter(self) -> Meter:
         if self.meter is None:

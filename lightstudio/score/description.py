@@ -5,6 +5,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Literal, get_args
 
+from lightstudio.media.picture import Reading
 from lightstudio.media.text.layout import Lettering
 from lightstudio.score.moves import Pose
 from lightstudio.score.units import Place, Size, Vector
@@ -41,6 +42,7 @@ class Source:
     points: int | None  # None takes all of a traced file, up to the cap
     cap: int
     thinning: int  # a draft draws one point in this many
+    reading: Reading | None = None
 
     @property
     def name(self) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from fractions import Fraction
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BeforeValidator, Field, GetCoreSchemaHandler, GetJsonSchemaHandler
 from pydantic_core import CoreSchema, core_schema
@@ -51,6 +51,7 @@ PLACES: dict[str, units.Place] = {
     "bottom": (0.5, 1),
     "bottom-right": (1, 1),
 }
+LONGEST_TEXT = 10_000
 TITLE_MARGIN = 0.06, 0.08
 FOCUS_NAMES = "subject", "near", "far"
 
@@ -157,6 +158,7 @@ def _title_place(value: object) -> units.Place:
 
 
 def _focus(value: object) -> object:
+    value = units.unquoted(value)
     if isinstance(value, str):
         return _name(value, "focus", FOCUS_NAMES)
     if isinstance(value, list):
@@ -165,6 +167,7 @@ def _focus(value: object) -> object:
 
 
 def _direction(value: object) -> description.Direction:
+    value = units.unquoted(value)
     if isinstance(value, str):
         return DIRECTIONS[_name(value, "direction", DIRECTIONS, " (or degrees, as a bare number)")]
     return direction_at(value)
@@ -190,7 +193,24 @@ def _text(value: object) -> str:
         raise ValueError(f"expected text in quotes, found {units.show(value)}")
     if not value.strip():
         raise ValueError("this text is empty: write some words, or remove it")
+    if len(value) > LONGEST_TEXT:
+        raise ValueError(f"this text has over {LONGEST_TEXT:,} characters: split it up")
     return value.strip("\r\n")
+
+
+def _switch(value: object) -> bool:
+    if (word := str(value).strip().lower()) not in ("true", "false"):
+        raise ValueError(f"expected true or false, found {units.show(value)}")
+    return word == "true"
+
+
+def parse_near_part(value: object) -> float | Literal["auto"] | None:
+    word = str(value).strip().lower()
+    if word in ("true", "auto", "false"):
+        return None if word == "false" else "auto"
+    if not isinstance(share := units.unquoted(value), int | float) or not 0 < share <= 1:
+        raise ValueError(f'{units.show(value)} is no part to keep: use "auto", or a share up to 1')
+    return float(share)
 
 
 def _track(value: object) -> int | str:
@@ -227,4 +247,9 @@ Tempo = Annotated[Fraction, Parsed(_bpm, type="number", minimum=1, maximum=1000)
 TypeSize = Annotated[float, Parsed(_type_size, shared="TypeSize", type=["number", "string"])]
 Text = Annotated[str, Parsed(_text, type="string", minLength=1)]
 MidiTrack = Annotated[int | str, Parsed(_track, type=["integer", "string"])]
+Switch = Annotated[bool, Parsed(_switch, type="boolean")]
+NearPart = Annotated[
+    float | Literal["auto"] | None,
+    Parsed(parse_near_part, anyOf=[{"enum": ["auto", True, False]}, between(0, 1).schema]),
+]
 FileName = Annotated[str, Field(min_length=1)]

@@ -1,24 +1,29 @@
 """Opens a score file, or writes the one-shot score of a bare picture."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-import tomli
 from pydantic import ValidationError
 
-from lightstudio.errors import InputError, reason
+from lightstudio.errors import InputError
+from lightstudio.media.depth import depth_beside
+from lightstudio.media.images import head_of
 from lightstudio.score import units
 from lightstudio.score.compile.film import compile_score
-from lightstudio.score.mistakes import Mistakes, at_line
+from lightstudio.score.description import is_traced_file
+from lightstudio.score.mistakes import Mistakes
 from lightstudio.score.model import Score
+from lightstudio.score.syntax import parse_tables, read_text
 from lightstudio.score.timeline import Timeline
 
 Parsed = TypeVar("Parsed")
 
 DRAFT_SHRINK = 2
+MOST_ENTRIES = 20_000
 
 
 @dataclass(frozen=True)
@@ -44,9 +49,9 @@ def _option(parse: Callable[[object], Parsed], value: object) -> Parsed | None:
 def load_timeline(path: Path, overrides: Overrides | None = None) -> Timeline:
     if not path.is_file():
         raise InputError(f"{path}: there is no such file: name a score, a picture or a traced file")
-    text = _read_text(path) if path.suffix.lower() == ".toml" else None
-    tables = {"shot": [{"source": path.name}]} if text is None else _parse_toml(path, text)
-    mistakes = Mistakes(path, text or "")
+    is_score = _is_score(path)
+    mistakes = Mistakes(path, read_text(path) if is_score else "")
+    tables = parse_tables(mistakes) if is_score else _bare(path)
     score = _validate(tables, mistakes)
 
     overrides = overrides or Overrides()
@@ -64,28 +69,26 @@ def _halved(side: int) -> int:
     return max(units.round_to_even(Fraction(side, DRAFT_SHRINK)), units.SMALLEST_SIDE)
 
 
-def _read_text(path: Path) -> str:
-    try:
-        return path.read_text("utf-8-sig")
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {reason(error)}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: this is not UTF-8 text: save the score as UTF-8") from None
+def _is_score(path: Path) -> bool:
+    """Editors add .txt to a name, so the contents count too."""
+    if path.suffix.lower() == ".toml":
+        return True
+    head = head_of(path, 1 << 16).replace(b"\0", b"")
+    return bool(re.search(rb"(?m)^(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[ \t]*\[\[shot\]\]", head))
 
 
-def _parse_toml(path: Path, text: str) -> dict[str, Any]:
-    try:
-        return tomli.loads(text)
-    except tomli.TOMLDecodeError as error:
-        excerpt = text.split("\n")[error.lineno - 1]
-        message = f"this is not valid TOML: {error.msg} at column {error.colno}"
-        raise InputError(at_line(path, error.lineno, excerpt, message)) from None
-    except (RecursionError, ValueError) as error:
-        raise InputError(f"{path}: this is not valid TOML: {error}") from None
+def _bare(picture: Path) -> dict[str, Any]:
+    depth = None if is_traced_file(picture) else depth_beside(picture)
+    return {"shot": [{"source": picture.name} | ({"depth": depth.name} if depth else {})]}
 
 
 def _validate(tables: dict[str, Any], mistakes: Mistakes) -> Score:
     """Notes each wrong key and goes on without it, so that later checks still find the rest."""
+    for name in "shot", "text":
+        if isinstance(entries := tables.get(name), list) and len(entries) > MOST_ENTRIES:
+            raise InputError(
+                f"{mistakes.path}: it has over {MOST_ENTRIES:,} of [[{name}]]: split the film"
+            )
     try:
         return Score.model_validate(tables)
     except ValidationError as invalid:

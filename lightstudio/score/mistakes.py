@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import get_args
 
@@ -24,6 +25,7 @@ _HOMES: dict[KeyPath, str] = {
     ("shot", "camera"): "in a shot's camera = { ... }",
     ("look", "light"): "in a look's light = { ... }",
     ("music",): "under [music]",
+    (): "at the top of the score, above the first table",
     ("text",): "under [[text]]",
     ("shot", "transition"): "in a shot's transition = { ... }",
     ("shot", "react"): "in a shot's react = { ... }",
@@ -35,7 +37,6 @@ _EXPECTED = {
     "string_type": "a file name in quotes",
     "string_too_short": "a file name",
     "too_short": "at least one entry",
-    "bool_type": "true or false",
 }
 
 
@@ -43,12 +44,25 @@ class Mistakes:
     def __init__(self, path: Path, text: str = "") -> None:
         self.path, self.text = path, text
         self._found: dict[tuple[KeyPath, str], None] = {}
+        self._on_lines: list[tuple[int, str]] = []
+        self._valid_text = ""
+
+    def locate_in(self, valid_text: str) -> None:
+        """The score with its slips mended, line for line."""
+        self._valid_text = valid_text
+
+    @cached_property
+    def _lines(self) -> Lines:
+        return Lines(self._valid_text)
+
+    def add_on_line(self, line: int, message: str) -> None:
+        self._on_lines.append((line, message))
 
     def add(self, key: KeyPath, message: str) -> None:
         self._found[key, message] = None
 
     def warn(self, key: KeyPath, message: str) -> None:
-        log.warning(f"{self.path}:{Lines(self.text).of(key)}: {message}")
+        log.warning(f"{self.path}:{self._lines.of(key)}: {message}")
 
     def has(self, key: KeyPath) -> bool:
         return any(key == wrong[: len(key)] for wrong, _ in self._found)
@@ -70,11 +84,12 @@ class Mistakes:
             self.add(error["loc"], _explain(error))
 
     def as_error(self) -> InputError:
-        lines, text = Lines(self.text), self.text.split("\n")
-        located = sorted((lines.of(key) or 0, message) for key, message in self._found)
+        text = self.text.split("\n")
+        by_key = ((self._lines.of(key) or 0, message) for key, message in self._found)
+        located = sorted([*self._on_lines, *by_key])
         return InputError(
             "\n".join(
-                at_line(self.path, line, text[line - 1], message)
+                _at_line(self.path, line, text[line - 1], message)
                 if line
                 else f"{self.path}: {message}"
                 for line, message in located
@@ -82,11 +97,11 @@ class Mistakes:
         )
 
     def raise_if_any(self) -> None:
-        if self._found:
+        if self._found or self._on_lines:
             raise self.as_error()
 
 
-def at_line(path: Path, line: int, excerpt: str, message: str) -> str:
+def _at_line(path: Path, line: int, excerpt: str, message: str) -> str:
     return f"{path}:{line}: {message}\n    {excerpt.strip()[:200]}"
 
 
@@ -103,6 +118,12 @@ def _explain(error: ErrorDetails) -> str:
         and path[2] in TRANSITIONS
     ):
         return f'unknown key "{path[2]}": write transition = "{path[2]}", or exit = "{path[2]}"'
+    if (
+        kind == "extra_forbidden"
+        and path[-1] in ("camera", "transition", "react")
+        and len(path) == 1
+    ):
+        return f'unknown table "{path[0]}": it belongs to a shot, so write [shot.{path[0]}]'
     if kind == "extra_forbidden":
         homes = (
             f"it belongs {home}" for table, home in _HOMES.items() if path[-1] in _keys_of(table)

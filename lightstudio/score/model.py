@@ -39,11 +39,11 @@ ANCHORS = {"top": 0, "middle": 0.5, "bottom": 1}
 
 
 def _known_format(value: object) -> int:
-    if type(value) is not int or value != FORMAT:
+    if isinstance(value, bool) or units.unquoted(value) != FORMAT:
         raise ValueError(
             f"this lightstudio reads format {FORMAT}, not {units.show(value)}: upgrade lightstudio"
         )
-    return value
+    return FORMAT
 
 
 def _key(note: str, default: object = None) -> Any:
@@ -172,6 +172,11 @@ class ShotTable(TypeTable):
     source: FileName | None = _key("A picture or a traced file.")
     depth: FileName | None = _key("A depth map, in which larger is nearer.")
     mask: FileName | None = _key("White keeps.")
+    invert_depth: fields.Switch | None = _key("Larger is farther, as in LiDAR millimetres.")
+    invert_mask: fields.Switch | None = _key("Black keeps.")
+    keep_near: fields.NearPart = _key(
+        'Cuts a mask from the depth: "auto", or a share of its range.'
+    )
     size: fields.TypeSize | None = _key("Of text, as a share of the frame's shorter side.")
     color: Colour | None = _key("Of text.")
     tracking: Annotated[float, within("tracking")] | None = _key("Ems added between letters.")
@@ -229,7 +234,7 @@ class FilmTable(Table):
         "Motion blur, as an angle: 180 is a film camera's."
     )
     seed: Annotated[int, whole(0, 0xFFFF_FFFF)] = _key("Chooses sparkle, stars and flows.", 0)
-    loop: bool = _key("Makes the end run into the start.", False)
+    loop: fields.Switch = _key("Makes the end run into the start.", False)
     max_points: Annotated[int, whole(1, MOST_POINTS)] = _key("The cap on a shot.", DEFAULT_CAP)
 
 

@@ -40,7 +40,20 @@ def round_to_even(length: Fraction) -> int:
     return 2 * round_half_up(length / 2)
 
 
+def unquoted(value: object) -> object:
+    """A number in quotes as that number, and anything else as it is."""
+    if not isinstance(value, str) or len(value) > 40:
+        return value
+    text = re.sub(r"(?<=\d)_(?=\d)", "", value.strip())
+    if re.fullmatch(r"[-+]?\d+", text):
+        return int(text)
+    return float(text) if re.fullmatch(rf"[-+]?(?:{_DECIMAL})(?:[eE][-+]?\d+)?", text) else value
+
+
 def parse_number(value: object) -> float:
+    value = unquoted(value)
+    if isinstance(value, str) and re.fullmatch(r"\s*-?\d+,[\d,]+\s*", value):
+        raise ValueError(f'"{value}" has a comma: write a number as 0.5 or 300_000')
     if isinstance(value, bool) or not isinstance(value, Real):
         raise ValueError(f"expected a number, found {show(value)}")
     with suppress(OverflowError):
@@ -77,8 +90,17 @@ class Time:
             return self.seconds + self.frames / fps
         if self.marker in markers:
             return markers[self.marker]
+        if (loose := _time_from_text(_loosely(self.marker))).marker is None and loose.seconds >= 0:
+            return parse_time(_loosely(self.marker)).resolve(fps, markers)
+        if len(alike := [name for name in markers if name.lower() == self.marker.lower()]) == 1:
+            return markers[alike[0]]
         fix = suggest(self.marker, markers) if markers else 'write 2.5, "500ms", "48f" or "1:02.5"'
         raise ValueError(f'"{self.marker}" is neither a time nor a marker: {fix}')
+
+
+def _loosely(text: str) -> str:
+    """Other spellings of units count only where no marker has that name."""
+    return re.sub(r"frames?$", "f", re.sub(r"sec(ond)?s?$", "s", text.lower()))
 
 
 def parse_offset(value: object) -> tuple[int, Time]:
@@ -141,12 +163,13 @@ def parse_size(value: object) -> Size:
 
 
 def _size_from(value: object) -> Size:
-    if isinstance(value, list | tuple) and [type(side) for side in value] == [int, int]:
-        return value[0], value[1]
+    match [unquoted(side) for side in value] if isinstance(value, list | tuple) else None:
+        case [int(width), int(height)]:
+            return width, height
     text = value.strip().lower() if isinstance(value, str) else ""
     if text in NAMED_SIZES:
         return NAMED_SIZES[text]
-    if match := re.fullmatch(r"(\d+)\s*[x\N{MULTIPLICATION SIGN}]\s*(\d+)", text):
+    if match := re.fullmatch(r"(\d{1,9})\s*[x\N{MULTIPLICATION SIGN}]\s*(\d{1,9})", text):
         return int(match[1]), int(match[2])
     if match := re.fullmatch(rf"({_DECIMAL}):({_DECIMAL})", text):
         across, down = Fraction(match[1]), Fraction(match[2])
@@ -165,16 +188,17 @@ def parse_vector(value: object) -> Vector:
 
 def parse_colour(value: object) -> Vector:
     """In linear light."""
-    if not isinstance(value, str) or not re.fullmatch(r"#(?:[0-9a-fA-F]{3}){1,2}", value):
+    if not isinstance(value, str) or not re.fullmatch(r"\s*#?(?:[0-9a-fA-F]{3}){1,2}\s*", value):
         raise ValueError(f'{show(value)} is not a colour: write "#ffcc00" or "#fc0"')
-    digits = value[1:] if len(value) == 7 else "".join(2 * digit for digit in value[1:])
+    digits = value.strip().removeprefix("#")
+    digits = digits if len(digits) == 6 else "".join(2 * digit for digit in digits)
     red, green, blue = (exact.srgb_to_linear(level / 255) for level in bytes.fromhex(digits))
     return red, green, blue
 
 
 def parse_share(value: object) -> float:
     """Of the frame's shorter side. Pixels are those of 1080p, so that a film can be resized."""
-    if not isinstance(value, str):
+    if not isinstance(value, str) or unquoted(value) is not value:
         return parse_number(value)
     if match := re.fullmatch(rf"({_DECIMAL})\s*(%|px)", value.strip().lower()):
         return parse_number(float(match[1])) / (100 if match[2] == "%" else 1080)

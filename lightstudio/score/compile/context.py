@@ -10,10 +10,10 @@ from lightstudio.score.fields import LIMITS
 from lightstudio.score.lines import KeyPath
 from lightstudio.score.mistakes import Mistakes
 from lightstudio.score.model import Score
+from lightstudio.score.paths import find_file, why_not_found
 from lightstudio.score.reactions import Listener
 from lightstudio.score.units import Time
 
-PATH_RULE = "paths start at the score's folder"
 ROUND_TRIP = (
     "in a loop these keys play there and back, at twice the speed: "
     "to keep their times, end them earlier or on their first value"
@@ -85,13 +85,11 @@ class Context:
                 self.mistakes.warn((*here, name), f"{name} does nothing {why}")
 
     def file(self, name: str, key: KeyPath) -> Path:
-        path = self.mistakes.path.parent / name
-        try:
-            found = path.is_file()
-        except (OSError, ValueError):
-            found = False
-        if not found and not self.mistakes.has(key):
-            fix = "name a font's file, not its family" if "font" in key and not path.suffix else ""
-            self.mistakes.add(key, f"there is no file {path}: {fix or PATH_RULE}")
-        self.files.add(path)
-        return path
+        folder = self.mistakes.path.parent
+        if path := find_file(folder, name):
+            self.files.add(path)
+        elif not self.mistakes.has(key):
+            is_family = "font" in key and not Path(name).suffix
+            family = f'there is no file "{name}": name a font\'s file, not its family'
+            self.mistakes.add(key, family if is_family else why_not_found(folder, name))
+        return path or folder / name

@@ -10,7 +10,7 @@ from lightstudio.score.compile.shots import compile_shot
 from lightstudio.score.compile.spans import compile_spans
 from lightstudio.score.compile.text import compile_titles
 from lightstudio.score.mistakes import Mistakes
-from lightstudio.score.model import FilmTable, Score
+from lightstudio.score.model import FilmTable, LookTable, Score
 from lightstudio.score.music import Music
 from lightstudio.score.timeline import Timeline
 from lightstudio.score.units import Size, parse_time
@@ -63,5 +63,8 @@ def _resolve_markers(context: Context) -> None:
     for name, time in sorted(markers.items(), key=lambda pair: pair[1].marker in markers):
         with context.mistakes.at("markers", name):
             context.clock.markers[name] = context.clock.moment(time)
+            if name in FilmTable.model_fields or name in LookTable.model_fields:
+                note = f'under [markers], "{name}" is a marker: for the setting, move it up'
+                context.mistakes.warn(("markers", name), note)
             if parse_time(name).marker != name:
                 raise ValueError(f'the name "{name}" reads as a time: start it with a letter')

@@ -12,7 +12,7 @@ from lightstudio.score.model import ReactTable
 from lightstudio.score.music import Music, song_parts
 from lightstudio.score.reactions import SIGNALS, Listener
 from lightstudio.score.shot import Reaction, Span
-from lightstudio.score.units import show
+from lightstudio.score.units import show, unquoted
 
 LONGEST_DECAY = 60
 
@@ -102,7 +102,8 @@ def _chosen(song: Song, wanted: list[int | str] | None) -> tuple[Note, ...]:
         matches = [
             part
             for number, part in enumerate(parts, 1)
-            if entry == number or str(entry).casefold().strip() == part.name.casefold() != ""
+            if unquoted(entry) == number
+            or str(entry).casefold().strip() == part.name.casefold() != ""
         ]
         if not matches:
             names = [part.name for part in parts if part.name]

@@ -5,6 +5,7 @@ from fractions import Fraction
 from functools import partial
 from pathlib import Path
 
+from lightstudio.media.picture import Reading
 from lightstudio.score.compile.context import ROUND_TRIP, Context
 from lightstudio.score.compile.music import compile_reactions
 from lightstudio.score.compile.text import compile_words
@@ -16,7 +17,7 @@ from lightstudio.score.music import Music
 from lightstudio.score.path import CameraPath
 from lightstudio.score.shot import Rig, Shot, Span, Tracks
 
-PICTURE_KEYS = "depth", "mask", "density"
+PICTURE_KEYS = "depth", "mask", "density", "invert_depth", "invert_mask", "keep_near"
 TYPE_KEYS = *TypeTable.model_fields, "size", "color", "tracking"
 WORD_POINTS = 60_000
 
@@ -132,6 +133,8 @@ def _source(context: Context, shot: ShotTable, style: Style, here: KeyPath) -> S
         why = "{} is for a shot of words, and this one has a source: a title goes in [[text]]"
         _refuse(context, shot, here, TYPE_KEYS, why)
         origin = context.file(shot.source, (*here, "source"))
+    if not shot.depth and origin.suffix.lower() not in (".heic", ".heif", ".ply"):
+        context.unused(shot, here, "invert_depth", "without a depth map")
     if is_traced_file(origin):
         why = "a traced file has its {} already: remove this, or trace it again"
         _refuse(context, shot, here, PICTURE_KEYS, why)
@@ -145,4 +148,5 @@ def _source(context: Context, shot: ShotTable, style: Style, here: KeyPath) -> S
         points,
         cap,
         context.thinning,
+        Reading(bool(shot.invert_depth), bool(shot.invert_mask), shot.keep_near),
     )

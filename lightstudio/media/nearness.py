@@ -1,0 +1,104 @@
+"""From a depth map's own numbers to 16-bit nearness with no holes."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+FLAT = 40000  # the nearness that lies on the picture's own plane
+MOST_HOLES = 0.25  # more zeros than this are a cut-out's background
+LARGEST = 1e30
+
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+
+
+def nearness_of(values: NDArray[Any], known: Flags, larger_is_farther: bool) -> NDArray[np.uint16]:
+    with np.errstate(all="ignore"):
+        depth = np.clip(values.astype(np.float64), -LARGEST, LARGEST)
+    if larger_is_farther and values.dtype.itemsize > 1 and _is_distance(depth[known]):
+        # Nearness runs as 1 / distance does, and a sensor writes 0 where it saw nothing.
+        known = known & (depth > 0)
+        depth = 1 / np.maximum(depth, 1 / LARGEST)
+    elif larger_is_farther:
+        known, depth = known & ~_marks_holes(depth, known, zero=False), -depth
+    else:
+        known = known & ~_marks_holes(depth, known, zero=True)
+    if not known.all():
+        depth[~known] = np.inf
+        depth = _fill_rows(_fill_rows(depth).T).T
+    return _spread(depth)
+
+
+def _is_distance(values: Floats) -> bool:
+    """As against a map that was scaled to start at 0."""
+    positive = np.sort(values[values > 0])
+    plenty = len(positive) > 0 and len(np.unique(values[values < 0])) <= 1
+    return plenty and bool(20 * positive[len(positive) // 1000] > positive[len(positive) // 2])
+
+
+def _marks_holes(depth: Floats, known: Flags, zero: bool) -> Flags:
+    """Where it has a value that stands for "no data": far from all the rest, such as -9999."""
+    values, marks = depth[known], np.zeros(depth.shape, bool)
+    lowest, highest = values.min(), values.max()
+    rest = values[(values > lowest) & (values < highest)]
+    if len(rest) == 0 or (span := rest.max() - rest.min()) == 0:
+        return marks
+    gap = rest.min() - lowest
+    # Stereo writes 0 where it found no match. A painted map's few levels say nothing of the kind.
+    few_zeros = zero and lowest == 0 and np.count_nonzero(values == 0) < MOST_HOLES * len(values)
+    if gap > 10 * span or (few_zeros and gap > span / 20 and len(np.unique(rest)) > 40):
+        marks |= depth == lowest
+    if highest - rest.max() > 10 * span:
+        marks |= depth == highest
+    return marks
+
+
+def _fill_rows(depth: Floats) -> Floats:
+    """A hole takes the farther of its two ends: most holes are background that a subject hid."""
+    known, columns = np.isfinite(depth), np.arange(depth.shape[1])
+    before = np.maximum.accumulate(np.where(known, columns, 0), axis=1)
+    after = np.minimum.accumulate(np.where(known, columns, columns[-1])[:, ::-1], axis=1)[:, ::-1]
+    return np.minimum(np.take_along_axis(depth, before, 1), np.take_along_axis(depth, after, 1))
+
+
+def _spread(depth: Floats) -> NDArray[np.uint16]:
+    # A few wild values must not flatten everything else.
+    ordered = np.sort(depth, axis=None)
+    low, high = ordered[ordered.size // 200], ordered[-1 - ordered.size // 200]
+    margin = (high - low) / 10 if high > low else np.inf
+    low, high = max(low - margin, ordered[0]), min(high + margin, ordered[-1])
+    if high <= low:
+        return np.full(depth.shape, FLAT, np.uint16)
+    nearness = (np.clip(depth, low, high) - low) / (high - low)
+    return np.ascontiguousarray(np.rint(nearness * 65535), np.uint16)
+
+
+def seems_like_distance(values: NDArray[Any], nearness: NDArray[np.uint16]) -> bool:
+    """Whole millimetres of a room, or a ground that would be farther than the sky."""
+    if (
+        values.dtype.kind in "iu"
+        and values.max() < 16_000
+        and (positive := values[values > 0]).size
+        and positive.min() >= 256
+    ):
+        return True
+    band = max(len(nearness) // 5, 1)
+    top, bottom = (int(rows.sum(dtype=np.int64)) for rows in (nearness[:band], nearness[-band:]))
+    return bool(top - bottom > 0.3 * 65535 * band * nearness.shape[1])
+
+
+def near_part(nearness: NDArray[np.uint16], share: float | None) -> NDArray[np.uint8]:
+    """A soft mask of the nearest share of the depth's range. None finds the clearest divide."""
+    limit = _clearest_divide(nearness) if share is None else round((1 - share) * 65535)
+    return np.clip((nearness.astype(np.int32) - limit) // 8 + 255, 0, 255).astype(np.uint8)
+
+
+def _clearest_divide(nearness: NDArray[np.uint16]) -> int:
+    """Otsu's threshold, in the middle of the gap where there is one."""
+    counts = np.bincount(nearness.reshape(-1) >> 8, minlength=256)
+    below, mass = np.cumsum(counts).astype(float), np.cumsum(counts * np.arange(256)).astype(float)
+    apart = mass[-1] * below - mass * below[-1]
+    merit = apart * apart / np.maximum(below * (below[-1] - below), 1)
+    best = np.flatnonzero(merit == merit.max())
+    return 256 * (int(best[0] + best[-1]) // 2 + 1) if merit.any() else 0

@@ -1,0 +1,49 @@
+"""Finds the file that a score names, however its path was typed."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from difflib import get_close_matches
+from pathlib import Path
+
+_ESCAPES = {"\n": "\\n", "\t": "\\t", "\r": "\\r", "\b": "\\b", "\f": "\\f", "\x1b": "\\e"}
+
+
+def _spellings(name: str) -> Iterator[str]:
+    yield name
+    slashed = os.path.expanduser(name.replace("\\", "/").strip())  # noqa: PTH111
+    # WSL keeps Windows' drives under /mnt.
+    slashed = re.sub("^([A-Za-z]):/", lambda drive: f"/mnt/{drive[1].lower()}/", slashed)
+    # macOS stores accents apart from their letters.
+    yield from (unicodedata.normalize(form, slashed) for form in ("NFC", "NFD"))
+
+
+def _is_file(path: Path) -> bool:
+    try:
+        return path.is_file()
+    except (OSError, ValueError):
+        return False
+
+
+def find_file(folder: Path, name: str) -> Path | None:
+    if "\0" in name:
+        return None
+    return next(filter(_is_file, (folder / spelling for spelling in _spellings(name))), None)
+
+
+def why_not_found(folder: Path, name: str) -> str:
+    if escape := next((_ESCAPES[letter] for letter in name if letter in _ESCAPES), None):
+        return f"in double quotes, {escape} in this path is an escape: write / or use single quotes"
+    if "\0" in name or re.match(r"\w{2,}://", name):
+        return f"{name!r} is not a file on this machine: save it beside the score, and name that"
+    path = folder / list(_spellings(name))[1]
+    try:
+        if path.is_dir():
+            return f"{path} is a folder: name a file in it"
+        siblings = {file.name.lower(): file.name for file in path.parent.iterdir()}
+    except (OSError, ValueError):
+        siblings = {}
+    near = get_close_matches(path.name.lower(), siblings, n=1, cutoff=0.8)
+    fix = f'did you mean "{siblings[near[0]]}"?' if near else "paths start at the score's folder"
+    return f"there is no file {path}: {fix}"
