@@ -1,0 +1,3 @@
+"""Depth estimated from one picture by Depth Anything V2. It needs the optional `depth` extra."""
+
+DEFAULT_MODEL = "onnx-community/depth-anything-v2-small"
