@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import click
 
-from lightstudio.cli import checking, doctor, making, starting, tracing
+from lightstudio.cli import checking, depth, doctor, making, starting, tracing
 from lightstudio.cli.console import say, show_notes
 from lightstudio.errors import LightstudioError, reason
 
@@ -17,6 +17,7 @@ STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT
 @click.group(
     commands=[
         starting.init,
+        depth.depth,
         making.render,
         tracing.trace,
         making.still,

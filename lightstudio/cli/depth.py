@@ -1,0 +1,71 @@
+"""The command that estimates a picture's depth."""
+
+import os
+from pathlib import Path
+
+import click
+
+from lightstudio.cli.console import say, set_quiet
+from lightstudio.cli.options import PATH, output_option
+from lightstudio.errors import InputError, unreadable
+from lightstudio.media.estimation import DEFAULT_MODEL
+
+
+@click.command()
+@click.argument("pictures", type=PATH, nargs=-1, required=True)
+@click.option(
+    "--model",
+    default=DEFAULT_MODEL,
+    metavar="MODEL",
+    help=f"An .onnx file, a folder or a Hugging Face name. Default: {DEFAULT_MODEL}.",
+)
+@output_option("The PNG to write. Default: photo.depth.png, beside photo.jpg.")
+@click.option("--force", is_flag=True, help="Replace a depth map that is there already.")
+@click.option("--quiet", is_flag=True, help="Print only warnings and errors.")
+def depth(
+    pictures: tuple[Path, ...], model: str, output: Path | None, force: bool, quiet: bool
+) -> None:
+    """Estimate depth maps for some pictures.
+
+    This needs the depth extra. The default model, Depth Anything V2 Small, is under Apache-2.0;
+    the larger ones are for non-commercial use only.
+    """
+    from lightstudio.media.estimation.depth_map import depth_png
+    from lightstudio.media.estimation.network import Network
+    from lightstudio.output.staging import staged_output
+
+    set_quiet(quiet)
+    # The names are checked before the model loads, which may take a download.
+    targets = _targets(pictures, output)
+    staged = {target: staged_output(target, ".png", pictures) for target in targets.values()}
+    for target in staged:
+        if target.exists() and not force:
+            raise InputError(
+                f"{target} is there already: choose another name with -o, or add --force"
+            )
+    network = Network(model)
+    for picture, target in targets.items():
+        with staged[target] as file:
+            file.write_bytes(depth_png(picture, network))
+        if not quiet:
+            say(f"wrote {target}")
+
+
+def _targets(pictures: tuple[Path, ...], output: Path | None) -> dict[Path, Path]:
+    if output and len(pictures) > 1:
+        raise InputError("-o names one file: give one picture, or leave -o out")
+    targets: dict[Path, Path] = {}
+    claimed: dict[str, Path] = {}
+    for picture in pictures:
+        try:
+            picture.open("rb").close()
+        except OSError as error:
+            raise unreadable(picture, error) from None
+        target = output or picture.with_name(f"{picture.stem}.depth.png")
+        first = claimed.setdefault(os.path.realpath(target), picture)
+        if not first.samefile(picture):
+            raise InputError(
+                f"{target} would be the map of both {first} and {picture}: rename one of them"
+            )
+        targets.setdefault(first, target)
+    return targets
