@@ -194,7 +194,7 @@ def test_texture_does_not_leak_into_flat_or_sloping_depth():
 
 def test_measured_depth_comes_back_closer_than_by_bilinear():
     guide = Image.fromarray(read_picture(PHOTO).rgb)
-    truth = np.float32(read_depth(DISPARITY) / 65535)
+    truth = np.float32(read_depth(DISPARITY).nearness / 65535)
     coarse = np.asarray(Image.fromarray(truth).resize((185, 125), Image.Resampling.BOX))
     error = np.abs(upsample(coarse, guide) - truth).mean()
     assert error < 0.75 * np.abs(bilinear(coarse, guide.size) - truth).mean()
