@@ -6,7 +6,7 @@
 #define LS_API __attribute__((visibility("default")))
 
 enum {
-  LS_ABI_VERSION = 2,
+  LS_ABI_VERSION = 3,
   LS_MAX_POINTS = 1 << 20, // also the length of the blue-noise ranking
   LS_MAX_STARS = 1024,
   LS_MAX_LEVELS = 13,
@@ -21,7 +21,7 @@ enum {
 
 typedef enum { LS_OK, LS_FAILED } ls_status;
 typedef enum { LS_STYLE_LIGHT, LS_STYLE_PHOTO } ls_style;
-typedef enum { LS_PACK_RGB, LS_PACK_YUV420 } ls_packing;
+typedef enum { LS_PACK_RGB, LS_PACK_YUV420, LS_PACK_RGBA } ls_packing;
 
 // A cloud is one array of `count` floats for each of these. Colours are linear.
 typedef enum {
@@ -272,6 +272,7 @@ typedef struct {
   ls_layer layer;
   const float* under; // another layer, flattened, or null
   int32_t under_style;
+  int32_t transparent; // the top byte of a pixel holds the photos' alpha, and not 255
   float background[3]; // linear
   uint32_t* pixels;    // out: sRGB, red in the low byte, in rows padded to an even width
 } ls_finish_args;

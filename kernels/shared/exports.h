@@ -35,13 +35,17 @@ template <class Work> void in_style(const ls_pyramid& pyramid, Work work) {
   }
 }
 
-template <template <int> class Work, class Args>
-void read_layer(ls_context& device, const Args& args) {
-  const ls_pyramid& pyramid = args.layer.pyramid;
-  in_style(pyramid, [&](auto style) {
-    device.each(pyramid.level[1].width, pyramid.level[0].height,
-                Work<decltype(style)::value>{args});
-  });
+template <class Work> void read_layer(ls_context& device, const Work& work) {
+  const ls_pyramid& pyramid = work.args.layer.pyramid;
+  device.each(pyramid.level[1].width, pyramid.level[0].height, work);
+}
+
+template <int Style, bool Transparent> void finish(ls_context& device, const ls_finish_args& args) {
+  if (args.under) {
+    read_layer(device, FinishTwo<Style, Transparent>{args});
+  } else {
+    read_layer(device, Finish<Style, Transparent>{args});
+  }
 }
 
 inline void run_survey(ls_context& device, const ls_survey_args& args) { survey(device, args); }
@@ -71,14 +75,15 @@ inline void run_collapse(ls_context& device, const ls_collapse_args& args) {
 }
 
 inline void run_flatten(ls_context& device, const ls_flatten_args& args) {
-  read_layer<Flatten>(device, args);
+  in_style(args.layer.pyramid,
+           [&](auto style) { read_layer(device, Flatten<decltype(style)::value>{args}); });
 }
+
 inline void run_finish(ls_context& device, const ls_finish_args& args) {
-  if (args.under) {
-    read_layer<FinishTwo>(device, args);
-  } else {
-    read_layer<Finish>(device, args);
-  }
+  in_style(args.layer.pyramid, [&](auto style) {
+    constexpr int STYLE = decltype(style)::value;
+    (args.transparent ? finish<STYLE, true> : finish<STYLE, false>)(device, args);
+  });
 }
 
 inline void run_title(ls_context& device, const ls_title_args& args) {
@@ -88,6 +93,8 @@ inline void run_title(ls_context& device, const ls_title_args& args) {
 inline void run_pack(ls_context& device, const ls_pack_args& args) {
   if (args.packing == LS_PACK_YUV420) {
     device.each(args.width / 2, args.height / 2, PackYuv420{args});
+  } else if (args.packing == LS_PACK_RGBA) {
+    device.each(args.width, args.height, PackRgba{args});
   } else {
     device.each(args.width, args.height, PackRgb{args});
   }

@@ -97,11 +97,25 @@ LS_SHARED Vec3 composite(Rgba pixel, Rgba under, int under_style, Vec3 backgroun
   return light_over(light, photo_over(photos, background));
 }
 
-LS_SHARED uint32_t encode_pixel(Vec3 shown, int x, int y) {
+// Alpha takes the sRGB curve too, so that dividing by it gives a fading photo its own colours.
+template <bool Transparent> LS_SHARED uint32_t encode_pixel(Vec3 shown, float alpha, int x, int y) {
   float noise = dither(x, y);
+  uint32_t top = Transparent ? uint32_t(round_within(srgb_level(alpha) + noise, 255.0f)) : 255u;
   return uint32_t(round_within(srgb_level(shown.x) + noise, 255.0f) |
                   round_within(srgb_level(shown.y) + noise, 255.0f) << 8 |
-                  round_within(srgb_level(shown.z) + noise, 255.0f) << 16);
+                  round_within(srgb_level(shown.z) + noise, 255.0f) << 16) |
+         top << 24;
+}
+
+// Light has no alpha of its own, so it gets the least that can carry its colour.
+LS_SHARED uint32_t alpha_of(uint32_t pixel) {
+  uint32_t alpha = pixel >> 24;
+  LS_UNROLL
+  for (int shift = 0; shift < 24; shift += 8) {
+    uint32_t level = pixel >> shift & 255;
+    alpha = level > alpha ? level : alpha;
+  }
+  return alpha;
 }
 
 template <int Style> struct Flatten {
@@ -114,26 +128,30 @@ template <int Style> struct Flatten {
   }
 };
 
-template <int Style> struct Finish {
+template <int Style, bool Transparent> struct Finish {
   ls_finish_args args;
+
+  LS_SHARED uint32_t finished(Rgba pixel, Vec3 background, int x, int y) const {
+    return encode_pixel<Transparent>(composite<Style>(pixel, background), pixel.alpha, x, y);
+  }
 
   LS_SHARED void operator()(int pair, int y) const {
     PixelPair pixels = layer_pair<Style>(args.layer, pair, y);
     uint32_t* out = args.pixels + 2 * (y * args.layer.pyramid.level[1].width + pair);
     Vec3 background = vec3(args.background);
-    out[0] = encode_pixel(composite<Style>(pixels.left, background), 2 * pair, y);
-    out[1] = encode_pixel(composite<Style>(pixels.right, background), 2 * pair + 1, y);
+    out[0] = finished(pixels.left, background, 2 * pair, y);
+    out[1] = finished(pixels.right, background, 2 * pair + 1, y);
   }
 };
 
-template <int Style> struct FinishTwo {
+template <int Style, bool Transparent> struct FinishTwo {
   ls_finish_args args;
 
   LS_SHARED uint32_t finished(Rgba pixel, int x, int y) const {
     const float* under = args.under + 4 * (2 * y * args.layer.pyramid.level[1].width + x);
-    return encode_pixel(
+    return encode_pixel<Transparent>(
         composite<Style>(pixel, {vec3(under), under[3]}, args.under_style, vec3(args.background)),
-        x, y);
+        pixel.alpha + under[3], x, y);
   }
 
   LS_SHARED void operator()(int pair, int y) const {
@@ -152,10 +170,10 @@ struct Title {
     constexpr uint32_t OPAQUE = 255u << 16;
     uint32_t* pixel = args.pixels + (args.top + y) * args.stride + args.left + x;
     uint32_t alpha = args.coverage[y * args.width + x] * uint32_t(args.opacity), blended = 0;
+    uint32_t ink = args.colour | 255u << 24, behind = (*pixel & 0xffffff) | alpha_of(*pixel) << 24;
     LS_UNROLL
-    for (int shift = 0; shift < 24; shift += 8) {
-      uint32_t sum =
-          (args.colour >> shift & 255) * alpha + (*pixel >> shift & 255) * (OPAQUE - alpha);
+    for (int shift = 0; shift < 32; shift += 8) {
+      uint32_t sum = (ink >> shift & 255) * alpha + (behind >> shift & 255) * (OPAQUE - alpha);
       blended |= (sum + OPAQUE / 2) / OPAQUE << shift;
     }
     *pixel = blended;
@@ -171,6 +189,21 @@ struct PackRgb {
     out[0] = uint8_t(pixel);
     out[1] = uint8_t(pixel >> 8);
     out[2] = uint8_t(pixel >> 16);
+  }
+};
+
+// Straight alpha, from a frame finished on black. It divides sRGB levels, since those are what
+// browsers and editors blend.
+struct PackRgba {
+  ls_pack_args args;
+
+  LS_SHARED void operator()(int x, int y) const {
+    uint32_t pixel = args.pixels[y * (args.width + (args.width & 1)) + x];
+    uint32_t alpha = alpha_of(pixel), divisor = alpha ? alpha : 1, straight = alpha << 24;
+    LS_UNROLL
+    for (int shift = 0; shift < 24; shift += 8)
+      straight |= ((pixel >> shift & 255) * 255 + alpha / 2) / divisor << shift;
+    reinterpret_cast<uint32_t*>(args.bytes)[y * args.width + x] = straight;
   }
 };
 

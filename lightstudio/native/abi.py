@@ -4,7 +4,7 @@ from ctypes import Structure, c_float, c_int32, c_uint32, c_void_p
 from enum import IntEnum
 from typing import Any
 
-VERSION = 2
+VERSION = 3
 RANKS = 1 << 20
 MAX_STARS = 1024
 MAX_LEVELS = 13
@@ -27,6 +27,7 @@ STAMP_SUM = 1 << 16  # of a stamp's weights
 class Packing(IntEnum):
     RGB = 0
     YUV420 = 1
+    RGBA = 2
 
 
 def _fields(*groups: tuple[Any, str]) -> list[tuple[str, Any]]:
@@ -211,7 +212,7 @@ class FinishArgs(Structure):
     _fields_ = _fields(
         (Layer, "layer"),
         (c_void_p, "under"),
-        (c_int32, "under_style"),
+        (c_int32, "under_style transparent"),
         (c_float * 3, "background"),
         (c_void_p, "pixels"),
     )

@@ -20,6 +20,15 @@ class Flat(NamedTuple):
     style: Style
 
 
+def packed_shape(packing: abi.Packing, size: Size) -> tuple[int, ...]:
+    width, height = size
+    return {
+        abi.Packing.RGB: (height, width, 3),
+        abi.Packing.RGBA: (height, width, 4),
+        abi.Packing.YUV420: (height * 3 // 2, width),
+    }[packing]
+
+
 class Canvas:
     """Use it as: `draw` or not, `collapse`, then `finish` and `read`. That leaves the sums zero."""
 
@@ -34,10 +43,7 @@ class Canvas:
         self._padded = height, width + width % 2
         self._pixels = device.empty(self._padded, np.uint32)
         self._flat: Buffer | None = None
-        self._packed = {
-            abi.Packing.RGB: device.empty((height, width, 3), np.uint8),
-            abi.Packing.YUV420: device.empty((height * 3 // 2, width), np.uint8),
-        }
+        self._packed: dict[abi.Packing, Buffer] = {}
 
     def draw(self, drawing: Drawing) -> None:
         for stage, args in drawing.calls:
@@ -63,8 +69,10 @@ class Canvas:
     def linear(self, layer: abi.Layer) -> NDArray[np.float32]:
         return self.device.download(self.flatten(layer).rgba)[:, : self.size[0]]
 
-    def finish(self, layer: abi.Layer, background: Vector, under: Flat | None = None) -> None:
-        args = abi.FinishArgs(layer, background=background, pixels=self._pixels.address)
+    def finish(self, layer: abi.Layer, background: Vector | None, under: Flat | None = None) -> None:
+        """With no background, the pixels are finished on black and keep their alpha."""
+        args = abi.FinishArgs(layer, pixels=self._pixels.address)
+        args.background, args.transparent = background or (0, 0, 0), background is None
         if under:
             args.under, args.under_style = under.rgba.address, abi.STYLES[under.style]
         self.device.run("finish", args)
@@ -78,6 +86,8 @@ class Canvas:
     def read(self, packing: abi.Packing) -> NDArray[np.uint8]:
         if packing is abi.Packing.YUV420 and (self.size[0] % 2 or self.size[1] % 2):
             raise ValueError("YUV 4:2:0 needs even sides")
+        if packing not in self._packed:
+            self._packed[packing] = self.device.empty(packed_shape(packing, self.size), np.uint8)
         packed = self._packed[packing]
         self.device.run(
             "pack", abi.PackArgs(self._pixels.address, packed.address, *self.size, packing)

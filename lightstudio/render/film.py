@@ -24,11 +24,16 @@ RENDER_REVISION = 1
 Packed = dict[Packing, NDArray[np.uint8]]
 
 
+def picture_packing(transparent: bool) -> Packing:
+    """The bytes of a frame's PNG, which are also what its hash covers."""
+    return Packing.RGBA if transparent else Packing.RGB
+
+
 class Renderer:
     """Draws frame descriptions. What it keeps between frames changes speed alone."""
 
-    def __init__(self, device: Device) -> None:
-        self.device = device
+    def __init__(self, device: Device, transparent: bool = False) -> None:
+        self.device, self.transparent = device, transparent
         self._stock = Stock(device)
         self._canvases: dict[tuple[Size, Style], Canvas] = {}
         self._lock = threading.Lock()
@@ -47,6 +52,11 @@ class Renderer:
     def rgb(self, frame: Frame) -> NDArray[np.uint8]:
         return self.render(frame, [Packing.RGB])[Packing.RGB]
 
+    def picture(self, frame: Frame) -> NDArray[np.uint8]:
+        """RGB, or RGBA with straight alpha if this renderer is transparent."""
+        packing = picture_packing(self.transparent)
+        return self.render(frame, [packing])[packing]
+
     def _plan(self, layer: Layer, size: Size) -> Drawing:
         return plan_drawing(
             layer, self._stock.model(layer.source), size, self._stock.journey(layer)
@@ -62,9 +72,8 @@ class Renderer:
                 kept[frame.size, style] = Canvas(self.device, frame.size, style)
         return kept
 
-    @staticmethod
     def _compose(
-        frame: Frame, drawings: list[Drawing], canvases: dict[tuple[Size, Style], Canvas]
+        self, frame: Frame, drawings: list[Drawing], canvases: dict[tuple[Size, Style], Canvas]
     ) -> Canvas:
         canvas, under, drawing = next(iter(canvases.values())), None, None
         for following in drawings:
@@ -72,7 +81,8 @@ class Renderer:
                 under = canvas.flatten(canvas.collapse(drawing))
             canvas, drawing = canvases[frame.size, following.style], following
             canvas.draw(drawing)
-        canvas.finish(canvas.collapse(drawing), frame.background, under)
+        background = None if self.transparent else frame.background
+        canvas.finish(canvas.collapse(drawing), background, under)
         return canvas
 
     def _paint(self, canvas: Canvas, title: Title) -> None:
@@ -85,8 +95,8 @@ class Renderer:
 class Film:
     """Made by `lightstudio.load`."""
 
-    def __init__(self, timeline: Timeline, device: Device) -> None:
-        self._timeline, self._renderer = timeline, Renderer(device)
+    def __init__(self, timeline: Timeline, device: Device, *, transparent: bool = False) -> None:
+        self._timeline, self._renderer = timeline, Renderer(device, transparent)
 
     def __len__(self) -> int:
         return self._timeline.frame_count
@@ -109,5 +119,5 @@ class Film:
         return self._timeline.frame_showing(time)
 
     def frame(self, number: int) -> NDArray[np.uint8]:
-        """A new array of height, width and sRGB."""
-        return self._renderer.rgb(self._timeline.describe(operator.index(number)))
+        """A new array of height, width and sRGB, with straight alpha if the film is transparent."""
+        return self._renderer.picture(self._timeline.describe(operator.index(number)))
