@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import oracle
 import pytest
-from helpers import bike_timeline, light_of
+from helpers import COFFEE, bike_timeline, light_of
 
 from lightstudio.native import abi
-from lightstudio.render.film import Renderer
+from lightstudio.render.film import Film, Renderer
 from lightstudio.score.description import Frame
 from lightstudio.score.units import parse_colour
 
@@ -47,3 +49,45 @@ def test_yuv_is_bt709_in_limited_range(device):
     chroma = chroma.reshape(2, 60, 2, 100, 2).mean(axis=(2, 4))
     expected = np.concatenate([16 + 219 * luma.ravel(), 128 + 224 * chroma.ravel()])
     assert np.abs(packed[abi.Packing.YUV420].ravel() - expected).max() < 0.51
+
+
+def laid_over(rgba, level):
+    alpha = rgba[..., 3:] / 255
+    return rgba[..., :3] * alpha + level * (1 - alpha)
+
+
+@pytest.mark.parametrize("first", ["light", "photo"])
+@pytest.mark.parametrize("second", ["light", "photo"])
+def test_a_transparent_frame_over_black_is_the_opaque_one(device, first, second):
+    shots = (
+        f"duration = 1\nlook.style = '{first}'\n[[shot]]\n{COFFEE}\npoints = 9000\n"
+        f"look.style = '{second}'\ntransition = {{ type = 'fade', duration = 1 }}\n"
+        "[[text]]\ntext = 'Title'\nsize = 0.3\nshadow = 1\ncolor = '#4080c0'"
+    )
+    timeline = bike_timeline("401x90", 9000, shots, "fps = 10\nbackground = '#803010'")
+    film, opaque = Film(timeline, device, transparent=True), Renderer(device)
+    for number in 5, 15:
+        rgba = film.frame(number)
+        on_black = opaque.rgb(replace(timeline.describe(number), background=(0, 0, 0)))
+        assert np.abs(laid_over(rgba, 0) - on_black).max() <= 0.5
+        assert not rgba[0, 0].any()
+        assert len(np.unique(rgba[..., 3])) > 100
+
+
+def test_a_photo_hides_what_is_behind_it_and_keeps_its_colours_as_it_fades(device):
+    shot = "look.style = 'photo'\ncamera.move = 'still'\nduration = 2\nexit = { type = 'fade', duration = 1 }"
+    film = Film(bike_timeline("160x90", 30_000, shot, "fps = 10"), device, transparent=True)
+    whole, faded = (film.frame(number)[30:60, 60:100].astype(int) for number in (5, 17))
+    assert whole[..., :3].max(axis=2).min() < 60
+    assert (whole[..., 3] == 255).all()
+    assert 60 < faded[..., 3].min() <= faded[..., 3].max() < 160
+    assert np.abs(faded - whole)[..., :3].mean() < 8
+
+
+def test_a_black_title_is_opaque_and_a_shadow_never_thins_the_light(device):
+    title = "[[text]]\ntext = 'III'\nsize = 0.6\nfade = 0\nshadow = 1\ncolor = '#000000'"
+    frame = bike_timeline("160x90", 9000, f"look.exposure = 3\n{title}").describe(9)
+    renderer = Renderer(device, transparent=True)
+    titled, bare = (renderer.picture(f) for f in (frame, replace(frame, titles=())))
+    assert np.count_nonzero((titled == [0, 0, 0, 255]).all(axis=2)) > 200
+    assert (titled[..., 3] >= bare[..., 3]).all()

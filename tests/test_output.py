@@ -30,7 +30,8 @@ def stand_in_ffmpeg(body):
     script = Path("ffmpeg").absolute()
     script.write_text(
         f"#!{sys.executable}\nimport os, sys, time\n"
-        f"open('pid', 'w').write(str(os.getpid()))\nreal = {find_ffmpeg()!r}\n{body}\n"
+        f"open('pid', 'w').write(str(os.getpid()))\nreal = {find_ffmpeg()!r}\n"
+        f"if '-encoders' in sys.argv: os.execv(real, [real, '-encoders'])\n{body}\n"
     )
     script.chmod(0o755)
     Path("pid").touch()
@@ -124,7 +125,7 @@ def test_a_missing_ffmpeg(earlier_film):
     assert_failed_cleanly(start_render(env=environment), before, "name a working ffmpeg")
 
 
-@pytest.mark.parametrize("output", ["film.mp4", "new/frames/%d.png"])
+@pytest.mark.parametrize("output", ["film.mp4", "new/frames/%d.png", "new/a.gif", "new/a.webp"])
 def test_a_full_disk(earlier_film, output):
     def small_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))

@@ -73,6 +73,8 @@ def every_stage(device, frame):
     stages |= {"linear": canvas.linear(layer), "rgb": canvas.read(abi.Packing.RGB)}
     if frame.size[0] % 2 == 0:
         stages["yuv"] = canvas.read(abi.Packing.YUV420)
+    canvas.finish(layer, background=None)
+    stages["rgba"] = canvas.read(abi.Packing.RGBA)
     return {name: hashlib.sha256(array.tobytes()).hexdigest() for name, array in stages.items()}
 
 
@@ -210,14 +212,15 @@ def crowded_frame(size, points, settings):
 
 
 def sums_and_pixels(device, frame):
-    stock, found = Stock(device), [Renderer(device).rgb(frame)]
+    stock = Stock(device)
+    found = [Renderer(device, transparent).picture(frame) for transparent in (False, True)]
     for layer in frame.layers:
         canvas = Canvas(device, frame.size, layer.look.style)
         canvas.draw(
             plan_drawing(layer, stock.model(layer.source), frame.size, stock.journey(layer))
         )
         found.append(device.download(canvas.sums))
-    assert len(found) == 3
+    assert len(found) == 4
     return [hashlib.sha256(array.tobytes()).hexdigest() for array in found]
 
 

@@ -1,4 +1,4 @@
-"""The sound that is cut for a clip, and its place in the mp4."""
+"""The sound that is cut for a clip, and its place in each container."""
 
 import re
 import resource
@@ -15,8 +15,10 @@ from lightstudio.media.ffmpeg import find_ffmpeg
 from lightstudio.media.music.audio import Sound, read_audio
 from lightstudio.output import soundtrack as cutting
 from lightstudio.output.difference import read_frames
-from lightstudio.output.sinks import Encoding, Mp4
+from lightstudio.output.encoding import Encoding
+from lightstudio.output.formats import sink_for
 from lightstudio.output.soundtrack import Soundtrack
+from lightstudio.render.canvas import packed_shape
 
 SIDE, FRAMES, FLASH = 32, 40, 25
 NTSC = Fraction(30000, 1001)
@@ -33,12 +35,13 @@ def noise_track():
 
 def write_film(name, soundtrack, fps=Fraction(24), before_finish=lambda: None):
     """Black, but for one white frame."""
-    sink = Mp4(Path(name), Encoding((SIDE, SIDE), fps, soundtrack=soundtrack))
+    sink = sink_for(Path(name), Encoding((SIDE, SIDE), fps, FRAMES, FRAMES))
+    assert sink.take_sound(lambda: soundtrack)
     with ExitStack() as stack:
         sink.open(stack)
         for number in range(FRAMES):
-            planes = np.full(SIDE * SIDE * 3 // 2, 128, np.uint8)
-            planes[: SIDE * SIDE] = 235 if number == FLASH else 16
+            planes = np.full(packed_shape(sink.packing, (SIDE, SIDE)), 128, np.uint8)
+            planes[:SIDE] = 235 if number == FLASH else 16
             sink.write(number, planes)
         before_finish()
         sink.finish()
@@ -93,6 +96,23 @@ def test_a_click_meets_its_flash_and_both_streams_end_together(fps, start, rate,
     assert pictures[-1][1] == FRAMES / fps
     assert abs(packet_times(path, "0:a")[-1][1] - FRAMES / fps) < 0.001
     assert heard.samples.shape[1] == channels
+
+
+@pytest.mark.parametrize(("start", "rate"), [(0, 44100), (1.3, 22050), (-0.4, 48000)])
+@pytest.mark.parametrize("name", ["film.webm", "film.mov", "film.mkv"])
+def test_the_other_containers_keep_the_sound_in_step(name, start, rate):
+    samples, start = np.zeros((round(2.5 * rate), 2), np.int16), Fraction(start)
+    samples[round((start + FLASH / NTSC) * rate)] = 25000
+    soundtrack = Soundtrack(Sound(samples, rate), start, FRAMES / NTSC)
+    path = write_film(name, soundtrack, NTSC)
+    pictures, heard = packet_times(path, "0:v"), read_audio(path)
+    flash = pictures[np.argmax([frame.mean() for frame in read_frames(path)])][0]
+    # Matroska counts in milliseconds.
+    assert abs(flash - FLASH / NTSC) < 0.001
+    assert abs(Fraction(int(heard.samples[:, 0].argmax()), heard.rate) - flash) < 0.001
+    assert abs(heard.length - FRAMES / NTSC) < 0.001
+    assert name == "film.webm" or np.array_equal(heard.samples, np.vstack([*soundtrack.blocks()]))
+    assert write_film(f"again/{name}", soundtrack, NTSC).read_bytes() == path.read_bytes()
 
 
 def test_the_file_repeats_and_sound_changes_no_picture():

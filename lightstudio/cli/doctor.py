@@ -19,13 +19,14 @@ def _report(part: str, trial: Callable[[], str]) -> bool:
 
 @click.command()
 def doctor() -> int:
-    """Try the CPU, the GPU and ffmpeg, and say how to mend what fails."""
+    """Try the CPU, the GPU, ffmpeg and each format, and say how to mend what fails."""
     from importlib.metadata import version
 
     from lightstudio.media.ffmpeg import find_ffmpeg
     from lightstudio.native.cuda import CudaDevice, NoGpuError, count_gpus
     from lightstudio.native.device import CpuDevice
-    from lightstudio.output.selftest import render_test_film
+    from lightstudio.output.formats import FORMATS
+    from lightstudio.output.selftest import render_test_film, try_format
     from lightstudio.render.film import RENDER_REVISION
 
     def cpu() -> str:
@@ -43,12 +44,20 @@ def doctor() -> int:
         return f"{', '.join(device.name for device in devices)}: the same bytes as the CPU"
 
     def encoder() -> str:
-        render_test_film(CpuDevice(), encode=True)
-        return f"{find_ffmpeg()} writes H.264"
+        try_format(FORMATS[0])
+        return f"{find_ffmpeg()} writes {FORMATS[0].title}"
 
     click.echo(
         f"lightstudio {version('lightstudio')}, render revision {RENDER_REVISION}, "
         f"Python {platform.python_version()}, {platform.system()} {platform.machine()}"
     )
     working = [_report("CPU", cpu), _report("GPU", gpu), _report("ffmpeg", encoder)]
+    # Only the default format is needed, so the lack of another is no problem.
+    for each in FORMATS if working[-1] else ():
+        name = f"{each.suffix} --codec {each.codec}"
+        try:
+            try_format(each)
+            click.echo(f"ok       {name}: {each.title}{', with alpha' * each.alpha}")
+        except LightstudioError as error:
+            click.echo(f"absent   {name}: {str(error).splitlines()[0]}")
     return int(not all(working))

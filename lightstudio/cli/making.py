@@ -1,9 +1,11 @@
 """The commands that make something: render, still and sheet."""
 
+import logging
 import os
 import time
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -20,13 +22,39 @@ from lightstudio.cli.options import (
 )
 from lightstudio.errors import InputError
 
+if TYPE_CHECKING:
+    from lightstudio.render.film import Renderer
+
+log = logging.getLogger(__name__)
+
+transparent_option = click.option(
+    "--transparent", is_flag=True, help="Write alpha in place of the background."
+)
+
+
+def _renderer(options: dict[str, Any], quiet: bool, transparent: bool) -> "Renderer":
+    from lightstudio.render.film import Renderer
+
+    return Renderer(open_renderer(options["device"], options["threads"], quiet).device, transparent)
+
 
 @click.command()
 @click.argument("source", type=PATH)
-@output_option("An .mp4, or stills such as frames/%05d.png. Default: SOURCE's name + .mp4.")
+@output_option(
+    "An .mp4, .webm, .mov, .mkv, .gif or .webp, or stills such as frames/%05d.png. "
+    "Default: SOURCE's name + .mp4."
+)
 @click.option("--hashes", type=PATH, help="Write each frame's SHA-256. Alone, no video is made.")
-@click.option("--codec", type=click.Choice(["h264"], case_sensitive=False), help="The video codec.")
-@click.option("--crf", type=click.IntRange(0, 51), help="Quality: lower is better. Default: 18.")
+@click.option(
+    "--codec",
+    type=str.lower,
+    metavar="NAME",
+    help="Such as h265, av1 or h264-nvenc; `doctor` lists them.",
+)
+@click.option(
+    "--crf", type=int, metavar="N", help="Quality: lower is better. Default: 18 for H.264."
+)
+@transparent_option
 @film_options
 @range_options
 @device_options
@@ -36,26 +64,34 @@ def render(
     hashes: Path | None,
     codec: str | None,
     crf: int | None,
+    transparent: bool,
     draft: bool,
     quiet: bool,
     **options: Any,
 ) -> None:
     """Render a score, or the default film of a picture."""
+    from lightstudio.output.encoding import Encoding
+    from lightstudio.output.formats import require_known_codec, sink_for
     from lightstudio.output.pipeline import render_into
-    from lightstudio.output.sinks import Encoding, HashList, Sink, sink_for
+    from lightstudio.output.sinks import HashList, Sink
     from lightstudio.output.soundtrack import soundtrack_of
 
+    if codec is not None:
+        require_known_codec(codec)
     timeline = open_timeline(source, options["size"], options["fps"], draft)
     numbers = chosen_frames(timeline, options["frames"], options["start"], options["end"])
-    sinks: list[Sink] = [HashList(hashes)] if hashes else []
+    sinks: list[Sink] = [HashList(hashes, transparent)] if hashes else []
     if output or not hashes:
-        encoding = Encoding(
-            timeline.size, timeline.fps, crf, draft, soundtrack_of(timeline, numbers)
-        )
-        sinks.append(sink_for(output or Path(f"{source.stem}.mp4"), encoding, timeline.frame_count))
+        counts = len(numbers), timeline.frame_count
+        encoding = Encoding(timeline.size, timeline.fps, *counts, crf, draft, transparent)
+        sinks.append(film := sink_for(output or Path(f"{source.stem}.mp4"), encoding, codec))
+        if timeline.music and not film.take_sound(partial(soundtrack_of, timeline, numbers)):
+            log.warning(f"{film.path}: this format has no sound: for the music, write an .mp4")
+    elif codec or crf is not None:
+        log.warning("--codec and --crf have no effect on hashes: add -o for a video")
     if len({os.path.realpath(sink.path) for sink in sinks}) < len(sinks):
         raise InputError(f"{hashes} is named twice: give --hashes and -o a file each")
-    renderer = open_renderer(options["device"], options["threads"], quiet)
+    renderer = _renderer(options, quiet, transparent)
     started = time.monotonic()
     with progress(renderer.device.name, len(numbers), quiet) as advance:
         render_into(timeline, renderer, numbers, sinks, advance)
@@ -71,9 +107,12 @@ def render(
 @click.argument("source", type=PATH)
 @click.option("--at", default="0", metavar="TIME", help="Such as 2.5, 48f, 1:02.5 or a marker.")
 @output_option("The PNG to write.", required=True)
+@transparent_option
 @film_options
 @device_options
-def still(source: Path, at: str, output: Path, quiet: bool, **options: Any) -> None:
+def still(
+    source: Path, at: str, output: Path, transparent: bool, quiet: bool, **options: Any
+) -> None:
     """Render one frame."""
     from lightstudio.output.sinks import encode_png
     from lightstudio.output.staging import staged_output
@@ -81,8 +120,8 @@ def still(source: Path, at: str, output: Path, quiet: bool, **options: Any) -> N
     timeline = open_timeline(source, options["size"], options["fps"], options["draft"])
     number = timeline.frame_showing(at)
     with staged_output(output, ".png", timeline.files) as staged:
-        renderer = open_renderer(options["device"], options["threads"], quiet)
-        staged.write_bytes(encode_png(renderer.rgb(timeline.describe(number))))
+        renderer = _renderer(options, quiet, transparent)
+        staged.write_bytes(encode_png(renderer.picture(timeline.describe(number))))
     if not quiet:
         say(f"wrote {output}: frame {number}")
 

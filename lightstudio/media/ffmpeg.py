@@ -1,11 +1,13 @@
 """Running ffmpeg so that it can neither block on its own messages nor outlive its caller."""
 
 import os
+import re
 import signal
 import subprocess
 import threading
 from collections import deque
 from contextlib import suppress
+from functools import cache
 from types import TracebackType
 from typing import IO, Self, cast
 
@@ -28,7 +30,7 @@ class Ffmpeg:
 
     def __init__(self, arguments: list[str], *, reading: bool = False) -> None:
         self._arguments, self._reading = arguments, reading
-        self._said: deque[bytes] = deque(maxlen=12)
+        self._said: deque[bytes] = deque(maxlen=16)
 
     def __enter__(self) -> Self:
         program = find_ffmpeg()
@@ -78,6 +80,19 @@ class Ffmpeg:
         with cast(IO[bytes], self._process.stderr) as messages:
             while line := messages.readline(400):
                 self._said.append(line)
+
+
+def list_encoders() -> frozenset[str]:
+    return _encoders_of(find_ffmpeg())
+
+
+@cache
+def _encoders_of(program: str) -> frozenset[str]:
+    with Ffmpeg(["-encoders"], reading=True) as ffmpeg:
+        listing = ffmpeg.pipe.read().decode(errors="replace")
+        if problem := ffmpeg.wait():
+            raise OutputError(f"{program} does not work (name another in {VARIABLE}): {problem}")
+    return frozenset(re.findall(r"^ [VA][A-Z.]+ (\w\S*)", listing, re.MULTILINE))
 
 
 def _widen(pipe: IO[bytes]) -> None:

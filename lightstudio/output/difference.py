@@ -10,11 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from lightstudio.errors import InputError
-from lightstudio.media.ffmpeg import Ffmpeg
-from lightstudio.media.images import alpha_of, eight_bit, open_image
+from lightstudio.output.playback import read_film, read_still
 from lightstudio.output.sinks import Pixels
 
-VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".gif"}
 STILL_SUFFIXES = {".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp"}
 
 
@@ -107,39 +105,12 @@ def _widened(pixels: Pixels, channels: int) -> Pixels:
     return np.pad(pixels, [(0, 0), (0, 0), (0, missing)], constant_values=255)
 
 
-def read_still(path: Path) -> Pixels:
-    """RGB, or RGBA where some of it is transparent."""
-    image = open_image(path)
-    rgb, alpha = np.asarray(eight_bit(image).convert("RGBA"))[..., :3], alpha_of(image)
-    return rgb if alpha is None else np.dstack([rgb, alpha])
-
-
 def read_frames(path: Path) -> Generator[Pixels, None, None]:
     if path.is_dir():
         yield from map(read_still, _stills(path).values())
-    elif path.suffix.lower() in VIDEO_SUFFIXES and path.is_file():
-        yield from _decode_video(path)
     else:
-        yield read_still(path)
+        yield from read_film(path)
 
 
 def _in_number_order(path: Path) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(12), path.name)
-
-
-def _decode_video(path: Path) -> Generator[Pixels, None, None]:
-    source = ["-protocol_whitelist", "file", "-i", f"file:{path.absolute()}"]
-    # PPM frames carry their own size. The flags ask for accurate, repeatable conversion to RGB.
-    frames = (
-        "-map 0:v:0 -fps_mode passthrough -sws_flags accurate_rnd+full_chroma_int+bitexact "
-        "-pix_fmt rgb24 -c:v ppm -f image2pipe pipe:1"
-    )
-    with Ffmpeg([*source, *frames.split()], reading=True) as ffmpeg:
-        while ffmpeg.pipe.readline():
-            width, height = map(int, ffmpeg.pipe.readline().split())
-            ffmpeg.pipe.readline()
-            data = ffmpeg.pipe.read(3 * width * height)
-            if len(data) == 3 * width * height:
-                yield np.frombuffer(data, np.uint8).reshape(height, width, 3)
-        if problem := ffmpeg.wait():
-            raise InputError(f"{path}: this video cannot be decoded: {problem}")

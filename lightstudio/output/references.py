@@ -11,7 +11,8 @@ from PIL import Image
 from pydantic import BaseModel, ValidationError
 
 from lightstudio.errors import InputError, reason
-from lightstudio.output.difference import amplified, read_still, steps_between
+from lightstudio.output.difference import amplified, steps_between
+from lightstudio.output.playback import read_still
 from lightstudio.output.sheet import spread
 from lightstudio.output.sinks import Pixels, encode_png, frame_hash
 from lightstudio.output.staging import StagedFolder, writing

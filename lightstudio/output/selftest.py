@@ -1,18 +1,26 @@
 """A tiny film, made from nothing, that shows whether a device and ffmpeg work."""
 
 import tempfile
+from contextlib import ExitStack
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
 
+from lightstudio.errors import OutputError
 from lightstudio.native.device import Device
+from lightstudio.output.encoding import Encoding
+from lightstudio.output.formats import Format, sink_for
 from lightstudio.output.pipeline import render_into
-from lightstudio.output.sinks import Encoding, HashList, Mp4, encode_png
+from lightstudio.output.sinks import HashList, encode_png
+from lightstudio.render.canvas import packed_shape
 from lightstudio.render.film import Renderer
 from lightstudio.score.load import Overrides, load_timeline
 
+TRIAL = Encoding((320, 180), Fraction(25), frames=1, film_frames=1, draft=True)
 
-def render_test_film(device: Device, encode: bool = False) -> str:
+
+def render_test_film(device: Device) -> str:
     """The hashes of its frames."""
     rows, columns = np.mgrid[:64, :96]
     pattern = np.dstack([rows * 4, columns * 2, (rows ^ columns) * 2]).astype(np.uint8)
@@ -20,6 +28,19 @@ def render_test_film(device: Device, encode: bool = False) -> str:
         picture, hashes = Path(name, "pattern.png"), HashList(Path(name, "hashes"))
         picture.write_bytes(encode_png(pattern))
         timeline = load_timeline(picture, Overrides(size=(640, 360), draft=True))
-        video = Mp4(Path(name, "test.mp4"), Encoding(timeline.size, timeline.fps))
-        render_into(timeline, Renderer(device), range(3), [hashes, video] if encode else [hashes])
+        render_into(timeline, Renderer(device), range(3), [hashes])
         return hashes.path.read_text()
+
+
+def try_format(chosen: Format) -> None:
+    """Writes one blank frame, or raises the reason why not."""
+    with tempfile.TemporaryDirectory() as name:
+        path = Path(name, f"%d{chosen.suffix}")
+        try:
+            with ExitStack() as stack:
+                sink = sink_for(path, TRIAL, chosen.codec)
+                sink.open(stack)
+                sink.write(0, np.zeros(packed_shape(sink.packing, TRIAL.size), np.uint8))
+                sink.finish()
+        except OutputError as error:
+            raise OutputError(str(error).removeprefix(f"{path}: ")) from None

@@ -69,7 +69,9 @@ class Canvas:
     def linear(self, layer: abi.Layer) -> NDArray[np.float32]:
         return self.device.download(self.flatten(layer).rgba)[:, : self.size[0]]
 
-    def finish(self, layer: abi.Layer, background: Vector | None, under: Flat | None = None) -> None:
+    def finish(
+        self, layer: abi.Layer, background: Vector | None, under: Flat | None = None
+    ) -> None:
         """With no background, the pixels are finished on black and keep their alpha."""
         args = abi.FinishArgs(layer, pixels=self._pixels.address)
         args.background, args.transparent = background or (0, 0, 0), background is None
