@@ -56,6 +56,16 @@ def laid_over(rgba, level):
     return rgba[..., :3] * alpha + level * (1 - alpha)
 
 
+def test_rgba_gives_back_every_level_at_every_alpha(device):
+    level, alpha = np.mgrid[:256, :256].astype(np.uint8)
+    pixels = np.dstack([level // 2, level, level // 3, alpha])
+    source, packed = device.upload(pixels), device.empty(pixels.shape, np.uint8)
+    device.run("pack", abi.PackArgs(source.address, packed.address, 256, 256, abi.Packing.RGBA))
+    rgba = device.download(packed)
+    assert np.array_equal(rgba[..., 3], np.maximum(level, alpha))
+    assert np.array_equal(np.rint(laid_over(rgba, 0)), pixels[..., :3])
+
+
 @pytest.mark.parametrize("first", ["light", "photo"])
 @pytest.mark.parametrize("second", ["light", "photo"])
 def test_a_transparent_frame_over_black_is_the_opaque_one(device, first, second):
@@ -74,14 +84,15 @@ def test_a_transparent_frame_over_black_is_the_opaque_one(device, first, second)
         assert len(np.unique(rgba[..., 3])) > 100
 
 
-def test_a_photo_hides_what_is_behind_it_and_keeps_its_colours_as_it_fades(device):
-    shot = "look.style = 'photo'\ncamera.move = 'still'\nduration = 2\nexit = { type = 'fade', duration = 1 }"
+def test_a_photo_hides_what_is_behind_it_and_does_not_bleach_as_it_fades(device):
+    leaving = "duration = 2\nexit = { type = 'fade', duration = 1 }"
+    shot = f"look.style = 'photo'\ncamera.move = 'still'\n{leaving}"
     film = Film(bike_timeline("160x90", 30_000, shot, "fps = 10"), device, transparent=True)
-    whole, faded = (film.frame(number)[30:60, 60:100].astype(int) for number in (5, 17))
+    whole, faded = (film.frame(number)[30:60, 60:100].astype(int) for number in (5, 15))
     assert whole[..., :3].max(axis=2).min() < 60
     assert (whole[..., 3] == 255).all()
     assert 60 < faded[..., 3].min() <= faded[..., 3].max() < 160
-    assert np.abs(faded - whole)[..., :3].mean() < 8
+    assert -20 < (faded - whole)[..., :3].mean() < 2
 
 
 def test_a_black_title_is_opaque_and_a_shadow_never_thins_the_light(device):

@@ -34,7 +34,7 @@ FILMS = {
     "av1.mp4": (["av1", "av01", f"yuv420p{YUV_TAGS}"], 3),
     "vp9.webm": (["vp9", f"yuv420p{YUV_TAGS}"], 3),
     "av1.webm": (["av1", f"yuv420p{YUV_TAGS}"], 3),
-    "prores.mov": (["prores (HQ)", f"yuv422p10le{YUV_TAGS}"], 1),
+    "prores.mov": (["prores (HQ)", "yuv422p10le", "bt709/bt709/iec61966-2-1"], 1),
     "ffv1.mkv": (["ffv1", "(pc, gbr/bt709/iec61966-2-1"], 0),
     "gif.gif": ([], 2),
     "webp.webp": ([], 3),
@@ -59,7 +59,7 @@ def packed(rgba, packing):
 
 def write_patches(name, size=(192, 64), fps=Fraction(24), **choices):
     path = Path(name)
-    sink = sink_for(path, Encoding(size, fps, FRAMES, FRAMES, **choices), path.stem)
+    sink = sink_for(path, Encoding(size, fps, range(FRAMES), FRAMES, **choices), path.stem)
     with ExitStack() as stack:
         sink.open(stack)
         for number in range(FRAMES):
@@ -265,14 +265,14 @@ def test_a_missing_encoder_is_refused_and_doctor_says_so(cli, monkeypatch):
     assert (status, "has no libvpx-vp9 encoder: name an ffmpeg" in printed) == (1, True)
     status, printed = cli("doctor")
     assert status == 0
-    assert re.findall(r"^ok .* --codec (\S+):", printed, re.M) == ["h264", "ffv1", "webp", "png"]
-    assert "absent   .webm --codec vp9" in printed
+    assert re.findall(r"writes .* --codec (\S+):", printed) == ["h264", "ffv1", "webp", "png"]
+    assert "lacks  .webm --codec vp9" in printed
 
 
 @pytest.mark.parametrize("name", ["a.gif", "a.webp", "a.webm"])
 def test_an_interruption_leaves_nothing(name):
     def interrupted():
-        sink = sink_for(Path("new", name), Encoding((32, 32), Fraction(25), 2, 2))
+        sink = sink_for(Path("new", name), Encoding((32, 32), Fraction(25), range(2), 2))
         with ExitStack() as stack:
             sink.open(stack)
             sink.write(0, packed(patches(0, (32, 32)), sink.packing))
@@ -281,6 +281,16 @@ def test_an_interruption_leaves_nothing(name):
     with pytest.raises(KeyboardInterrupt):
         interrupted()
     assert [*Path().iterdir()] == []
+
+
+def test_a_webps_frames_may_arrive_in_any_order():
+    sink = sink_for(Path("a.webp"), Encoding((192, 64), Fraction(24), range(5, 5 + FRAMES), 99))
+    with ExitStack() as stack:
+        sink.open(stack)
+        for index in 2, 0, 1, 6, 5, 4, 3:
+            sink.write(5 + index, packed(patches(index, (192, 64)), sink.packing))
+        sink.finish()
+    assert Path("a.webp").read_bytes() == write_patches("webp.webp").read_bytes()
 
 
 def test_diff_reads_every_frame_of_a_webp_and_refuses_a_cut_one(cli):

@@ -35,7 +35,7 @@ def noise_track():
 
 def write_film(name, soundtrack, fps=Fraction(24), before_finish=lambda: None):
     """Black, but for one white frame."""
-    sink = sink_for(Path(name), Encoding((SIDE, SIDE), fps, FRAMES, FRAMES))
+    sink = sink_for(Path(name), Encoding((SIDE, SIDE), fps, range(FRAMES), FRAMES))
     assert sink.take_sound(lambda: soundtrack)
     with ExitStack() as stack:
         sink.open(stack)
@@ -50,7 +50,7 @@ def write_film(name, soundtrack, fps=Fraction(24), before_finish=lambda: None):
 
 def packet_times(path, stream):
     """When each packet of a stream starts and ends, as a player sees it."""
-    command = [find_ffmpeg(), "-v", "error", "-i", path, "-map", stream, "-c", "copy"]
+    command = [find_ffmpeg(), "-v", "error", "-copyts", "-i", path, "-map", stream, "-c", "copy"]
     listing = subprocess.check_output([*command, "-f", "framecrc", "-"], text=True)
     tick = Fraction(re.search(r"#tb 0: (\S+)", listing)[1])
     rows = re.findall(r"^0, *-?\d+, *(-?\d+), *(\d+)", listing, re.MULTILINE)

@@ -97,7 +97,7 @@ LS_SHARED Vec3 composite(Rgba pixel, Rgba under, int under_style, Vec3 backgroun
   return light_over(light, photo_over(photos, background));
 }
 
-// Alpha takes the sRGB curve too, so that dividing by it gives a fading photo its own colours.
+// Alpha takes the sRGB curve too, so that dividing by it does not bleach a fading photo.
 template <bool Transparent> LS_SHARED uint32_t encode_pixel(Vec3 shown, float alpha, int x, int y) {
   float noise = dither(x, y);
   uint32_t top = Transparent ? uint32_t(round_within(srgb_level(alpha) + noise, 255.0f)) : 255u;
@@ -199,10 +199,11 @@ struct PackRgba {
 
   LS_SHARED void operator()(int x, int y) const {
     uint32_t pixel = args.pixels[y * (args.width + (args.width & 1)) + x];
-    uint32_t alpha = alpha_of(pixel), divisor = alpha ? alpha : 1, straight = alpha << 24;
+    uint32_t alpha = alpha_of(pixel), straight = alpha << 24;
+    uint32_t scale = ((255u << 16) + alpha / 2) / (alpha ? alpha : 1);
     LS_UNROLL
     for (int shift = 0; shift < 24; shift += 8)
-      straight |= ((pixel >> shift & 255) * 255 + alpha / 2) / divisor << shift;
+      straight |= ((pixel >> shift & 255) * scale + (1u << 15)) >> 16 << shift;
     reinterpret_cast<uint32_t*>(args.bytes)[y * args.width + x] = straight;
   }
 };

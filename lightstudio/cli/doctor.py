@@ -57,7 +57,7 @@ def doctor() -> int:
         name = f"{each.suffix} --codec {each.codec}"
         try:
             try_format(each)
-            click.echo(f"ok       {name}: {each.title}{', with alpha' * each.alpha}")
+            click.echo(f"  writes {name}: {each.title}{', with alpha' * each.alpha}")
         except LightstudioError as error:
-            click.echo(f"absent   {name}: {str(error).splitlines()[0]}")
+            click.echo(f"  lacks  {name}: {str(error).splitlines()[0]}")
     return int(not all(working))

@@ -82,8 +82,9 @@ def render(
     numbers = chosen_frames(timeline, options["frames"], options["start"], options["end"])
     sinks: list[Sink] = [HashList(hashes, transparent)] if hashes else []
     if output or not hashes:
-        counts = len(numbers), timeline.frame_count
-        encoding = Encoding(timeline.size, timeline.fps, *counts, crf, draft, transparent)
+        encoding = Encoding(
+            timeline.size, timeline.fps, numbers, timeline.frame_count, crf, draft, transparent
+        )
         sinks.append(film := sink_for(output or Path(f"{source.stem}.mp4"), encoding, codec))
         if timeline.music and not film.take_sound(partial(soundtrack_of, timeline, numbers)):
             log.warning(f"{film.path}: this format has no sound: for the music, write an .mp4")

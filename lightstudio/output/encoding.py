@@ -11,7 +11,7 @@ from lightstudio.score.units import Size
 class Encoding:
     size: Size
     fps: Fraction
-    frames: int  # in this output
+    numbers: range  # of the frames in this output
     film_frames: int
     crf: int | None = None
     draft: bool = False

@@ -84,8 +84,8 @@ AV1 = (
     ),
 )
 AV1_CRF = Crf(1, 63, 24, 35)
-# It takes its profile from the pixels. A fixed quantiser spares a draft the search for one.
-PRORES = Encoder("prores_ks", "-vendor apl0", draft="-qscale:v 6")
+# It takes its profile from the pixels. Its rate control is slow, and too coarse for fine points.
+PRORES = Encoder("prores_ks", "-vendor apl0 -alpha_bits 8", "-qscale:v 4", "-qscale:v 9")
 FFV1 = Encoder("ffv1", "-level 3 -g 1 -slices 16 -slicecrc 1", "-coder range_def", "-coder rice")
 # An ordered dither stands still from frame to frame, so only what moves is stored.
 GIF = Encoder("gif", "", "-lavfi paletteuse=bayer:bayer_scale=4", "-lavfi paletteuse=none")
@@ -93,7 +93,7 @@ GIF = Encoder("gif", "", "-lavfi paletteuse=bayer:bayer_scale=4", "-lavfi palett
 # A suffix's first entry is its default.
 FORMATS = (
     Format(".mp4", "h264", "H.264", _video(MP4, X264), Crf(0, 51, 18, 23), even_sides=True),
-    Format(".mp4", "h265", "H.265", _video(MP4, X265), Crf(0, 51, 18, 26), even_sides=True),
+    Format(".mp4", "h265", "H.265", _video(MP4, X265), Crf(0, 51, 18, 23), even_sides=True),
     Format(".mp4", "av1", "AV1", _video(MP4, *AV1), AV1_CRF),
     _nvenc("h264-nvenc", "H.264", "h264_nvenc"),
     _nvenc("h265-nvenc", "H.265", "hevc_nvenc", "-tag:v hvc1"),
@@ -118,7 +118,7 @@ FORMATS = (
         ".mkv", "ffv1", "FFV1", _video(MKV, FFV1, pixels="bgr0", alpha_pixels="bgra"), alpha=True
     ),
     Format(".gif", "gif", "GIF", partial(Gif, Recipe(Container("-loop 0 -f gif"), (GIF,), "pal8"))),
-    Format(".webp", "webp", "WebP", AnimatedWebp, Crf(0, 100, 10, 25), alpha=True),
+    Format(".webp", "webp", "WebP", AnimatedWebp, Crf(0, 100, 15, 30), alpha=True),
     Format(".png", "png", "PNG", Stills, alpha=True),
 )
 

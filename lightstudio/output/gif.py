@@ -33,7 +33,7 @@ class Gif(Video):
             )
 
     def _arguments(self) -> list[str]:
-        (width, height), frames = self._encoding.size, self._encoding.frames
+        (width, height), frames = self._encoding.size, len(self._encoding.numbers)
         step = math.ceil(math.sqrt(width * height * frames / PALETTE_SAMPLES))
         # Samples, not means, which would dim the points.
         sampled = f"scale={max(width // step, 1)}:{max(height // step, 1)}:flags=neighbor"
@@ -49,7 +49,7 @@ class Gif(Video):
     def finish(self) -> None:
         frames, palette = self._scratch / "frames", self._scratch / "palette"
         self._await(self._ffmpeg, palette)
-        count, delay = self._encoding.frames, TICKS / self._encoding.fps
+        count, delay = len(self._encoding.numbers), TICKS / self._encoding.fps
         last_delay = math.floor(count * delay + 0.5) - math.floor((count - 1) * delay + 0.5)
         output = (
             f"{self._encoder.arguments(self._encoding)} -fps_mode passthrough "

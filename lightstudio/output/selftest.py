@@ -17,7 +17,7 @@ from lightstudio.render.canvas import packed_shape
 from lightstudio.render.film import Renderer
 from lightstudio.score.load import Overrides, load_timeline
 
-TRIAL = Encoding((320, 180), Fraction(25), frames=1, film_frames=1, draft=True)
+TRIAL = Encoding((320, 180), Fraction(25), range(1), film_frames=1, draft=True)
 
 
 def render_test_film(device: Device) -> str:

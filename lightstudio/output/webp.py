@@ -3,6 +3,7 @@ own animation encoder holds the whole film in memory."""
 
 import io
 import struct
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -20,7 +21,7 @@ CHUNK_HEAD = struct.Struct("<4sI")
 RIFF_HEAD_SIZE = CHUNK_HEAD.size + len(b"WEBP")
 LARGEST_FILE = (1 << 32) - 2
 ANIMATED, HAS_ALPHA = 0x02, 0x10
-REPLACES_LAST_FRAME = 0x02
+REPLACES_LAST_FRAME = b"\x02"
 FASTEST = 90  # browsers stretch a delay of 10 ms or less to 100 ms
 
 
@@ -43,6 +44,8 @@ def _three_bytes_each(*numbers: int) -> bytes:
 
 
 class AnimatedWebp(Sink):
+    writers = 8
+
     def __init__(self, path: Path, encoding: Encoding) -> None:
         super().__init__(path, picture_packing(encoding.transparent))
         if not features.check_module("webp"):
@@ -52,7 +55,8 @@ class AnimatedWebp(Sink):
                 f"{path}: a WebP plays at most {FASTEST} frames a second, and the film has "
                 f"{format_fps(encoding.fps)}: add --fps 60, or write a .webm"
             )
-        self._encoding, self._written = encoding, 0
+        self._encoding, self._lock, self._next = encoding, threading.Lock(), encoding.numbers.start
+        self._waiting: dict[int, bytes] = {}  # frames that were coded before their turn
         self._extent = _three_bytes_each(*(side - 1 for side in encoding.size))
 
     def open(self, stack: ExitStack) -> None:
@@ -63,16 +67,24 @@ class AnimatedWebp(Sink):
         self._staged.write_bytes(_chunk(b"RIFF", b"WEBP" + head))
 
     def write(self, number: int, pixels: Pixels) -> None:
+        frame = self._encode(number - self._encoding.numbers.start, pixels)
+        with self._lock, writing(self.path), self._staged.file.open("ab") as file:
+            self._waiting[number] = frame
+            while self._next in self._waiting:
+                file.write(self._waiting.pop(self._next))
+                self._next += 1
+            if file.tell() > LARGEST_FILE:
+                raise OutputError(f"{self.path}: a WebP holds at most 4 GB: write a .webm")
+
+    def _encode(self, index: int, pixels: Pixels) -> bytes:
         encoding, still = self._encoding, io.BytesIO()
         quality, effort = 100 - (encoding.crf or 0), 0 if encoding.draft else 2
         Image.fromarray(pixels).save(still, "WEBP", quality=quality, method=effort)
-        start, end = (round(1000 * (self._written + n) / encoding.fps) for n in (0, 1))
-        place = bytes(6) + self._extent + _three_bytes_each(end - start)
-        body = place + bytes([REPLACES_LAST_FRAME]) + b"".join(_picture_chunks(still.getvalue()))
-        self._written += 1
+        start, end = (round(1000 * at / encoding.fps) for at in (index, index + 1))
+        head = bytes(6) + self._extent + _three_bytes_each(end - start) + REPLACES_LAST_FRAME
+        return _chunk(b"ANMF", head + b"".join(_picture_chunks(still.getvalue())))
+
+    def finish(self) -> None:
         with writing(self.path), self._staged.file.open("r+b") as file:
-            size = file.seek(0, io.SEEK_END) + file.write(_chunk(b"ANMF", body))
-            if size > LARGEST_FILE:
-                raise OutputError(f"{self.path}: a WebP holds at most 4 GB: write a .webm")
-            file.seek(0)
+            size = self._staged.file.stat().st_size
             file.write(CHUNK_HEAD.pack(b"RIFF", size - CHUNK_HEAD.size))
