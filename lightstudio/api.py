@@ -29,10 +29,11 @@ def load(
     size: str | tuple[int, int] | None = None,
     fps: float | str | Fraction | None = None,
     draft: bool = False,
+    transparent: bool = False,
 ) -> Film:
     """Opens a score, or makes the default film of a picture or a traced file."""
     timeline = load_timeline(Path(source).absolute(), Overrides.parse(size, fps, draft))
-    return Film(timeline, open_device(device, threads))
+    return Film(timeline, open_device(device, threads), transparent=transparent)
 
 
 def trace(

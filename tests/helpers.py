@@ -2,8 +2,10 @@
 
 import json
 import os
+import struct
 import subprocess
 import sys
+import zlib
 from functools import cache
 from pathlib import Path
 
@@ -54,6 +56,11 @@ def on_a_plain_cpu(program):
 def save_picture(name, pixels):
     Image.fromarray(np.asarray(pixels)).save(name)
     return Path(name)
+
+
+def chunk(kind, data):
+    """Of a PNG."""
+    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
 
 
 def pixels_of(path):

@@ -11,6 +11,7 @@ import pytest
 from helpers import (
     DISPARITY,
     PHOTO,
+    chunk,
     noise_picture,
     pixels_of,
     real_input,
@@ -38,11 +39,6 @@ def save_pfm(name, values, order):
 
 
 def save_16_bit_rgb(name, values):
-    def chunk(kind, data):
-        return (
-            struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
-        )
-
     rows = b"".join(b"\0" + row.repeat(3).astype(">u2").tobytes() for row in values)
     chunks = (
         (b"IHDR", struct.pack(">IIBBBBB", 64, 48, 16, 2, 0, 0, 0)),

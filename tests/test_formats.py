@@ -14,6 +14,7 @@ import pytest
 from helpers import pixels_of, small_score, write_midi
 from PIL import Image, ImageSequence
 
+import lightstudio
 from lightstudio.media.ffmpeg import find_ffmpeg
 from lightstudio.native import abi
 from lightstudio.native.device import CpuDevice
@@ -298,3 +299,10 @@ def test_diff_reads_every_frame_of_a_webp_and_refuses_a_cut_one(cli):
     assert "differing bytes: 0 of 258,048" in cli("diff", "webp.webp", "copy.webp")[1]
     Path("copy.webp").write_bytes(Path("webp.webp").read_bytes()[:-40])
     assert cli("diff", "webp.webp", "copy.webp")[0] == 2
+
+
+def test_the_api_gives_the_pixels_of_a_transparent_still(cli):
+    assert cli("still", small_score(), "--transparent", "-o", "a.png")[0] == 0
+    frame = lightstudio.load("film.toml", transparent=True).frame(0)
+    assert frame.shape == (54, 96, 4)
+    assert np.array_equal(frame, pixels_of("a.png"))

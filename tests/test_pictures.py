@@ -2,13 +2,12 @@
 
 import struct
 import sys
-import zlib
 from pathlib import Path
 
 import numpy as np
 import oracle
 import pytest
-from helpers import PHOTO, ROOT, noise_picture, pixels_of, real_input, save_picture
+from helpers import PHOTO, ROOT, chunk, noise_picture, pixels_of, real_input, save_picture
 from PIL import Image, ImageCms, ImageOps
 
 import lightstudio
@@ -131,10 +130,6 @@ def test_hdr_is_shown_at_its_own_brightness_and_rolls_off():
     assert dim.mean() > 0.5
     assert np.percentile(np.abs(found - oracle.to_levels(light))[dim], 99.9) < 1
     assert (found == 255).mean() < 1e-3
-
-
-def chunk(kind, data):
-    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
 
 
 @pytest.mark.parametrize(

@@ -120,5 +120,5 @@ def test_the_manual_names_every_key_and_shows_every_transition_and_move():
     for name in *TRANSITIONS, *MOVES:
         assert f"(gallery/{name}.jpg)" in (ROOT / "docs" / "gallery.md").read_text()
     for page in PAGES:
-        for link in re.findall(r"\]\(([^)#]+)", page.read_text()):
+        for link in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text()):
             assert (page.parent / link).exists(), link

@@ -98,6 +98,7 @@ def test_paths(typed, form, monkeypatch):
         ("max_points = 700,000", "as 700_000"),
         ("loop = True", "write true"),
         ("fps: 24", "write ="),
+        ("```toml", "backticks"),
         ("// a comment", "starts with #"),
         ("fps = '29,97'", "not a frame rate"),
         ("shutter = '0,5'", "has a comma"),

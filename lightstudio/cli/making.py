@@ -5,7 +5,7 @@ import os
 import time
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -22,20 +22,11 @@ from lightstudio.cli.options import (
 )
 from lightstudio.errors import InputError
 
-if TYPE_CHECKING:
-    from lightstudio.render.film import Renderer
-
 log = logging.getLogger(__name__)
 
 transparent_option = click.option(
     "--transparent", is_flag=True, help="Write alpha in place of the background."
 )
-
-
-def _renderer(options: dict[str, Any], quiet: bool, transparent: bool) -> "Renderer":
-    from lightstudio.render.film import Renderer
-
-    return Renderer(open_renderer(options["device"], options["threads"], quiet).device, transparent)
 
 
 @click.command()
@@ -92,7 +83,7 @@ def render(
         log.warning("--codec and --crf have no effect on hashes: add -o for a video")
     if len({os.path.realpath(sink.path) for sink in sinks}) < len(sinks):
         raise InputError(f"{hashes} is named twice: give --hashes and -o a file each")
-    renderer = _renderer(options, quiet, transparent)
+    renderer = open_renderer(options["device"], options["threads"], quiet, transparent)
     started = time.monotonic()
     with progress(renderer.device.name, len(numbers), quiet) as advance:
         render_into(timeline, renderer, numbers, sinks, advance)
@@ -121,7 +112,7 @@ def still(
     timeline = open_timeline(source, options["size"], options["fps"], options["draft"])
     number = timeline.frame_showing(at)
     with staged_output(output, ".png", timeline.files) as staged:
-        renderer = _renderer(options, quiet, transparent)
+        renderer = open_renderer(options["device"], options["threads"], quiet, transparent)
         staged.write_bytes(encode_png(renderer.picture(timeline.describe(number))))
     if not quiet:
         say(f"wrote {output}: frame {number}")

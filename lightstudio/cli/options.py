@@ -54,12 +54,14 @@ def open_timeline(source: Path, size: str | None, fps: str | None, draft: bool) 
     return load_timeline(source, Overrides.parse(size, fps, draft))
 
 
-def open_renderer(device: str, threads: int | None, quiet: bool) -> "Renderer":
+def open_renderer(
+    device: str, threads: int | None, quiet: bool, transparent: bool = False
+) -> "Renderer":
     from lightstudio.native.choice import open_device
     from lightstudio.render.film import Renderer
 
     set_quiet(quiet)
-    return Renderer(open_device(device, threads))
+    return Renderer(open_device(device, threads), transparent)
 
 
 def chosen_frames(

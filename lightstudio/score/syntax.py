@@ -124,6 +124,7 @@ def _repairs(line: str, column: int) -> Iterator[tuple[str, str]]:
     slashed = re.sub(r'"[^"]*"', lambda text: text[0].replace("\\", "/"), line)
     yield "a backslash in double quotes is an escape: write / or use single quotes", slashed
     yield "write = between a key and its value", re.sub(r"^(\s*[\w.]+)\s*:", r"\1 =", line)
+    yield "remove this line of backticks", "" if line.startswith("```") else line
     yield "a comment starts with #", re.sub(r"(^|\s)(//|;)", r"\1#", line, count=1)
 
     start = line.rfind("=", 0, column + 1) + 1

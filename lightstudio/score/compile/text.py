@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
+from typing import Any
 
 from lightstudio.media.subtitles import read_subtitles, stacked
 from lightstudio.media.text.layout import Lettering, describe_missing, typeset
@@ -22,7 +23,7 @@ WORD_ROOM = 0.74, 0.6  # of the frame, for words whose size is left to us
 LARGEST_WORDS, SMALLEST_UNWRAPPED = 0.34, 0.17
 
 
-def _lettering(context: Context, table: TypeTable, here: KeyPath, **usual: object) -> Lettering:
+def _lettering(context: Context, table: TypeTable, here: KeyPath, **usual: Any) -> Lettering:
     fonts = tuple(context.file(name, (*here, "font")) for name in table.font or ())
     for font in fonts:
         if not context.mistakes.has((*here, "font")):
@@ -30,7 +31,7 @@ def _lettering(context: Context, table: TypeTable, here: KeyPath, **usual: objec
                 typeset(Lettering("", (font,)))
     given = {name: getattr(table, name) for name in ("weight", "align", "line_spacing")}
     settings = usual | {name: value for name, value in given.items() if value is not None}
-    return Lettering(table.text or "", fonts, **settings)  # type: ignore[arg-type]
+    return Lettering(table.text or "", fonts, **settings)
 
 
 def _sides(context: Context) -> tuple[float, float]:
