@@ -2,6 +2,7 @@
 
 import io
 import struct
+import subprocess
 import zipfile
 import zlib
 from pathlib import Path
@@ -22,6 +23,7 @@ from helpers import (
 import lightstudio
 from lightstudio import InputError
 from lightstudio.media.depth import read_depth
+from lightstudio.media.ffmpeg import find_ffmpeg
 from lightstudio.media.picture import read_picture
 
 HILL = 1000 + np.add.outer(np.arange(48) * 700, np.arange(64) * 300)
@@ -58,7 +60,7 @@ CONTAINERS = {
     "planes.npy": lambda name: np.save(name, np.stack([HILL] * 3)[None] * -1e-9 * -1),
     "negative.npy": lambda name: np.save(name, np.asfortranarray(HILL - 10**6)),
     "camera.npz": lambda name: np.savez_compressed(name, np.eye(3), HILL, focal=3),
-    "named.npz": lambda name: np.savez(name, confidence=HILL * 0, depth=HILL),
+    "named.npz": lambda name: np.savez(name, depth_conf=HILL * 0, depth=HILL),
 }
 
 
@@ -221,3 +223,57 @@ def test_the_preview_shows_which_way_the_depth_runs(cli):
     assert contrast > 100
     assert wrong_contrast < -50
     assert tank < wrong_tank - 30
+
+
+@pytest.mark.parametrize("sky", [np.inf, np.nan, 0, 1e10])
+def test_a_sky_with_no_distance_is_far(sky):
+    metres = np.tile(np.linspace(30, 2, 48)[:, None], 64)
+    metres[:20], metres[8:40, 25:35] = sky, 3
+    np.save("a.npy", metres)
+    found = nearness("a.npy", invert=True)
+    assert not found[:20, :25].any()
+    assert found[10, 30] > 30_000
+
+
+def test_scattered_zeros_and_wild_values_are_holes(caplog):
+    chance = np.random.default_rng(1).random(HILL.shape)
+    np.save("speckled.npy", np.where(chance < 0.02, chance * 1e9 + 1e6, HILL))
+    assert np.abs(nearness("speckled.npy") - EXPECTED).max() < 2000
+    assert not caplog.text
+    np.save("sparse.npy", np.where(chance < 0.3, HILL + 9000, 0))
+    assert np.corrcoef(nearness("sparse.npy").ravel(), HILL.ravel())[0, 1] > 0.99
+    assert "values for only 31% of its pixels" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "pixels"),
+    [("a%d.tif", "rgb48le"), ("a.png", "ya16be"), ("a.png", "rgba64be"), ("a.ppm", "rgb48be")],
+)
+def test_16_bits_survive_in_colour_containers(name, pixels):
+    planes = {
+        "rgb48": [HILL] * 3,
+        "ya16": [HILL, HILL * 0 + 65535],
+        "rgba64": [HILL] * 3 + [HILL * 0 + 65535],
+    }
+    data = (
+        np.dstack(planes[pixels[:-2]]).astype("<u2" if pixels.endswith("le") else ">u2").tobytes()
+    )
+    source = f"-v error -f rawvideo -pix_fmt {pixels} -s 64x48 -i - -update 1".split()
+    subprocess.run([find_ffmpeg(), *source, name], input=data, check=True)
+    assert nearness(name) == pytest.approx(EXPECTED, abs=0.51)
+
+
+@pytest.mark.parametrize(
+    ("values", "noted"),
+    [
+        ((HILL // 4 + 300).astype(np.uint16), False),
+        ((HILL // 4 + 300)[::-1].astype(np.uint16), True),
+        (HILL[::-1] / 1e4, True),
+        (np.where(HILL > 24_000, 1e10, HILL / 1e4 + 1)[::-1], True),
+    ],
+    ids=["disparity", "millimetres", "metres", "far sky"],
+)
+def test_only_what_looks_like_distances_gets_that_note(caplog, values, noted):
+    np.save("a.npy", values)
+    read_picture(noise_picture(), Path("a.npy"))
+    assert ("looks like distances" in caplog.text) == noted

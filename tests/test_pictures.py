@@ -6,13 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import oracle
+import pillow_heif
 import pytest
 from helpers import PHOTO, ROOT, chunk, noise_picture, pixels_of, real_input, save_picture
 from PIL import Image, ImageCms, ImageOps
 
 import lightstudio
 from lightstudio import InputError
-from lightstudio.media.images import decoding, open_header
+from lightstudio.media.images import open_header
 from lightstudio.media.picture import Reading, read_picture
 
 REAL = ROOT.parent / "shared" / "data" / "pictures"
@@ -32,7 +33,7 @@ STORED = {
 def save_tagged(name, upright, orientation):
     exif = Image.Exif()
     exif[274] = orientation
-    Image.fromarray(STORED[orientation](upright)).save(name, exif=exif)
+    Image.fromarray(STORED[orientation](upright)).save(name, exif=exif.tobytes())
     return Path(name)
 
 
@@ -206,6 +207,7 @@ def test_a_mask_is_cut_from_depth(cli):
     ("data", "words"),
     [
         (b"", "is empty"),
+        (b"v/1\x01\2\0\0\0", "OpenEXR"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         (b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 9 9\n%%EndComments\n", "not a picture"),
         (
@@ -215,7 +217,7 @@ def test_a_mask_is_cut_from_depth(cli):
             "over 300 megapixels",
         ),
     ],
-    ids=["empty", "pointer", "program", "huge"],
+    ids=["empty", "EXR", "pointer", "program", "huge"],
 )
 def test_what_is_no_usable_picture_says_what_it_is(data, words):
     Path("a.png").write_bytes(data)
@@ -225,7 +227,7 @@ def test_what_is_no_usable_picture_says_what_it_is(data, words):
 
 def test_a_200_megapixel_picture_opens():
     Image.new("1", (16320, 12240)).save("large.png")
-    with decoding(Path("large.png")), open_header(Path("large.png")) as image:
+    with open_header(Path("large.png")) as image:
         assert image.size == (16320, 12240)
 
 
@@ -234,3 +236,39 @@ def test_heic_without_its_decoder_names_it(monkeypatch):
     Path("a.jpg").write_bytes(b"\0\0\0\x18ftypheic\0\0\0\0mif1heic")
     with pytest.raises(InputError, match="pip install pillow-heif"):
         read_picture(Path("a.jpg"))
+
+
+@pytest.mark.parametrize("mode", ["L", "RGBA", "CMYK"])
+def test_an_uncompressed_tiff_on_its_side(mode):
+    upright, exif = Image.fromarray(figure((90, 120))[0]).convert(mode), Image.Exif()
+    exif[274] = 6
+    upright.rotate(90, expand=True).save("a.tif", exif=exif)
+    assert np.array_equal(read_picture(Path("a.tif")).rgb, upright.convert("RGB"))
+
+
+@pytest.mark.parametrize("orientation", [3, 6])
+def test_a_stored_map_follows_a_turned_heic(orientation):
+    pillow_heif.register_heif_opener()
+    rgb, _, depth = figure((96, 128))
+    save_picture("depth.png", STORED[orientation](depth))
+    assert np.array_equal(
+        read_picture(save_tagged("a.heic", rgb, orientation), Path("depth.png")).depth, depth
+    )
+
+
+def test_labels_are_kept_whole_and_invert_whole():
+    rgb, mask, _ = figure((90, 120))
+    save_picture("a.png", rgb), save_picture("two.png", mask // 127)
+    save_picture("red.png", mask[..., None] // 255 * np.uint8([128, 0, 0]))
+    save_picture("deep.png", (mask > 0).astype(np.uint16)), np.save("over.npy", mask / 240 - 0.03)
+    for name in "two.png", "red.png", "deep.png", "over.npy":
+        for invert in False, True:
+            found = read_picture(Path("a.png"), None, Path(name), Reading(invert_mask=invert))
+            assert np.array_equal(found.mask, 255 - mask if invert else mask)
+
+
+def test_a_mask_that_is_both_painted_and_transparent_gets_a_note(caplog):
+    rgb, mask, _ = figure((90, 120))
+    save_picture("mask.png", np.dstack([mask, np.pad(np.full((88, 118), 255, np.uint8), 1)]))
+    read_picture(save_picture("a.png", rgb), mask=Path("mask.png"))
+    assert "its alpha is the mask" in caplog.text

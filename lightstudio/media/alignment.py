@@ -78,7 +78,7 @@ def aligned(path: Path, values: Map, rgb: NDArray[np.uint8], orientation: int) -
     if fits:
         return values
     (height, width), (picture_height, picture_width) = values.shape, rgb.shape[:2]
-    fix = "crop it to match"
+    fix = "if it shows the whole picture, resize it to that shape; if not, crop one of them"
     if _same_shape((width, height), rgb.shape):
         fix = "it lies on its side, so turn or transpose it"
     elif 1.8 < width * picture_height / (height * picture_width) < 2.4:

@@ -16,7 +16,7 @@ from lightstudio.errors import InputError, unreadable
 from lightstudio.media.images import MOST_PIXELS, head_of, too_large
 
 _PFM = re.compile(rb"P([fF])\s+(\d{1,9})\s+(\d{1,9})\s+([-+]?)[\d.eE+-]+[ \t\r]*\n")
-_LIKELY_NAME = re.compile("depth|disp|pred|mask", re.IGNORECASE)
+_LIKELY_NAMES = "(?i)depth|disp|pred|mask", r"(?i)(depth|disp|disparity|mask)\.npy"
 
 
 def read_array(path: Path) -> NDArray[Any] | None:
@@ -73,13 +73,14 @@ def _read_npz(path: Path) -> NDArray[Any]:
         members = archive.infolist()
         if len(members) > 1:
             members = [member for member in members if _is_map(archive, member)]
-        if len(members) > 1:
-            members = [member for member in members if _LIKELY_NAME.search(member.filename)]
+        for names in _LIKELY_NAMES:
+            if len(members) > 1:
+                members = [member for member in members if re.search(names, member.filename)]
         if len(members) != 1:
-            names = [name.removesuffix(".npy") for name in archive.namelist()]
+            held = [name.removesuffix(".npy") for name in archive.namelist()]
             raise InputError(
-                f"{path}: it holds {len(names)} arrays ({', '.join(names[:8])}): "
-                'save the map alone, or as the only one named "depth"'
+                f"{path}: it holds {len(held)} arrays ({', '.join(held[:8])}): "
+                'save the map alone, or name it "depth"'
             )
         with archive.open(members[0]) as file:
             return _read_npy(file, members[0].file_size, path)

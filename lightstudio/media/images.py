@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, PngImagePlugin, UnidentifiedImageError
 
 from lightstudio.errors import InputError, reason, unreadable
 
 MOST_PIXELS = 300_000_000
+EXR_START = b"v/1\x01"
 HEIC_BRANDS = b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx"
 DAMAGE = (
     OSError,
@@ -29,6 +30,8 @@ DAMAGE = (
 # Pillow's own guard stops below real cameras' pictures. It refuses twice its setting.
 if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MOST_PIXELS // 2)
+# Editors leave megabytes of history in a PNG's text.
+PngImagePlugin.MAX_TEXT_CHUNK = max(PngImagePlugin.MAX_TEXT_CHUNK, 32 << 20)
 
 
 class Opened(NamedTuple):
@@ -75,9 +78,15 @@ def decoding(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: the file is damaged ({reason(error)}): save it again") from None
 
 
-def open_header(path: Path) -> Image.Image:
-    """Not decoded yet. Use it within `decoding`."""
-    if is_heic(head_of(path)):
+@contextmanager
+def open_header(path: Path) -> Iterator[Image.Image]:
+    """Not decoded yet. A failure to decode it within the block names the file."""
+    head = head_of(path)
+    if head.startswith(EXR_START):
+        raise InputError(
+            f"{path}: OpenEXR cannot be read: save it as a TIFF, which can hold floats"
+        )
+    if is_heic(head):
         try:
             import pillow_heif
         except ImportError:
@@ -85,23 +94,22 @@ def open_header(path: Path) -> Image.Image:
                 f"{path}: HEIC needs a decoder: run `pip install pillow-heif`"
             ) from None
         pillow_heif.register_heif_opener()
-    try:
-        image = Image.open(path)
-    except PermissionError as error:
-        raise unreadable(path, error) from None
-    if image.format == "EPS":  # decoding it would run it as a program
-        image.close()
-        raise UnidentifiedImageError
-    if image.width * image.height > MOST_PIXELS:
-        image.close()
-        raise too_large(path)
-    return image
+    # Given a name, Pillow would map the file, which scrambles a TIFF that lies on its side.
+    with decoding(path), path.open("rb") as file:
+        image = Image.open(file)
+        if image.format == "EPS":  # decoding it would run it as a program
+            raise UnidentifiedImageError
+        if image.width * image.height > MOST_PIXELS:
+            raise too_large(path)
+        yield image
 
 
 def open_oriented(path: Path) -> Opened:
-    with decoding(path), open_header(path) as image:
-        # Pillow turns a TIFF as it loads, and then forgets the tag.
-        tagged = image.getexif().get(ExifTags.Base.Orientation)
+    with open_header(path) as image:
+        # Decoders of TIFF and HEIC turn a picture themselves, and then drop its tag.
+        tagged = image.info.get("original_orientation") or image.getexif().get(
+            ExifTags.Base.Orientation
+        )
         image.load()
         ImageOps.exif_transpose(image, in_place=True)
         return Opened(image, next((n for n in range(2, 9) if n == tagged), 1))

@@ -7,27 +7,60 @@ from numpy.typing import NDArray
 
 FLAT = 40000  # the nearness that lies on the picture's own plane
 MOST_HOLES = 0.25  # more zeros than this are a cut-out's background
+SMALLEST_SKY = 0.05
 LARGEST = 1e30
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
 
-def nearness_of(values: NDArray[Any], known: Flags, larger_is_farther: bool) -> NDArray[np.uint16]:
+def nearness_of(
+    values: NDArray[Any], opaque: Flags, larger_is_farther: bool
+) -> tuple[NDArray[np.uint16], float]:
+    """And the share of it that was not filled in."""
     with np.errstate(all="ignore"):
         depth = np.clip(values.astype(np.float64), -LARGEST, LARGEST)
+    known = opaque & np.isfinite(values)
+    endless = opaque & (values == np.inf) & larger_is_farther
     if larger_is_farther and values.dtype.itemsize > 1 and _is_distance(depth[known]):
         # Nearness runs as 1 / distance does, and a sensor writes 0 where it saw nothing.
-        known = known & (depth > 0)
+        known &= depth > 0
         depth = 1 / np.maximum(depth, 1 / LARGEST)
     elif larger_is_farther:
         known, depth = known & ~_marks_holes(depth, known, zero=False), -depth
     else:
-        known = known & ~_marks_holes(depth, known, zero=True)
+        known &= ~_marks_holes(depth, known, zero=True)
+    known &= ~_speckle(depth, known)
     if not known.all():
+        far, farthest = endless | _sky(known), depth[known].min()
         depth[~known] = np.inf
-        depth = _fill_rows(_fill_rows(depth).T).T
-    return _spread(depth)
+        depth = np.where(far, farthest, _fill_rows(_fill_rows(depth).T).T)
+        known |= far
+    return _spread(depth), np.count_nonzero(known) / known.size
+
+
+def _is_scattered(flags: Flags) -> bool:
+    """As single pixels are, and shapes are not."""
+    count = int(np.count_nonzero(flags))
+    return bool(
+        np.count_nonzero(flags[:, 1:] != flags[:, :-1]) > 0.5 * min(count, flags.size - count)
+    )
+
+
+def _sky(known: Flags) -> Flags:
+    """A large hole that hangs from the top."""
+    hanging: Flags = np.logical_and.accumulate(~known, axis=0)
+    is_large = np.count_nonzero(hanging) > SMALLEST_SKY * known.size
+    return hanging & (is_large and not _is_scattered(known))
+
+
+def _speckle(depth: Floats, known: Flags) -> Flags:
+    """Lone wild values, where there are too many for `_spread` to ignore."""
+    ordered = np.sort(depth[known])
+    low, high = ordered[len(ordered) // 20], ordered[-1 - len(ordered) // 20]
+    wild: Flags = known & ((depth < low - 5 * (high - low)) | (depth > high + 5 * (high - low)))
+    many = np.count_nonzero(wild) >= depth.size // 200
+    return wild if high > low and many and _is_scattered(wild) else np.zeros_like(known)
 
 
 def _is_distance(values: Floats) -> bool:
@@ -46,8 +79,9 @@ def _marks_holes(depth: Floats, known: Flags, zero: bool) -> Flags:
         return marks
     gap = rest.min() - lowest
     # Stereo writes 0 where it found no match. A painted map's few levels say nothing of the kind.
-    few_zeros = zero and lowest == 0 and np.count_nonzero(values == 0) < MOST_HOLES * len(values)
-    if gap > 10 * span or (few_zeros and gap > span / 20 and len(np.unique(rest)) > 40):
+    few = np.count_nonzero(values == 0) < MOST_HOLES * len(values)
+    unmatched = zero and lowest == 0 and (few or _is_scattered(depth == 0))
+    if gap > 10 * span or (unmatched and gap > span / 20 and len(np.unique(rest)) > 40):
         marks |= depth == lowest
     if highest - rest.max() > 10 * span:
         marks |= depth == highest
@@ -74,18 +108,16 @@ def _spread(depth: Floats) -> NDArray[np.uint16]:
     return np.ascontiguousarray(np.rint(nearness * 65535), np.uint16)
 
 
-def seems_like_distance(values: NDArray[Any], nearness: NDArray[np.uint16]) -> bool:
-    """Whole millimetres of a room, or a ground that would be farther than the sky."""
-    if (
-        values.dtype.kind in "iu"
-        and values.max() < 16_000
-        and (positive := values[values > 0]).size
-        and positive.min() >= 256
-    ):
-        return True
-    band = max(len(nearness) // 5, 1)
-    top, bottom = (int(rows.sum(dtype=np.int64)) for rows in (nearness[:band], nearness[-band:]))
-    return bool(top - bottom > 0.3 * 65535 * band * nearness.shape[1])
+def distance_threshold(values: NDArray[Any]) -> float:
+    """How much nearer than its bottom a map's top may seem, before it likely holds distances."""
+    positive = np.sort(values[np.isfinite(values) & (values > 0)])
+    if len(positive) == 0:
+        return 1
+    if values.dtype.kind in "iu":
+        return 0 if 256 <= positive[0] <= positive[-1] < 16_000 else 0.3  # a room in millimetres
+    first_row = values[0][np.isfinite(values[0])]
+    has_far_sky = len(first_row) and first_row.min() / 50 > positive[len(positive) // 4]
+    return -1 if has_far_sky else 0.3
 
 
 def near_part(nearness: NDArray[np.uint16], share: float | None) -> NDArray[np.uint8]:

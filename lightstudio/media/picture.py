@@ -1,21 +1,26 @@
 """A picture with its mask and depth, decoded and ready to trace."""
 
 import hashlib
+import logging
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from lightstudio.errors import InputError
 from lightstudio.media.alignment import aligned, resized
 from lightstudio.media.arrays import read_array
 from lightstudio.media.colour import to_srgb
-from lightstudio.media.depth import embedded_depth, read_depth
-from lightstudio.media.images import alpha_of, decoding, eight_bit, open_oriented
+from lightstudio.media.depth import embedded_depth, note_if_distances, read_depth
+from lightstudio.media.images import alpha_of, decoding, is_deep_grey, open_oriented
 from lightstudio.media.nearness import near_part
 
+log = logging.getLogger(__name__)
+
+MOST_LABELS = 32
 NO_DEPTH_HINT = (
     "with no depth map a picture gets only a gentle relief: `lightstudio depth PICTURE` makes one"
 )
@@ -53,6 +58,7 @@ def read_picture(
     invert, nearness = reading.invert_depth, None
     if found := read_depth(depth, invert) if depth else embedded_depth(image, path, invert):
         nearness = aligned(depth or path, found.nearness, rgb, 1 if found.turned else orientation)
+        note_if_distances(depth or path, nearness, found.doubt)
     if mask:
         levels, turned = _read_mask(mask)
         cover = resized(aligned(mask, levels, rgb, 1 if turned else orientation), rgb.shape)
@@ -74,14 +80,29 @@ def _read_mask(path: Path) -> tuple[NDArray[np.uint8], bool]:
     if values is None:
         image, orientation = open_oriented(path)
         with decoding(path):
-            values = alpha_of(image)
-            if values is None or values.min() >= 128:
-                values = np.asarray(eight_bit(image).convert("RGBA").convert("L"))
+            values = _painted(image, path)
     with np.errstate(all="ignore"):
         levels = np.nan_to_num((values if values.ndim == 2 else values[..., 1]).astype(np.float32))
-    # Segmenters write 0 and 1.
-    white = 1 if levels.max() <= 1 else 255 if levels.max() <= 255 else 65535
+    # Segmenters write a label per pixel, or a chance from 0 to 1.
+    white = 1 if levels.max() <= MOST_LABELS else 255 if levels.max() <= 255 else 65535
     return np.rint(np.clip(levels, 0, white) * (255 / white)).astype(np.uint8), orientation != 1
+
+
+def _painted(image: Image.Image, path: Path) -> NDArray[Any]:
+    alpha = alpha_of(image)
+    if is_deep_grey(image):
+        return np.asarray(image) if alpha is None else alpha
+    rgba = image.convert("RGBA")
+    grey, rgb = np.asarray(rgba.convert("L")), np.asarray(rgba)[..., :3]
+    if alpha is not None and alpha.min() < 128:
+        solid = grey[alpha >= 128]
+        black, white = np.count_nonzero(solid == 0), np.count_nonzero(solid == 255)
+        if min(black, white) > 0.01 * len(solid) and black + white > 0.9 * len(solid):
+            log.warning(f"{path}: its alpha is the mask: to use its black and white, flatten it")
+        return alpha
+    if (rgb.max(axis=2) - rgb.min(axis=2)).max() > 64 and rgba.getcolors(MOST_LABELS):
+        return np.asarray(rgb.any(axis=2))  # labels, each in a colour of its own
+    return grey
 
 
 def _keep_near(

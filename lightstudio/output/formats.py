@@ -123,6 +123,9 @@ FORMATS = (
 )
 
 
+USUAL_NAMES = {"hevc": "h265", "libx265": "h265", "avc": "h264", "libx264": "h264"}
+
+
 def _either(words: list[str]) -> str:
     *others, last = dict.fromkeys(words)
     return f"{', '.join(others)} or {last}" if others else last
@@ -130,7 +133,9 @@ def _either(words: list[str]) -> str:
 
 def require_known_codec(codec: str) -> None:
     if codec not in (known := dict.fromkeys(each.codec for each in FORMATS)):
-        raise InputError(f'--codec "{codec}" is unknown: {suggest(codec, known)}')
+        raise InputError(
+            f'--codec "{codec}" is unknown: {suggest(USUAL_NAMES.get(codec, codec), known)}'
+        )
 
 
 def format_for(path: Path, codec: str | None = None) -> Format:

@@ -28,6 +28,8 @@ def writing(path: Path) -> Iterator[None]:
     except OSError as error:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         fix = "free some space, or write to another disk" if full else "choose another place"
+        if error.errno in (errno.EEXIST, errno.ENOTDIR):
+            fix = "a file stands where its folder would be, so choose another place"
         raise OutputError(f"{path}: cannot be written: {reason(error)}: {fix}") from None
 
 

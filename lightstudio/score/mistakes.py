@@ -30,6 +30,12 @@ _HOMES: dict[KeyPath, str] = {
     ("shot", "transition"): "in a shot's transition = { ... }",
     ("shot", "react"): "in a shot's react = { ... }",
 }
+_EXAMPLES = {
+    "camera": 'camera = { move = "orbit" }',
+    "look": 'look = { style = "photo" }',
+    "light": "light = { strength = 2 }",
+    "music": 'music = { audio = "song.wav" }',
+}
 _EXPECTED = {
     "model_type": "a table",
     "dict_type": "a table",
@@ -140,7 +146,8 @@ def _explain(error: ErrorDetails) -> str:
         return f'"{path[-1]}" is missing: add it here'
     if kind in _EXPECTED:
         name = [part for part in path if isinstance(part, str)][-1]
-        return f'"{name}" should be {_EXPECTED[kind]}, found {show(error["input"])}'
+        example = f": write {_EXAMPLES[name]}" if kind == "model_type" and name in _EXAMPLES else ""
+        return f'"{name}" should be {_EXPECTED[kind]}, found {show(error["input"])}{example}'
     return error["msg"]
 
 

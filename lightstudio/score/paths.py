@@ -6,12 +6,15 @@ import unicodedata
 from collections.abc import Iterator
 from difflib import get_close_matches
 from pathlib import Path
+from urllib.parse import unquote
 
 _ESCAPES = {"\n": "\\n", "\t": "\\t", "\r": "\\r", "\b": "\\b", "\f": "\\f", "\x1b": "\\e"}
 
 
 def _spellings(name: str) -> Iterator[str]:
     yield name
+    if name.startswith("file:///"):
+        name = unquote(name.removeprefix("file://")).replace("\0", "")
     slashed = os.path.expanduser(name.replace("\\", "/").strip())  # noqa: PTH111
     # WSL keeps Windows' drives under /mnt.
     slashed = re.sub("^([A-Za-z]):/", lambda drive: f"/mnt/{drive[1].lower()}/", slashed)
@@ -35,9 +38,9 @@ def find_file(folder: Path, name: str) -> Path | None:
 def why_not_found(folder: Path, name: str) -> str:
     if escape := next((_ESCAPES[letter] for letter in name if letter in _ESCAPES), None):
         return f"in double quotes, {escape} in this path is an escape: write / or use single quotes"
-    if "\0" in name or re.match(r"\w{2,}://", name):
+    if "\0" in name or re.match(r"(?!file:///)\w{2,}://", name):
         return f"{name!r} is not a file on this machine: save it beside the score, and name that"
-    path = folder / list(_spellings(name))[1]
+    path = folder / (spelling := list(_spellings(name))[1])
     try:
         if path.is_dir():
             return f"{path} is a folder: name a file in it"
@@ -45,5 +48,6 @@ def why_not_found(folder: Path, name: str) -> str:
     except (OSError, ValueError):
         siblings = {}
     near = get_close_matches(path.name.lower(), siblings, n=1, cutoff=0.8)
-    fix = f'did you mean "{siblings[near[0]]}"?' if near else "paths start at the score's folder"
+    rule = "check the path" if Path(spelling).is_absolute() else "paths start at the score's folder"
+    fix = f'did you mean "{siblings[near[0]]}"?' if near else rule
     return f"there is no file {path}: {fix}"

@@ -18,6 +18,7 @@ LARGEST_SCORE = 8 << 20
 MOST_SLIPS = 100
 _STRING = r"""(?:"(?:\\.|[^"\\])*"|'[^']*')"""
 _SINGLE_HEADER = re.compile(r"^(\s*)\[\s*(shot|text)\s*\]")
+_ANY_CASE_HEADER = re.compile(r"\s*\[+(film|look|music|markers|shot|text)\]", re.IGNORECASE)
 _STRAIGHT = str.maketrans("\u201c\u201d\u201e\u00ab\u00bb\u2018\u2019", '"""""\'\'')
 _PLAIN = str.maketrans({"\u00a0": " ", "\u202f": " ", "\u200b": "", "\u2212": "-", "\u2013": "-"})
 
@@ -56,6 +57,9 @@ def parse_tables(mistakes: Mistakes) -> dict[str, Any]:
     quotes = 0
     for index, line in enumerate(lines):
         quotes += line.count('"""') + line.count("'''")
+        if quotes % 2 == 0 and (name := _ANY_CASE_HEADER.match(line)) and not name[0].islower():
+            mistakes.add_on_line(index + 1, f"write its name in small letters: {name[1].lower()}")
+            lines[index] = line = name[0].lower() + line[name.end() :]
         if quotes % 2 == 0 and (header := _SINGLE_HEADER.match(line)):
             mistakes.add_on_line(
                 index + 1, f"write [[{header[2]}]], in double brackets: there can be several"
@@ -102,6 +106,12 @@ def _mend(lines: list[str], index: int, column: int, message: str) -> tuple[str,
     hint = f"{message} at column {column}"
     if "overwrite" in message or "twice" in message:
         hint = "this is set twice: remove one, or start a new [[shot]] above it"
+    elif "immutable" in message:
+        hint = "a table in { } cannot be added to later: put this key inside those braces"
+    elif "Unclosed" in message:
+        hint += ": look for a missing comma or bracket just before"
+    elif "Illegal character '\\n'" in message:
+        hint = "a quote is not closed on this line"
     bare = re.sub(_STRING, "", line)
     stands_alone = "=" in bare and all(bare.count(a) == bare.count(b) for a, b in ("[]", "{}"))
     return hint, "" if stands_alone else line, False
@@ -125,11 +135,14 @@ def _repairs(line: str, column: int) -> Iterator[tuple[str, str]]:
     yield "a backslash in double quotes is an escape: write / or use single quotes", slashed
     yield "write = between a key and its value", re.sub(r"^(\s*[\w.]+)\s*:", r"\1 =", line)
     yield "remove this line of backticks", "" if line.startswith("```") else line
+    yield "a list goes in square brackets", re.sub(r"(=\s*)\(([^()]*)\)", r"\1[\2]", line)
+    yield "remove the ; at its end", re.sub(r";\s*$", "", line)
     yield "a comment starts with #", re.sub(r"(^|\s)(//|;)", r"\1#", line, count=1)
 
     start = line.rfind("=", 0, column + 1) + 1
-    inline = "{" in line[:start]
-    found = re.match(r"\s*(#?[^,}#]*)" if inline else r"\s*(#?[^#]*)", line[start:])
+    # A # starts a comment only before a space: "#1" and "#fc0" are values.
+    ends = ",}" if "{" in line[:start] else ""
+    found = re.match(rf"\s*((?:[^#{ends}]|#(?=\w))*)", line[start:])
     if not start or not found or not (value := found[1].rstrip()) or value[0] in "\"'[{":
         return
     before, after = line[: start + found.start(1)], line[start + found.start(1) + len(value) :]

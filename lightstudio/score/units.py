@@ -202,4 +202,7 @@ def parse_share(value: object) -> float:
         return parse_number(value)
     if match := re.fullmatch(rf"({_DECIMAL})\s*(%|px)", value.strip().lower()):
         return parse_number(float(match[1])) / (100 if match[2] == "%" else 1080)
-    raise ValueError(f'{show(value)} is not a size: write 0.06, "6%" or "64px"')
+    raise ValueError(
+        f'{show(value)} is no size for text: write 0.06, "6%" or "64px" '
+        "(the frame's size goes under [film])"
+    )
