@@ -52,6 +52,8 @@ def depth(
 
 
 def _targets(pictures: tuple[Path, ...], output: Path | None) -> dict[Path, Path]:
+    from lightstudio.media.depth import depth_path
+
     if output and len(pictures) > 1:
         raise InputError("-o names one file: give one picture, or leave -o out")
     targets: dict[Path, Path] = {}
@@ -61,7 +63,7 @@ def _targets(pictures: tuple[Path, ...], output: Path | None) -> dict[Path, Path
             picture.open("rb").close()
         except OSError as error:
             raise unreadable(picture, error) from None
-        target = output or picture.with_name(f"{picture.stem}.depth.png")
+        target = output or depth_path(picture)
         first = claimed.setdefault(os.path.realpath(target), picture)
         if not first.samefile(picture):
             raise InputError(

@@ -13,7 +13,8 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from lightstudio.errors import InputError, unreadable
-from lightstudio.media.images import MOST_PIXELS, head_of, too_large
+from lightstudio.media.files import head_of
+from lightstudio.media.images import MOST_PIXELS, too_large
 
 _PFM = re.compile(rb"P([fF])\s+(\d{1,9})\s+(\d{1,9})\s+([-+]?)[\d.eE+-]+[ \t\r]*\n")
 _LIKELY_NAMES = "(?i)depth|disp|pred|mask", r"(?i)(depth|disp|disparity|mask)\.npy"

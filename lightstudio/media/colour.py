@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from PIL import Image, ImageCms
 
 from lightstudio import exact
-from lightstudio.media.images import eight_bit, head_of
-from lightstudio.media.points import linear_levels
+from lightstudio.media.files import head_of
+from lightstudio.media.images import eight_bit
+from lightstudio.media.points import nearest_levels
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +43,7 @@ def to_srgb(image: Image.Image, path: Path) -> NDArray[np.uint8]:
     # Programs write a gamma of 1/2.2 to mean sRGB.
     if kind == "PNG" and gamma and "srgb" not in info and abs(gamma * 2.2 - 1) > 0.05:
         light = [exact.power(level / 255, min(1 / gamma, 100)) for level in range(256)]
-        return _encoded(np.array(light))[_rgb(image)]
+        return nearest_levels(light)[_rgb(image)]
     return _rgb(image)
 
 
@@ -85,11 +86,6 @@ def _light(signal: float, transfer: int) -> float:
     return signal if transfer == LINEAR else exact.srgb_to_linear(signal)
 
 
-def _encoded(light: NDArray[np.float64]) -> NDArray[np.uint8]:
-    levels = linear_levels()
-    return np.searchsorted((levels[:-1] + levels[1:]) / 2, light).astype(np.uint8)
-
-
 def _by_coding(rgb: NDArray[np.uint8], primaries: int, transfer: int) -> NDArray[np.uint8]:
     if primaries not in MATRICES and transfer not in (LINEAR, PQ, HLG):
         return rgb
@@ -105,5 +101,5 @@ def _by_coding(rgb: NDArray[np.uint8], primaries: int, transfer: int) -> NDArray
             peak = np.maximum(light.max(axis=0), SHOULDER)
             over = (peak - SHOULDER) / (1 - SHOULDER)
             light *= (SHOULDER + (1 - SHOULDER) * over / (1 + over)) / peak
-        converted[start : start + PIXELS_AT_ONCE] = _encoded(light).T
+        converted[start : start + PIXELS_AT_ONCE] = nearest_levels(light).T
     return converted.reshape(rgb.shape)

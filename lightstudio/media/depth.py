@@ -13,7 +13,8 @@ from lightstudio.errors import InputError
 from lightstudio.media.alignment import PRED_ONLY, oriented
 from lightstudio.media.arrays import read_array
 from lightstudio.media.ffmpeg import Ffmpeg
-from lightstudio.media.images import alpha_of, decoding, head_of, is_deep_grey, open_oriented
+from lightstudio.media.files import head_of
+from lightstudio.media.images import alpha_of, decoding, is_deep_grey, open_oriented
 from lightstudio.media.nearness import distance_threshold, nearness_of
 
 log = logging.getLogger(__name__)
@@ -30,9 +31,13 @@ class Depth(NamedTuple):
     doubt: float = 1  # if its top is nearer than its bottom by this, it likely holds distances
 
 
+def depth_path(picture: Path) -> Path:
+    """Where `lightstudio depth` writes a picture's map."""
+    return picture.with_name(f"{picture.stem}.depth.png")
+
+
 def depth_beside(picture: Path) -> Path | None:
-    """The map that `lightstudio depth` writes, if it is there."""
-    path = picture.with_name(f"{picture.stem}.depth.png")
+    path = depth_path(picture)
     if not path.is_file():
         return None
     log.warning(f"using the depth map {path}")

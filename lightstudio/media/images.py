@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, PngImagePlugin, UnidentifiedImageError
 
-from lightstudio.errors import InputError, reason, unreadable
+from lightstudio.errors import InputError, reason
+from lightstudio.media.files import head_of
 
 MOST_PIXELS = 300_000_000
 EXR_START = b"v/1\x01"
@@ -37,21 +38,6 @@ PngImagePlugin.MAX_TEXT_CHUNK = max(PngImagePlugin.MAX_TEXT_CHUNK, 32 << 20)
 class Opened(NamedTuple):
     image: Image.Image
     orientation: int  # the EXIF tag that has been applied; 1 is none
-
-
-def head_of(path: Path, size: int = 4096) -> bytes:
-    try:
-        if path.exists() and not path.is_file():
-            raise InputError(f"{path}: this is not a plain file: name one")
-        with path.open("rb") as file:
-            head = file.read(size)
-    except OSError as error:
-        raise unreadable(path, error) from None
-    if not head:
-        raise InputError(f"{path}: the file is empty: save it again")
-    if head.startswith(b"version https://git-lfs"):
-        raise InputError(f"{path}: this is a Git LFS pointer, not the file: run `git lfs pull`")
-    return head
 
 
 def is_heic(head: bytes) -> bool:

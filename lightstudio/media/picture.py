@@ -81,8 +81,11 @@ def _read_mask(path: Path) -> tuple[NDArray[np.uint8], bool]:
         image, orientation = open_oriented(path)
         with decoding(path):
             values = _painted(image, path)
+    values = values if values.ndim == 2 else values[..., 1]
+    if values.dtype == np.uint8 and values.max() > MOST_LABELS:
+        return values, orientation != 1
     with np.errstate(all="ignore"):
-        levels = np.nan_to_num((values if values.ndim == 2 else values[..., 1]).astype(np.float32))
+        levels = np.nan_to_num(values.astype(np.float32))
     # Segmenters write a label per pixel, or a chance from 0 to 1.
     white = 1 if levels.max() <= MOST_LABELS else 255 if levels.max() <= 255 else 65535
     return np.rint(np.clip(levels, 0, white) * (255 / white)).astype(np.uint8), orientation != 1
@@ -100,7 +103,7 @@ def _painted(image: Image.Image, path: Path) -> NDArray[Any]:
         if min(black, white) > 0.01 * len(solid) and black + white > 0.9 * len(solid):
             log.warning(f"{path}: its alpha is the mask: to use its black and white, flatten it")
         return alpha
-    if (rgb.max(axis=2) - rgb.min(axis=2)).max() > 64 and rgba.getcolors(MOST_LABELS):
+    if rgba.getcolors(MOST_LABELS) and (rgb.max(axis=2) - rgb.min(axis=2)).max() > 64:
         return np.asarray(rgb.any(axis=2))  # labels, each in a colour of its own
     return grey
 

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from lightstudio import exact
 
@@ -51,8 +51,7 @@ def linear_levels() -> NDArray[np.float32]:
     return np.array([exact.srgb_to_linear(level / 255) for level in range(256)], np.float32)
 
 
-def nearest_levels(colour: tuple[float, float, float]) -> list[int]:
-    """The 8-bit sRGB levels of a linear colour."""
+def nearest_levels(light: ArrayLike) -> NDArray[np.uint8]:
+    """The 8-bit sRGB levels of linear light."""
     levels = linear_levels()
-    found: list[int] = np.searchsorted((levels[:-1] + levels[1:]) / 2, colour).tolist()
-    return found
+    return np.asarray(np.searchsorted((levels[:-1] + levels[1:]) / 2, np.asarray(light)), np.uint8)

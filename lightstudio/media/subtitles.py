@@ -9,6 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from lightstudio.errors import InputError, unreadable
+from lightstudio.media.files import utf16_of
 
 _TIME = r"(?:(\d{1,4}):)?(\d{1,2}):(\d{1,2})(?:[,.](\d{1,9}))?"
 _TIMES = re.compile(rf"{_TIME}\s*-{{1,3}}>\s*{_TIME}(?:\s.*)?")
@@ -53,10 +54,8 @@ def _read_text(path: Path) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise unreadable(path, error) from None
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encodings = ["utf-16"]
-    elif 0 in data[:2]:
-        encodings = ["utf-16-le" if data[0] else "utf-16-be"]
+    if wide := utf16_of(data):
+        encodings = [wide]
     else:
         encodings = ["utf-8"] if data.startswith(codecs.BOM_UTF8) else ["utf-8", "cp1252"]
     for encoding in encodings:

@@ -2,14 +2,14 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
 
 from lightstudio import exact
 from lightstudio.media.picture import Picture
 from lightstudio.media.points import Points
+from lightstudio.output.sheet import labelled_grid
 
-SIDE, GAP, LABEL_HEIGHT = 640, 12, 26
-PAPER, INK = "#17181c", "#b9bcc6"
+SIDE = 640
 TURN = 50  # degrees
 
 
@@ -41,20 +41,13 @@ def trace_preview(picture: Picture, points: Points) -> NDArray[np.uint8]:
         )
 
     depth = None if picture.depth is None else (picture.depth >> 8).astype(np.uint8)
-    panels = {
-        "picture": shown(picture.rgb),
-        "no mask: all is kept" if picture.mask is None else "mask: white is kept": shown(
-            picture.mask
+    panels = [
+        ("picture", shown(picture.rgb)),
+        (
+            "no mask: all is kept" if picture.mask is None else "mask: white is kept",
+            shown(picture.mask),
         ),
-        "no depth: a gentle relief" if depth is None else "depth: white is near": shown(depth),
-        "from the right: near is to the left": _side_view(points, cell),
-    }
-    step_x, step_y = cell[0] + GAP, cell[1] + LABEL_HEIGHT + GAP
-    sheet = Image.new("RGB", (2 * step_x + GAP, 2 * step_y + GAP), PAPER)
-    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(15)
-    for index, (label, panel) in enumerate(panels.items()):
-        x, y = GAP + index % 2 * step_x, GAP + index // 2 * step_y
-        if panel:
-            sheet.paste(panel, (x, y))
-        pen.text((x, y + cell[1] + 6), label, INK, font)
-    return np.asarray(sheet)
+        ("no depth: a gentle relief" if depth is None else "depth: white is near", shown(depth)),
+        ("from the right: near is to the left", _side_view(points, cell)),
+    ]
+    return labelled_grid(panels, cell, columns=2)

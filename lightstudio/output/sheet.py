@@ -1,6 +1,7 @@
 """A contact sheet: frames from across the film, labelled with their times."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 from lightstudio.output.sinks import Pixels
 from lightstudio.render.film import Renderer
 from lightstudio.score.timeline import Timeline
-from lightstudio.score.units import SMALLEST_SIDE, format_time
+from lightstudio.score.units import SMALLEST_SIDE, Size, format_time
 
 CELL_SIDE = 480
 GAP, LABEL_HEIGHT = 12, 26
@@ -22,19 +23,29 @@ def spread(numbers: range, count: int) -> list[int]:
     return [numbers[i * (len(numbers) - 1) // max(count - 1, 1)] for i in range(count)]
 
 
+def labelled_grid(
+    panels: Sequence[tuple[str, Image.Image | None]], cell: Size, columns: int
+) -> Pixels:
+    rows = math.ceil(len(panels) / columns)
+    step_x, step_y = cell[0] + GAP, cell[1] + LABEL_HEIGHT + GAP
+    sheet = Image.new("RGB", (columns * step_x + GAP, rows * step_y + GAP), PAPER)
+    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(15)
+    for index, (label, panel) in enumerate(panels):
+        x, y = GAP + index % columns * step_x, GAP + index // columns * step_y
+        if panel:
+            sheet.paste(panel, (x, y))
+        pen.text((x, y + cell[1] + 6), label, INK, font)
+    return np.asarray(sheet)
+
+
 def contact_sheet(timeline: Timeline, renderer: Renderer, numbers: list[int]) -> Pixels:
     longest = max(timeline.size)
     width, height = (max(side * CELL_SIDE // longest, SMALLEST_SIDE) for side in timeline.size)
     columns = min(math.ceil(math.sqrt(len(numbers) * max(height / width, 1))), len(numbers))
-    rows = math.ceil(len(numbers) / columns)
-    step_x, step_y = width + GAP, height + LABEL_HEIGHT + GAP
-    sheet = Image.new("RGB", (columns * step_x + GAP, rows * step_y + GAP), PAPER)
-    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(15)
-    for index, number in enumerate(numbers):
+    panels = []
+    for number in numbers:
         # Drawn at twice the size, points stay as fine as they are in the film.
         frame = replace(timeline.describe(number), size=(2 * width, 2 * height))
-        x, y = GAP + index % columns * step_x, GAP + index // columns * step_y
-        sheet.paste(Image.fromarray(renderer.rgb(frame)).reduce(2), (x, y))
         label = f"{format_time(number / timeline.fps)}    frame {number}"
-        pen.text((x, y + height + 6), label, INK, font)
-    return np.asarray(sheet)
+        panels.append((label, Image.fromarray(renderer.rgb(frame)).reduce(2)))
+    return labelled_grid(panels, (width, height), columns)

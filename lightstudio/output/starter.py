@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from itertools import cycle
 from pathlib import Path
 
-from lightstudio.errors import InputError, unreadable
+from lightstudio.errors import InputError
 from lightstudio.media import ply
 from lightstudio.media.depth import depth_beside
+from lightstudio.media.files import head_of
 from lightstudio.media.images import open_image
 from lightstudio.media.music.audio import read_audio
 from lightstudio.media.music.midi import read_midi
@@ -84,11 +85,7 @@ def _is_upright(path: Path) -> bool:
 def _sort_music(files: Sequence[Path]) -> dict[str, Path]:
     found: dict[str, Path] = {}
     for path in files:
-        try:
-            with path.open("rb") as file:
-                kind = "midi" if is_midi(file.read(64)) else "audio"
-        except OSError as error:
-            raise unreadable(path, error) from None
+        kind = "midi" if is_midi(head_of(path, 64)) else "audio"
         if found.setdefault(kind, path) != path:
             raise InputError(f"{path}: a film has one {kind} file: leave out this or {found[kind]}")
     return found

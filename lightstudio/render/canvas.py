@@ -80,7 +80,7 @@ class Canvas:
         self.device.run("finish", args)
 
     def paint(self, stencil: Stencil, colour: Vector, opacity: float) -> None:
-        red, green, blue = nearest_levels(colour)
+        red, green, blue = nearest_levels(colour).tolist()
         buffers = self._pixels.address, stencil.coverage.address
         ink = red | green << 8 | blue << 16, round(opacity * abi.FULL_OPACITY)
         self.device.run("title", abi.TitleArgs(*buffers, self._padded[1], *stencil.rectangle, *ink))

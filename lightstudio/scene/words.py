@@ -62,7 +62,7 @@ def lay_out_words(words: Words, picture: Picture, traced: Points) -> Points:
         traced,
         position=np.stack([x * nearer, y * nearer, z], 1).astype(np.float32),
         normal=np.tile(np.array([0, 0, 1], np.float32), (count, 1)),
-        color=np.tile(np.array(nearest_levels(words.color), np.uint8), (count, 1)),
+        color=np.tile(nearest_levels(words.color), (count, 1)),
         uv=np.stack([0.5 + x / (2 * aspect), 0.5 - y / 2], 1).astype(np.float32),
         weight=traced.weight * np.float32(across * down / (4 * aspect)),
         emphasis=(0.45 + 1.5 * np.minimum(rim, 1)).astype(np.float32),

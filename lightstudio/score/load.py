@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from lightstudio.errors import InputError
 from lightstudio.media.depth import depth_beside
-from lightstudio.media.images import head_of
+from lightstudio.media.files import head_of
 from lightstudio.score import units
 from lightstudio.score.compile.film import compile_score
 from lightstudio.score.description import is_traced_file

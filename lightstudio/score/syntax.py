@@ -10,6 +10,7 @@ from typing import Any
 import tomli
 
 from lightstudio.errors import InputError, unreadable
+from lightstudio.media.files import utf16_of
 from lightstudio.score.mistakes import Mistakes
 
 log = logging.getLogger(__name__)
@@ -47,9 +48,7 @@ def read_text(path: Path) -> str:
 def _encoding(data: bytes) -> str:
     if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
         return "utf-32"
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    return "utf-16-be" if data[:1] == b"\0" else "utf-16-le" if data[1:2] == b"\0" else "utf-8"
+    return utf16_of(data) or "utf-8"
 
 
 def parse_tables(mistakes: Mistakes) -> dict[str, Any]:

@@ -12,8 +12,9 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
-from lightstudio.errors import InputError, unreadable
+from lightstudio.errors import InputError
 from lightstudio.media.ffmpeg import Ffmpeg
+from lightstudio.media.files import head_of
 from lightstudio.media.music.midi_events import is_midi
 
 MAX_HOURS = 2
@@ -95,15 +96,7 @@ class _Decoder:
 
 
 def _head_of_recording(path: Path) -> bytes:
-    try:
-        if path.exists() and not path.is_file():
-            raise InputError(f"{path}: this is not a plain file: name an audio file")
-        with path.open("rb") as file:
-            head = file.read(64)
-    except OSError as error:
-        raise unreadable(path, error) from None
-    if not head:
-        raise InputError(f"{path}: the file is empty: export it again")
+    head = head_of(path, 64)
     if is_midi(head):
         raise InputError(f"{path}: this is MIDI, not a recording: give it as the MIDI file")
     if head.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(PLAYLIST_STARTS):
