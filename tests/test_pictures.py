@@ -1,6 +1,8 @@
 """Pictures and masks as people have them."""
 
+import io
 import struct
+import subprocess
 import sys
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from PIL import Image, ImageCms, ImageOps
 
 import lightstudio
 from lightstudio import InputError
+from lightstudio.media.ffmpeg import find_ffmpeg
 from lightstudio.media.images import open_header
 from lightstudio.media.picture import Reading, read_picture
 
@@ -272,3 +275,24 @@ def test_a_mask_that_is_both_painted_and_transparent_gets_a_note(caplog):
     save_picture("mask.png", np.dstack([mask, np.pad(np.full((88, 118), 255, np.uint8), 1)]))
     read_picture(save_picture("a.png", rgb), mask=Path("mask.png"))
     assert "its alpha is the mask" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *["cmyk.jpg", "progressive_big_icc.jpg", "lossy.webp", "alpha.webp", "kodim03.avif"],
+        *["photos/flower.jpg", "photos/bridge.jpg", "photos/glass_ball.jpg"],
+    ],
+)
+def test_real_pictures_agree_with_another_decoder(name):
+    picture = read_picture(path := real_input(f"pictures/{name}"))
+    output = "-sws_flags accurate_rnd+full_chroma_int -frames:v 1 -pix_fmt rgba -f rawvideo -"
+    data = subprocess.check_output([find_ffmpeg(), "-v", "quiet", "-i", path, *output.split()])
+    expected = Image.frombytes("RGBA", picture.rgb.shape[1::-1], data)
+    if name == "progressive_big_icc.jpg":
+        with Image.open(path) as image:
+            profile = io.BytesIO(image.info["icc_profile"])
+        expected = ImageCms.profileToProfile(expected, profile, ImageCms.createProfile("sRGB"))
+    rgba = np.asarray(expected, int)
+    assert np.abs(rgba[..., :3] - picture.rgb).mean() < 1.5
+    assert (rgba[..., 3] == (255 if picture.mask is None else picture.mask)).all()
