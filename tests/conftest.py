@@ -9,6 +9,9 @@ from lightstudio.cli.main import run
 from lightstudio.native.cuda import CudaDevice
 from lightstudio.native.device import CpuDevice
 
+# For subprocesses too: tests really trace, and leave the user's own cache alone.
+os.environ["LIGHTSTUDIO_CACHE_SIZE"] = "off"
+
 
 @cache
 def _gpu_or_reason():

@@ -1,5 +1,6 @@
 """The command that tries each part of the installation."""
 
+import os
 import platform
 from collections.abc import Callable
 
@@ -17,9 +18,22 @@ def _report(part: str, trial: Callable[[], str]) -> bool:
     return True
 
 
+def _cache() -> str:
+    from lightstudio.scene.cache.settings import FOLDER_VARIABLE, chosen_store
+
+    if not (store := chosen_store()):
+        return "off, so every run traces its pictures"
+    folder, used = store.folder.absolute(), sum(file.size for file in store.files())
+    state = f"{folder} holds {used / 1e6:,.1f} MB of at most {store.bound / 1e6:,.1f} MB"
+    nearest = next(path for path in (folder, *folder.parents) if os.access(path, os.F_OK))
+    if nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK):
+        return state
+    return f"{state}, and cannot be written: to keep traces, set {FOLDER_VARIABLE}"
+
+
 @click.command()
 def doctor() -> int:
-    """Try the CPU, the GPU, ffmpeg and each format, and say how to mend what fails."""
+    """Try the CPU, the GPU, the cache, ffmpeg and each format, and say how to mend what fails."""
     from importlib.metadata import version
 
     from lightstudio.media.ffmpeg import find_ffmpeg
@@ -51,7 +65,8 @@ def doctor() -> int:
         f"lightstudio {version('lightstudio')}, render revision {RENDER_REVISION}, "
         f"Python {platform.python_version()}, {platform.system()} {platform.machine()}"
     )
-    working = [_report("CPU", cpu), _report("GPU", gpu), _report("ffmpeg", encoder)]
+    trials = {"CPU": cpu, "GPU": gpu, "cache": _cache, "ffmpeg": encoder}
+    working = [_report(part, trial) for part, trial in trials.items()]
     # Only the default format is needed, so the lack of another is no problem.
     for each in FORMATS if working[-1] else ():
         name = f"{each.suffix} --codec {each.codec}"

@@ -44,7 +44,9 @@ class Picture:
     def digest(self) -> str:
         digest = hashlib.sha256()
         for array in self.rgb, self.mask, self.depth:
-            digest.update(b"-" if array is None else repr(array.shape).encode() + array.tobytes())
+            digest.update(b"-" if array is None else repr(array.shape).encode())
+            if array is not None:
+                digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
 
 

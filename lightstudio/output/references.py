@@ -17,6 +17,7 @@ from lightstudio.output.sheet import spread
 from lightstudio.output.sinks import Pixels, encode_png, frame_hash
 from lightstudio.output.staging import StagedFolder, writing
 from lightstudio.render.film import RENDER_REVISION, Renderer
+from lightstudio.scene.cache.settings import uncached
 from lightstudio.scene.sources import digest_source
 from lightstudio.score.timeline import Timeline
 
@@ -81,6 +82,7 @@ class Reference:
             self._on_frame()
         return hashes
 
+    @uncached()
     def record(self) -> None:
         manifest = Manifest(
             format=FORMAT,
@@ -116,6 +118,7 @@ class Reference:
         except ValidationError:
             raise InputError(f"{path}: it is damaged: restore it, or use --update") from None
 
+    @uncached()
     def check(self, differences: Path) -> list[str]:
         """What differs, a line each. Nothing means that every frame is the same."""
         if not (self.folder / MANIFEST).exists():

@@ -15,11 +15,13 @@ from lightstudio.output.pipeline import render_into
 from lightstudio.output.sinks import HashList, encode_png
 from lightstudio.render.canvas import packed_shape
 from lightstudio.render.film import Renderer
+from lightstudio.scene.cache.settings import uncached
 from lightstudio.score.load import Overrides, load_timeline
 
 TRIAL = Encoding((320, 180), Fraction(25), range(1), film_frames=1, draft=True)
 
 
+@uncached()
 def render_test_film(device: Device) -> str:
     """The hashes of its frames."""
     rows, columns = np.mgrid[:64, :96]

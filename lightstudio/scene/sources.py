@@ -11,6 +11,7 @@ from lightstudio.media.picture import NO_DEPTH_HINT, Picture, read_picture
 from lightstudio.media.points import Points
 from lightstudio.native import abi
 from lightstudio.native.device import Device
+from lightstudio.scene.cache.entries import cached_clouds
 from lightstudio.scene.cloud import Cloud
 from lightstudio.scene.subject import Subject
 from lightstudio.scene.tracer import trace_picture
@@ -60,22 +61,34 @@ def digest_source(source: Source) -> str:
 
 
 def load_model(device: Device, source: Source) -> Model:
-    model = Model.of(_cloud(device, source))
+    # A file is read even when its points are cached: that gives their key, and the file's notes.
+    contents = source.origin if isinstance(source.origin, Words) else read_source(source)
+    if isinstance(contents, Points):
+        model = Model.of(Cloud.upload(device, contents))
+    else:
+        model = _traced_model(device, source, contents)
+    if isinstance(contents, Picture) and contents.depth is None:
+        log.info(NO_DEPTH_HINT)
     if model.subject.mean_light == 0:
         log.warning(f"{source.name} is black where it is kept, so it gives no light: brighten it")
     return model
 
 
-def _cloud(device: Device, source: Source) -> Cloud:
-    contents = read_source(source)
-    if isinstance(contents, Points):
-        return Cloud.upload(device, contents)
+def _traced_model(device: Device, source: Source, contents: Picture | Words) -> Model:
+    def trace() -> list[Cloud]:
+        model = Model.of(_trace(device, source, contents))
+        return [model.body, model.stars]
+
+    body, stars = cached_clouds(device, contents, source.drawn(), source.density, trace)
+    return Model(body, stars, Subject.of(stars.download()))
+
+
+def _trace(device: Device, source: Source, contents: Picture | Words) -> Cloud:
+    picture = picture_of(contents) if isinstance(contents, Words) else contents
     try:
-        cloud = trace_picture(device, contents, source.drawn(), source.density)
+        cloud = trace_picture(device, picture, source.drawn(), source.density)
     except InputError as error:
         raise InputError(f"{source.mask or source.name}: {error}") from None
-    if isinstance(source.origin, Words):
-        return Cloud.upload(device, lay_out_words(source.origin, contents, cloud.download()))
-    if contents.depth is None:
-        log.info(NO_DEPTH_HINT)
+    if isinstance(contents, Words):
+        return Cloud.upload(device, lay_out_words(contents, picture, cloud.download()))
     return cloud

@@ -1,0 +1,1 @@
+"""Traced points, kept on disk between runs. It changes speed alone."""
