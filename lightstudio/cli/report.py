@@ -8,8 +8,8 @@ from lightstudio.errors import InputError
 from lightstudio.media.points import Points
 from lightstudio.scene.sources import read_source
 from lightstudio.score.description import Source
-from lightstudio.score.lines import KeyPath
-from lightstudio.score.music import Music, song_parts
+from lightstudio.score.lines import KeyPath, Lines
+from lightstudio.score.music import Music
 from lightstudio.score.timeline import Timeline
 from lightstudio.score.transitions import Transition
 from lightstudio.score.units import format_fps, format_time
@@ -38,12 +38,8 @@ def report_lines(timeline: Timeline) -> Iterator[str]:
 
 def _open_inputs(timeline: Timeline) -> dict[Source, int]:
     """How many points each source gives."""
-    points, problems = {}, []
-
-    def note(key: KeyPath, error: InputError) -> None:
-        line = timeline.line_of(key)
-        problems.append(f"{timeline.path}:{line}: {error}" if line else str(error))
-
+    points = {}
+    problems: list[tuple[KeyPath, InputError]] = []
     for index, source in enumerate(shot.source for shot in timeline.shots):
         if source not in points:
             points[source] = source.drawn()
@@ -51,14 +47,20 @@ def _open_inputs(timeline: Timeline) -> dict[Source, int]:
                 if isinstance(contents := read_source(source), Points):
                     points[source] = len(contents)
             except InputError as error:
-                note(("shot", index), error)
+                problems.append((("shot", index), error))
     if timeline.music and timeline.music.audio:
         try:
             _ = timeline.music.sound
         except InputError as error:
-            note(("music", "audio"), error)
+            problems.append((("music", "audio"), error))
     if problems:
-        raise InputError("\n".join(problems))
+        lines = Lines(timeline.text)
+        raise InputError(
+            "\n".join(
+                f"{timeline.path}:{line}: {error}" if (line := lines.of(key)) else str(error)
+                for key, error in problems
+            )
+        )
     return points
 
 
@@ -90,6 +92,6 @@ def _music(music: Music) -> Iterator[str]:
     if music.midi and music.song:
         notes, length = counted(len(music.song.notes), "note"), format_time(music.song.length)
         yield f"midi: {music.midi.name}, {length}, {notes}{'' if music.audio else ', synthesised'}"
-        for number, part in enumerate(song_parts(music.song), 1):
+        for number, part in enumerate(music.parts, 1):
             name = f' "{part.name}"' if part.name else ""
             yield f"  track {number}{name}: {counted(part.notes, 'note')}"

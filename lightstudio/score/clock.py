@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from fractions import Fraction
+from typing import Literal, NamedTuple
 
 from lightstudio.media.music.meter import Meter
 from lightstudio.score.units import LONGEST_FILM, Time, format_time, round_half_up
@@ -17,12 +18,23 @@ def names_a_beat(time: Time) -> bool:
     return bool(_PLACE.fullmatch(time.marker or ""))
 
 
+class Step(NamedTuple):
+    """A length in its own unit, or the moment to go to."""
+
+    amount: Fraction
+    unit: Literal["second", "beat", "bar", "moment"]
+
+
 @dataclass(frozen=True)
 class Clock:
     fps: Fraction
     meter: Meter | None = None
     downbeat: Fraction = Fraction(0)  # the film's time at the meter's start
     markers: dict[str, Fraction] = field(default_factory=dict)
+    _by_lower_case: dict[str, dict[str, Fraction]] = field(default_factory=dict)
+
+    def mark(self, name: str, moment: Fraction) -> None:
+        self.markers[name] = self._by_lower_case.setdefault(name.lower(), {})[name] = moment
 
     def frame(self, time: Fraction) -> int:
         return round_half_up(time * self.fps)
@@ -47,16 +59,35 @@ class Clock:
         return self._counted(end, time, -1)
 
     def _counted(self, start: Fraction, time: Time, sign: int) -> Fraction:
+        return self.stepped(start, self.step(time), sign)
+
+    def step(self, time: Time) -> Step:
         if time.marker is None:
-            return start + sign * time.resolve(self.fps, self.markers)
-        if time.marker not in self.markers:
-            if length := _LENGTH.fullmatch(time.marker):
-                return self._later(start, sign * Fraction(length[1]), length[2].lower())
-            if place := _PLACE.fullmatch(time.marker):
-                return self._place(place[1], place[2])
-        moment = time.resolve(self.fps, self.markers)
-        is_marker = time.marker.lower() in map(str.lower, self.markers)
-        return moment if is_marker else start + sign * moment
+            return Step(time.resolve(self.fps, self.markers), "second")
+        if time.marker in self.markers:
+            return Step(self.markers[time.marker], "moment")
+        if length := _LENGTH.fullmatch(time.marker):
+            return Step(Fraction(length[1]), "bar" if length[2].lower() == "bar" else "beat")
+        if place := _PLACE.fullmatch(time.marker):
+            return Step(self._place(place[1], place[2]), "moment")
+        alike = self._by_lower_case.get(time.marker.lower(), {})
+        amount = time.resolve(self.fps, alike if len(alike) == 1 else self.markers)
+        return Step(amount, "moment" if alike else "second")
+
+    def stepped(self, start: Fraction, step: Step, sign: int = 1) -> Fraction:
+        if step.unit == "moment":
+            return step.amount
+        if step.unit == "second":
+            return start + sign * step.amount
+        return self._later(start, sign * step.amount, step.unit)
+
+    def simplest(self, step: Step) -> Step:
+        """Bars as beats and beats as seconds, as far as the meter is the same throughout."""
+        if step.unit == "bar" and (beats := self._meter().steady_beats_per_bar):
+            step = Step(step.amount * beats, "beat")
+        if step.unit == "beat" and (seconds := self._meter().steady_beat):
+            step = Step(step.amount * seconds, "second")
+        return step
 
     def _meter(self) -> Meter:
         if self.meter is None:

@@ -50,6 +50,8 @@ class Mistakes:
     def __init__(self, path: Path, text: str = "") -> None:
         self.path, self.text = path, text
         self._found: dict[tuple[KeyPath, str], None] = {}
+        self._holding: set[KeyPath] = set()  # each wrong key, and the tables around it
+        self._concerned: set[str | int] = set()
         self._on_lines: list[tuple[int, str]] = []
         self._valid_text = ""
 
@@ -66,16 +68,18 @@ class Mistakes:
 
     def add(self, key: KeyPath, message: str) -> None:
         self._found[key, message] = None
+        self._holding.update(key[:depth] for depth in range(len(key) + 1))
+        self._concerned.update(key[:3])
 
     def warn(self, key: KeyPath, message: str) -> None:
         log.warning(f"{self.path}:{self._lines.of(key)}: {message}")
 
     def has(self, key: KeyPath) -> bool:
-        return any(key == wrong[: len(key)] for wrong, _ in self._found)
+        return key in self._holding
 
     def concern(self, *names: str) -> bool:
         """Whether a key with one of these names is wrong, which leaves later checks unsure."""
-        return any(name in key[:3] for key, _ in self._found for name in names)
+        return not self._concerned.isdisjoint(names)
 
     @contextmanager
     def at(self, *key: str | int) -> Iterator[None]:

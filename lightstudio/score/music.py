@@ -14,6 +14,14 @@ from lightstudio.media.music.midi import Song
 from lightstudio.media.music.synth import synthesise
 
 
+class Part(NamedTuple):
+    """What a score calls a track."""
+
+    name: str
+    voices: frozenset[tuple[int, int]]  # the file's own track and channel
+    notes: int
+
+
 @dataclass(frozen=True, eq=False)
 class Music:
     audio: Path | None
@@ -36,6 +44,10 @@ class Music:
     def hearing(self) -> Hearing:
         return listen(self.sound)
 
+    @cached_property
+    def parts(self) -> list[Part]:
+        return _parts_of(self.song) if self.song else []
+
     @property
     def end(self) -> Fraction:
         if self.song and not self.audio:
@@ -43,15 +55,7 @@ class Music:
         return self.sound_start + self.sound.length
 
 
-class Part(NamedTuple):
-    """What a score calls a track."""
-
-    name: str
-    voices: frozenset[tuple[int, int]]  # the file's own track and channel
-    notes: int
-
-
-def song_parts(song: Song) -> list[Part]:
+def _parts_of(song: Song) -> list[Part]:
     """The tracks that have notes. Where one track holds them all, its channels count as tracks."""
     counts = Counter((note.track, note.channel) for note in song.notes)
     tracks = sorted({track for track, _ in counts})

@@ -35,7 +35,7 @@ def find_file(folder: Path, name: str) -> Path | None:
     return next(filter(_is_file, (folder / spelling for spelling in _spellings(name))), None)
 
 
-def why_not_found(folder: Path, name: str) -> str:
+def why_not_found(folder: Path, name: str, seek_alike: bool = True) -> str:
     if escape := next((_ESCAPES[letter] for letter in name if letter in _ESCAPES), None):
         return f"in double quotes, {escape} in this path is an escape: write / or use single quotes"
     if "\0" in name or re.match(r"(?!file:///)\w{2,}://", name):
@@ -44,7 +44,8 @@ def why_not_found(folder: Path, name: str) -> str:
     try:
         if path.is_dir():
             return f"{path} is a folder: name a file in it"
-        siblings = {file.name.lower(): file.name for file in path.parent.iterdir()}
+        files = path.parent.iterdir() if seek_alike else ()
+        siblings = {file.name.lower(): file.name for file in files}
     except (OSError, ValueError):
         siblings = {}
     near = get_close_matches(path.name.lower(), siblings, n=1, cutoff=0.8)

@@ -39,35 +39,28 @@ class Event(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Listener:
-    """One signal of the music, as seen from the film's frames."""
+class Strikes:
+    """The music's notes and onsets at the film's frames, which serve reactions of any decay."""
 
     music: Music
-    signal: str
     notes: Sequence[Note]
     fps: Fraction
-    decay: Fraction
-
-    def stirs(self, frame: int, loop: int | None) -> list[Stir]:
-        """In a loop of that many frames, what rings at the end carries into the start."""
-        views = [(frame, frame), (frame + loop, loop - 1)] if loop else [(frame, frame)]
-        return [stir for stir in SIGNALS[self.signal].read(self, views) if stir.level > 0]
 
     @cached_property
     def note_events(self) -> list[Event]:
         pitches = sorted(note.pitch for note in self.notes)
-        forces = [note.velocity / 127 * math.sqrt(note.velocity / 127) for note in self.notes]
-        # A busy piece would burn the picture out, and a soft one hardly show.
-        seconds = max(float(self.notes[-1].start - self.notes[0].start) if self.notes else 0, 20)
-        ringing = math.fsum(forces) * float(self.decay) / 4 / seconds
-        scale = min(math.sqrt(USUAL_RINGING / (ringing or USUAL_RINGING)), 1.6)
         events = []
-        for note, force in zip(self.notes, forces, strict=True):
+        for note in self.notes:
+            force = note.velocity / 127 * math.sqrt(note.velocity / 127)
             # A pitch's place is its rank in the piece, so that any piece fills the picture.
             rank = bisect_left(pitches, note.pitch) + bisect_right(pitches, note.pitch)
-            stir = Stir(scale * force, rank / (2 * len(pitches)), note.pitch)
+            stir = Stir(force, rank / (2 * len(pitches)), note.pitch)
             events.append(self._event(self.music.song_start + note.start, stir))
         return events
+
+    @cached_property
+    def total_force(self) -> float:
+        return math.fsum(event.stir.level for event in self.note_events)
 
     @cached_property
     def onset_events(self) -> list[Event]:
@@ -79,14 +72,36 @@ class Listener:
     def _event(self, time: Fraction, stir: Stir) -> Event:
         return Event(math.ceil(time * self.fps), stir)
 
-    def ringing(self, events: list[Event], views: Views) -> Iterator[Stir]:
+
+@dataclass(frozen=True, eq=False)
+class Listener:
+    """One signal of the music, as seen from the film's frames."""
+
+    strikes: Strikes
+    signal: str
+    decay: Fraction
+
+    @property
+    def music(self) -> Music:
+        return self.strikes.music
+
+    @property
+    def fps(self) -> Fraction:
+        return self.strikes.fps
+
+    def stirs(self, frame: int, loop: int | None) -> list[Stir]:
+        """In a loop of that many frames, what rings at the end carries into the start."""
+        views = [(frame, frame), (frame + loop, loop - 1)] if loop else [(frame, frame)]
+        return [stir for stir in SIGNALS[self.signal].read(self, views) if stir.level > 0]
+
+    def ringing(self, events: list[Event], views: Views, scale: float = 1) -> Iterator[Stir]:
         """Ages count from an event's first frame, so that every frame rate shows its peak."""
         life, start_of = max(float(self.decay * self.fps), 1), attrgetter("frame")
         for frame, heard in views:
             first, stop = (bisect_right(events, end, key=start_of) for end in (frame - life, heard))
             for start, stir in events[first:stop]:
                 age = (frame - start) / life
-                yield stir._replace(level=stir.level * _left_at(age), age=age)
+                yield stir._replace(level=scale * stir.level * _left_at(age), age=age)
 
     def held(self, readings: NDArray[np.float32], views: Views) -> Any:
         """Each column's peak since the last frame, or what is left of an earlier one."""
@@ -106,6 +121,19 @@ def _left_at(age: Any) -> Any:
     return (1 - age) * (1 - age) * (1 - age)
 
 
+def _notes(listener: Listener, views: Views) -> Iterator[Stir]:
+    strikes, notes = listener.strikes, listener.strikes.notes
+    # A busy piece would burn the picture out, and a soft one hardly show.
+    seconds = max(float(notes[-1].start - notes[0].start) if notes else 0, 20)
+    ringing = strikes.total_force * float(listener.decay) / 4 / seconds
+    scale = min(math.sqrt(USUAL_RINGING / (ringing or USUAL_RINGING)), 1.6)
+    return listener.ringing(strikes.note_events, views, scale)
+
+
+def _onsets(listener: Listener, views: Views) -> Iterator[Stir]:
+    return listener.ringing(listener.strikes.onset_events, views)
+
+
 def _band(name: str, listener: Listener, views: Views) -> Iterator[Stir]:
     level = listener.held(listener.music.hearing.levels[name], views)
     yield Stir(level * level)
@@ -122,8 +150,8 @@ class Signal(NamedTuple):
 
 
 SIGNALS: dict[str, Signal] = {
-    "notes": Signal(lambda ear, views: ear.ringing(ear.note_events, views), Fraction(2)),
-    "onsets": Signal(lambda ear, views: ear.ringing(ear.onset_events, views), Fraction(1, 2)),
+    "notes": Signal(_notes, Fraction(2)),
+    "onsets": Signal(_onsets, Fraction(1, 2)),
     **{band: Signal(partial(_band, band), Fraction(1, 2)) for band in BANDS},
     "spectrum": Signal(_spectrum, Fraction(1, 2)),
 }

@@ -25,6 +25,7 @@ class Ramp:
         self._ys = [self._xs[0] * self._slopes[0]]
         for x, following, slope in zip(self._xs, self._xs[1:], self._slopes, strict=False):
             self._ys.append(self._ys[-1] + (following - x) * slope)
+        self.only_slope = self._slopes[0] if len(set(self._slopes)) == 1 else None
 
     def at(self, x: Fraction) -> Fraction:
         piece = max(bisect_right(self._xs, x) - 1, 0)
@@ -46,6 +47,9 @@ class Meter:
         self._beats = Ramp({at: Fraction(each.unit, 4) for at, each in signatures.items()})
         bars = _runs_of_bars(signatures)
         self._bars = Ramp({at: 1 / quarters for at, quarters in bars.items()})
+        # Each is None if it changes in the course of the music.
+        self.steady_beat = _ratio(self._seconds, self._beats)  # seconds
+        self.steady_beats_per_bar = _ratio(self._beats, self._bars)
 
     @classmethod
     def steady(cls, bpm: Fraction, beats_per_bar: int) -> Self:
@@ -66,6 +70,10 @@ class Meter:
     def beats_in_bar(self, bar: int) -> int:
         first, last = (self._beats.at(self._bars.inverse(Fraction(n))) for n in (bar, bar + 1))
         return math.ceil(last - first)
+
+
+def _ratio(above: Ramp, below: Ramp) -> Fraction | None:
+    return above.only_slope and below.only_slope and above.only_slope / below.only_slope
 
 
 def _runs_of_bars(signatures: Mapping[Fraction, Signature]) -> dict[Fraction, Fraction]:

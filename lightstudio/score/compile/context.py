@@ -11,9 +11,10 @@ from lightstudio.score.lines import KeyPath
 from lightstudio.score.mistakes import Mistakes
 from lightstudio.score.model import Score
 from lightstudio.score.paths import find_file, why_not_found
-from lightstudio.score.reactions import Listener
+from lightstudio.score.reactions import Strikes
 from lightstudio.score.units import Time
 
+MOST_FILE_HINTS = 100  # each searches a folder, which may hold a picture for every shot
 ROUND_TRIP = (
     "in a loop these keys play there and back, at twice the speed: "
     "to keep their times, end them earlier or on their first value"
@@ -28,7 +29,8 @@ class Context:
     aspect: Fraction  # of the final film, which a draft's rounded size may miss
     thinning: int
     files: set[Path] = field(default_factory=set)
-    listeners: dict[object, Listener] = field(default_factory=dict)  # shots share their events
+    strikes: dict[object, Strikes] = field(default_factory=dict)  # by tracks: shots share them
+    missing_files: int = 0
 
     def moment(self, time: Time | None, key: KeyPath) -> Fraction | None:
         if time is not None:
@@ -91,5 +93,7 @@ class Context:
         elif not self.mistakes.has(key):
             is_family = "font" in key and not Path(name).suffix
             family = f'there is no file "{name}": name a font\'s file, not its family'
-            self.mistakes.add(key, family if is_family else why_not_found(folder, name))
+            self.missing_files += 1
+            hint = self.missing_files <= MOST_FILE_HINTS
+            self.mistakes.add(key, family if is_family else why_not_found(folder, name, hint))
         return path or folder / name

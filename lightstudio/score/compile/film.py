@@ -62,7 +62,7 @@ def _resolve_markers(context: Context) -> None:
     # A marker may name another, wherever that is written.
     for name, time in sorted(markers.items(), key=lambda pair: pair[1].marker in markers):
         with context.mistakes.at("markers", name):
-            context.clock.markers[name] = context.clock.moment(time)
+            context.clock.mark(name, context.clock.moment(time))
             if name in FilmTable.model_fields or name in LookTable.model_fields:
                 note = f'under [markers], "{name}" is a marker: for the setting, move it up'
                 context.mistakes.warn(("markers", name), note)

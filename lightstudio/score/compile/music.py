@@ -4,13 +4,13 @@ from fractions import Fraction
 
 from lightstudio.errors import suggest
 from lightstudio.media.music.meter import Meter
-from lightstudio.media.music.midi import Note, Song, read_midi
+from lightstudio.media.music.midi import read_midi
 from lightstudio.score.clock import Clock, names_a_beat
 from lightstudio.score.compile.context import Context
 from lightstudio.score.lines import KeyPath
 from lightstudio.score.model import ReactTable
-from lightstudio.score.music import Music, song_parts
-from lightstudio.score.reactions import SIGNALS, Listener
+from lightstudio.score.music import Music, Part
+from lightstudio.score.reactions import SIGNALS, Listener, Strikes
 from lightstudio.score.shot import Reaction, Span
 from lightstudio.score.units import show, unquoted
 
@@ -69,20 +69,16 @@ def compile_reactions(
             context.mistakes.add((*key, "decay"), f"use a decay of 0 to {LONGEST_DECAY} seconds")
         if table.drive != "brightness":
             context.unused(table, key, "color", f"in a reaction that drives {table.drive}")
-        notes: tuple[Note, ...] = ()
+        strikes = _strikes(context, music, None)
         with context.mistakes.at(*key, "tracks"):
-            if music.song and table.to == "notes":
-                notes = _chosen(music.song, table.tracks)
-                if not notes:
+            if table.to == "notes":
+                strikes = _strikes(context, music, table.tracks)
+                if not strikes.notes:
                     context.mistakes.warn(key, f"{music.midi} has no notes to react to")
             elif table.tracks is not None:
                 raise ValueError('only notes have tracks: remove this, or use to = "notes"')
-        listener = context.listeners.setdefault(
-            (table.to, *(table.tracks or ()), decay),
-            Listener(music, table.to, notes, context.clock.fps, decay),
-        )
         tracks = context.tracks(span.start, span.length, span.closed, (key, table))
-        reactions.append(Reaction(listener, table.drive, tracks))
+        reactions.append(Reaction(Listener(strikes, table.to, decay), table.drive, tracks))
     return tuple(reactions)
 
 
@@ -93,10 +89,16 @@ def _lack(table: ReactTable, music: Music | None) -> str:
     return f'notes come from a MIDI file: add midi = "song.mid" under [music]{other}'
 
 
-def _chosen(song: Song, wanted: list[int | str] | None) -> tuple[Note, ...]:
-    if wanted is None:
-        return song.notes
-    parts = song_parts(song)
+def _strikes(context: Context, music: Music, wanted: list[int | str] | None) -> Strikes:
+    voices = None if wanted is None else _voices(music.parts, wanted)
+    if voices not in context.strikes:
+        every = music.song.notes if music.song else ()
+        notes = [note for note in every if voices is None or (note.track, note.channel) in voices]
+        context.strikes[voices] = Strikes(music, notes, context.clock.fps)
+    return context.strikes[voices]
+
+
+def _voices(parts: list[Part], wanted: list[int | str]) -> frozenset[tuple[int, int]]:
     chosen: set[tuple[int, int]] = set()
     for entry in wanted:
         matches = [
@@ -111,4 +113,4 @@ def _chosen(song: Song, wanted: list[int | str] | None) -> tuple[Note, ...]:
             fix = suggest(str(entry), names) if by_name else f"give a number, 1 to {len(parts)}"
             raise ValueError(f"the MIDI file has no track {show(entry)}: {fix}")
         chosen.update(voice for part in matches for voice in part.voices)
-    return tuple(note for note in song.notes if (note.track, note.channel) in chosen)
+    return frozenset(chosen)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from lightstudio.score.compile.context import Context
+from lightstudio.score.compile.sharing import Shares
 from lightstudio.score.easing import linear
 from lightstudio.score.lines import KeyPath
 from lightstudio.score.model import TransitionTable
@@ -76,7 +77,7 @@ def _times(context: Context, music: Music | None) -> Iterator[tuple[Fraction, Fr
     ats = [context.moment(shot.at, ("shot", index, "at")) for index, shot in enumerate(shots)]
     sure = not mistakes.concern("at", "duration", "fps", "markers", "music")
     last_at = max((index for index, at in enumerate(ats) if at is not None), default=0)
-    end = Fraction(0)
+    shares, end = Shares(context, music) if music else None, Fraction(0)
     for index, (shot, at, next_at) in enumerate(zip(shots, ats, [*ats[1:], None], strict=True)):
         start = end if at is None else at
         if sure and clock.frame(start) < clock.frame(end):
@@ -90,27 +91,11 @@ def _times(context: Context, music: Music | None) -> Iterator[tuple[Fraction, Fr
         elif next_at is not None and next_at > start:
             end = next_at
         else:
-            share = _share_of_music(context, music, index, start) if index >= last_at else None
-            end = start + (share or DEFAULT_DURATION)
+            shared = shares.end_of(index, start) if shares and index >= last_at else None
+            end = shared or start + DEFAULT_DURATION
         if end > LONGEST_FILM >= start:
             mistakes.add(("shot", index), "the film runs past 24 hours: shorten it")
         yield start, end
-
-
-def _share_of_music(
-    context: Context, music: Music | None, index: int, start: Fraction
-) -> Fraction | None:
-    """Shots with no duration share evenly what the others leave of the music."""
-    if music is None:
-        return None
-    taken, sharing = start, 0
-    for later, shot in enumerate(context.score.shot[index:], index):
-        taken = context.after(taken, shot.duration, ("shot", later, "duration")) or taken
-        sharing += shot.duration is None
-    with context.mistakes.at("music", "audio"):
-        share = (music.end - taken) / max(sharing, 1)
-        return share if share * context.clock.fps >= 1 else None
-    return None
 
 
 def _made(
