@@ -3,15 +3,16 @@
 import hashlib
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from pydantic import BaseModel, ValidationError
 
-from lightstudio.errors import InputError, reason
+from lightstudio.errors import InputError
 from lightstudio.output.difference import amplified, steps_between
+from lightstudio.output.manifest import FORMAT, Manifest, frame_hashes, manifest_text, read_manifest
 from lightstudio.output.playback import read_still
 from lightstudio.output.sheet import spread
 from lightstudio.output.sinks import Pixels, encode_png, frame_hash
@@ -21,22 +22,9 @@ from lightstudio.scene.cache.settings import uncached
 from lightstudio.scene.sources import digest_source
 from lightstudio.score.timeline import Timeline
 
-FORMAT = 1
 MANIFEST = "frames.json"
 PICTURES = 3
 LONGEST_PICTURE_SIDE = 480
-
-
-class Versioned(BaseModel):
-    format: int
-
-
-class Manifest(Versioned):
-    render_revision: int
-    size: tuple[int, int]
-    inputs: dict[str, str]
-    pictures: list[int]
-    frames: list[str]
 
 
 def _picture_name(number: int) -> str:
@@ -70,17 +58,16 @@ class Reference:
         self, root: Path, timeline: Timeline, renderer: Renderer, on_frame: Callable[[], None]
     ) -> None:
         self.folder = root / timeline.path.stem
+        self._manifest = self.folder / MANIFEST
         self._timeline, self._renderer, self._on_frame = timeline, renderer, on_frame
 
     def _frame(self, number: int) -> Pixels:
         return self._renderer.rgb(self._timeline.describe(number))
 
-    def _hashes(self) -> list[str]:
-        hashes = []
+    def _hashes(self) -> Iterator[str]:
         for number in range(self._timeline.frame_count):
-            hashes.append(frame_hash(self._frame(number)))
+            yield frame_hash(self._frame(number))
             self._on_frame()
-        return hashes
 
     @uncached()
     def record(self) -> None:
@@ -90,52 +77,46 @@ class Reference:
             size=self._timeline.size,
             inputs=_input_digests(self._timeline),
             pictures=spread(range(self._timeline.frame_count), PICTURES),
-            frames=self._hashes(),
+            frames=[],
         )
         try:
-            earlier = self._read().pictures
+            earlier = read_manifest(self._manifest).pictures
         except InputError:
             earlier = []
         with StagedFolder(self.folder) as staged:
-            staged.write(MANIFEST, manifest.model_dump_json(indent=1).encode() + b"\n")
+            for text in manifest_text(manifest, self._hashes()):
+                staged.append(MANIFEST, text.encode())
             for number in manifest.pictures:
                 staged.write(_picture_name(number), encode_png(_small(self._frame(number)), 9))
         with writing(self.folder):
             for number in set(earlier) - set(manifest.pictures):
                 (self.folder / _picture_name(number)).unlink(missing_ok=True)
 
-    def _read(self) -> Manifest:
-        path = self.folder / MANIFEST
-        try:
-            text = path.read_bytes()
-            if (version := Versioned.model_validate_json(text).format) != FORMAT:
-                raise InputError(
-                    f"{path}: this lightstudio reads format {FORMAT}, not {version}: upgrade it"
-                )
-            return Manifest.model_validate_json(text)
-        except OSError as error:
-            raise InputError(f"{path}: cannot be read: {reason(error)}") from None
-        except ValidationError:
-            raise InputError(f"{path}: it is damaged: restore it, or use --update") from None
-
     @uncached()
     def check(self, differences: Path) -> list[str]:
         """What differs, a line each. Nothing means that every frame is the same."""
-        if not (self.folder / MANIFEST).exists():
+        if not self._manifest.exists():
             return [f"there is no reference in {self.folder}: record one with --update"]
-        expected, timeline = self._read(), self._timeline
+        expected, timeline = read_manifest(self._manifest), self._timeline
         if expected.size != timeline.size:
             now, then = ("{}x{}".format(*size) for size in (timeline.size, expected.size))
             return [f"the film is {now}, and its reference {then}: if that is meant, use --update"]
-        hashes, findings = self._hashes(), []
-        if len(hashes) != len(expected.frames):
+        findings, recorded, differing = [], 0, 0
+        shown: list[int] = []  # the first frame that differs, and those that have a picture
+        pairs = zip_longest(self._hashes(), frame_hashes(self._manifest, expected))
+        for number, (actual, kept) in enumerate(pairs):
+            recorded += kept is not None
+            if actual != kept and None not in (actual, kept):
+                differing += 1
+                if not shown or number in expected.pictures:
+                    shown.append(number)
+        if recorded != timeline.frame_count:
             findings.append(
-                f"the film has {len(hashes)} frames, and its reference {len(expected.frames)}"
+                f"the film has {timeline.frame_count} frames, and its reference {recorded}"
             )
-        pairs = enumerate(zip(hashes, expected.frames, strict=False))
-        if differing := [number for number, (now, then) in pairs if now != then]:
-            findings.append(f"frame {differing[0]} is the first of {len(differing)} that differ")
-            findings.append(self._show(expected, differing, differences / self.folder.name))
+        if differing:
+            findings.append(f"frame {shown[0]} is the first of {differing} that differ")
+            findings.append(self._show(expected, shown, differences / self.folder.name))
         return [*findings, self._cause(expected)] if findings else []
 
     def _cause(self, expected: Manifest) -> str:

@@ -72,13 +72,10 @@ class HashList(Sink):
 
     def open(self, stack: ExitStack) -> None:
         self._staged = stack.enter_context(StagedFile(self.path))
-        self._lines: list[str] = []
+        self._staged.write_bytes(b"")
 
     def write(self, number: int, pixels: Pixels) -> None:
-        self._lines.append(f"{number} {frame_hash(pixels)}\n")
-
-    def finish(self) -> None:
-        self._staged.write_bytes("".join(self._lines).encode())
+        self._staged.append(self._staged.file.name, f"{number} {frame_hash(pixels)}\n".encode())
 
 
 class Stills(Sink):

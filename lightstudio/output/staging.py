@@ -67,12 +67,22 @@ class StagedFolder:
                     folder.rmdir()
 
     def _move_into_place(self) -> None:
-        for file in sorted(self.path.iterdir()):
-            file.replace(self._target / file.name)
+        # A listing streams, however many stills there are, but may skip a file while others leave.
+        moved = True
+        while moved:
+            moved = False
+            with os.scandir(self.path) as files:
+                for file in files:
+                    Path(file).replace(self._target / file.name)
+                    moved = True
 
     def write(self, name: str, data: bytes) -> None:
         with writing(self._target / name):
             (self.path / name).write_bytes(data)
+
+    def append(self, name: str, data: bytes) -> None:
+        with writing(self._target / name), (self.path / name).open("ab") as file:
+            file.write(data)
 
 
 class StagedFile(StagedFolder):
