@@ -120,7 +120,7 @@ def test_auto_takes_the_gpu(cli, cuda):
 
 
 def test_doctor_tries_each_part(cli, monkeypatch):
-    assert cli("doctor")[1].count("\nok ") == 3
+    assert cli("doctor")[1].count("\nok ") == 4
     monkeypatch.setenv("IMAGEIO_FFMPEG_EXE", "./absent")
     status, printed = cli("doctor")
     assert status == 1
