@@ -6,7 +6,7 @@
 #define LS_API __attribute__((visibility("default")))
 
 enum {
-  LS_ABI_VERSION = 3,
+  LS_ABI_VERSION = 4,
   LS_MAX_POINTS = 1 << 20, // also the length of the blue-noise ranking
   LS_MAX_STARS = 1024,
   LS_MAX_LEVELS = 13,
@@ -20,6 +20,7 @@ enum {
 };
 
 typedef enum { LS_OK, LS_FAILED } ls_status;
+typedef enum { LS_PORTABLE, LS_AVX2, LS_AVX512 } ls_vectors;
 typedef enum { LS_STYLE_LIGHT, LS_STYLE_PHOTO } ls_style;
 typedef enum { LS_PACK_RGB, LS_PACK_YUV420, LS_PACK_RGBA } ls_packing;
 
@@ -181,7 +182,6 @@ typedef struct {
   ls_level level[LS_MAX_LEVELS];
   int32_t levels; // the last one stays empty
   int32_t cells;
-  int32_t style;
 } ls_pyramid;
 
 typedef struct {
@@ -214,23 +214,37 @@ typedef struct {
 
 // Points on their way out of a shot. Those that arrive do the same backwards.
 typedef struct {
-  const float* routes;   // null outside a transition
-  const float* partners; // in a morph, or else null
-  ls_camera other;       // which sees the partners
-  float away;            // 0 at rest, 1 gone
-  float front[5]; // a point's delay, from x, y, traced z, its distance from the centre, and 1
-  float spread;   // the share of the time that the front takes to pass
-  float ragged;   // the share of a delay that is noise
-  float reach;    // scales the routes
+  ls_camera other; // which sees the partners in a morph
+  float away;      // 0 at rest, 1 gone
+  float front[5];  // a point's delay, from x, y, traced z, its distance from the centre, and 1
+  float spread;    // the share of the time that the front takes to pass
+  float ragged;    // the share of a delay that is noise
+  float reach;     // scales the routes
   float glow;
   float forwards; // 1 for the shot that leaves, and -1 for the one that arrives
 } ls_flight;
 
 typedef struct {
   ls_cloud cloud;
-  ls_camera camera;
+  const float* routes;   // null outside a transition
+  const float* partners; // in a morph, or else null
+} ls_swarm;
+
+// Both buffers hold a plane of cells for each of red, green, blue and, for photo, coverage.
+// The exact sums leave the cache only where a shutter needs them for its next draw.
+typedef struct {
   ls_pyramid pyramid;
-  uint64_t* sums; // per cell: red, green, blue and, for photo, coverage
+  int32_t style;
+  int32_t aside;   // a GPU may run this beside the calls that follow, up to the next ls_collapse
+  int32_t resumes; // start from `sums`, and not from zero
+  uint64_t* sums;  // out, where `light` is null
+  float* light;    // out
+} ls_target;
+
+typedef struct {
+  ls_target target;
+  ls_swarm body, stars;
+  ls_camera camera;
   uint32_t seed;
   float time, eye;
   ls_loop loop;
@@ -246,17 +260,11 @@ typedef struct {
 } ls_draw_args;
 
 typedef struct {
-  ls_pyramid pyramid;
-  uint64_t* sums; // left zero
-  float* light;   // out: a plane of cells per channel
-  float* glow;    // scratch of the same shape, zero when first used
+  float* light; // as ls_splat leaves it; ls_collapse sums it in place, as far as level 1
+  float* glow;  // scratch for bloom: the same without level 0, zero when first used
+  int32_t style;
+  int32_t widest_bloom; // the last level that has any
   float keep[LS_MAX_LEVELS], bloom[LS_MAX_LEVELS];
-} ls_collapse_args;
-
-typedef struct {
-  ls_pyramid pyramid;
-  const float* light;
-  float keep;     // level 0's share, as in ls_collapse_args
   float gain;     // from sums to linear light
   float exposure; // a factor
   float tint[3];
@@ -264,17 +272,24 @@ typedef struct {
 } ls_layer;
 
 typedef struct {
+  ls_pyramid pyramid;
+  ls_layer layer[2];
+  int32_t count;
+} ls_layers;
+
+typedef struct {
+  ls_pyramid pyramid;
   ls_layer layer;
   float* rgba; // out: linear and premultiplied, in rows padded to an even width
 } ls_flatten_args;
 
 typedef struct {
-  ls_layer layer;
-  const float* under; // another layer, flattened, or null
-  int32_t under_style;
+  ls_layers layers;
   int32_t transparent; // the top byte of a pixel holds the photos' alpha, and not 255
   float background[3]; // linear
   uint32_t* pixels;    // out: sRGB, red in the low byte, in rows padded to an even width
+  uint8_t* bytes;      // out: the same as ls_pack would leave them, or null
+  int32_t packing;
 } ls_finish_args;
 
 typedef struct {
@@ -296,9 +311,9 @@ typedef struct {
 typedef struct ls_context ls_context;
 
 typedef struct {
-  void* stream;              // CUDA
-  int32_t ordinal;           // CUDA
-  int32_t threads, portable; // CPU
+  void* stream;             // CUDA
+  int32_t ordinal;          // CUDA
+  int32_t threads, vectors; // CPU: the widest that it may use, if it has them
 } ls_options;
 
 // Each stage is `ls_status ls_NAME(ls_context*, const ARGS*)`. CUDA stages only enqueue work.
@@ -312,8 +327,7 @@ typedef struct {
   STAGE(match, ls_match_args)                                                                      \
   STAGE(route, ls_route_args)                                                                      \
   STAGE(splat, ls_draw_args)                                                                       \
-  STAGE(discs, ls_draw_args)                                                                       \
-  STAGE(collapse, ls_collapse_args)                                                                \
+  STAGE(collapse, ls_layers)                                                                       \
   STAGE(flatten, ls_flatten_args)                                                                  \
   STAGE(finish, ls_finish_args)                                                                    \
   STAGE(title, ls_title_args)                                                                      \

@@ -1,8 +1,11 @@
 """Functions built from + - * / alone. The maths library's own change with the CPU's features."""
 
 import math
+from fractions import Fraction
 
 LN2 = 0.6931471805599453
+_SINE_DIVISORS = tuple(float(n * (n + 1)) for n in range(22, 0, -2))
+_EXP_DIVISORS = tuple(map(float, range(17, 0, -1)))
 
 
 def sin_degrees(angle: float) -> float:
@@ -11,8 +14,8 @@ def sin_degrees(angle: float) -> float:
         folded = math.copysign(180.0, folded) - folded
     x = folded * (math.pi / 180)
     series = 1.0
-    for n in range(22, 0, -2):
-        series = 1 - series * x * x / (n * (n + 1))
+    for divisor in _SINE_DIVISORS if x else ():
+        series = 1.0 - series * x * x / divisor
     return x * series
 
 
@@ -28,8 +31,8 @@ def exp2(power: float) -> float:
     whole = math.floor(power)
     x = (power - whole) * LN2
     series = 1.0
-    for n in range(17, 0, -1):
-        series = 1 + series * x / n
+    for divisor in _EXP_DIVISORS if x else ():
+        series = 1.0 + series * x / divisor
     return math.ldexp(series, whole)
 
 
@@ -44,6 +47,19 @@ def log2(value: float) -> float:
 
 def power(base: float, exponent: float) -> float:
     return exp2(exponent * log2(base)) if base > 0 else 0.0
+
+
+def between(low: Fraction | int, high: Fraction | int) -> float:
+    """`float(high - low)`, several times as fast, as is the next."""
+    (a, b), (c, d) = low.as_integer_ratio(), high.as_integer_ratio()
+    return (c * b - a * d) / (b * d)
+
+
+def share(value: Fraction, low: Fraction | int, high: Fraction) -> float:
+    """`float((value - low) / (high - low))`."""
+    (a, b), (c, d) = low.as_integer_ratio(), high.as_integer_ratio()
+    n, m = value.as_integer_ratio()
+    return (n * b - a * m) * d / ((c * b - a * d) * m)
 
 
 def srgb_to_linear(encoded: float) -> float:

@@ -152,24 +152,28 @@ def model_of(device, points):
     return Model.of(Cloud.upload(device, points))
 
 
+def drawing_of(frame, model):
+    return plan_drawing(frame.layers[0], model, frame.size)
+
+
 def drawn(device, frame, model):
-    """A canvas with the frame's points in its sums, and their drawing."""
-    drawing = plan_drawing(frame.layers[0], model, frame.size)
-    canvas = Canvas(device, frame.size, frame.layers[0].look.style)
-    canvas.draw(drawing)
-    return canvas, drawing
+    """A canvas with the frame's first layer on it."""
+    canvas = Canvas(device, frame.size)
+    canvas.draw(drawing_of(frame, model))
+    return canvas
 
 
 def sums_of(device, frame, model=None):
+    """A row of cells for each channel."""
     model = model or load_model(device, frame.layers[0].source)
-    return device.download(drawn(device, frame, model)[0].sums)
+    drawing = drawing_of(frame, model)
+    return device.download(Canvas(device, frame.size).sum(drawing.style, drawing.draws))
 
 
 def light_of(device, frame, model=None):
     """Linear RGBA, before tone."""
     model = model or load_model(device, frame.layers[0].source)
-    canvas, drawing = drawn(device, frame, model)
-    return canvas.linear(canvas.collapse(drawing)).astype(np.float64)
+    return drawn(device, frame, model).linear().astype(np.float64)
 
 
 def psnr(a, b):

@@ -8,7 +8,7 @@ product, and shares no code with the kernels.
 import numpy as np
 from scipy import ndimage, special
 
-from lightstudio.render.pyramid import bloom_shares
+from lightstudio.render.pyramid import blooming_layer
 
 SPARKLE, TWINKLE, STAR, LOOSE, DUST_X, DUST_Y, DUST_Z, FRAY, DRIFT, CHOSEN, STIR = range(11)
 
@@ -153,7 +153,7 @@ def _add_stars(image, args, points):
 
 
 def _light(frame, drawing, points):
-    args, count = drawing.calls[0][1], len(points)
+    args, count = drawing.draws[0], len(points)
     offset = _cube(_words(args.seed, count, FRAY))
     border = _smoothstep(0.25, 0.8, np.sum(np.abs(2 * points.uv - 1) ** 3, 1))
     faint = border / (1 + 14 * points.emphasis) ** 2
@@ -169,7 +169,8 @@ def _light(frame, drawing, points):
     if args.star_power:
         _add_stars(image, args, points.first(1024))
 
-    keep, shares = bloom_shares(frame.size, drawing.bloom)
+    layer = blooming_layer(frame.size, drawing.bloom)
+    keep, shares = list(layer.keep), list(layer.bloom)
     light = keep[0] * image
     for level in np.flatnonzero(shares):
         deviation = np.sqrt((4.0**level - 1) / 2)
@@ -183,7 +184,7 @@ def _light(frame, drawing, points):
 
 
 def _photo(frame, drawing, points):
-    args, z = drawing.calls[0][1], points.position[:, 2]
+    args, z = drawing.draws[0], points.position[:, 2]
     places, blur, magnified = _project(args, points.position, z)
     area = points.weight * magnified
     coverage = area * 2 ** (args.occlusion * np.clip(0.6 + 0.6 * z, 0, 1))

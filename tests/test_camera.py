@@ -86,7 +86,7 @@ def test_the_default_framing_keeps_a_portraits_head(cpu, number):
     frame = load_timeline(SAMPLES / "astronaut.png").describe(number)
     model = load_model(cpu, frame.layers[0].source)
     camera, points = (
-        plan_drawing(frame.layers[0], model, frame.size).calls[0][1].camera,
+        plan_drawing(frame.layers[0], model, frame.size).draws[0].camera,
         model.body.download(),
     )
     crown = points.position[np.hypot(*(points.uv - [0.44, 0.04]).T) < 0.02] - camera.position[:]

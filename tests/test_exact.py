@@ -1,4 +1,6 @@
 import math
+from fractions import Fraction
+from random import Random
 
 import numpy as np
 import pytest
@@ -20,3 +22,14 @@ def test_resting_values_are_exact():
     assert (exact.sin_degrees(0), exact.cos_degrees(0), exact.cos_degrees(90)) == (0, 1, 0)
     assert (exact.exp2(0), exact.exp2(-3), exact.log2(8), exact.power(0, 2)) == (1, 0.125, 3, 0)
     assert (exact.srgb_to_linear(0), exact.srgb_to_linear(1)) == (0, 1)
+
+
+def test_the_quick_ratios_are_those_of_fractions():
+    random = Random(1)
+    for _ in range(500):
+        value, low, high = (
+            Fraction(random.randrange(-(10**20), 10**20), random.randrange(1, 10**18))
+            for _ in range(3)
+        )
+        assert exact.between(low, high) == float(high - low)
+        assert exact.share(value, low, high) == float((value - low) / (high - low))

@@ -179,7 +179,7 @@ def test_a_gifs_palette_knows_the_end_of_the_film(cli):
     ],
 )
 def test_what_cannot_be_written_is_refused_before_rendering(cli, monkeypatch, options, words):
-    monkeypatch.delattr("lightstudio.render.film.Renderer.render")
+    monkeypatch.delattr("lightstudio.render.film.Renderer.start")
     Image.new("RGB", (32, 32), "white").save("picture.webp")
     status, printed = cli("render", "picture.webp", *options.split())
     assert (status, [*Path().iterdir()]) == (2, [Path("picture.webp")])
@@ -248,7 +248,7 @@ def test_nvenc_is_tried_at_the_films_size_and_then_used(cli, monkeypatch):
     ],
 )
 def test_a_failed_nvenc_trial_names_the_cause(cli, monkeypatch, said, words):
-    monkeypatch.delattr("lightstudio.render.film.Renderer.render")
+    monkeypatch.delattr("lightstudio.render.film.Renderer.start")
     stand_in(monkeypatch, ["hevc_nvenc"], said)
     status, printed = cli("render", small_score(), "--codec", "h265-nvenc", "-o", "new/a.mp4")
     assert (status, words in printed, Path("new").exists()) == (1, True, False)

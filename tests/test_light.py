@@ -10,6 +10,7 @@ from helpers import (
     PLAIN,
     VIEW,
     bike_timeline,
+    drawing_of,
     drawn,
     light_of,
     model_of,
@@ -38,18 +39,19 @@ class Bench:
         shot = f"{PLAIN}\ncamera = {{ move = 'still', fov = 42 }}"
         frame = bike_timeline(f"{side}x{side}", 1, shot).describe(0)
         self.drawing = replace(plan_drawing(frame.layers[0], self.model, frame.size), bloom=bloom)
-        self.canvas = Canvas(device, frame.size, "light")
+        self.canvas = Canvas(device, frame.size)
 
     def image(self, blur, shift=(0, 0)):
         """In units of the point's own light."""
-        args = self.drawing.calls[0][1]
+        args = self.drawing.draws[0]
         args.camera.centre = self.side / 2 + shift[0], self.side / 2 + shift[1]
         args.camera.focus, args.camera.aperture = 2 * VIEW.eye, blur
         args.variance, args.star_power = 0.25, 1
-        args.pyramid, args.sums = self.canvas.pyramid, self.canvas.sums.address
-        self.device.run("discs" if self.star else "splat", args)
+        one, none = abi.Swarm(self.model.body.native), abi.Swarm()
+        args.body, args.stars = (none, one) if self.star else (one, none)
         unit = replace(self.drawing, gain=1 / (abi.UNIT_POWER * abi.STAMP_SUM), exposure=1)
-        return self.canvas.linear(self.canvas.collapse(unit))[..., 1].astype(float)
+        self.canvas.draw(unit)
+        return self.canvas.linear()[..., 1].astype(float)
 
     def gaussian(self, deviation, shift=(0, 0)):
         return self.image(2 * np.sqrt(deviation**2 - 0.25), shift)
@@ -200,12 +202,12 @@ def test_the_oracle_agrees(device, shot):
     frame = bike_timeline("640x360", 30_000, shot, "background = '#0b0d12'").describe(40)
     source = frame.layers[0].source
     cloud = trace_picture(device, read_picture(*source.files), 30_000, source.density)
-    canvas, drawing = drawn(device, frame, model := Model.of(cloud))
-    canvas.finish(canvas.collapse(drawing), frame.background)
-    expected = oracle.render(frame, drawing, cloud.download())
+    canvas = drawn(device, frame, model := Model.of(cloud))
+    canvas.finish(frame.background)
+    expected = oracle.render(frame, drawing_of(frame, model), cloud.download())
     assert expected.std() > 25
     assert model.body.count == 30_000
-    assert psnr(canvas.read(abi.Packing.RGB), expected) >= 40
+    assert psnr(canvas.read(abi.Packing.RGB)(), expected) >= 40
 
 
 def test_a_million_points_at_full_power_on_one_pixel_do_not_overflow(device):
@@ -214,9 +216,9 @@ def test_a_million_points_at_full_power_on_one_pixel_do_not_overflow(device):
     shot = f"{PLAIN.replace('stars = 0', 'stars = 10')}\ncamera = {{ move = 'still', fov = 42 }}"
     frame = bike_timeline("65x65", 1, shot).describe(0)
     model = model_of(device, points)
-    total = sum(map(int, sums_of(device, frame, model)[:, 0]))
+    total = sum(map(int, sums_of(device, frame, model)[0]))
     assert total == pytest.approx((count * 2**24 + 1024 * 2**34) * 2**16, rel=1e-6)
     assert total < 2**62
-    canvas, drawing = drawn(device, frame, model)
-    canvas.finish(canvas.collapse(drawing), (0, 0, 0))
-    assert canvas.read(abi.Packing.RGB)[32, 32].tolist() == [255] * 3
+    canvas = drawn(device, frame, model)
+    canvas.finish((0, 0, 0))
+    assert canvas.read(abi.Packing.RGB)()[32, 32].tolist() == [255] * 3

@@ -41,9 +41,10 @@ def test_the_seam_is_no_larger_than_the_other_steps(device, shot):
 @pytest.mark.parametrize("shot", [name for name in SHOTS if name != "title"])
 def test_the_last_instant_is_the_first_frame(cpu, shot):
     film = timeline_of(FILM + SHOT + SHOTS[shot])
+    shot = film.shots[0]
     first, last = (
         renderer_on(cpu)
-        .rgb(Frame(film.size, (0, 0, 0), [film.shots[0].layer(time, 0)]))
+        .rgb(Frame(film.size, (0, 0, 0), [shot.layer(time, 0, shot.camera(time), (), None)]))
         .astype(int)
         for time in (0 / film.fps, (film.frame_count - 1 / (10_000 * film.fps)) / film.fps)
     )

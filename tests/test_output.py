@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import wait
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +16,10 @@ from helpers import COMMAND, ROOT, pixels_of, psnr, small_score
 
 import lightstudio
 from lightstudio.media.ffmpeg import find_ffmpeg
+from lightstudio.output import pipeline
 from lightstudio.output.difference import read_frames
 from lightstudio.output.staging import StagedFolder
+from lightstudio.render.film import Renderer
 
 EARLIER = b"an earlier output"
 
@@ -162,15 +165,28 @@ def test_a_talkative_ffmpeg_cannot_block_the_pipe():
     assert len(list(read_frames(Path("film.mp4")))) == 10
 
 
-def test_a_bad_picture_late_in_the_film_stops_it_before_the_first_frame(cli, monkeypatch):
-    monkeypatch.delattr("lightstudio.render.film.Renderer.render")
-    small_score(shot="[[shot]]\nsource = 'broken.png'")
+def test_a_bad_picture_late_in_the_film_stops_it_long_before_its_shot(cli, monkeypatch):
+    started, start, readers = [], Renderer.start, []
+
+    def watched(sources, stack):
+        readers.extend(proofs := proofread(sources, stack))
+        return proofs
+
+    def start_once_read(renderer, frame, packings):
+        started.append(wait(readers))
+        return start(renderer, frame, packings)
+
+    proofread = pipeline._proofread
+    monkeypatch.setattr(pipeline, "_proofread", watched)
+    monkeypatch.setattr(Renderer, "start", start_once_read)
+    small_score(shot="[[shot]]\ntext = 'Hi'\n[[shot]]\nsource = 'broken.png'")
     Path("broken.png").write_text("not a picture")
     Path("0.png").write_bytes(EARLIER)
     before = files_here()
     status, printed = cli("render", "film.toml", "-o", "%d.png")
     assert (status, files_here(), Path("0.png").read_bytes()) == (2, before, EARLIER)
     assert "broken.png" in printed
+    assert len(started) <= 2
 
 
 def test_stills_left_from_a_longer_film_are_pointed_out(cli):

@@ -65,16 +65,22 @@ FILMS, FEATURES = (sorted(ROOT.glob(f"scores/{part}*.toml")) for part in ("", "f
 def every_stage(device, frame):
     """A hash of what each stage leaves behind."""
     model = load_model(device, frame.layers[0].source)
-    canvas, drawing = drawn(device, frame, model)
-    stages = {"points": device.download(model.body.planes), "sums": device.download(canvas.sums)}
+    stages = {"points": device.download(model.body.planes), "sums": sums_of(device, frame, model)}
     assert stages["points"].any()
-    layer = canvas.collapse(drawing)
-    canvas.finish(layer, frame.background)
-    stages |= {"linear": canvas.linear(layer), "rgb": canvas.read(abi.Packing.RGB)}
+    canvas = drawn(device, frame, model)
+    canvas.finish(frame.background)
+    stages |= {"linear": canvas.linear(), "rgb": canvas.read(abi.Packing.RGB)()}
     if frame.size[0] % 2 == 0:
-        stages["yuv"] = canvas.read(abi.Packing.YUV420)
-    canvas.finish(layer, background=None)
-    stages["rgba"] = canvas.read(abi.Packing.RGBA)
+        stages["yuv"] = canvas.read(abi.Packing.YUV420)()
+        assert np.array_equal(
+            canvas.finish_and_read(frame.background, abi.Packing.YUV420)(), stages["yuv"]
+        )
+    assert np.array_equal(
+        canvas.finish_and_read(frame.background, abi.Packing.RGB)(), stages["rgb"]
+    )
+    canvas.finish(background=None)
+    stages["rgba"] = canvas.read(abi.Packing.RGBA)()
+    assert np.array_equal(canvas.finish_and_read(None, abi.Packing.RGBA)(), stages["rgba"])
     return {name: hashlib.sha256(array.tobytes()).hexdigest() for name, array in stages.items()}
 
 
@@ -91,7 +97,7 @@ def test_the_gpu_equals_the_cpu(cpu, cuda, size, points, shot):
 @pytest.mark.parametrize("shot", EXTREMES)
 def test_extreme_scores_give_the_same_bytes(device, shot):
     frame = bike_timeline("320x180", 30_000, EXTREMES[shot]).describe(5)
-    assert every_stage(device, frame) == every_stage(CpuDevice(1, portable=True), frame)
+    assert every_stage(device, frame) == every_stage(CpuDevice(1, "portable"), frame)
 
 
 @pytest.mark.parametrize("density", ["detail", "even"])
@@ -104,7 +110,7 @@ def test_tracing_gives_the_same_bytes(device, shape, density):
     picture = Picture(rgb, mask, depth) if density == "even" else Picture(rgb)
     here, there = (
         ply.encode(trace_picture(where, picture, 20_000, density).download())
-        for where in (device, CpuDevice(3, portable=True))
+        for where in (device, CpuDevice(3, "portable"))
     )
     assert here == there
 
@@ -112,10 +118,20 @@ def test_tracing_gives_the_same_bytes(device, shape, density):
 @pytest.mark.parametrize("shot", SHOTS)
 def test_threads_and_vector_path_change_nothing(shot):
     frame = bike_timeline("640x360", 70_000, SHOTS[shot]).describe(11)
-    expected = every_stage(CpuDevice(1, portable=False), frame)
-    assert CpuDevice(1, portable=True).code_path == "portable"
-    assert every_stage(CpuDevice(2, portable=True), frame) == expected
-    assert every_stage(CpuDevice(7, portable=False), frame) == expected
+    expected = every_stage(CpuDevice(1, "AVX-512"), frame)
+    assert CpuDevice(1, "portable").code_path == "portable"
+    assert every_stage(CpuDevice(2, "portable"), frame) == expected
+    assert every_stage(CpuDevice(7, "AVX2"), frame) == expected
+
+
+def test_the_widest_vectors_that_the_cpu_has_are_chosen(monkeypatch):
+    monkeypatch.delenv("LIGHTSTUDIO_PORTABLE", raising=False)
+    if not (listing := Path("/proc/cpuinfo")).exists():
+        pytest.skip("only Linux lists the CPU's features")
+    has = set(listing.read_text().split())
+    avx2 = "AVX2" if "avx2" in has else "portable"
+    widest = "AVX-512" if {"avx512vl", "avx512bw", "avx512dq"} <= has else avx2
+    assert (CpuDevice(1).code_path, CpuDevice(1, "AVX2").code_path) == (widest, avx2)
 
 
 @pytest.mark.parametrize("shot", SHOTS)
@@ -131,6 +147,15 @@ def test_the_order_of_splatting_changes_nothing(device, shot):
     assert np.count_nonzero(expected) > 10_000
     mixed = Model(shuffled(model.body), shuffled(model.stars), model.subject)
     assert np.array_equal(sums_of(device, frame, mixed), expected)
+
+
+@pytest.mark.parametrize("count", [1, 2, 5, 70_001])
+@pytest.mark.parametrize("bits", [0, 1 << 63, 0x7FF, 0xF00F_0000_0000_0801, 2**64 - 1])
+def test_sorting_agrees_with_numpy(device, count, bits):
+    keys = np.random.default_rng(count).integers(0, 2**64, count, np.uint64) & np.uint64(bits)
+    buffer, spare = device.upload(keys.copy()), device.empty(count, np.uint64)
+    device.run("sort", abi.SortArgs(buffer.address, spare.address, count))
+    assert np.array_equal(device.download(buffer), np.sort(keys))
 
 
 def test_arranging_keeps_every_point_and_brings_neighbours_together(device):
@@ -154,7 +179,7 @@ def test_an_interrupted_frame_leaves_nothing_behind(cpu, monkeypatch):
     frame, renderer = bike_timeline("160x90", 3000).describe(0), Renderer(cpu)
     expected = renderer.rgb(frame)
     with monkeypatch.context() as patch:
-        patch.setattr("lightstudio.render.canvas.Canvas.collapse", lambda *_: 1 / 0)
+        patch.setattr("lightstudio.render.canvas.Canvas.finish_and_read", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             renderer.rgb(frame)
     assert np.array_equal(renderer.rgb(frame), expected)
@@ -215,11 +240,8 @@ def sums_and_pixels(device, frame):
     stock = Stock(device)
     found = [Renderer(device, transparent).picture(frame) for transparent in (False, True)]
     for layer in frame.layers:
-        canvas = Canvas(device, frame.size, layer.look.style)
-        canvas.draw(
-            plan_drawing(layer, stock.model(layer.source), frame.size, stock.journey(layer))
-        )
-        found.append(device.download(canvas.sums))
+        drawing = plan_drawing(layer, stock.model(layer.source), frame.size, stock.journey(layer))
+        found.append(device.download(Canvas(device, frame.size).sum(drawing.style, drawing.draws)))
     assert len(found) == 4
     return [hashlib.sha256(array.tobytes()).hexdigest() for array in found]
 
@@ -227,7 +249,7 @@ def sums_and_pixels(device, frame):
 @pytest.mark.parametrize("shot", ARRIVALS)
 def test_a_crowded_frame_gives_the_same_sums(device, shot):
     frame = crowded_frame("333x187", 20_001, ARRIVALS[shot])
-    assert sums_and_pixels(device, frame) == sums_and_pixels(CpuDevice(3, portable=True), frame)
+    assert sums_and_pixels(device, frame) == sums_and_pixels(CpuDevice(3, "portable"), frame)
 
 
 @pytest.mark.parametrize("shot", ["morph", "morph to a photo"])

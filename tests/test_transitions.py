@@ -130,14 +130,14 @@ def places_of(device, frame, indices):
     """Where some points of a frame's first layer are, found by drawing each on its own."""
     layer, stock = frame.layers[0], stock_on(device)
     model, journey = stock.model(layer.source), stock.journey(layer)
-    planes, canvas = device.download(model.body.planes), Canvas(device, frame.size, "light")
+    planes, canvas = device.download(model.body.planes), Canvas(device, frame.size)
     planes[6:9], planes[12] = 1, 1
     places = []
     for index in indices:
         planes[11] = 100 * (np.arange(model.body.count) == index)
         lone = replace(model, body=replace(model.body, planes=device.upload(planes)))
-        canvas.draw(drawing := plan_drawing(layer, lone, frame.size, journey))
-        light = canvas.linear(canvas.collapse(drawing))[..., 1]
+        canvas.draw(plan_drawing(layer, lone, frame.size, journey))
+        light = canvas.linear()[..., 1]
         places.append(centre_of(light) if light.any() else [np.nan] * 2)
     return np.array(places) / frame.size[1]
 
@@ -221,11 +221,9 @@ def test_a_sweep_reveals_through_depth(device, direction, first):
     stock = Stock(device)
     model = model_of(device, white_points(random.permutation(places)))
     stock.model = lambda source: model
-    canvas = Canvas(device, frame.size, "light")
-    canvas.draw(
-        drawing := plan_drawing(frame.layers[0], model, frame.size, stock.journey(frame.layers[0]))
-    )
-    halves = [half.sum() for half in np.hsplit(canvas.linear(canvas.collapse(drawing)), 2)]
+    canvas = Canvas(device, frame.size)
+    canvas.draw(plan_drawing(frame.layers[0], model, frame.size, stock.journey(frame.layers[0])))
+    halves = [half.sum() for half in np.hsplit(canvas.linear(), 2)]
     assert halves[first] > 20 * halves[1 - first]
 
 

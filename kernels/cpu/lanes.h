@@ -1,11 +1,11 @@
-// Each hot loop is compiled twice, for the baseline CPU and for AVX2, and chosen at run time.
-// Both run the same operations on each element, so they give the same bits.
+// Each hot loop is compiled for the baseline CPU and for wider vectors, and chosen at run time.
+// All run the same operations on each element, so they give the same bits.
 #pragma once
+#include "../lightstudio.h"
 
 #if defined(__x86_64__)
-#define LS_AVX2 __attribute__((target("avx2")))
-#else
-#define LS_AVX2
+#define LS_FOR_AVX2 __attribute__((target("avx2")))
+#define LS_FOR_AVX512 __attribute__((target("avx2,avx512f,avx512vl,avx512bw,avx512dq")))
 #endif
 
 #if defined(__clang__)
@@ -16,58 +16,62 @@
 
 namespace ls {
 
-inline bool cpu_has_avx2() {
+inline int widest_vectors() {
 #if defined(__x86_64__)
-  return __builtin_cpu_supports("avx2");
-#else
-  return false;
+  if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
+      __builtin_cpu_supports("avx512dq"))
+    return LS_AVX512;
+  if (__builtin_cpu_supports("avx2")) return LS_AVX2;
 #endif
+  return LS_PORTABLE;
 }
 
 // Taking `work` by value tells the compiler that no store can change it.
-template <class Work, class... Row>
-__attribute__((flatten)) void portable_loop(const Work work, int first, int end, Row... row) {
-  LS_INDEPENDENT
-  for (int index = first; index < end; index++) work(index, row...);
-}
-
-template <class Work, class... Row>
-LS_AVX2 __attribute__((flatten)) void avx2_loop(const Work work, int first, int end, Row... row) {
-  LS_INDEPENDENT
-  for (int index = first; index < end; index++) work(index, row...);
-}
+#define LS_LOOP(name, target)                                                                      \
+  template <class Work, class... Row>                                                              \
+  target __attribute__((flatten)) void name(const Work work, int first, int end, Row... row) {     \
+    LS_INDEPENDENT                                                                                 \
+    for (int index = first; index < end; index++) work(index, row...);                             \
+  }
 
 // For input too large to copy: `out` overlaps nothing that `work` reads by another way.
-template <class Work, class In, class Out>
-__attribute__((flatten, noinline)) void
-portable_loop_apart(const Work work, int count, const In* __restrict in, Out* __restrict out) {
-  LS_INDEPENDENT
-  for (int index = 0; index < count; index++) work(index, in, out);
-}
+#define LS_LOOP_APART(name, target)                                                                \
+  template <class Work, class In, class Out>                                                       \
+  target __attribute__((flatten, noinline)) void name(                                             \
+      const Work work, int count, const In* __restrict in, Out* __restrict out) {                  \
+    LS_INDEPENDENT                                                                                 \
+    for (int index = 0; index < count; index++) work(index, in, out);                              \
+  }
 
-template <class Work, class In, class Out>
-LS_AVX2 __attribute__((flatten, noinline)) void
-avx2_loop_apart(const Work work, int count, const In* __restrict in, Out* __restrict out) {
-  LS_INDEPENDENT
-  for (int index = 0; index < count; index++) work(index, in, out);
-}
+LS_LOOP(portable_loop, )
+LS_LOOP_APART(portable_loop_apart, )
+#if defined(__x86_64__)
+LS_LOOP(avx2_loop, LS_FOR_AVX2)
+LS_LOOP_APART(avx2_loop_apart, LS_FOR_AVX2)
+LS_LOOP_APART(avx512_loop_apart, LS_FOR_AVX512)
+#endif
 
 struct Lanes {
-  bool avx2;
+  int vectors;
 
+  bool avx2() const { return vectors >= LS_AVX2; }
+
+  // These mostly wait for memory, and gain too little from AVX-512 to be built a third time.
   template <class Work, class... Row>
   void loop(const Work& work, int first, int end, Row... row) const {
-    if (avx2) {
-      avx2_loop(work, first, end, row...);
-    } else {
-      portable_loop(work, first, end, row...);
-    }
+#if defined(__x86_64__)
+    if (avx2()) return avx2_loop(work, first, end, row...);
+#endif
+    portable_loop(work, first, end, row...);
   }
 
   template <class Work, class In, class Out>
   void loop_apart(const Work& work, int count, const In* in, Out* out) const {
-    (avx2 ? avx2_loop_apart<Work, In, Out> : portable_loop_apart<Work, In, Out>)(work, count, in,
-                                                                                 out);
+#if defined(__x86_64__)
+    if (vectors == LS_AVX512) return avx512_loop_apart(work, count, in, out);
+    if (avx2()) return avx2_loop_apart(work, count, in, out);
+#endif
+    portable_loop_apart(work, count, in, out);
   }
 };
 

@@ -1,16 +1,21 @@
 // The CPU library: how each stage's work is shared among threads.
 #include "../shared/sample.h"
+#include "finisher.h"
+#include "sorter.h"
 #include "splatter.h"
 
 struct ls_context {
-  static constexpr bool SPARES_STORES = false; // a branch would stop the loop from vectorising
+  static constexpr int TOP_CELLS = 60000; // they take less time than waking the pool
 
   explicit ls_context(const ls_options& options)
-      : pool(options.threads), lanes{!options.portable && ls::cpu_has_avx2()},
+      : pool(options.threads), lanes{std::min(options.vectors, ls::widest_vectors())},
         splatter(pool, lanes) {}
 
   void activate() {}
-  const char* code_path() const { return lanes.avx2 ? "AVX2" : "portable"; }
+  void join() {}
+  const char* code_path() const {
+    return lanes.vectors == LS_AVX512 ? "AVX-512" : lanes.avx2() ? "AVX2" : "portable";
+  }
 
   template <class Work> void each(int count, const Work& work) {
     pool.run(ls::ceil_div(count, ITEMS_PER_JOB), [&](int job, int) {
@@ -23,6 +28,41 @@ struct ls_context {
     pool.run(ls::ceil_div(height, rows), [&](int job, int) {
       for (int y = job * rows; y < std::min(height, (job + 1) * rows); y++)
         lanes.loop(work, 0, width, y);
+    });
+  }
+
+  template <int First, int Second, bool Plain> void finish(const ls_finish_args& args) {
+    constexpr int ROWS = 4;
+    int height = args.layers.pyramid.level[0].height;
+    pool.run(ls::ceil_div(height, ROWS), [&](int job, int) {
+      int first = job * ROWS, end = std::min(height, first + ROWS);
+      for (int y = first; y < end; y++) ls::finish_row<First, Second, Plain>(lanes, args, y);
+      if (!args.bytes) return;
+      ls::with_packer(ls::packing_of(args), [&](auto packer) {
+        for (int y = first / packer.SIDE; y < end / packer.SIDE; y++)
+          lanes.loop(packer, 0, packer.args.width / packer.SIDE, y);
+      });
+    });
+  }
+
+  template <class Step> void each_plane(const ls::Steps<Step>& steps) {
+    constexpr int ROWS = 8;
+    int bands = ls::ceil_div(steps.of[0].height, ROWS);
+    pool.run(steps.count * bands, [&](int job, int) {
+      const Step& step = steps.of[job / bands];
+      int first = job % bands * ROWS;
+      for (int y = first; y < std::min(step.height, first + ROWS); y++)
+        lanes.loop(step, 0, step.width, y);
+    });
+  }
+
+  void round_the_top(const ls_layers& layers, int from) {
+    pool.run(ls::count_planes(layers), [&](int index, int) {
+      auto run = [&](const auto& step) {
+        for (int y = 0; y < step.height; y++) lanes.loop(step, 0, step.width, y);
+      };
+      const ls::Plane plane = ls::plane_of(layers, index);
+      ls::round_the_top(plane, plane, from, run);
     });
   }
 
@@ -44,25 +84,9 @@ struct ls_context {
     *args.found = found;
   }
 
-  // Sorts a run per worker, then merges them in pairs.
-  void sort(const ls_sort_args& args) {
-    int runs = pool.workers();
-    auto start = [&](int run) { return int64_t(args.count) * std::min(run, runs) / runs; };
-    pool.run(runs,
-             [&](int run, int) { std::sort(args.keys + start(run), args.keys + start(run + 1)); });
-    for (int span = 1; span < runs; span *= 2) {
-      pool.run(ls::ceil_div(runs, 2 * span), [&](int pair, int) {
-        int64_t first = start(2 * pair * span), middle = start((2 * pair + 1) * span),
-                end = start((2 * pair + 2) * span);
-        std::merge(args.keys + first, args.keys + middle, args.keys + middle, args.keys + end,
-                   args.spare + first);
-        std::copy(args.spare + first, args.spare + end, args.keys + first);
-      });
-    }
-  }
+  void sort(const ls_sort_args& args) { ls::sort_keys(pool, args); }
 
   template <int Style> void splat(const ls_draw_args& draw) { splatter.splat<Style>(draw); }
-  void discs(const ls_draw_args& draw) { splatter.discs(draw); }
 
 private:
   static constexpr int ITEMS_PER_JOB = 4096;

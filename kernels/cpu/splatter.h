@@ -1,228 +1,259 @@
 // Splatting on the CPU, in two phases.
-//   1. Each worker turns batches of points into stamps, and files them in its own bin per tile.
-//   2. A job sums one tile's stamps into a private patch that stays in cache, then adds the patch
-//      to the pyramid a row at a time, under that row's lock. A crowded tile is several jobs.
+//   1. Each worker turns points into stamps and stars into discs, and files them in its own bins,
+//      under every tile that they touch.
+//   2. A job sums one tile in its worker's patch and hands it over. A crowded tile is several
+//      jobs, which pool their patches, and the last to end hands it over.
 #pragma once
 #include <algorithm>
-#include <array>
+#include <deque>
+#include <memory>
+#include <numeric>
 
-#include "../shared/disc.h"
 #include "batch.h"
 #include "pool.h"
 
-#if defined(__x86_64__)
-#include <immintrin.h>
-#endif
-
 namespace ls {
-
-constexpr int TILE = 64;
-constexpr int PATCH = TILE + TAPS - 1;
-
-struct alignas(64) Patch {
-  uint64_t cells[PATCH][PATCH][4];
-};
-
-// Filed stamps hold their place within the tile.
-inline void add_stamps_portable(Patch& patch, const Stamp* stamp, const Stamp* end) {
-  for (; stamp < end; stamp++) {
-    uint32_t across[TAPS * 4];
-    LS_UNROLL
-    for (int i = 0; i < TAPS * 4; i++) across[i] = stamp->power[i % 4] * tap(stamp->across, i / 4);
-    for (int row = 0; row < TAPS; row++) {
-      uint64_t* words = &patch.cells[0][0][0] + 4 * ((stamp->y + row) * PATCH + stamp->x);
-      uint32_t down = tap(stamp->down, row);
-      for (int i = 0; i < TAPS * 4; i++) words[i] += uint64_t(across[i]) * down;
-    }
-  }
-}
-
-#if defined(__x86_64__)
-LS_AVX2 inline void add_stamps_avx2(Patch& patch, const Stamp* stamp, const Stamp* end) {
-  for (; stamp < end; stamp++) {
-    __m256i power =
-        _mm256_cvtepu32_epi64(_mm_loadu_si128(reinterpret_cast<const __m128i*>(stamp->power)));
-    __m256i across[TAPS];
-    LS_UNROLL
-    for (int i = 0; i < TAPS; i++)
-      across[i] = _mm256_mul_epu32(power, _mm256_set1_epi32(int(tap(stamp->across, i))));
-    __m256i* corner = reinterpret_cast<__m256i*>(patch.cells[stamp->y][stamp->x]);
-    uint32_t rows = stamp->down;
-    LS_UNROLL
-    for (int row = 0; row < TAPS; row++) {
-      __m256i down = _mm256_set1_epi32(int(tap(rows, row)));
-      __m256i* cells = corner + row * PATCH;
-      LS_UNROLL
-      for (int i = 0; i < TAPS; i++)
-        cells[i] = _mm256_add_epi64(cells[i], _mm256_mul_epu32(across[i], down));
-    }
-  }
-}
-#else
-constexpr auto add_stamps_avx2 = add_stamps_portable;
-#endif
 
 class Splatter {
 public:
   Splatter(Pool& pool, Lanes lanes) : pool(pool), lanes(lanes), desks(size_t(pool.workers())) {}
 
   template <int Style> void splat(const ls_draw_args& draw) {
-    lay_tiles(draw.pyramid);
-    constexpr int POINTS_PER_JOB = 16 * BATCH;
-    pool.run(ceil_div(draw.cloud.count, POINTS_PER_JOB), [&](int job, int worker) {
-      int end = std::min(draw.cloud.count, (job + 1) * POINTS_PER_JOB);
-      for (int first = job * POINTS_PER_JOB; first < end; first += BATCH) {
-        file_batch<Style>(draw, desks[size_t(worker)], first, std::min(BATCH, end - first));
+    constexpr int POINTS_PER_JOB = 8 * BATCH, STARS_PER_JOB = 16;
+    const Grid grid(draw.target.pyramid);
+    int points = draw.body.cloud.count, stars = draw.stars.cloud.count;
+    int star_jobs = ceil_div(stars, STARS_PER_JOB);
+    discs.resize(2 * size_t(stars));
+    pool.run(int(desks.size()), [&](int desk, int) { empty_bins(desks[size_t(desk)], grid); });
+    pool.run(star_jobs + ceil_div(points, POINTS_PER_JOB), [&](int job, int worker) {
+      Desk& desk = desks[size_t(worker)];
+      if (job < star_jobs) {
+        for (int i = 2 * job * STARS_PER_JOB; i < 2 * std::min(stars, (job + 1) * STARS_PER_JOB);
+             i++)
+          file_disc(draw, grid, desk, i);
+        return;
       }
+      int first = (job - star_jobs) * POINTS_PER_JOB,
+          end = std::min(points, first + POINTS_PER_JOB);
+      for (; first < end; first += BATCH)
+        file_batch<Style>(draw, grid, desk, first, std::min(BATCH, end - first));
     });
-    std::vector<TileJob> jobs = plan_jobs(draw.pyramid);
+    std::deque<Crowd> crowds;
+    std::vector<TileJob> jobs = plan_jobs(grid, crowds);
     pool.run(int(jobs.size()), [&](int job, int worker) {
-      sum_tile<CHANNELS<Style>>(draw, jobs[size_t(job)], desks[size_t(worker)].patch);
-    });
-  }
-
-  void discs(const ls_draw_args& draw) {
-    pool.run(draw.cloud.count, [&](int star, int worker) {
-      for (int part = 0; part < 2; part++)
-        add_disc(draw, disc_of(draw, star, part), desks[size_t(worker)].weights);
+      sum_tile<CHANNELS<Style>>(draw.target, grid, jobs[size_t(job)], desks[size_t(worker)].patch);
     });
   }
 
 private:
-  struct Desk {
-    Patch patch{}; // zero between jobs
-    std::vector<std::vector<Stamp>> bins;
-    std::vector<int32_t> weights;
+  struct Bin {
+    std::vector<FiledStamp> fine, coarse;
+    std::vector<int> discs;
   };
 
-  struct Tiles {
-    int first, across, down;
+  struct Desk {
+    Patch patch{}; // zero between jobs
+    std::vector<Bin> bins;
+  };
+
+  struct Crowd {
+    std::mutex mutex;
+    std::unique_ptr<Patch> total;
+    int jobs_ended = 0;
   };
 
   struct TileJob {
-    int level, column, row;
-    size_t bin, part, parts;
+    int tile, load, part, parts;
+    Crowd* crowd;
   };
 
   struct WeighDisc {
     Disc disc;
     int32_t* weights;
+    int first;
     LS_SHARED void operator()(int column, int row) const {
-      weights[row * disc.side + column] = disc_weight(disc, column, row);
+      weights[column - first] = disc_weight(disc, column, row);
     }
   };
 
-  void lay_tiles(const ls_pyramid& pyramid) {
-    int count = 0;
-    for (int l = 0; l < pyramid.levels; l++) {
-      const ls_level& level = pyramid.level[l];
-      tiles[l] = {count, ceil_div(level.width + 2 * LS_PAD, TILE),
-                  ceil_div(level.height + 2 * LS_PAD, TILE)};
-      count += tiles[l].across * tiles[l].down;
-    }
-    for (Desk& desk : desks) {
-      desk.bins.resize(size_t(count));
-      for (std::vector<Stamp>& bin : desk.bins) {
-        // A bin gives back what it no longer uses, or a moving crowd would grow them all.
-        if (bin.capacity() > 8 * bin.size() + 2048) bin = std::vector<Stamp>();
-        bin.clear();
-      }
+  static void empty_bins(Desk& desk, const Grid& grid) {
+    // A bin gives back what it no longer uses, or a moving crowd would grow them all.
+    auto empty = [](auto& items) {
+      if (items.capacity() > 8 * items.size() + 512) items = std::decay_t<decltype(items)>();
+      items.clear();
+    };
+    desk.bins.resize(size_t(grid.count));
+    for (Bin& bin : desk.bins) {
+      empty(bin.fine);
+      empty(bin.coarse);
+      empty(bin.discs);
     }
   }
 
-  template <int Style> void file_batch(const ls_draw_args& draw, Desk& desk, int first, int count) {
+  // Whole vectors, since a loop's odd end is slow.
+  void weigh_row(const Disc& disc, int row, int first, int count, int32_t* weights) const {
+    lanes.loop(WeighDisc{disc, weights, first}, first, first + 8 * ceil_div(count, 8), row);
+  }
+
+  void file_disc(const ls_draw_args& draw, const Grid& grid, Desk& desk, int index) {
+    Disc& disc = discs[size_t(index)] = disc_of(draw, index / 2, index % 2);
+    if (disc.side == 0) return;
+    int32_t weights[TILE], total = 0;
+    for (int row = 0; row < disc.side; row++) {
+      for (int first = 0; first < disc.side; first += TILE) {
+        int count = std::min(TILE, disc.side - first);
+        weigh_row(disc, row, first, count, weights);
+        for (int i = 0; i < count; i++) total += weights[i];
+      }
+    }
+    normalise(disc, total);
+    Box box = drawn_box(disc, draw.target.pyramid.level[disc.level]);
+    for (int row = Grid::holding(box.top); row <= Grid::holding(box.bottom); row++) {
+      for (int column = Grid::holding(box.left); column <= Grid::holding(box.right); column++)
+        desk.bins[size_t(grid.at(disc.level, column, row))].discs.push_back(index);
+    }
+  }
+
+  template <int Style>
+  void file_batch(const ls_draw_args& draw, const Grid& grid, Desk& desk, int first, int count) {
     Batch batch;
     batch.fill<Style>(lanes, draw, first, count);
-    auto file = [&](Stamp stamp, int level) {
-      if (!shows(stamp, draw.pyramid.level[level])) return;
-      unsigned x = unsigned(stamp.x + LS_PAD), y = unsigned(stamp.y + LS_PAD);
-      stamp.x = int32_t(x % TILE);
-      stamp.y = int32_t(y % TILE);
-      desk.bins[size_t(tiles[level].first + int(y / TILE) * tiles[level].across) + x / TILE]
-          .push_back(stamp);
-    };
-    for (int i = 0; i < count; i++) file(batch.fine.get(i), batch.level[i]);
-    for (int i = 0; i < count; i++) file(batch.coarse.get(i), batch.level[i] + 1);
+    lanes.loop_apart(StampBatch<Style, false>{}, count, &draw, &batch);
+    file_stamps<&Bin::fine>(grid, desk.bins.data(), batch.stamps, count);
+    if (std::accumulate(batch.handed_on, batch.handed_on + count, 0u, std::bit_or()) == 0) return;
+    lanes.loop_apart(StampBatch<Style, true>{}, count, &draw, &batch);
+    file_stamps<&Bin::coarse>(grid, desk.bins.data(), batch.stamps, count);
   }
 
-  // Coarse levels come first: their jobs are the longest.
-  std::vector<TileJob> plan_jobs(const ls_pyramid& pyramid) const {
-    constexpr size_t STAMPS_PER_JOB = 8192;
-    std::vector<TileJob> jobs;
-    for (int l = pyramid.levels - 1; l >= 0; l--) {
-      for (int tile = 0; tile < tiles[l].across * tiles[l].down; tile++) {
-        size_t bin = size_t(tiles[l].first + tile), stamps = 0;
-        for (const Desk& desk : desks) stamps += desk.bins[bin].size();
-        size_t parts = (stamps + STAMPS_PER_JOB - 1) / STAMPS_PER_JOB;
-        for (size_t part = 0; part < parts; part++) {
-          jobs.push_back({l, tile % tiles[l].across, tile / tiles[l].across, bin, part, parts});
-        }
+  template <auto Kind>
+  static void file_stamps(const Grid& grid, Bin* bins, const Batch::Stamps& stamps, int count) {
+    for (int i = 0; i < count; i++) {
+      uint32_t address = stamps.address[i];
+      if (!(address & SHOWS)) continue;
+      int level = address >> 16 & 255;
+      Bin* bin = bins + grid.at(level, address & 255, address >> 8 & 255);
+      fetch_ahead(&(bin->*Kind).emplace_back(stamps.get(i)), 16);
+      if (!(address & (CROSSES_RIGHT | CROSSES_DOWN))) continue;
+      auto again = [&](int right, int down) {
+        auto& filed = bin[right + down * grid.across[level]].*Kind;
+        filed.push_back(stamps.get(i));
+        filed.back().corner -= uint32_t(TILE * (right + down * Patch::PITCH));
+      };
+      if (address & CROSSES_RIGHT) again(1, 0);
+      if (address & CROSSES_DOWN) again(0, 1);
+      if ((address & CROSSES_RIGHT) && (address & CROSSES_DOWN)) again(1, 1);
+    }
+  }
+
+  // The longest jobs come first, and the rest keep their order, which is that of memory.
+  std::vector<TileJob> plan_jobs(const Grid& grid, std::deque<Crowd>& crowds) const {
+    constexpr int LOAD_PER_JOB = 16384, LOAD_OF_A_DISC = 64;
+    std::vector<int> loads(size_t(grid.count));
+    for (const Desk& desk : desks) {
+      for (size_t tile = 0; tile < loads.size(); tile++) {
+        const Bin& bin = desk.bins[tile];
+        loads[tile] += int(bin.fine.size() + bin.coarse.size() + LOAD_OF_A_DISC * bin.discs.size());
       }
     }
+    std::vector<TileJob> jobs;
+    for (int tile = 0; tile < grid.count; tile++) {
+      int load = loads[size_t(tile)];
+      int parts = clamp(ceil_div(load, LOAD_PER_JOB), 1, 4 * pool.workers() - 3);
+      Crowd* crowd = parts > 1 ? &crowds.emplace_back() : nullptr;
+      if (crowd) crowd->total = std::make_unique<Patch>();
+      for (int part = 0; part < parts; part++) jobs.push_back({tile, load, part, parts, crowd});
+    }
+    std::stable_partition(jobs.begin(), jobs.end(),
+                          [](const TileJob& job) { return job.load > LOAD_PER_JOB / 4; });
     return jobs;
   }
 
   template <int Channels>
-  void sum_tile(const ls_draw_args& draw, const TileJob& job, Patch& patch) {
+  void sum_tile(const ls_target& target, const Grid& grid, const TileJob& job, Patch& patch) const {
+    if (job.load == 0 && adds_in_place(target)) return;
+    TilePlace place = grid.place_of(target.pyramid, job.tile);
+    const ls_level& level = target.pyramid.level[place.level];
+    auto share_of = [&](const auto& items) {
+      size_t part = size_t(job.part), parts = size_t(job.parts);
+      return std::pair(items.data() + items.size() * part / parts,
+                       items.data() + items.size() * (part + 1) / parts);
+    };
     for (const Desk& desk : desks) {
-      const std::vector<Stamp>& bin = desk.bins[job.bin];
-      (lanes.avx2 ? add_stamps_avx2
-                  : add_stamps_portable)(patch, bin.data() + bin.size() * job.part / job.parts,
-                                         bin.data() + bin.size() * (job.part + 1) / job.parts);
+      const Bin& bin = desk.bins[size_t(job.tile)];
+      auto [fine, fine_end] = share_of(bin.fine);
+      (lanes.avx2() ? avx2::add_stamps<0> : portable::add_stamps<0>)(patch, fine, fine_end);
+      auto [coarse, coarse_end] = share_of(bin.coarse);
+      (lanes.avx2() ? avx2::add_stamps<1> : portable::add_stamps<1>)(patch, coarse, coarse_end);
+      for (auto [disc, end] = share_of(bin.discs); disc < end; disc++)
+        add_disc(patch, discs[size_t(*disc)], level, place);
     }
-    const ls_level& level = draw.pyramid.level[job.level];
-    int left = job.column * TILE - LS_PAD, top = job.row * TILE - LS_PAD;
-    int columns = std::min(PATCH, level.width + LS_PAD - left);
-    for (int row = 0; row < std::min(PATCH, level.height + LS_PAD - top); row++) {
-      uint64_t* sums = draw.sums + int64_t(cell_at(level, left, top + row)) * Channels;
-      {
-        std::lock_guard lock(row_lock(job.level, top + row));
-        for (int column = 0; column < columns; column++) {
-          for (int channel = 0; channel < Channels; channel++) {
-            sums[column * Channels + channel] += patch.cells[row][column][channel];
-          }
+    if (!job.crowd) return hand_over<Channels>(target, place, patch, job.load == 0);
+
+    std::lock_guard lock(job.crowd->mutex);
+    uint64_t *own = &patch.cells[0][0], *total = &job.crowd->total->cells[0][0];
+    for (size_t i = 0; i < sizeof patch.cells / sizeof *own; i++)
+      total[i] += std::exchange(own[i], 0);
+    if (++job.crowd->jobs_ended == job.parts)
+      hand_over<Channels>(target, place, *job.crowd->total, false);
+  }
+
+  void add_disc(Patch& patch, const Disc& disc, const ls_level& level,
+                const TilePlace& place) const {
+    Box box = drawn_box(disc, level);
+    int left = std::max(box.left, place.left);
+    int count = std::min(box.right + 1, place.left + TILE) - left;
+    int32_t weights[TILE];
+    for (int y = std::max(box.top, place.top); y < std::min(box.bottom + 1, place.top + TILE);
+         y++) {
+      weigh_row(disc, y - disc.top, left - disc.left, count, weights);
+      (lanes.avx2() ? avx2::add_disc_row : portable::add_disc_row)(
+          patch, Patch::index(left - place.left, y - place.top), disc.power, weights, count);
+    }
+  }
+
+  // A tile's rows are too short for the CPU to foresee, and each would stall on its first store.
+  template <int Channels, class T>
+  static LS_SHARED void fetch_row(const T* planes, int plane, int cell) {
+    for (int channel = 0; planes && channel < Channels; channel++) {
+      LS_UNROLL
+      for (int x = 0; x <= TILE; x += 64 / int(sizeof(T)))
+        fetch_ahead(planes, channel * plane + cell + x);
+    }
+  }
+
+  template <int Channels>
+  void hand_over(const ls_target& target, const TilePlace& place, Patch& patch, bool dark) const {
+    int plane = target.pyramid.cells;
+    const ls_level& level = target.pyramid.level[place.level];
+    constexpr int AHEAD = 4;
+    for (int y = -AHEAD; y < place.height; y++) {
+      int cell = cell_at(level, place.left, place.top + y);
+      if (y + AHEAD < place.height) {
+        fetch_row<Channels>(target.light, plane, cell + AHEAD * level.stride);
+        fetch_row<Channels>(target.sums, plane, cell + AHEAD * level.stride);
+      }
+      if (y < 0) continue;
+      int first = Patch::index(0, y);
+      if (needs_sums(target)) {
+        for (int channel = 0; channel < Channels; channel++) {
+          for (int x = 0; x < place.width; x++)
+            deliver(target, channel, cell + x, std::exchange(patch.cells[first + x][channel], 0));
         }
-      }
-      memset(patch.cells[row], 0, sizeof patch.cells[row]);
-    }
-  }
-
-  void add_disc(const ls_draw_args& draw, const Disc& disc, std::vector<int32_t>& weights) {
-    weights.resize(size_t(disc.side * disc.side));
-    for (int row = 0; row < disc.side; row++)
-      lanes.loop(WeighDisc{disc, weights.data()}, 0, disc.side, row);
-    int32_t total = 0;
-    for (int32_t weight : weights) total += weight;
-    Vec3 power = disc_power_per_weight(disc, total);
-    const ls_level& level = draw.pyramid.level[disc.level];
-    for (int row = 0; row < disc.side; row++) {
-      if (!within_reach(disc.top + row, level.height)) continue;
-      std::lock_guard lock(row_lock(disc.level, disc.top + row));
-      for (int column = 0; column < disc.side; column++) {
-        int32_t weight = weights[size_t(row * disc.side + column)];
-        if (weight == 0 || !within_reach(disc.left + column, level.width)) continue;
-        uint64_t* sums =
-            draw.sums + int64_t(cell_at(level, disc.left + column, disc.top + row)) * 3;
-        sums[0] += disc_addend(power.x, weight);
-        sums[1] += disc_addend(power.y, weight);
-        sums[2] += disc_addend(power.z, weight);
+      } else if (dark) {
+        for (int channel = 0; channel < Channels; channel++)
+          std::fill_n(target.light + channel * plane + cell, place.width, 0.0f);
+      } else {
+        (lanes.avx2() ? avx2::take_light<Channels>
+                      : portable::take_light<Channels>)(patch, first, place.width,
+                                                        target.light + cell, plane);
       }
     }
   }
-
-  std::mutex& row_lock(int level, int y) {
-    return locks[size_t(y + LS_PAD + 97 * level) % locks.size()].mutex;
-  }
-
-  struct alignas(64) Lock {
-    std::mutex mutex;
-  };
 
   Pool& pool;
   Lanes lanes;
   std::vector<Desk> desks;
-  Tiles tiles[LS_MAX_LEVELS]{};
-  std::array<Lock, 1024> locks;
+  std::vector<Disc> discs; // two per star
 };
 
 } // namespace ls

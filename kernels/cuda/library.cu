@@ -1,26 +1,17 @@
 // The CUDA library: how each stage's work is launched.
 #include <cub/device/device_radix_sort.cuh>
-#include <stdexcept>
-#include <string>
 
 #include "../shared/sample.h"
-#include "splat.cuh"
+#include "collapse.cuh"
+#include "finish.cuh"
+#include "splatter.cuh"
 
 namespace ls {
-
-constexpr int THREADS = 256;
-constexpr int BLOCK_WIDTH = 32, BLOCK_HEIGHT = THREADS / BLOCK_WIDTH;
-
-inline void check(cudaError_t status) {
-  if (status == cudaSuccess) return;
-  cudaGetLastError();
-  throw std::runtime_error(std::string(cudaGetErrorName(status)) + ": " +
-                           cudaGetErrorString(status));
-}
 
 template <class Work>
 __global__ void __launch_bounds__(THREADS)
     line_kernel(int count, const __grid_constant__ Work work) {
+  await_turn();
   int index = blockIdx.x * THREADS + threadIdx.x;
   if (index < count) work(index);
 }
@@ -28,13 +19,15 @@ __global__ void __launch_bounds__(THREADS)
 template <class Work>
 __global__ void __launch_bounds__(THREADS)
     grid_kernel(int width, int height, const __grid_constant__ Work work) {
-  int x = blockIdx.x * BLOCK_WIDTH + threadIdx.x, y = blockIdx.y * BLOCK_HEIGHT + threadIdx.y;
+  await_turn();
+  int x = blockIdx.x * WARP + threadIdx.x, y = blockIdx.y * WARPS + threadIdx.y;
   if (x < width && y < height) work(x, y);
 }
 
 // The counter decides only where a key waits to be sorted.
 __global__ void __launch_bounds__(THREADS)
     sample_kernel(const __grid_constant__ ls_sample_args args) {
+  await_turn();
   uint64_t key = key_of(args, blockIdx.y, blockIdx.x * THREADS + threadIdx.x);
   if (key == NOT_CHOSEN) return;
   uint32_t slot = atomicAdd(args.found, 1u);
@@ -44,78 +37,82 @@ __global__ void __launch_bounds__(THREADS)
 } // namespace ls
 
 struct ls_context {
-  static constexpr bool SPARES_STORES = true; // memory bandwidth is the limit
+  static constexpr int TOP_CELLS = ls::MOST_SHARED / (2 * sizeof(float));
 
-  explicit ls_context(const ls_options& options)
-      : stream(static_cast<cudaStream_t>(options.stream)), ordinal(options.ordinal) {
+  explicit ls_context(const ls_options& options) : ordinal(options.ordinal) {
     activate();
     // Fails now, not mid-film, if this build has no code for the card.
     cudaFuncAttributes attributes;
-    ls::check(cudaFuncGetAttributes(&attributes, ls::disc_kernel));
+    ls::check(cudaFuncGetAttributes(&attributes, ls::order_kernel));
     path = "sm_" + std::to_string(attributes.binaryVersion);
+    queue = {static_cast<cudaStream_t>(options.stream), attributes.ptxVersion >= 90};
+    ls::allow_most_shared(ls::top_kernel);
+    ls::allow_most_shared(ls::sum_kernel<3>);
+    ls::allow_most_shared(ls::sum_kernel<4>);
   }
 
-  ~ls_context() { cudaFree(sort_space); }
-
+  void join() { detour.join(queue); }
   void activate() { ls::check(cudaSetDevice(ordinal)); }
   const char* code_path() const { return path.c_str(); }
 
   template <class Work> void each(int count, const Work& work) {
-    launch(ls::line_kernel<Work>, ls::ceil_div(count, ls::THREADS), ls::THREADS, count, work);
+    queue.launch(ls::line_kernel<Work>, ls::ceil_div(count, ls::THREADS), ls::THREADS, count, work);
   }
 
   template <class Work> void each(int width, int height, const Work& work) {
-    dim3 blocks(ls::ceil_div(width, ls::BLOCK_WIDTH), ls::ceil_div(height, ls::BLOCK_HEIGHT));
-    launch(ls::grid_kernel<Work>, blocks, dim3(ls::BLOCK_WIDTH, ls::BLOCK_HEIGHT), width, height,
-           work);
+    dim3 blocks(ls::ceil_div(width, ls::WARP), ls::ceil_div(height, ls::WARPS));
+    queue.launch(ls::grid_kernel<Work>, blocks, dim3(ls::WARP, ls::WARPS), width, height, work);
+  }
+
+  template <class Step> void each_plane(const ls::Steps<Step>& steps) {
+    dim3 blocks(ls::ceil_div(steps.of[0].width, ls::WARP),
+                ls::ceil_div(steps.of[0].height, ls::WARPS), steps.count);
+    queue.launch(ls::step_kernel<Step>, blocks, dim3(ls::WARP, ls::WARPS), steps);
+  }
+
+  void round_the_top(const ls_layers& layers, int from) {
+    int cells = layers.pyramid.cells - ls::first_cell(layers.pyramid.level[from]);
+    queue.launch_sharing(2 * sizeof(float) * cells, ls::top_kernel, ls::count_planes(layers),
+                         dim3(ls::WARP, ls::WARP), layers, from);
+  }
+
+  template <int First, int Second, bool Plain> void finish(const ls_finish_args& args) {
+    const ls_level* level = args.layers.pyramid.level;
+    dim3 blocks(ls::ceil_div(level[1].width, ls::WARP), ls::ceil_div(level[0].height, ls::WARPS));
+    queue.launch(ls::finish_kernel<First, Second, Plain>, blocks, dim3(ls::WARP, ls::WARPS), args);
   }
 
   void sample(const ls_sample_args& args) {
-    launch(ls::sample_kernel,
-           dim3(ls::ceil_div(args.most_ranks, ls::THREADS), args.tiling.tile_count), ls::THREADS,
-           args);
+    dim3 blocks(ls::ceil_div(args.most_ranks, ls::THREADS), args.tiling.tile_count);
+    queue.launch(ls::sample_kernel, blocks, ls::THREADS, args);
   }
 
   void sort(const ls_sort_args& args) {
     cub::DoubleBuffer<uint64_t> keys(args.keys, args.spare);
     size_t needed = 0;
-    ls::check(cub::DeviceRadixSort::SortKeys(nullptr, needed, keys, args.count, 0, 64, stream));
-    if (needed > sort_bytes) {
-      ls::check(cudaFree(sort_space));
-      sort_space = nullptr;
-      sort_bytes = 0;
-      ls::check(cudaMalloc(&sort_space, needed));
-      sort_bytes = needed;
-    }
-    ls::check(cub::DeviceRadixSort::SortKeys(sort_space, needed, keys, args.count, 0, 64, stream));
+    ls::check(
+        cub::DeviceRadixSort::SortKeys(nullptr, needed, keys, args.count, 0, 64, queue.stream));
+    ls::check(cub::DeviceRadixSort::SortKeys(sort_space.take<char>(needed, queue), needed, keys,
+                                             args.count, 0, 64, queue.stream));
     if (keys.Current() != args.keys) {
       ls::check(cudaMemcpyAsync(args.keys, keys.Current(), sizeof(uint64_t) * args.count,
-                                cudaMemcpyDeviceToDevice, stream));
+                                cudaMemcpyDeviceToDevice, queue.stream));
     }
   }
 
   template <int Style> void splat(const ls_draw_args& draw) {
-    launch(ls::splat_kernel<Style>, ls::ceil_div(draw.cloud.count, ls::SPLAT_THREADS),
-           ls::SPLAT_THREADS, draw);
-  }
-
-  void discs(const ls_draw_args& draw) {
-    launch(ls::disc_kernel, dim3(draw.cloud.count, 2), ls::DISC_THREADS, draw);
+    bool aside = draw.target.aside;
+    if (aside) detour.leave(queue);
+    splatters[aside].splat<Style>(aside ? detour.queue : queue, draw);
   }
 
 private:
-  template <class Kernel, class... Args>
-  void launch(Kernel kernel, dim3 blocks, dim3 threads, const Args&... args) {
-    if (blocks.x == 0 || blocks.y == 0) return;
-    kernel<<<blocks, threads, 0, stream>>>(args...);
-    ls::check(cudaGetLastError());
-  }
-
-  cudaStream_t stream;
   int ordinal;
   std::string path;
-  void* sort_space = nullptr; // CUB's own scratch, whose size only CUB knows
-  size_t sort_bytes = 0;
+  ls::Queue queue;
+  ls::Scratch sort_space;
+  ls::Detour detour;
+  ls::Splatter splatters[2];
 };
 
 #include "../shared/exports.h"

@@ -4,14 +4,19 @@
 
 namespace ls {
 
-// From 0..1 to 0..255, within 0.01 of a level: a polynomial in the fourth root.
-LS_SHARED float srgb_level(float linear) {
-  float bounded = saturate(linear), s = sqrtf(sqrtf(bounded));
+// The darkest levels do not use it, and the root of 0 is slow on a GPU.
+LS_SHARED float fourth_root(float linear) { return sqrtf(sqrtf(clamp(linear, 0.003f, 1.0f))); }
+
+// From 0..1 to 0..255, within 0.01 of a level: a polynomial in `s`, the fourth root.
+LS_SHARED float srgb_level(float linear, float s) {
+  float bounded = saturate(linear);
   float curve =
       -15.678196f +
       s * (41.690895f + s * (318.6953f + s * (-144.68596f + s * (71.649025f + s * -16.672417f))));
   return bounded < 0.0031308f ? bounded * (12.92f * 255.0f) : curve;
 }
+
+LS_SHARED float srgb_level(float linear) { return srgb_level(linear, fourth_root(linear)); }
 
 // Limited range, in 16-bit fixed point. Chroma takes the sum of four pixels.
 LS_SHARED uint8_t luma_709(int32_t red, int32_t green, int32_t blue) {

@@ -19,17 +19,17 @@ struct Disc {
   int level;
   int left, top, side; // the square of cells that holds it; no cells if it does not show
   float x, y, outer2, edge_scale;
-  Vec3 power;
+  Vec3 power; // per unit of weight, once normalised
 };
 
 // Like any spot, a star lies on two levels: part 0 is on the finer and part 1 on the coarser.
 LS_SHARED Disc disc_of(const ls_draw_args& draw, int star, int part) {
-  Spot spot = spot_of<STARS>(draw, star);
+  Spot spot = spot_of<STARS>(draw, {draw.stars, star});
   float variance = at_least(spot.variance, NARROWEST_STAR);
-  float largest_radius = 0.5f * two_to(draw.pyramid.levels - 2) / EDGE_PER_RADIUS;
+  float largest_radius = 0.5f * two_to(draw.target.pyramid.levels - 2) / EDGE_PER_RADIUS;
   float radius = at_most(sqrtf(square(spot.blur) + variance), largest_radius);
   LevelChoice choice =
-      choose_level(variance + square(radius * EDGE_PER_RADIUS), draw.pyramid.levels);
+      choose_level(variance + square(radius * EDGE_PER_RADIUS), draw.target.pyramid.levels);
   float share = draw.share * (part ? choice.handed_on : 1.0f - choice.handed_on);
 
   Disc disc;
@@ -52,7 +52,7 @@ LS_SHARED Disc disc_of(const ls_draw_args& draw, int star, int part) {
   disc.top = floor_int(disc.y - outer + 0.5f);
   disc.side = floor_int(2.0f * outer) + 1;
 
-  const ls_level& level = draw.pyramid.level[disc.level];
+  const ls_level& level = draw.target.pyramid.level[disc.level];
   bool visible = largest(disc.power) > 0.0f && disc.left + disc.side > -REACH &&
                  disc.left <= level.width + REACH && disc.top + disc.side > -REACH &&
                  disc.top <= level.height + REACH;
@@ -69,14 +69,25 @@ LS_SHARED int32_t disc_weight(const Disc& disc, int column, int row) {
 }
 
 // Dividing by the weights' own total keeps a star's light constant as it moves and blurs.
-LS_SHARED Vec3 disc_power_per_weight(const Disc& disc, int32_t total) {
-  return disc.power * (float(TAP_SUM * TAP_SUM) / float(at_least(total, 1)));
+LS_SHARED void normalise(Disc& disc, int32_t total) {
+  disc.power = disc.power * (float(TAP_SUM * TAP_SUM) / float(at_least(total, 1)));
 }
+
+constexpr float MAX_DISC_ADDEND = MAX_STAR_POWER * (TAP_SUM * TAP_SUM);
 
 LS_SHARED uint64_t disc_addend(float power_per_weight, int32_t weight) {
-  return wide_within(power_per_weight * float(weight), MAX_STAR_POWER * (TAP_SUM * TAP_SUM));
+  return wide_within(power_per_weight * float(weight), MAX_DISC_ADDEND);
 }
 
-LS_SHARED bool within_reach(int cell, int size) { return cell >= -REACH && cell <= size + REACH; }
+// The cells of a disc's square that are drawn. The far ends are included.
+struct Box {
+  int left, top, right, bottom;
+};
+
+LS_SHARED Box drawn_box(const Disc& disc, const ls_level& level) {
+  return {at_least(disc.left, -REACH), at_least(disc.top, -REACH),
+          at_most(disc.left + disc.side - 1, level.width + REACH),
+          at_most(disc.top + disc.side - 1, level.height + REACH)};
+}
 
 } // namespace ls

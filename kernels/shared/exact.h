@@ -29,6 +29,15 @@ template <class T> LS_SHARED T clamp(T value, T low, T high) {
   return at_most(at_least(value, low), high);
 }
 
+// Where a * b is exact, as with a power of two, fusing it with the addition changes no bit.
+LS_SHARED float exactly_times_plus(float a, float b, float c) {
+#ifdef __CUDA_ARCH__
+  return fmaf(a, b, c);
+#else
+  return a * b + c;
+#endif
+}
+
 LS_SHARED float saturate(float value) { return clamp(value, 0.0f, 1.0f); }
 LS_SHARED float mix(float from, float to, float share) { return from + (to - from) * share; }
 LS_SHARED float square(float value) { return value * value; }
@@ -42,8 +51,13 @@ LS_SHARED float smoothstep(float from, float to, float value) {
 // Every float becomes an integer through one of these three, which are defined for any input.
 LS_SHARED int32_t floor_int(float value) {
   float bounded = clamp(value, -1.0e9f, 1.0e9f);
+#ifdef __CUDA_ARCH__
+  return __float2int_rd(bounded);
+#else
+  // The baseline x86 has no instruction for it.
   int32_t whole = int32_t(bounded);
   return whole - (float(whole) > bounded ? 1 : 0);
+#endif
 }
 
 LS_SHARED int32_t round_within(float value, float most) {
@@ -97,7 +111,9 @@ LS_SHARED uint32_t random_word(uint32_t seed, uint32_t index, uint32_t stream) {
 }
 
 // Above 0 and below 1.
-LS_SHARED float uniform(uint32_t word) { return (float(int32_t(word >> 9)) + 0.5f) * 0x1p-23f; }
+LS_SHARED float uniform(uint32_t word) {
+  return exactly_times_plus(float(int32_t(word >> 9)), 0x1p-23f, 0x1p-24f);
+}
 
 // The sum of four bytes: a bell curve with mean 0, deviation 1 and tails that end at 3.45.
 LS_SHARED float bell(uint32_t word) {

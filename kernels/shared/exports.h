@@ -1,12 +1,15 @@
 // The exported calls, written once. Include this after defining `ls_context` with these members:
 //   each(count, work), each(width, height, work)   run `work` on every index, in any order
-//   sample, sort, splat<Style>, discs              the stages that need their own scheduling
-//   activate(), code_path(), SPARES_STORES
+//   each_plane, round_the_top, TOP_CELLS           the steps of pyramid.h
+//   sample, sort, splat<Style>, finish             the stages that need their own scheduling
+//   join()                                         wait for a splat that was set aside
+//   activate(), code_path()
 #pragma once
 #include <stdio.h>
 
 #include <exception>
 #include <type_traits>
+#include <utility>
 
 #include "arrange.h"
 #include "match.h"
@@ -27,24 +30,21 @@ template <class Work> ls_status guarded(Work work) noexcept {
   }
 }
 
-template <class Work> void in_style(const ls_pyramid& pyramid, Work work) {
-  if (pyramid.style == LS_STYLE_PHOTO) {
+template <class Work> void in_style(int style, Work work) {
+  if (style == LS_STYLE_PHOTO) {
     work(std::integral_constant<int, LS_STYLE_PHOTO>{});
   } else {
     work(std::integral_constant<int, LS_STYLE_LIGHT>{});
   }
 }
 
-template <class Work> void read_layer(ls_context& device, const Work& work) {
-  const ls_pyramid& pyramid = work.args.layer.pyramid;
-  device.each(pyramid.level[1].width, pyramid.level[0].height, work);
-}
-
-template <int Style, bool Transparent> void finish(ls_context& device, const ls_finish_args& args) {
-  if (args.under) {
-    read_layer(device, FinishTwo<Style, Transparent>{args});
+template <int First, int Second> void finish(ls_context& device, const ls_finish_args& args) {
+  const ls_layer* layer = args.layers.layer;
+  if (args.transparent || layer[0].vignette != 0.0f ||
+      (Second != NO_LAYER && layer[1].vignette != 0.0f)) {
+    device.finish<First, Second, false>(args);
   } else {
-    read_layer(device, Finish<Style, Transparent>{args});
+    device.finish<First, Second, true>(args);
   }
 }
 
@@ -53,7 +53,10 @@ inline void run_weigh(ls_context& device, const ls_weigh_args& args) { weigh(dev
 inline void run_sample(ls_context& device, const ls_sample_args& args) { device.sample(args); }
 inline void run_sort(ls_context& device, const ls_sort_args& args) { device.sort(args); }
 inline void run_arrange(ls_context& device, const ls_arrange_args& args) { arrange(device, args); }
-inline void run_discs(ls_context& device, const ls_draw_args& args) { device.discs(args); }
+inline void run_collapse(ls_context& device, const ls_layers& layers) {
+  device.join();
+  collapse(device, layers);
+}
 
 inline void run_place(ls_context& device, const ls_place_args& args) {
   device.each(args.cloud.count, Place{args});
@@ -66,23 +69,25 @@ inline void run_route(ls_context& device, const ls_route_args& args) {
 }
 
 inline void run_splat(ls_context& device, const ls_draw_args& args) {
-  in_style(args.pyramid, [&](auto style) { device.splat<decltype(style)::value>(args); });
-}
-
-inline void run_collapse(ls_context& device, const ls_collapse_args& args) {
-  in_style(args.pyramid,
-           [&](auto style) { collapse<CHANNELS<decltype(style)::value>>(device, args); });
+  in_style(args.target.style, [&](auto style) { device.splat<decltype(style)::value>(args); });
 }
 
 inline void run_flatten(ls_context& device, const ls_flatten_args& args) {
-  in_style(args.layer.pyramid,
-           [&](auto style) { read_layer(device, Flatten<decltype(style)::value>{args}); });
+  in_style(args.layer.style, [&](auto style) {
+    device.each(args.pyramid.level[1].width, args.pyramid.level[0].height,
+                Flatten<decltype(style)::value>{args});
+  });
 }
 
-inline void run_finish(ls_context& device, const ls_finish_args& args) {
-  in_style(args.layer.pyramid, [&](auto style) {
+inline void run_finish(ls_context& device, ls_finish_args args) {
+  ls_layer* layer = args.layers.layer;
+  if (args.layers.count == 2 && layer[0].style != layer[1].style) {
+    if (layer[1].style == LS_STYLE_PHOTO) std::swap(layer[0], layer[1]);
+    return finish<LS_STYLE_PHOTO, LS_STYLE_LIGHT>(device, args);
+  }
+  in_style(layer[0].style, [&](auto style) {
     constexpr int STYLE = decltype(style)::value;
-    (args.transparent ? finish<STYLE, true> : finish<STYLE, false>)(device, args);
+    (args.layers.count == 2 ? finish<STYLE, STYLE> : finish<STYLE, NO_LAYER>)(device, args);
   });
 }
 
@@ -91,13 +96,9 @@ inline void run_title(ls_context& device, const ls_title_args& args) {
 }
 
 inline void run_pack(ls_context& device, const ls_pack_args& args) {
-  if (args.packing == LS_PACK_YUV420) {
-    device.each(args.width / 2, args.height / 2, PackYuv420{args});
-  } else if (args.packing == LS_PACK_RGBA) {
-    device.each(args.width, args.height, PackRgba{args});
-  } else {
-    device.each(args.width, args.height, PackRgb{args});
-  }
+  with_packer(args, [&](auto packer) {
+    device.each(args.width / packer.SIDE, args.height / packer.SIDE, packer);
+  });
 }
 
 } // namespace ls

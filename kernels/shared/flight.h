@@ -6,7 +6,7 @@
 
 namespace ls {
 
-constexpr int STEPS_PER_STOP = 3;
+constexpr int STEPS_PER_STOP = 3, ROUTE_PLANES = 3 * LS_ROUTE_STOPS + 1;
 
 struct Route {
   ls_route_args args;
@@ -41,7 +41,8 @@ struct Route {
 };
 
 // The polynomial through the origin and the stops, for `share` from 0 to 1.
-LS_SHARED Vec3 along_route(const ls_draw_args& draw, int index, float share) {
+LS_SHARED Vec3 along_route(const ls_draw_args& draw, Member member, float share) {
+  int count = member.swarm.cloud.count;
   Vec3 offset = grey(0.0f);
   float at = share * LS_ROUTE_STOPS;
   LS_UNROLL
@@ -51,15 +52,15 @@ LS_SHARED Vec3 along_route(const ls_draw_args& draw, int index, float share) {
     for (int other = 0; other <= LS_ROUTE_STOPS; other++) {
       if (other != stop) weight *= (at - float(other)) * (1.0f / float(stop - other));
     }
-    const float* planes = draw.flight.routes + 3 * (stop - 1) * draw.cloud.count;
-    offset = offset + load_planes(planes, draw.cloud.count, index) * weight;
+    const float* planes = member.swarm.routes + 3 * (stop - 1) * count;
+    offset = offset + load_planes(planes, count, member.index) * weight;
   }
   return offset;
 }
 
 // From the frame's centre, in frame units.
 LS_SHARED Vec3 on_frame(const ls_draw_args& draw, float x, float y) {
-  const ls_level& frame = draw.pyramid.level[0];
+  const ls_level& frame = draw.target.pyramid.level[0];
   return Vec3{x - 0.5f * float(frame.width), y - 0.5f * float(frame.height), 0.0f} *
          (1.0f / frame_unit(draw));
 }
@@ -76,8 +77,8 @@ LS_SHARED float own_progress(const ls_flight& flight, Vec3 place, float z, float
   return early / (early + late);
 }
 
-LS_SHARED float lateness_of(const ls_draw_args& draw, int index, uint32_t word) {
-  return 1.6f * draw.flight.routes[3 * LS_ROUTE_STOPS * draw.cloud.count + index] +
+LS_SHARED float lateness_of(Member member, uint32_t word) {
+  return 1.6f * member.swarm.routes[3 * LS_ROUTE_STOPS * member.swarm.cloud.count + member.index] +
          0.22f * bell(word);
 }
 
@@ -115,16 +116,16 @@ template <int Kind> LS_SHARED void kindle(Spot& spot, float heat, uint32_t word)
 }
 
 template <int Kind> struct Fly {
-  LS_SHARED void operator()(const ls_draw_args& draw, int index, Mote& mote) const {
-    Point point = load_point(draw.cloud, index);
+  LS_SHARED void operator()(const ls_draw_args& draw, Member member, Mote& mote) const {
+    Point point = load_point(member);
     Spot& spot = mote.spot;
     uint32_t first = random_word(draw.seed, point.rank, FLIGHT), second = scramble(first),
              third = scramble(second);
     float t = own_progress(draw.flight, on_frame(draw, spot.x, spot.y), point.position.z,
-                           lateness_of(draw, index, first));
+                           lateness_of(member, first));
     float travel = t * t * (2.0f - t) * (0.35f + 0.65f * square(uniform(second)));
     displace<Kind>(draw, spot,
-                   along_route(draw, index, travel) +
+                   along_route(draw, member, travel) +
                        stray<Kind>(third) * (draw.flight.reach * travel * t));
     kindle<Kind>(spot, draw.flight.glow * smoothstep(0.0f, 0.4f, t), third);
     float life = 0.7f + 0.3f * uniform(second << 16);
@@ -134,19 +135,18 @@ template <int Kind> struct Fly {
 
 // A point and its partner fly the same curve, and one hands its light to the other on the way.
 template <int Kind> struct Morph {
-
-  LS_SHARED void operator()(const ls_draw_args& draw, int index, Mote& mote) const {
+  LS_SHARED void operator()(const ls_draw_args& draw, Member member, Mote& mote) const {
     const ls_flight& flight = draw.flight;
     Spot& spot = mote.spot;
-    Vec3 own = load_point(draw.cloud, index).position,
-         partner = load_planes(flight.partners, draw.cloud.count, index);
+    Vec3 own = load_point(member).position,
+         partner = load_planes(member.swarm.partners, member.swarm.cloud.count, member.index);
     Projection goal = project(flight.other, partner, 1.0f);
     uint32_t pair = bits_of(own.x) ^ bits_of(partner.x);
     uint32_t first = random_word(draw.seed, pair, FLIGHT), second = scramble(first),
              third = scramble(second);
     Vec3 middle = on_frame(draw, 0.5f * (spot.x + goal.x), 0.5f * (spot.y + goal.y));
     float t = own_progress(flight, middle, 0.5f * (own.z + partner.z),
-                           flight.forwards * lateness_of(draw, index, first));
+                           flight.forwards * lateness_of(member, first));
     float gone = t * t * (3.0f - 2.0f * t), aloft = 4.0f * gone * (1.0f - gone);
 
     float dx = goal.x - spot.x, dy = goal.y - spot.y,
@@ -156,7 +156,7 @@ template <int Kind> struct Morph {
     spot.blur = mix(spot.blur, at_most(goal.blur, frame_unit(draw)), gone);
     float travel = aloft * (0.35f + 0.65f * square(square(uniform(second))));
     displace<Kind>(draw, spot,
-                   along_route(draw, index, travel) +
+                   along_route(draw, member, travel) +
                        stray<Kind>(third) * (0.6f * flight.reach * travel));
     kindle<Kind>(spot, flight.glow * aloft, third);
     fade<Kind>(spot, 1.0f - smoothstep(0.2f, 0.8f, gone));

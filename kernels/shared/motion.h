@@ -20,8 +20,8 @@ LS_SHARED float freedom(const Point& point) {
 
 // Each point rounds an ellipse of its own.
 struct Drift {
-  LS_SHARED void operator()(const ls_draw_args& draw, int index, Mote& mote) const {
-    Point point = load_point(draw.cloud, index);
+  LS_SHARED void operator()(const ls_draw_args& draw, Member member, Mote& mote) const {
+    Point point = load_point(member);
     uint32_t one = random_word(draw.seed, point.rank, DRIFT), other = scramble(one);
     float turns = closed_rate(draw, 0.08f + 0.2f * uniform(scramble(other))) * draw.time;
     Vec3 offset = in_cube(one) * wave(turns) + in_cube(other) * wave(turns + 0.25f);
@@ -30,8 +30,8 @@ struct Drift {
 };
 
 struct Turbulence {
-  LS_SHARED void operator()(const ls_draw_args& draw, int index, Mote& mote) const {
-    Point point = load_point(draw.cloud, index);
+  LS_SHARED void operator()(const ls_draw_args& draw, Member member, Mote& mote) const {
+    Point point = load_point(member);
     // Neighbours go unequally far along the same flow, which draws them out into wisps.
     float chance = uniform(random_word(draw.seed, point.rank, STIR));
     float reach =

@@ -19,16 +19,15 @@ struct PixelPair {
 };
 
 // An ellipse of the frame's own shape, whose squared radius is 2 in the corners.
-LS_SHARED float vignette(const ls_layer& layer, int x, int y) {
-  const ls_level& frame = layer.pyramid.level[0];
+LS_SHARED float vignette(const ls_level& frame, float strength, int x, int y) {
   float across = (float(x) + 0.5f) * (2.0f / float(frame.width)) - 1.0f;
   float down = (float(y) + 0.5f) * (2.0f / float(frame.height)) - 1.0f;
-  return square(1.0f - layer.vignette * smoothstep(0.0f, 1.6f, square(across) + square(down)));
+  return square(1.0f - strength * smoothstep(0.0f, 1.6f, square(across) + square(down)));
 }
 
 template <int Style>
-LS_SHARED Rgba layer_pixel(const ls_layer& layer, const float* sums, int x, int y) {
-  Vec3 shade = vec3(layer.tint) * (layer.opacity * vignette(layer, x, y));
+LS_SHARED Rgba layer_pixel(const ls_layer& layer, const float* sums, float shaded) {
+  Vec3 shade = vec3(layer.tint) * (layer.opacity * shaded);
   if constexpr (Style == LS_STYLE_PHOTO) {
     float alpha = saturate(sums[3] * layer.gain * (1.0f / OPAQUE_COVERAGE));
     return {vec3(sums) * (alpha * layer.exposure / at_least(sums[3], 1.0e-12f)) * shade,
@@ -38,18 +37,25 @@ LS_SHARED Rgba layer_pixel(const ls_layer& layer, const float* sums, int x, int 
   }
 }
 
-template <int Style> LS_SHARED PixelPair layer_pair(const ls_layer& layer, int pair, int y) {
+// `Plain` leaves out the arithmetic for what most frames lack: a vignette, and alpha.
+template <int Style, bool Plain>
+LS_SHARED PixelPair layer_pair(const ls_pyramid& pyramid, const ls_layer& layer, int pair, int y) {
   float left[CHANNELS<Style>], right[CHANNELS<Style>];
-  int cell = cell_at(layer.pyramid.level[0], 2 * pair, y);
+  const ls_level& frame = pyramid.level[0];
+  int stride = pyramid.level[1].stride;
   LS_UNROLL
   for (int channel = 0; channel < CHANNELS<Style>; channel++) {
-    const float* plane = layer.light + int64_t(channel) * layer.pyramid.cells;
-    Pair above = doubled(plane, layer.pyramid.level[1], pair, y);
-    left[channel] = above.left + layer.keep * plane[cell];
-    right[channel] = above.right + layer.keep * plane[cell + 1];
+    const Plane plane(pyramid, layer, channel);
+    const float* near = plane.light(1) + ((y >> 1) * stride + pair);
+    Pair above = doubled(near, near + ((y & 1) * 2 - 1) * stride);
+    Pair own = pair_at(plane.light(0) + (y * frame.stride + 2 * pair));
+    left[channel] = above.left + layer.keep[0] * own.left;
+    right[channel] = above.right + layer.keep[0] * own.right;
   }
-  return {layer_pixel<Style>(layer, left, 2 * pair, y),
-          layer_pixel<Style>(layer, right, 2 * pair + 1, y)};
+  float left_shade = Plain ? 1.0f : vignette(frame, layer.vignette, 2 * pair, y);
+  float right_shade = Plain ? 1.0f : vignette(frame, layer.vignette, 2 * pair + 1, y);
+  return {layer_pixel<Style>(layer, left, left_shade),
+          layer_pixel<Style>(layer, right, right_shade)};
 }
 
 // Close to 1 - exp(-light), as film saturates.
@@ -77,34 +83,40 @@ LS_SHARED Vec3 light_over(Vec3 light, Vec3 behind) {
   return behind + tone(light) * (grey(1.0f) - behind);
 }
 
-template <int Style> LS_SHARED Vec3 composite(Rgba pixel, Vec3 background) {
-  return Style == LS_STYLE_PHOTO ? photo_over(pixel, background)
-                                 : light_over(pixel.colour, background);
+constexpr int NO_LAYER = -1;
+
+// Layers of one style add up, so that a fade has no dip. Light shines over a photo, which comes
+// first.
+template <int First, int Second>
+LS_SHARED Vec3 shown_colour(Rgba first, Rgba second, Vec3 background) {
+  Rgba both = first;
+  if constexpr (First == Second) both = {first.colour + second.colour, first.alpha + second.alpha};
+  if constexpr (First == LS_STYLE_LIGHT) return light_over(both.colour, background);
+  if constexpr (Second != NO_LAYER)
+    both = {both.colour * (1.0f / at_least(both.alpha, 1.0f)), at_most(both.alpha, 1.0f)};
+  Vec3 shown = photo_over(both, background);
+  return Second == LS_STYLE_LIGHT ? light_over(second.colour, shown) : shown;
 }
 
-// Layers of one style add up, so that a fade has no dip. Light shines over a photo.
-template <int Style>
-LS_SHARED Vec3 composite(Rgba pixel, Rgba under, int under_style, Vec3 background) {
-  float is_photo = under_style == LS_STYLE_PHOTO ? 1.0f : 0.0f;
-  Vec3 light = under.colour * (1.0f - is_photo), photo = under.colour * is_photo;
-  if constexpr (Style == LS_STYLE_PHOTO) {
-    photo = photo + pixel.colour;
-  } else {
-    light = light + pixel.colour;
-  }
-  float alpha = pixel.alpha + under.alpha;
-  Rgba photos{photo * (1.0f / at_least(alpha, 1.0f)), at_most(alpha, 1.0f)};
-  return light_over(light, photo_over(photos, background));
+template <int First, int Second>
+LS_SHARED Rgba composite(Rgba first, Rgba second, Vec3 background) {
+  return {shown_colour<First, Second>(first, second, background), first.alpha + second.alpha};
+}
+
+LS_SHARED Rgba roots_of(Rgba shown) {
+  return {{fourth_root(shown.colour.x), fourth_root(shown.colour.y), fourth_root(shown.colour.z)},
+          fourth_root(shown.alpha)};
 }
 
 // Alpha takes the sRGB curve too, so that dividing by it does not bleach a fading photo.
-template <bool Transparent> LS_SHARED uint32_t encode_pixel(Vec3 shown, float alpha, int x, int y) {
+LS_SHARED uint32_t encode_pixel(Rgba shown, Rgba roots, bool transparent, int x, int y) {
   float noise = dither(x, y);
-  uint32_t top = Transparent ? uint32_t(round_within(srgb_level(alpha) + noise, 255.0f)) : 255u;
-  return uint32_t(round_within(srgb_level(shown.x) + noise, 255.0f) |
-                  round_within(srgb_level(shown.y) + noise, 255.0f) << 8 |
-                  round_within(srgb_level(shown.z) + noise, 255.0f) << 16) |
-         top << 24;
+  auto level = [&](float linear, float root) {
+    return uint32_t(round_within(srgb_level(linear, root) + noise, 255.0f));
+  };
+  return level(shown.colour.x, roots.colour.x) | level(shown.colour.y, roots.colour.y) << 8 |
+         level(shown.colour.z, roots.colour.z) << 16 |
+         (transparent ? level(shown.alpha, roots.alpha) : 255u) << 24;
 }
 
 // Light has no alpha of its own, so it gets the least that can carry its colour.
@@ -122,43 +134,8 @@ template <int Style> struct Flatten {
   ls_flatten_args args;
 
   LS_SHARED void operator()(int pair, int y) const {
-    PixelPair* row =
-        reinterpret_cast<PixelPair*>(args.rgba) + y * args.layer.pyramid.level[1].width;
-    row[pair] = layer_pair<Style>(args.layer, pair, y);
-  }
-};
-
-template <int Style, bool Transparent> struct Finish {
-  ls_finish_args args;
-
-  LS_SHARED uint32_t finished(Rgba pixel, Vec3 background, int x, int y) const {
-    return encode_pixel<Transparent>(composite<Style>(pixel, background), pixel.alpha, x, y);
-  }
-
-  LS_SHARED void operator()(int pair, int y) const {
-    PixelPair pixels = layer_pair<Style>(args.layer, pair, y);
-    uint32_t* out = args.pixels + 2 * (y * args.layer.pyramid.level[1].width + pair);
-    Vec3 background = vec3(args.background);
-    out[0] = finished(pixels.left, background, 2 * pair, y);
-    out[1] = finished(pixels.right, background, 2 * pair + 1, y);
-  }
-};
-
-template <int Style, bool Transparent> struct FinishTwo {
-  ls_finish_args args;
-
-  LS_SHARED uint32_t finished(Rgba pixel, int x, int y) const {
-    const float* under = args.under + 4 * (2 * y * args.layer.pyramid.level[1].width + x);
-    return encode_pixel<Transparent>(
-        composite<Style>(pixel, {vec3(under), under[3]}, args.under_style, vec3(args.background)),
-        pixel.alpha + under[3], x, y);
-  }
-
-  LS_SHARED void operator()(int pair, int y) const {
-    PixelPair pixels = layer_pair<Style>(args.layer, pair, y);
-    uint32_t* out = args.pixels + 2 * (y * args.layer.pyramid.level[1].width + pair);
-    out[0] = finished(pixels.left, 2 * pair, y);
-    out[1] = finished(pixels.right, 2 * pair + 1, y);
+    PixelPair* row = reinterpret_cast<PixelPair*>(args.rgba) + y * args.pyramid.level[1].width;
+    row[pair] = layer_pair<Style, false>(args.pyramid, args.layer, pair, y);
   }
 };
 
@@ -181,6 +158,7 @@ struct Title {
 };
 
 struct PackRgb {
+  static constexpr int SIDE = 1;
   ls_pack_args args;
 
   LS_SHARED void operator()(int x, int y) const {
@@ -195,6 +173,7 @@ struct PackRgb {
 // Straight alpha, from a frame finished on black. It divides sRGB levels, since those are what
 // browsers and editors blend.
 struct PackRgba {
+  static constexpr int SIDE = 1;
   ls_pack_args args;
 
   LS_SHARED void operator()(int x, int y) const {
@@ -210,6 +189,7 @@ struct PackRgba {
 
 // Works on squares of four pixels, so both sides must be even.
 struct PackYuv420 {
+  static constexpr int SIDE = 2;
   ls_pack_args args;
 
   LS_SHARED void operator()(int column, int row) const {
@@ -230,5 +210,24 @@ struct PackYuv420 {
     chroma[area / 4] = red_chroma_709(reds, greens, blues);
   }
 };
+
+// A packer works on squares of pixels, of its own `SIDE`.
+#ifdef __CUDACC__
+#pragma nv_exec_check_disable
+#endif
+template <class Run> LS_SHARED void with_packer(const ls_pack_args& args, Run run) {
+  if (args.packing == LS_PACK_YUV420) {
+    run(PackYuv420{args});
+  } else if (args.packing == LS_PACK_RGBA) {
+    run(PackRgba{args});
+  } else {
+    run(PackRgb{args});
+  }
+}
+
+LS_SHARED ls_pack_args packing_of(const ls_finish_args& args) {
+  const ls_level& frame = args.layers.pyramid.level[0];
+  return {args.pixels, args.bytes, frame.width, frame.height, args.packing};
+}
 
 } // namespace ls

@@ -61,9 +61,19 @@ LS_SHARED void store_planes(float* planes, int count, int index, Vec3 value) {
   at[2 * count] = value.z;
 }
 
-LS_SHARED Point load_point(const ls_cloud& cloud, int index) {
-  const float* at = cloud.planes + index;
-  int n = cloud.count;
+template <int Kind> LS_SHARED const ls_swarm& swarm_of(const ls_draw_args& draw) {
+  return Kind == STARS ? draw.stars : draw.body;
+}
+
+// Where a point is read: in its swarm, or in a copy of a part of that.
+struct Member {
+  const ls_swarm& swarm;
+  int index;
+};
+
+LS_SHARED Point load_point(Member member) {
+  const float* at = member.swarm.cloud.planes + member.index;
+  int n = member.swarm.cloud.count;
   return {{at[LS_X * n], at[LS_Y * n], at[LS_Z * n]},
           {at[LS_NX * n], at[LS_NY * n], at[LS_NZ * n]},
           {at[LS_RED * n], at[LS_GREEN * n], at[LS_BLUE * n]},
@@ -151,8 +161,8 @@ LS_SHARED bool is_loose(const ls_draw_args& draw, uint32_t rank) {
 }
 
 template <int Kind> struct Settle {
-  LS_SHARED void operator()(const ls_draw_args& draw, int index, Mote& mote) const {
-    Point point = load_point(draw.cloud, index);
+  LS_SHARED void operator()(const ls_draw_args& draw, Member member, Mote& mote) const {
+    Point point = load_point(member);
     mote.position = point.position;
     mote.light = vec3(draw.ambient);
     mote.glow = grey(0.0f);
@@ -169,14 +179,14 @@ template <int Kind> struct Settle {
 struct Illuminate {
   int lamp;
 
-  LS_SHARED void operator()(const ls_draw_args& draw, int index, Mote& mote) const {
-    mote.light = mote.light + lamplight(draw.lamps[lamp], load_point(draw.cloud, index));
+  LS_SHARED void operator()(const ls_draw_args& draw, Member member, Mote& mote) const {
+    mote.light = mote.light + lamplight(draw.lamps[lamp], load_point(member));
   }
 };
 
 template <int Style> struct Shine {
-  LS_SHARED void operator()(const ls_draw_args& draw, int index, Mote& mote) const {
-    Point point = load_point(draw.cloud, index);
+  LS_SHARED void operator()(const ls_draw_args& draw, Member member, Mote& mote) const {
+    Point point = load_point(member);
     Projection seen = project(draw.camera, mote.position, draw.eye - point.position.z);
     float area = point.weight * seen.magnified;
     float power = UNIT_POWER * area * seen.presence;
@@ -194,8 +204,8 @@ template <int Style> struct Shine {
 };
 
 template <> struct Shine<STARS> {
-  LS_SHARED void operator()(const ls_draw_args& draw, int index, Mote& mote) const {
-    Point point = load_point(draw.cloud, index);
+  LS_SHARED void operator()(const ls_draw_args& draw, Member member, Mote& mote) const {
+    Point point = load_point(member);
     Projection seen = project(draw.camera, mote.position, draw.eye - point.position.z);
     // A Pareto tail: chance to the power of -3/4.
     float root = sqrtf(at_least(uniform(random_word(draw.seed, point.rank, STAR)), 0.004f));
@@ -224,9 +234,9 @@ template <int Kind> LS_SHARED void fade(Spot& spot, float left) {
 
 // Points come in by rank. While there are few they are brighter, so that each can be seen.
 template <int Kind> struct Reveal {
-  LS_SHARED void operator()(const ls_draw_args& draw, int index, Mote& mote) const {
-    float place =
-        (float(int32_t(load_point(draw.cloud, index).rank)) + 0.5f) / float(draw.cloud.count);
+  LS_SHARED void operator()(const ls_draw_args& draw, Member member, Mote& mote) const {
+    int count = swarm_of<Kind>(draw).cloud.count;
+    float place = (float(int32_t(load_point(member).rank)) + 0.5f) / float(count);
     float edge = 0.5f * draw.visible * (1.0f - draw.visible);
     float left = saturate(0.5f + (draw.visible - place) / (edge + 1.0e-9f));
     float boost = Kind == LS_STYLE_LIGHT ? 1.0f / sqrtf(at_least(draw.visible, 0.002f)) : 1.0f;
@@ -237,7 +247,8 @@ template <int Kind> struct Reveal {
 
 // Half the frame's shorter side, in pixels: the unit of all that moves across the frame.
 LS_SHARED float frame_unit(const ls_draw_args& draw) {
-  return 0.5f * float(at_most(draw.pyramid.level[0].width, draw.pyramid.level[0].height));
+  const ls_level& frame = draw.target.pyramid.level[0];
+  return 0.5f * float(at_most(frame.width, frame.height));
 }
 
 } // namespace ls

@@ -7,9 +7,9 @@ namespace ls {
 struct Pulse {
   int which;
 
-  LS_SHARED void operator()(const ls_draw_args& draw, int index, Mote& mote) const {
+  LS_SHARED void operator()(const ls_draw_args& draw, Member member, Mote& mote) const {
     const ls_pulse& pulse = draw.pulses[which];
-    Point point = load_point(draw.cloud, index);
+    Point point = load_point(member);
     float distance2 =
         square((point.u - pulse.u) * pulse.across) + square((point.v - pulse.v) * pulse.down);
     float near = square(saturate(1.0f - distance2));
@@ -24,16 +24,16 @@ struct Pulse {
 };
 
 struct Scatter {
-  LS_SHARED void operator()(const ls_draw_args& draw, int index, Mote& mote) const {
-    uint32_t word = random_word(draw.seed + 1, load_point(draw.cloud, index).rank, STIR);
+  LS_SHARED void operator()(const ls_draw_args& draw, Member member, Mote& mote) const {
+    uint32_t word = random_word(draw.seed + 1, load_point(member).rank, STIR);
     float far = 0.15f + 1.5f * square(square(uniform(word * 0x9e3779b1u)));
     mote.position = mote.position + in_cloud(word) * Vec3{1.0f, 1.0f, 2.0f} * (far * mote.scatter);
   }
 };
 
 template <int Kind> struct Flare {
-  LS_SHARED void operator()(const ls_draw_args& draw, int index, Mote& mote) const {
-    Point point = load_point(draw.cloud, index);
+  LS_SHARED void operator()(const ls_draw_args& draw, Member member, Mote& mote) const {
+    Point point = load_point(member);
     Spot& spot = mote.spot;
     // A few points answer far more than the rest, so that a pulse sparkles and is no wash.
     float chance = uniform(random_word(draw.seed + 2, point.rank, STIR));

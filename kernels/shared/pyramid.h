@@ -6,110 +6,186 @@
 
 namespace ls {
 
-// In two halves, because AVX2 cannot convert a 64-bit integer.
-LS_SHARED float sum_to_float(uint64_t sum) {
-  return float(int32_t(sum >> 31)) * 0x1p31f + float(int32_t(sum & 0x7fffffffu));
+LS_SHARED int channels_of(const ls_layer& layer) {
+  return layer.style == LS_STYLE_PHOTO ? CHANNELS<LS_STYLE_PHOTO> : CHANNELS<LS_STYLE_LIGHT>;
 }
 
-// Reads the sums and leaves them zero. `Sparing` skips the stores for a cell that is zero already.
-template <int Channels, bool Sparing> struct ReadSums {
-  uint64_t* sums;
-  float* light;
-  int cells;
+// The corner of its padding.
+LS_SHARED int first_cell(const ls_level& level) { return cell_at(level, -LS_PAD, -LS_PAD); }
 
-  LS_SHARED void operator()(int cell) const {
-    uint64_t* words = sums + int64_t(cell) * Channels;
-    uint64_t sum[Channels], lit = 0;
-    LS_UNROLL
-    for (int channel = 0; channel < Channels; channel++) lit |= sum[channel] = words[channel];
-    LS_UNROLL
-    for (int channel = 0; channel < Channels; channel++) {
-      light[int64_t(channel) * cells + cell] = sum_to_float(sum[channel]);
-    }
-    if (Sparing && !lit) return;
-    LS_UNROLL
-    for (int channel = 0; channel < Channels; channel++) words[channel] = 0;
+// One channel of a layer. Each is collapsed on its own.
+struct Plane {
+  const ls_pyramid& pyramid;
+  const ls_layer& layer;
+  float *lights, *glows;
+  int first_light, first_glow; // the cells that those start at
+
+  LS_SHARED Plane(const ls_pyramid& pyramid, const ls_layer& layer, int channel)
+      : pyramid(pyramid), layer(layer), lights(layer.light + channel * pyramid.cells),
+        first_light(0), first_glow(first_cell(pyramid.level[1])) {
+    glows = layer.glow + (layer.widest_bloom ? channel * (pyramid.cells - first_glow) : 0);
   }
+
+  // A copy of its last levels.
+  LS_SHARED Plane(const Plane& whole, float* lights, float* glows, int first)
+      : pyramid(whole.pyramid), layer(whole.layer), lights(lights), glows(glows),
+        first_light(first), first_glow(first) {}
+
+  // Both give cell (0, 0) of a level.
+  LS_SHARED float* light(int l) const { return lights + (pyramid.level[l].origin - first_light); }
+  LS_SHARED float* glow(int l) const { return glows + (pyramid.level[l].origin - first_glow); }
 };
 
-LS_SHARED float halve_row(const float* at) { return at[-1] + at[2] + 3.0f * (at[0] + at[1]); }
-
-// A level's own light plus all finer light, over the level and one cell around it.
-struct GatherDown {
-  const float* finer;
-  const float* own;
-  float* glow;
-  ls_level from, to;
-  int cells;
-
-  LS_SHARED void operator()(int column, int row) const {
-    int source = cell_at(from, 2 * column - 2, 2 * row - 2),
-        cell = cell_at(to, column - 1, row - 1);
-    LS_UNROLL
-    for (int channel = 0; channel < 3; channel++) {
-      int64_t plane = int64_t(channel) * cells;
-      const float* at = finer + plane + source;
-      float outer = halve_row(at - from.stride) + halve_row(at + 2 * from.stride);
-      float inner = halve_row(at) + halve_row(at + from.stride);
-      glow[plane + cell] = own[plane + cell] + (outer + 3.0f * inner) * (1.0f / 16.0f);
-    }
-  }
-};
-
+// Two cells of a row, from an even x.
 struct Pair {
   float left, right;
 };
 
-// The light that fine cells (2 * pair, y) and (2 * pair + 1, y) get from the coarser level.
-LS_SHARED Pair doubled(const float* plane, const ls_level& coarse, int pair, int y) {
-  const float* near = plane + cell_at(coarse, pair, y >> 1);
-  const float* far = near + ((y & 1) * 2 - 1) * coarse.stride;
+// The promise lets a GPU move both at once, but stops GCC from vectorising.
+template <class T> LS_SHARED T* even(T* cell) {
+#ifdef __CUDA_ARCH__
+  return static_cast<T*>(__builtin_assume_aligned(cell, sizeof(Pair)));
+#else
+  return cell;
+#endif
+}
+
+LS_SHARED Pair pair_at(const float* cell) { return {even(cell)[0], even(cell)[1]}; }
+
+LS_SHARED void put_pair(float* cell, Pair pair) {
+  even(cell)[0] = pair.left;
+  even(cell)[1] = pair.right;
+}
+
+LS_SHARED float halve_row(const float* at) {
+  Pair middle = pair_at(at);
+  return at[-1] + at[2] + 3.0f * (middle.left + middle.right);
+}
+
+// A level's own light plus all finer light, over the level and one cell around it. It works on two
+// rows at a time, which share two of their four finer rows.
+struct GatherDown {
+  const float *finer, *own;
+  float* glow;
+  int finer_stride, stride, rows;
+  int width, height;
+
+  static bool is_needed(const Plane& plane, int l) { return l <= plane.layer.widest_bloom; }
+  static LS_SHARED GatherDown to(const Plane& plane, int l) { return between(plane, plane, l); }
+
+  static LS_SHARED GatherDown between(const Plane& source, const Plane& plane, int l) {
+    const ls_level &finer = plane.pyramid.level[l - 1], &level = plane.pyramid.level[l];
+    return {l == 1 ? source.light(0) : source.glow(l - 1),
+            source.light(l),
+            plane.glow(l),
+            finer.stride,
+            level.stride,
+            level.height,
+            level.width + 2,
+            (level.height + 3) / 2};
+  }
+
+  LS_SHARED void operator()(int column, int step) const {
+    int y = 2 * step - 1, cell = y * stride + column - 1;
+    float halves[6];
+    LS_UNROLL
+    for (int i = 0; i < 6; i++)
+      halves[i] = halve_row(finer + ((2 * y - 1 + i) * finer_stride + 2 * column - 2));
+    float upper =
+        own[cell] + (halves[0] + halves[3] + 3.0f * (halves[1] + halves[2])) * (1.0f / 16.0f);
+    float lower = own[cell + stride] +
+                  (halves[2] + halves[5] + 3.0f * (halves[3] + halves[4])) * (1.0f / 16.0f);
+    glow[cell] = upper;
+    glow[cell + stride] = y < rows ? lower : 0.0f;
+  }
+};
+
+// The light that a pair of cells gets from the coarser level's two nearest rows.
+LS_SHARED Pair doubled(const float* near, const float* far) {
   float middle = 3.0f * (3.0f * near[0] + far[0]);
   return {(middle + (3.0f * near[-1] + far[-1])) * (1.0f / 64.0f),
           (middle + (3.0f * near[1] + far[1])) * (1.0f / 64.0f)};
 }
 
-// Works on pairs of cells, from one pair left of the level and one row above it.
-template <int Channels> struct SpreadUp {
+// Works on squares of four cells, from two left of the level and one above it, since those lie
+// between the same two coarser rows.
+struct SpreadUp {
+  const float *coarser, *glow;
   float* light;
-  const float* glow;
-  ls_level from, to;
-  int cells;
+  int coarser_stride, stride;
+  int width, height;
   float keep, bloom;
 
-  LS_SHARED void operator()(int column, int row) const {
-    int cell = cell_at(to, 2 * column - 2, row - 1);
-    LS_UNROLL
-    for (int channel = 0; channel < Channels; channel++) {
-      int64_t plane = int64_t(channel) * cells;
-      Pair above = doubled(light + plane, from, column - 1, row - 1);
-      float* own = light + plane + cell;
-      const float* halo = glow + plane + cell;
-      float left = above.left + keep * own[0] + bloom * halo[0];
-      float right = above.right + keep * own[1] + bloom * halo[1];
-      own[0] = left;
-      own[1] = right;
+  static bool is_needed(const Plane&, int) { return true; }
+
+  static LS_SHARED SpreadUp to(const Plane& plane, int l) {
+    const ls_level &level = plane.pyramid.level[l], &coarser = plane.pyramid.level[l + 1];
+    // With no bloom, any finite values will do for the glow.
+    return {plane.light(l + 1),     l <= plane.layer.widest_bloom ? plane.glow(l) : plane.light(l),
+            plane.light(l),         coarser.stride,
+            level.stride,           coarser.width + 2,
+            (level.height + 3) / 2, plane.layer.keep[l],
+            plane.layer.bloom[l]};
+  }
+
+  LS_SHARED Pair summed(Pair above, int cell) const {
+    Pair own = pair_at(light + cell), halo = pair_at(glow + cell);
+    return {above.left + keep * own.left + bloom * halo.left,
+            above.right + keep * own.right + bloom * halo.right};
+  }
+
+  LS_SHARED void operator()(int column, int step) const {
+    int cell = (2 * step - 1) * stride + 2 * column - 2;
+    const float* below = coarser + (step * coarser_stride + column - 1);
+    Pair upper = summed(doubled(below - coarser_stride, below), cell);
+    Pair lower = summed(doubled(below, below - coarser_stride), cell + stride);
+    put_pair(light + cell, upper);
+    put_pair(light + cell + stride, lower);
+  }
+};
+
+// The levels that are too small to share out, in `copy`, which may be the plane itself. `run` does
+// one step whole before it returns.
+template <class Run>
+LS_SHARED void round_the_top(const Plane& plane, const Plane& copy, int from, Run& run) {
+  int top = plane.pyramid.levels - 2, widest = at_most(top, plane.layer.widest_bloom);
+  if (from <= widest) run(GatherDown::between(plane, copy, from));
+  for (int l = from + 1; l <= widest; l++) run(GatherDown::to(copy, l));
+  for (int l = top; l >= from; l--) run(SpreadUp::to(copy, l));
+}
+
+// The planes of both layers, which are collapsed side by side.
+LS_SHARED int count_planes(const ls_layers& layers) {
+  return channels_of(layers.layer[0]) + (layers.count > 1 ? channels_of(layers.layer[1]) : 0);
+}
+
+LS_SHARED Plane plane_of(const ls_layers& layers, int index) {
+  int first = channels_of(layers.layer[0]);
+  return {layers.pyramid, layers.layer[index >= first], index >= first ? index - first : index};
+}
+
+// One level's step, for each plane that needs it. They are all of one size.
+template <class Step> struct Steps {
+  Step of[2 * CHANNELS<LS_STYLE_PHOTO>] = {};
+  int count = 0;
+
+  Steps(const ls_layers& layers, int level) {
+    for (int index = 0; index < count_planes(layers); index++) {
+      const Plane plane = plane_of(layers, index);
+      if (Step::is_needed(plane, level)) of[count++] = Step::to(plane, level);
     }
   }
 };
 
 // Stops at level 1: the last doubling is fused into whatever reads the layer.
-template <int Channels, class Device> void collapse(Device& device, const ls_collapse_args& args) {
-  const ls_level* level = args.pyramid.level;
-  int cells = args.pyramid.cells, top = args.pyramid.levels - 2;
-  device.each(cells, ReadSums<Channels, Device::SPARES_STORES>{args.sums, args.light, cells});
-  int widest_bloom = top;
-  while (widest_bloom > 0 && args.bloom[widest_bloom] == 0.0f) widest_bloom--;
-  for (int l = 1; l <= widest_bloom; l++) {
-    const float* finer = l == 1 ? args.light : args.glow;
-    device.each(level[l].width + 2, level[l].height + 2,
-                GatherDown{finer, args.light, args.glow, level[l - 1], level[l], cells});
-  }
-  for (int l = top; l >= 1; l--) {
-    device.each(level[l + 1].width + 2, level[l].height + 2,
-                SpreadUp<Channels>{args.light, args.glow, level[l + 1], level[l], cells,
-                                   args.keep[l], args.bloom[l]});
-  }
+template <class Device> void collapse(Device& device, const ls_layers& layers) {
+  const ls_pyramid& pyramid = layers.pyramid;
+  int small = 1, top = pyramid.levels - 2;
+  while (small <= top && pyramid.cells - first_cell(pyramid.level[small]) > Device::TOP_CELLS)
+    small++;
+  for (int l = 1; l < small; l++) device.each_plane(Steps<GatherDown>(layers, l));
+  if (small <= top) device.round_the_top(layers, small);
+  for (int l = small - 1; l >= 1; l--) device.each_plane(Steps<SpreadUp>(layers, l));
 }
 
 } // namespace ls

@@ -16,23 +16,23 @@ template <int Kind, class Run> LS_SHARED void take_steps(const ls_draw_args& dra
   run(Shine<Kind>{});
   if (draw.pulse_count) run(Flare<Kind>{});
   if (draw.visible < 1.0f) run(Reveal<Kind>{});
-  if (draw.flight.partners) {
+  if (draw.body.partners) {
     run(Morph<Kind>{});
-  } else if (draw.flight.routes) {
+  } else if (draw.body.routes) {
     run(Fly<Kind>{});
   }
 }
 
 struct OnePoint {
   const ls_draw_args& draw;
-  int index;
+  Member member;
   Mote mote;
 
-  template <class Step> LS_SHARED void operator()(Step step) { step(draw, index, mote); }
+  template <class Step> LS_SHARED void operator()(Step step) { step(draw, member, mote); }
 };
 
-template <int Kind> LS_SHARED Spot spot_of(const ls_draw_args& draw, int index) {
-  OnePoint point{draw, index, {}};
+template <int Kind> LS_SHARED Spot spot_of(const ls_draw_args& draw, Member member) {
+  OnePoint point{draw, member, {}};
   take_steps<Kind>(draw, point);
   return point.mote.spot;
 }

@@ -51,15 +51,19 @@ struct Footprint {
   Stamp fine, coarse; // at `level` and at the next
 };
 
+// A share from 0 to 1, which therefore needs no guard.
+LS_SHARED uint32_t in_taps(float share) {
+  return uint32_t(int32_t(exactly_times_plus(share, TAP_SUM, 0.5f)));
+}
+
 // Rounding the running sum, not each tap, keeps the total exact.
-LS_SHARED uint32_t pack_taps(float within, float blur) {
+template <bool Blurred> LS_SHARED uint32_t pack_taps(float within, float blur) {
   float before = 0.5f * square(1.0f - within), after = 0.5f * square(within);
   float middle = 1.0f - before - after;
-  auto fixed = [](float share) { return uint32_t(round_within(share * TAP_SUM, TAP_SUM)); };
-  uint32_t one = fixed(blur * before);
-  uint32_t two = fixed((1.0f - blur) * before + blur * middle);
-  uint32_t three = fixed(1.0f - (1.0f - blur) * after - blur * middle);
-  uint32_t four = fixed(1.0f - blur * after);
+  uint32_t one = Blurred ? in_taps(blur * before) : 0;
+  uint32_t two = in_taps(Blurred ? (1.0f - blur) * before + blur * middle : before);
+  uint32_t three = in_taps(Blurred ? 1.0f - (1.0f - blur) * after - blur * middle : 1.0f - after);
+  uint32_t four = Blurred ? in_taps(1.0f - blur * after) : TAP_SUM;
   return one | (two - one) << 8 | (three - two) << 16 | (four - three) << 24;
 }
 
@@ -69,6 +73,7 @@ LS_SHARED uint32_t tap(uint32_t packed, int index) {
   return index < 4 ? packed >> (8 * index) & 255 : TAP_SUM - first_four;
 }
 
+template <bool Blurred>
 LS_SHARED void aim_stamp(Stamp& stamp, const Spot& spot, int level, float variance) {
   float x = clamp(spot.x * two_to(-level), -1.0e5f, 1.0e5f);
   float y = clamp(spot.y * two_to(-level), -1.0e5f, 1.0e5f);
@@ -76,20 +81,21 @@ LS_SHARED void aim_stamp(Stamp& stamp, const Spot& spot, int level, float varian
   float blur = 0.5f * (variance - NARROWEST);
   stamp.x = column - TAPS / 2;
   stamp.y = row - TAPS / 2;
-  stamp.across = pack_taps(x - float(column), blur);
-  stamp.down = pack_taps(y - float(row), blur);
+  stamp.across = pack_taps<Blurred>(x - float(column), blur);
+  stamp.down = pack_taps<Blurred>(y - float(row), blur);
 }
 
-LS_SHARED Footprint footprint_of(const ls_draw_args& draw, const Spot& spot) {
+template <int Style> LS_SHARED Footprint footprint_of(const ls_draw_args& draw, const Spot& spot) {
   // A disc of radius r has a variance of r²/4.
-  LevelChoice choice = choose_level(spot.variance + 0.25f * square(spot.blur), draw.pyramid.levels);
-  Footprint print;
+  LevelChoice choice =
+      choose_level(spot.variance + 0.25f * square(spot.blur), draw.target.pyramid.levels);
+  Footprint print{};
   print.level = choice.level;
-  aim_stamp(print.fine, spot, choice.level, choice.variance);
-  aim_stamp(print.coarse, spot, choice.level + 1, NARROWEST);
+  aim_stamp<true>(print.fine, spot, choice.level, choice.variance);
+  aim_stamp<false>(print.coarse, spot, choice.level + 1, NARROWEST);
   const float power[4] = {spot.power.x, spot.power.y, spot.power.z, spot.coverage};
   LS_UNROLL
-  for (int channel = 0; channel < 4; channel++) {
+  for (int channel = 0; channel < CHANNELS<Style>; channel++) {
     int32_t whole = round_within(clamp(power[channel], 0.0f, MAX_POWER) * draw.share, MAX_POWER);
     int32_t handed_on = at_most(round_within(float(whole) * choice.handed_on, MAX_POWER), whole);
     print.fine.power[channel] = uint32_t(whole - handed_on);
@@ -98,10 +104,13 @@ LS_SHARED Footprint footprint_of(const ls_draw_args& draw, const Spot& spot) {
   return print;
 }
 
-LS_SHARED bool shows(const Stamp& stamp, const ls_level& level) {
-  return (stamp.power[0] | stamp.power[1] | stamp.power[2] | stamp.power[3]) != 0 &&
-         stamp.x + TAPS > -REACH && stamp.x <= level.width + REACH && stamp.y + TAPS > -REACH &&
-         stamp.y <= level.height + REACH;
+// Works the level's size out, since the CPU's loops have no quick way to look it up.
+LS_SHARED bool shows(const Stamp& stamp, const ls_pyramid& pyramid, int level) {
+  int width = int(float(pyramid.level[0].width - 1) * two_to(-level)) + 1;
+  int height = int(float(pyramid.level[0].height - 1) * two_to(-level)) + 1;
+  return ((stamp.power[0] | stamp.power[1] | stamp.power[2] | stamp.power[3]) != 0) &
+         (stamp.x + TAPS > -REACH) & (stamp.x <= width + REACH) & (stamp.y + TAPS > -REACH) &
+         (stamp.y <= height + REACH);
 }
 
 LS_SHARED int cell_at(const ls_level& level, int x, int y) {

@@ -1,6 +1,7 @@
 """Opening image files with Pillow: upright, decoded in full, and with errors that name the file."""
 
 import struct
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,6 +34,8 @@ if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MOST_PIXELS // 2)
 # Editors leave megabytes of history in a PNG's text.
 PngImagePlugin.MAX_TEXT_CHUNK = max(PngImagePlugin.MAX_TEXT_CHUNK, 32 << 20)
+# The warning filters belong to the whole process, so threads take turns to change them.
+_DECODING = threading.RLock()
 
 
 class Opened(NamedTuple):
@@ -52,7 +55,7 @@ def too_large(path: Path) -> InputError:
 def decoding(path: Path) -> Iterator[None]:
     try:
         # Pillow warns of large pictures and odd metadata, neither of which stops it.
-        with warnings.catch_warnings(action="ignore"):
+        with _DECODING, warnings.catch_warnings(action="ignore"):
             yield
     except UnidentifiedImageError:
         raise InputError(

@@ -1,7 +1,7 @@
 """Traced points in the host's memory."""
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
@@ -19,7 +19,7 @@ class Viewpoint:
     subject_z: float
     density: str
 
-    @property
+    @cached_property
     def eye(self) -> float:
         return 1 / exact.tan_degrees(self.fov / 2)
 

@@ -4,7 +4,7 @@ from ctypes import Structure, c_float, c_int32, c_uint32, c_void_p
 from enum import IntEnum
 from typing import Any
 
-VERSION = 3
+VERSION = 4
 RANKS = 1 << 20
 MAX_STARS = 1024
 MAX_LEVELS = 13
@@ -17,6 +17,7 @@ BLOCK = 16
 ERAS = 4
 PLANES = 14
 MAPS = 10 + ERAS
+VECTORS = "portable", "AVX2", "AVX-512"
 STYLES = {"light": 0, "photo": 1}
 CHANNELS = {"light": 3, "photo": 4}
 FULL_OPACITY = 1 << 16
@@ -35,7 +36,7 @@ def _fields(*groups: tuple[Any, str]) -> list[tuple[str, Any]]:
 
 
 class Options(Structure):
-    _fields_ = _fields((c_void_p, "stream"), (c_int32, "ordinal threads portable"))
+    _fields_ = _fields((c_void_p, "stream"), (c_int32, "ordinal threads vectors"))
 
 
 class Cloud(Structure):
@@ -130,7 +131,7 @@ class Level(Structure):
 
 
 class Pyramid(Structure):
-    _fields_ = _fields((Level * MAX_LEVELS, "level"), (c_int32, "levels cells style"))
+    _fields_ = _fields((Level * MAX_LEVELS, "level"), (c_int32, "levels cells"))
 
 
 class Camera(Structure):
@@ -160,7 +161,6 @@ class Pulse(Structure):
 
 class Flight(Structure):
     _fields_ = _fields(
-        (c_void_p, "routes partners"),
         (Camera, "other"),
         (c_float, "away"),
         (c_float * 5, "front"),
@@ -168,12 +168,21 @@ class Flight(Structure):
     )
 
 
+class Swarm(Structure):
+    _fields_ = _fields((Cloud, "cloud"), (c_void_p, "routes partners"))
+
+
+class Target(Structure):
+    _fields_ = _fields(
+        (Pyramid, "pyramid"), (c_int32, "style aside resumes"), (c_void_p, "sums light")
+    )
+
+
 class DrawArgs(Structure):
     _fields_ = _fields(
-        (Cloud, "cloud"),
+        (Target, "target"),
+        (Swarm, "body stars"),
         (Camera, "camera"),
-        (Pyramid, "pyramid"),
-        (c_void_p, "sums"),
         (c_uint32, "seed"),
         (c_float, "time eye"),
         (Loop, "loop"),
@@ -188,33 +197,32 @@ class DrawArgs(Structure):
     )
 
 
-class CollapseArgs(Structure):
-    _fields_ = _fields(
-        (Pyramid, "pyramid"), (c_void_p, "sums light glow"), (c_float * MAX_LEVELS, "keep bloom")
-    )
-
-
 class Layer(Structure):
     _fields_ = _fields(
-        (Pyramid, "pyramid"),
-        (c_void_p, "light"),
-        (c_float, "keep gain exposure"),
+        (c_void_p, "light glow"),
+        (c_int32, "style widest_bloom"),
+        (c_float * MAX_LEVELS, "keep bloom"),
+        (c_float, "gain exposure"),
         (c_float * 3, "tint"),
         (c_float, "opacity vignette"),
     )
 
 
+class Layers(Structure):
+    _fields_ = _fields((Pyramid, "pyramid"), (Layer * 2, "layer"), (c_int32, "count"))
+
+
 class FlattenArgs(Structure):
-    _fields_ = _fields((Layer, "layer"), (c_void_p, "rgba"))
+    _fields_ = _fields((Pyramid, "pyramid"), (Layer, "layer"), (c_void_p, "rgba"))
 
 
 class FinishArgs(Structure):
     _fields_ = _fields(
-        (Layer, "layer"),
-        (c_void_p, "under"),
-        (c_int32, "under_style transparent"),
+        (Layers, "layers"),
+        (c_int32, "transparent"),
         (c_float * 3, "background"),
-        (c_void_p, "pixels"),
+        (c_void_p, "pixels bytes"),
+        (c_int32, "packing"),
     )
 
 
@@ -243,8 +251,7 @@ CALLS: dict[str, type[Structure]] = {
     "match": MatchArgs,
     "route": RouteArgs,
     "splat": DrawArgs,
-    "discs": DrawArgs,
-    "collapse": CollapseArgs,
+    "collapse": Layers,
     "flatten": FlattenArgs,
     "finish": FinishArgs,
     "title": TitleArgs,

@@ -2,7 +2,8 @@
 
 import ctypes
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from lightstudio.errors import DeviceError
 from lightstudio.native import abi
-from lightstudio.native.device import Buffer, Device, Shape
+from lightstudio.native.device import Buffer, Device, Download, Shape
 from lightstudio.native.library import REINSTALL, find_built, load_library
 
 LIBRARY = "liblightstudio_cuda.so"
@@ -42,6 +43,8 @@ def count_gpus() -> int:
 
 
 class CudaDevice(Device):
+    frames_ahead = 1
+
     def __init__(self, ordinal: int = 0) -> None:
         if ordinal >= (count := count_gpus()):
             raise DeviceError(f"there is no cuda:{ordinal}: the last GPU is cuda:{count - 1}")
@@ -49,16 +52,16 @@ class CudaDevice(Device):
             raise DeviceError(f"lightstudio was built without nvcc: add nvcc, then {REINSTALL}")
         try:
             import cupy
-            import cupyx
         except ImportError as error:
             raise DeviceError(
                 f"CuPy cannot be imported ({error}): run `pip install cupy-cuda13x`"
             ) from None
-        self._cupy, self._cupyx, self._ordinal = cupy, cupyx, ordinal
+        self._cupy, self.ordinal = cupy, ordinal
         library = load_library(LIBRARY)
         try:
             with cupy.cuda.Device(ordinal):
                 self.stream = cupy.cuda.Stream(non_blocking=True)
+                self._copies = cupy.cuda.Stream(non_blocking=True)
                 card = cupy.cuda.runtime.getDeviceProperties(ordinal)["name"].decode()
             super().__init__(library, abi.Options(stream=self.stream.ptr, ordinal=ordinal))
         except (DeviceError, RuntimeError) as error:
@@ -71,7 +74,7 @@ class CudaDevice(Device):
     @contextmanager
     def _current(self) -> Iterator[None]:
         try:
-            with self._cupy.cuda.Device(self._ordinal), self.stream:
+            with self._cupy.cuda.Device(self.ordinal), self.stream:
                 yield
         except MemoryError:
             raise DeviceError(
@@ -99,12 +102,18 @@ class CudaDevice(Device):
             self.stream.synchronize()
         return buffer
 
+    def _pinned(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+        """cupyx has this too, but takes a third of a second to import."""
+        count = prod(shape)
+        memory = self._cupy.cuda.alloc_pinned_memory(count * dtype.itemsize)
+        return np.frombuffer(memory, dtype, count).reshape(shape)
+
     def download(self, buffer: Buffer, columns: int | None = None) -> NDArray[Any]:
         source, runtime = buffer.array, self._cupy.cuda.runtime
         *rows, width = source.shape
         taken = min(columns or width, width)
         with self._current():
-            host: NDArray[Any] = self._cupyx.empty_pinned((*rows, taken), source.dtype)
+            host = self._pinned((*rows, taken), source.dtype)
             if taken == width:
                 source.get(self.stream, out=host)
             else:
@@ -123,6 +132,39 @@ class CudaDevice(Device):
             self.stream.synchronize()
         return host
 
+    def hand_over(self, buffer: Buffer) -> Download:
+        source, cuda = buffer.array, self._cupy.cuda
+        with self._current():
+            host = self._pinned(source.shape, source.dtype)
+            filled, copied = cuda.Event(disable_timing=True), cuda.Event(disable_timing=True)
+            filled.record(self.stream)
+            self._copies.wait_event(filled)
+            source.data.copy_to_host_async(host.ctypes.data, host.nbytes, self._copies)
+            copied.record(self._copies)
+        return _Copy(self, buffer, host, copied)
+
+    def await_event(self, event: Any) -> None:
+        with self._current():
+            event.synchronize()
+
     def wait(self) -> None:
         with self._current():
             self.stream.synchronize()
+            self._copies.synchronize()
+
+
+class _Copy:
+    """Keeps both ends of a copy from being used again until it is done, even if it is dropped."""
+
+    def __init__(self, device: CudaDevice, source: Buffer, host: NDArray[Any], done: Any) -> None:
+        self._device, self._source, self._host, self._done = device, source, host, done
+
+    def __call__(self) -> NDArray[Any]:
+        if self._done is not None:
+            self._device.await_event(self._done)
+            self._done = None
+        return self._host
+
+    def __del__(self) -> None:
+        with suppress(DeviceError):
+            self()

@@ -17,6 +17,7 @@ from lightstudio.native import abi
 from lightstudio.native.library import load_library
 
 Shape = int | tuple[int, ...]
+Download = Callable[[], NDArray[Any]]  # waits for an array that is on its way
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,7 @@ class Buffer:
 
 class Device(ABC):
     name: str
+    frames_ahead = 0  # how many to start before waiting for the first
 
     def __init__(self, library: ctypes.CDLL, options: abi.Options) -> None:
         self._library, self._context = library, ctypes.c_void_p()
@@ -45,12 +47,16 @@ class Device(ABC):
 
     def _check(self, call: str, status: int) -> None:
         if status:
-            raise DeviceError(f"the {call} stage failed: {self._library.ls_last_error().decode()}")
+            cause = self._library.ls_last_error().decode()
+            short = "bad_alloc" in cause or "out of memory" in cause
+            fix = ": use fewer points or a smaller --size" if short else ""
+            raise DeviceError(f"the {call} stage failed: {cause}{fix}")
 
     def table(self, make: Callable[[], NDArray[Any]]) -> Buffer:
         """A constant array, uploaded once."""
         if make not in self._tables:
-            self._tables[make] = self.upload(make())
+            # Of two threads that get here, the second must not free the first's buffer.
+            self._tables.setdefault(make, self.upload(make()))
         return self._tables[make]
 
     @abstractmethod
@@ -68,16 +74,21 @@ class Device(ABC):
         """A copy, once earlier stages are done. `columns` takes only the start of each row."""
 
     @abstractmethod
+    def hand_over(self, buffer: Buffer) -> Download:
+        """Starts to bring a buffer to the host, beside later stages. None of them may change it."""
+
+    @abstractmethod
     def wait(self) -> None:
         """Returns once earlier stages are done."""
 
 
 class CpuDevice(Device):
-    def __init__(self, threads: int | None = None, portable: bool | None = None) -> None:
-        threads = threads or _usable_cores()
-        if portable is None:
-            portable = os.environ.get("LIGHTSTUDIO_PORTABLE", "0") not in ("", "0")
-        options = abi.Options(threads=threads, portable=portable)
+    def __init__(self, threads: int | None = None, widest: str | None = None) -> None:
+        """`widest` is one of abi.VECTORS, which is used if the CPU has it."""
+        threads = threads or usable_cores()
+        portable = os.environ.get("LIGHTSTUDIO_PORTABLE", "0") not in ("", "0")
+        vectors = abi.VECTORS.index(widest or abi.VECTORS[0 if portable else -1])
+        options = abi.Options(threads=threads, vectors=vectors)
         super().__init__(load_library("liblightstudio_cpu.so"), options)
         self.name = f"cpu ({threads} thread{'s' * (threads > 1)}, {self.code_path})"
 
@@ -94,11 +105,14 @@ class CpuDevice(Device):
     def download(self, buffer: Buffer, columns: int | None = None) -> NDArray[Any]:
         return np.array(buffer.array[..., :columns])
 
+    def hand_over(self, buffer: Buffer) -> Download:
+        return lambda: buffer.array
+
     def wait(self) -> None:
         """Stages on the CPU are done when they return."""
 
 
-def _usable_cores() -> int:
+def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1

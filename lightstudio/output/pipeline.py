@@ -3,15 +3,27 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 from lightstudio.output.sinks import Sink
 from lightstudio.output.staging import require_not_input
 from lightstudio.render.film import Renderer
 from lightstudio.scene.sources import read_source
+from lightstudio.score.description import Source
 from lightstudio.score.timeline import Timeline
 
 FRAMES_IN_FLIGHT = 8
+
+
+def _proofread(sources: list[Source], stack: ExitStack) -> deque[Future[None]]:
+    """A bad picture should stop the film soon, and a good one should not hold up its start."""
+
+    def read(source: Source) -> None:
+        read_source(source)
+
+    reader = ThreadPoolExecutor(1)
+    stack.callback(reader.shutdown, cancel_futures=True)
+    return deque(reader.submit(read, source) for source in sources)
 
 
 def render_into(
@@ -24,9 +36,6 @@ def render_into(
     """Either every sink's output appears whole, or none does."""
     for sink in sinks:
         require_not_input(sink.files(numbers), timeline.files)
-    # A bad picture should stop the film now, not after every shot before it.
-    for source in timeline.sources_in(numbers)[1:]:
-        read_source(source)
     packings = {sink.packing for sink in sinks}
     in_flight: deque[list[Future[None]]] = deque()
 
@@ -43,8 +52,11 @@ def render_into(
         for sink, pool in zip(sinks, pools, strict=True):
             stack.callback(pool.shutdown, cancel_futures=True)
             stack.callback(sink.abandon)
-        for number in numbers:
-            packed = renderer.render(timeline.describe(number), packings)
+        proofs = _proofread(timeline.sources_in(numbers)[1:], stack)
+        frames = stack.enter_context(closing(renderer.stream(timeline, numbers, packings)))
+        for number, packed in zip(numbers, frames, strict=True):
+            while proofs and proofs[0].done():
+                proofs.popleft().result()
             in_flight.append(
                 [
                     pool.submit(sink.write, number, packed[sink.packing])

@@ -30,7 +30,7 @@ def frame_hash(pixels: Pixels) -> str:
     return hashlib.sha256(pixels.data).hexdigest()
 
 
-def encode_png(pixels: Pixels, effort: int = 6) -> bytes:
+def encode_png(pixels: Pixels, effort: int = 4) -> bytes:
     encoded = io.BytesIO()
     Image.fromarray(pixels).save(encoded, "PNG", compress_level=effort)
     return encoded.getvalue()

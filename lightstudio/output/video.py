@@ -43,11 +43,16 @@ class Video(Sink):
             )
         self._ffmpeg = stack.enter_context(Ffmpeg(self._arguments()))
 
-    def _arguments(self) -> list[str]:
+    def picture_arguments(self) -> tuple[list[str], list[str]]:
+        """ffmpeg's arguments for reading the frames, and for writing them."""
         source, conversion = frame_arguments(self._recipe, self._encoding)
         encoder = self._encoder.arguments(self._encoding)
         output = f"{conversion} {encoder} {REPEATABLE} {self._recipe.container.options}"
-        return [*source.split(), *self._stage_sound(), *output.split(), f"file:{self._staged.file}"]
+        return source.split(), output.split()
+
+    def _arguments(self) -> list[str]:
+        source, output = self.picture_arguments()
+        return [*source, *self._stage_sound(), *output, f"file:{self._staged.file}"]
 
     def _stage_sound(self) -> list[str]:
         """Writes the samples where ffmpeg can read them, and gives the arguments that mux them."""

@@ -1,5 +1,6 @@
 """A frame's buffers on a device, and the stages that fill them."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -7,17 +8,20 @@ from numpy.typing import NDArray
 
 from lightstudio.media.points import nearest_levels
 from lightstudio.native import abi
-from lightstudio.native.device import Buffer, Device
-from lightstudio.render.pyramid import bloom_shares, lay_out
+from lightstudio.native.device import Buffer, Device, Download
+from lightstudio.render.pyramid import blooming_layer, coarser_cells, lay_out
 from lightstudio.render.stock import Stencil
-from lightstudio.scene.drawing import Drawing
+from lightstudio.scene.drawing import Drawing, blank_drawing
 from lightstudio.score.description import Style
 from lightstudio.score.units import Size, Vector
 
 
-class Flat(NamedTuple):
-    rgba: Buffer  # premultiplied, before tone and background
+class _Planes(NamedTuple):
+    """One layer's pyramid."""
+
     style: Style
+    light: Buffer
+    glow: Buffer | None
 
 
 def packed_shape(packing: abi.Packing, size: Size) -> tuple[int, ...]:
@@ -30,54 +34,96 @@ def packed_shape(packing: abi.Packing, size: Size) -> tuple[int, ...]:
 
 
 class Canvas:
-    """Use it as: `draw` or not, `collapse`, then `finish` and `read`. That leaves the sums zero."""
+    """Use it as: `draw`, `finish`, `paint` or not, then `read`. Each overwrites all that it fills,
+    so an interrupted frame leaves nothing behind."""
 
-    def __init__(self, device: Device, size: Size, style: Style) -> None:
-        self.device, self.size, self.style = device, size, style
-        self.pyramid = lay_out(size, style)
+    def __init__(self, device: Device, size: Size) -> None:
+        self.device, self.size, self.pyramid = device, size, lay_out(size)
         width, height = size
-        cells, channels = self.pyramid.cells, abi.CHANNELS[style]
-        self.sums = device.zeros((cells, channels), np.uint64)
-        self._light = device.empty((channels, cells), np.float32)
-        self._glow = device.zeros((channels, cells), np.float32)
         self._padded = height, width + width % 2
         self._pixels = device.empty(self._padded, np.uint32)
-        self._flat: Buffer | None = None
-        self._packed: dict[abi.Packing, Buffer] = {}
+        self._finish = abi.FinishArgs(abi.Layers(self.pyramid), pixels=self._pixels.address)
+        self._layers: abi.Layers = self._finish.layers
+        self._planes: dict[int, _Planes] = {}
+        self._sums: Buffer | None = None
 
-    def draw(self, drawing: Drawing) -> None:
-        for stage, args in drawing.calls:
-            args.pyramid, args.sums = self.pyramid, self.sums.address
-            self.device.run(stage, args)
+    def draw(self, *drawings: Drawing) -> None:
+        """Takes a frame's layers: none, one or two."""
+        drawings = drawings or (blank_drawing(),)
+        self._layers.count = len(drawings)
+        for index, drawing in reversed(list(enumerate(drawings))):
+            self._draw_layer(index, drawing)
+        self.device.run("collapse", self._layers)
 
-    def collapse(self, drawing: Drawing | None) -> abi.Layer:
-        keep, bloom = bloom_shares(self.size, drawing.bloom if drawing else 0)
-        buffers = self.sums.address, self._light.address, self._glow.address
-        self.device.run("collapse", abi.CollapseArgs(self.pyramid, *buffers, keep, bloom))
-        layer = abi.Layer(self.pyramid, self._light.address, keep[0])
-        if drawing:
-            layer.gain, layer.exposure, layer.tint = drawing.gain, drawing.exposure, drawing.tint
-            layer.opacity, layer.vignette = drawing.opacity, drawing.vignette
-        return layer
+    def _draw_layer(self, index: int, drawing: Drawing) -> None:
+        style, planes = abi.STYLES[drawing.style], self._planes_for(index, drawing.style)
+        *earlier, last = drawing.draws
+        # Two layers can be drawn side by side, unless they need the one buffer of sums.
+        aside = index == 1 and not earlier
+        sums = self.sum(drawing.style, earlier).address if earlier else None
+        last.target = abi.Target(
+            self.pyramid, style, aside, bool(earlier), sums, planes.light.address
+        )
+        self.device.run("splat", last)
+        self._layers.layer[index] = blooming_layer(self.size, drawing.bloom)
+        layer = self._layers.layer[index]
+        layer.light, layer.glow = planes.light.address, planes.glow and planes.glow.address
+        layer.style, layer.gain, layer.exposure = style, drawing.gain, drawing.exposure
+        layer.tint, layer.opacity, layer.vignette = drawing.tint, drawing.opacity, drawing.vignette
 
-    def flatten(self, layer: abi.Layer) -> Flat:
-        """Keeps the layer, until the next call, while the canvas draws another."""
-        self._flat = self._flat or self.device.empty((*self._padded, 4), np.float32)
-        self.device.run("flatten", abi.FlattenArgs(layer, self._flat.address))
-        return Flat(self._flat, self.style)
+    def sum(self, style: Style, draws: Sequence[abi.DrawArgs]) -> Buffer:
+        """The exact sums of some draws, in as many first rows as the style has channels."""
+        channels = abi.CHANNELS[style]
+        if self._sums is None or len(self._sums.array) < channels:
+            self._sums = None
+            self._sums = self.device.empty((channels, self.pyramid.cells), np.uint64)
+        for index, args in enumerate(draws):
+            args.target = abi.Target(
+                self.pyramid, abi.STYLES[style], False, index > 0, self._sums.address
+            )
+            self.device.run("splat", args)
+        return self._sums
 
-    def linear(self, layer: abi.Layer) -> NDArray[np.float32]:
-        return self.device.download(self.flatten(layer).rgba)[:, : self.size[0]]
+    def _planes_for(self, index: int, style: Style) -> _Planes:
+        if index not in self._planes or self._planes[index].style != style:
+            # The old ones go first, so that the two are never held at once.
+            self._planes.pop(index, None)
+            channels, glow = abi.CHANNELS[style], None
+            light = self.device.empty((channels, self.pyramid.cells), np.float32)
+            if style == "light":
+                glow = self.device.zeros((channels, coarser_cells(self.pyramid)), np.float32)
+            self._planes[index] = _Planes(style, light, glow)
+        return self._planes[index]
 
-    def finish(
-        self, layer: abi.Layer, background: Vector | None, under: Flat | None = None
-    ) -> None:
+    def linear(self) -> NDArray[np.float32]:
+        """The first layer as premultiplied RGBA, before tone and background."""
+        flat = self.device.empty((*self._padded, 4), np.float32)
+        self.device.run(
+            "flatten", abi.FlattenArgs(self.pyramid, self._layers.layer[0], flat.address)
+        )
+        return self.device.hand_over(flat)()[:, : self.size[0]]
+
+    def finish(self, background: Vector | None) -> None:
         """With no background, the pixels are finished on black and keep their alpha."""
-        args = abi.FinishArgs(layer, pixels=self._pixels.address)
+        self._finish_into(background, None)
+
+    def finish_and_read(self, background: Vector | None, packing: abi.Packing) -> Download:
+        """Both in one pass, for a frame that has nothing to paint."""
+        packed = self._room_for(packing)
+        self._finish.packing = packing
+        self._finish_into(background, packed.address)
+        return self.device.hand_over(packed)
+
+    def _finish_into(self, background: Vector | None, packed: int | None) -> None:
+        args = self._finish
         args.background, args.transparent = background or (0, 0, 0), background is None
-        if under:
-            args.under, args.under_style = under.rgba.address, abi.STYLES[under.style]
+        args.bytes = packed
         self.device.run("finish", args)
+
+    def _room_for(self, packing: abi.Packing) -> Buffer:
+        if packing is abi.Packing.YUV420 and (self.size[0] % 2 or self.size[1] % 2):
+            raise ValueError("YUV 4:2:0 needs even sides")
+        return self.device.empty(packed_shape(packing, self.size), np.uint8)
 
     def paint(self, stencil: Stencil, colour: Vector, opacity: float) -> None:
         red, green, blue = nearest_levels(colour).tolist()
@@ -85,13 +131,10 @@ class Canvas:
         ink = red | green << 8 | blue << 16, round(opacity * abi.FULL_OPACITY)
         self.device.run("title", abi.TitleArgs(*buffers, self._padded[1], *stencil.rectangle, *ink))
 
-    def read(self, packing: abi.Packing) -> NDArray[np.uint8]:
-        if packing is abi.Packing.YUV420 and (self.size[0] % 2 or self.size[1] % 2):
-            raise ValueError("YUV 4:2:0 needs even sides")
-        if packing not in self._packed:
-            self._packed[packing] = self.device.empty(packed_shape(packing, self.size), np.uint8)
-        packed = self._packed[packing]
+    def read(self, packing: abi.Packing) -> Download:
+        """The canvas is free for the next frame at once."""
+        packed = self._room_for(packing)
         self.device.run(
             "pack", abi.PackArgs(self._pixels.address, packed.address, *self.size, packing)
         )
-        return self.device.download(packed)
+        return self.device.hand_over(packed)

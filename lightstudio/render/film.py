@@ -2,19 +2,22 @@
 
 import operator
 import threading
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Collection, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lightstudio.native.abi import Packing
-from lightstudio.native.device import Device
+from lightstudio.native.device import Device, Download
 from lightstudio.render.canvas import Canvas
 from lightstudio.render.stock import Stock
 from lightstudio.scene.drawing import Drawing, plan_drawing
 from lightstudio.scene.titles import Shape
-from lightstudio.score.description import Frame, Layer, Style, Title
+from lightstudio.score.description import Frame, Layer, Title
 from lightstudio.score.timeline import Timeline
 from lightstudio.score.units import Size
 
@@ -29,25 +32,60 @@ def picture_packing(transparent: bool) -> Packing:
     return Packing.RGBA if transparent else Packing.RGB
 
 
+def _arrived(downloads: dict[Packing, Download]) -> Packed:
+    return {packing: download() for packing, download in downloads.items()}
+
+
 class Renderer:
     """Draws frame descriptions. What it keeps between frames changes speed alone."""
 
     def __init__(self, device: Device, transparent: bool = False) -> None:
         self.device, self.transparent = device, transparent
         self._stock = Stock(device)
-        self._canvases: dict[tuple[Size, Style], Canvas] = {}
+        self._canvas: Canvas | None = None
         self._lock = threading.Lock()
 
-    def render(self, frame: Frame, packings: Iterable[Packing]) -> Packed:
+    def start(self, frame: Frame, packings: Collection[Packing]) -> dict[Packing, Download]:
+        """A GPU is still at work on the frame when this returns."""
         with self._lock:
             drawings = [self._plan(layer, frame.size) for layer in frame.layers]
-            canvases = self._take_canvases(frame)
-            canvas = self._compose(frame, drawings, canvases)
-            # Only now are their sums zero again: an interrupted frame must not leak into the next.
-            self._canvases = canvases
+            if not self._canvas or self._canvas.size != frame.size:
+                self._canvas = None
+                self._canvas = Canvas(self.device, frame.size)
+            canvas = self._canvas
+            canvas.draw(*drawings)
+            background = None if self.transparent else frame.background
+            if len(packings) == 1 and not frame.titles:
+                return {only: canvas.finish_and_read(background, only) for only in packings}
+            canvas.finish(background)
             for title in frame.titles:
                 self._paint(canvas, title)
             return {packing: canvas.read(packing) for packing in packings}
+
+    def render(self, frame: Frame, packings: Collection[Packing]) -> Packed:
+        return _arrived(self.start(frame, packings))
+
+    def stream(
+        self, timeline: Timeline, numbers: range, packings: Collection[Packing]
+    ) -> Generator[Packed, None, None]:
+        """Renders in order, with the device a frame ahead and the next shot loading."""
+        started: deque[dict[Packing, Download]] = deque()
+        arrivals = timeline.arrivals_in(numbers)
+        next_source = {now: arrivals[later][-1] for now, later in pairwise(arrivals)}
+        loader = ThreadPoolExecutor(1)
+        try:
+            for number in numbers:
+                started.append(self.start(timeline.describe(number), packings))
+                if number in next_source:
+                    with self._lock:
+                        self._stock.load_ahead(next_source[number], loader)
+                if len(started) > self.device.frames_ahead:
+                    yield _arrived(started.popleft())
+            while started:
+                yield _arrived(started.popleft())
+        finally:
+            # The garbage collector may close this on any thread, even on the loader's own.
+            loader.shutdown(wait=False)
 
     def rgb(self, frame: Frame) -> NDArray[np.uint8]:
         return self.render(frame, [Packing.RGB])[Packing.RGB]
@@ -61,29 +99,6 @@ class Renderer:
         return plan_drawing(
             layer, self._stock.model(layer.source), size, self._stock.journey(layer)
         )
-
-    def _take_canvases(self, frame: Frame) -> dict[tuple[Size, Style], Canvas]:
-        kept, self._canvases = self._canvases, {}
-        styles: list[Style] = [layer.look.style for layer in frame.layers]
-        styles = styles or [style for _, style in kept][:1] or ["light"]
-        kept = {key: kept[key] for key in kept if key[0] == frame.size and key[1] in styles}
-        for style in styles:
-            if (frame.size, style) not in kept:
-                kept[frame.size, style] = Canvas(self.device, frame.size, style)
-        return kept
-
-    def _compose(
-        self, frame: Frame, drawings: list[Drawing], canvases: dict[tuple[Size, Style], Canvas]
-    ) -> Canvas:
-        canvas, under, drawing = next(iter(canvases.values())), None, None
-        for following in drawings:
-            if drawing:
-                under = canvas.flatten(canvas.collapse(drawing))
-            canvas, drawing = canvases[frame.size, following.style], following
-            canvas.draw(drawing)
-        background = None if self.transparent else frame.background
-        canvas.finish(canvas.collapse(drawing), background, under)
-        return canvas
 
     def _paint(self, canvas: Canvas, title: Title) -> None:
         coats = (True, (0, 0, 0), title.shadow * title.opacity), (False, title.color, title.opacity)
@@ -121,3 +136,13 @@ class Film:
     def frame(self, number: int) -> NDArray[np.uint8]:
         """A new array of height, width and sRGB, with straight alpha if the film is transparent."""
         return self._renderer.picture(self._timeline.describe(operator.index(number)))
+
+    def frames(self, start: int = 0, stop: int | None = None) -> Iterator[NDArray[np.uint8]]:
+        """What `frame` gives for each number from `start` to before `stop`, but sooner."""
+        numbers = range(start, len(self) if stop is None else stop)
+        for number in (*numbers[:1], *numbers[-1:]):
+            self._timeline.require_frame(number)
+        packing = picture_packing(self._renderer.transparent)
+        return (
+            packed[packing] for packed in self._renderer.stream(self._timeline, numbers, [packing])
+        )

@@ -4,16 +4,15 @@ from functools import lru_cache
 
 from lightstudio import exact
 from lightstudio.native import abi
-from lightstudio.score.description import Style
 from lightstudio.score.units import Size
 
 # Bloom spreads evenly over the octaves between these cell sizes, as shares of the shorter side.
 TIGHTEST_BLOOM, WIDEST_BLOOM = 1 / 380, 1 / 8
 
 
-def lay_out(size: Size, style: Style) -> abi.Pyramid:
+def lay_out(size: Size) -> abi.Pyramid:
     levels = min(min(size).bit_length(), abi.MAX_LEVELS)
-    pyramid = abi.Pyramid(levels=levels, style=abi.STYLES[style])
+    pyramid = abi.Pyramid(levels=levels)
     width, height = size
     for level in range(levels):
         stride = -(-(width + 2 * abi.PAD) // 8) * 8
@@ -24,8 +23,14 @@ def lay_out(size: Size, style: Style) -> abi.Pyramid:
     return pyramid
 
 
+def coarser_cells(pyramid: abi.Pyramid) -> int:
+    """Those of every level but the finest."""
+    finest = pyramid.level[0]
+    return int(pyramid.cells - finest.stride * (finest.height + 2 * abi.PAD))
+
+
 @lru_cache(maxsize=16)
-def bloom_shares(size: Size, bloom: float) -> tuple[tuple[float, ...], tuple[float, ...]]:
+def blooming_layer(size: Size, bloom: float) -> abi.Layer:
     """Per level: the share of its own light that stays, and the share of all finer light it shows.
 
     Light at any level adds up to exactly one, since bloom moves light and adds none.
@@ -37,4 +42,6 @@ def bloom_shares(size: Size, bloom: float) -> tuple[tuple[float, ...], tuple[flo
 
     levels = range(1, abi.MAX_LEVELS)
     keep = 1 - wider_than(0), *(1 - wider_than(level - 1) for level in levels)
-    return keep, (0, *(wider_than(level - 1) - wider_than(level) for level in levels))
+    shown = 0, *(wider_than(level - 1) - wider_than(level) for level in levels)
+    widest = max((level for level in levels if shown[level]), default=0)
+    return abi.Layer(widest_bloom=widest, keep=keep, bloom=shown)

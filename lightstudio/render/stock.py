@@ -1,6 +1,8 @@
 """What a renderer keeps on its device between frames. It changes speed alone."""
 
 from collections.abc import Callable, Hashable
+from concurrent.futures import Executor, Future
+from contextvars import copy_context
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -19,16 +21,22 @@ class _Recent(Generic[Kept]):
         self._most = most
         self._kept: dict[Hashable, Kept] = {}
 
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._kept
+
     def get(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
         if key in self._kept:
             value = self._kept.pop(key)
         else:
-            # The oldest goes first, so that the two are never held at once.
-            if len(self._kept) >= self._most:
-                del self._kept[next(iter(self._kept))]
+            self.make_room()
             value = make()
         self._kept[key] = value
         return value
+
+    def make_room(self) -> None:
+        """The oldest goes before the next is made, so that the two are never held at once."""
+        if len(self._kept) >= self._most:
+            del self._kept[next(iter(self._kept))]
 
 
 @dataclass(frozen=True)
@@ -41,12 +49,25 @@ class Stock:
     def __init__(self, device: Device) -> None:
         self._device = device
         self._models: _Recent[Model] = _Recent(3)
+        self._ahead: dict[Source, Future[Model]] = {}
         self._matches: _Recent[list[tuple[Buffer, Buffer]]] = _Recent(1)
         self._journeys: _Recent[Journey] = _Recent(2)
         self._stencils: _Recent[Stencil | None] = _Recent(32)
 
     def model(self, source: Source) -> Model:
-        return self._models.get(source, lambda: load_model(self._device, source))
+        def load() -> Model:
+            ahead = self._ahead.pop(source, None)
+            return ahead.result() if ahead else load_model(self._device, source)
+
+        return self._models.get(source, load)
+
+    def load_ahead(self, source: Source, loader: Executor) -> None:
+        """What goes wrong is raised when the model is asked for."""
+        if source not in self._models and source not in self._ahead:
+            self._models.make_room()
+            self._ahead = {
+                source: loader.submit(copy_context().run, load_model, self._device, source)
+            }
 
     def journey(self, layer: Layer) -> Journey | None:
         passage = layer.passage
@@ -64,7 +85,7 @@ class Stock:
                 plan_routes(cloud, layer, flight, own)
                 for cloud, own in zip((model.body, model.stars), partners, strict=True)
             )
-            return Journey(body, stars, self.model(other) if other else None)
+            return Journey(body, stars, self.model(other).subject if other else None)
 
         key = layer.source, layer.look.style, layer.seed, other, passage.arriving, flight
         return self._journeys.get(key, plan)

@@ -23,6 +23,7 @@ NEAREST_FOCUS = 0.1
 MOST_CROPPED = 0.25  # of the picture's half-height, which even a wild move leaves in a cover
 
 
+@lru_cache(maxsize=4)
 def _framing(subject: Subject, fit: Fit, size: Size) -> tuple[float, Place]:
     """Pixels per unit of the picture's plane, and the place on it that the frame centres on."""
     width, height = size
@@ -68,19 +69,24 @@ def _distance_to(focus: Focus, subject: Subject, position: Vector, forward: Vect
     return dot(add(place, position, -1), forward)
 
 
-def _view(
-    start: Vector, target: Vector, up: Vector, pose: Pose, roll: float
-) -> tuple[Vector, Vector, Vector, Vector]:
-    """The camera's position, right, down and forward."""
+@lru_cache(maxsize=4)
+def _aim(start: Vector, target: Vector, up: Vector) -> tuple[float, Vector, Vector, Vector]:
+    """The distance to the target, then right, down and forward."""
     ahead = add(target, start, -1)
     # The fallbacks serve a camera that sits on its target, or looks along its own up.
     forward = direction(ahead, (0, 0, -1))
     right = direction(*(cross(forward, choice) for choice in (up, (0, 0, -1), (0, 1, 0))))
-    down = cross(forward, right)
+    return length(ahead), right, cross(forward, right), forward
 
+
+def _view(
+    start: Vector, target: Vector, up: Vector, pose: Pose, roll: float
+) -> tuple[Vector, Vector, Vector, Vector]:
+    """The camera's position, right, down and forward."""
+    distance, right, down, forward = _aim(start, target, up)
     right, forward = turned(right, forward, pose.yaw)
     forward, down = turned(forward, down, pose.pitch)
-    distance = length(ahead) * exact.exp2(-pose.closer)
+    distance *= exact.exp2(-pose.closer)
     position = add(add(add(target, right, pose.sideways), forward, -distance), down, -pose.upwards)
     return position, *turned(right, down, roll + pose.roll), forward
 
@@ -120,6 +126,8 @@ def _overscan(subject: Subject, framing: Framing, scale: float, size: Size) -> f
     )
 
 
+# In a morph, each shot needs the other's camera as well as its own.
+@lru_cache(maxsize=4)
 def place_camera(camera: Camera, subject: Subject, size: Size) -> abi.Camera:
     (width, height), view, framing = size, subject.sample.viewpoint, camera.framing
     by_hand = camera.position or camera.target or camera.fov

@@ -1,6 +1,7 @@
 """Points on a device, one plane of floats per property."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -24,7 +25,7 @@ class Cloud:
         planes = np.vstack([*(part.T for part in columns), points.weight, points.emphasis, rank])
         return cls(device, device.upload(planes), len(points), points.viewpoint)
 
-    @property
+    @cached_property
     def native(self) -> abi.Cloud:
         return abi.Cloud(self.planes.address, self.count)
 

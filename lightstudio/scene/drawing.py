@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from lightstudio import exact
 from lightstudio.native import abi
 from lightstudio.scene.camera import place_camera
+from lightstudio.scene.cloud import Cloud
 from lightstudio.scene.flight import Routes, front_of
 from lightstudio.scene.flow import flow_waves
 from lightstudio.scene.pulses import place_pulse
 from lightstudio.scene.sources import Model
+from lightstudio.scene.subject import Subject
 from lightstudio.scene.vectors import add, length, scaled
 from lightstudio.score.description import Lamp, Layer, Style, Words
 from lightstudio.score.easing import glide
@@ -30,13 +32,13 @@ class Journey:
 
     body: Routes
     stars: Routes
-    partner: Model | None
+    partner: Subject | None
 
 
 @dataclass(frozen=True)
 class Drawing:
     style: Style
-    calls: tuple[tuple[str, abi.DrawArgs], ...]  # the canvas adds its pyramid
+    draws: tuple[abi.DrawArgs, ...]  # one for each exposure; the canvas adds their target
     gain: float  # from sums to linear light
     exposure: float
     bloom: float
@@ -45,27 +47,30 @@ class Drawing:
     vignette: float
 
 
+def blank_drawing() -> Drawing:
+    return Drawing("light", (abi.DrawArgs(),), 0, 0, 0, (0, 0, 0), 0, 0)
+
+
 def plan_drawing(layer: Layer, model: Model, size: Size, journey: Journey | None = None) -> Drawing:
     look, is_light = layer.look, layer.look.style == "light"
     camera = place_camera(layer.camera, model.subject, size)
     automatic = model.subject.gain * (WORDS_GAIN if isinstance(layer.source.origin, Words) else 1)
-    moments, calls = layer.exposures or (layer,), []
+    moments, draws = layer.exposures or (layer,), []
     for moment in moments:
         placed = place_camera(moment.camera, model.subject, size) if layer.exposures else camera
-        body = _draw_args(moment, model, placed, size)
-        body.share = 1 / len(moments)
-        if journey:
-            body.flight = _flight(moment, model, journey, size)
-        calls.append(("splat", body))
+        args = _draw_args(moment, model, placed, size)
+        args.share, args.body = (
+            1 / len(moments),
+            _swarm(model.body, journey.body if journey else None),
+        )
         if is_light and moment.look.stars:
-            stars = abi.DrawArgs.from_buffer_copy(body)
-            stars.cloud = model.stars.native
-            if journey:
-                stars.flight.routes, stars.flight.partners = _addresses(journey.stars)
-            calls.append(("discs", stars))
+            args.stars = _swarm(model.stars, journey.stars if journey else None)
+        if journey:
+            args.flight = _flight(moment, model, journey, size)
+        draws.append(args)
     return Drawing(
         look.style,
-        tuple(calls),
+        tuple(draws),
         _pixels_per_point(model, camera) / (abi.UNIT_POWER * abi.STAMP_SUM),
         exact.exp2(look.exposure) * (automatic if is_light else 1),
         look.bloom if is_light else 0,
@@ -83,7 +88,7 @@ def _pixels_per_point(model: Model, camera: abi.Camera) -> float:
 def _draw_args(layer: Layer, model: Model, camera: abi.Camera, size: Size) -> abi.DrawArgs:
     look, body, period = layer.look, model.body, layer.period
     eye, loop = body.viewpoint.eye, abi.Loop(period, period and 1 / period, not period)
-    args = abi.DrawArgs(body.native, camera, seed=layer.seed, time=layer.time, eye=eye, loop=loop)
+    args = abi.DrawArgs(camera=camera, seed=layer.seed, time=layer.time, eye=eye, loop=loop)
     args.drift, args.visible = DRIFT_UNIT * look.drift, look.visible
     if look.turbulence:
         args.turbulence = TURBULENCE_UNIT * look.turbulence
@@ -117,11 +122,15 @@ def _add_lamps(args: abi.DrawArgs, lamps: tuple[Lamp, ...]) -> None:
         args.lamps[index] = abi.Lamp(position, colour)
     # What the lamps add comes out of the even light: brightness holds, and a warm lamp gets a
     # cool shade.
-    args.ambient = tuple(1 / (1 + math.fsum(colour[c] for _, colour in lit)) for c in range(3))
+    args.ambient = tuple([1 / (1 + math.fsum([colour[c] for _, colour in lit])) for c in range(3)])
 
 
-def _addresses(routes: Routes) -> tuple[int, int | None]:
-    return routes.stops.address, routes.partners.address if routes.partners else None
+def _swarm(cloud: Cloud, routes: Routes | None) -> abi.Swarm:
+    if not routes:
+        return abi.Swarm(cloud.native)
+    return abi.Swarm(
+        cloud.native, routes.stops.address, routes.partners and routes.partners.address
+    )
 
 
 def _flight(layer: Layer, model: Model, journey: Journey, size: Size) -> abi.Flight:
@@ -130,8 +139,8 @@ def _flight(layer: Layer, model: Model, journey: Journey, size: Size) -> abi.Fli
     assert passage.flight
     flight, other, subjects = passage.flight, abi.Camera(), [model.subject]
     if passage.partner and journey.partner:
-        other = place_camera(passage.partner[1], journey.partner.subject, size)
-        subjects.append(journey.partner.subject)
+        other = place_camera(passage.partner[1], journey.partner, size)
+        subjects.append(journey.partner)
     shape = flight.spread, flight.ragged, flight.reach, flight.glow, -1 if passage.arriving else 1
     front = front_of(flight.front, size, *subjects)
-    return abi.Flight(*_addresses(journey.body), other, passage.away, front, *shape)
+    return abi.Flight(other, passage.away, front, *shape)

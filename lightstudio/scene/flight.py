@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -57,6 +58,7 @@ def plan_routes(cloud: Cloud, layer: Layer, flight: Flight, partners: Buffer | N
     return Routes(stops, partners)
 
 
+@lru_cache(maxsize=4)
 def front_of(towards: Direction, size: Size, *subjects: Subject) -> tuple[float, ...]:
     """Scales a direction so that delays run from 0 to 1 over what is in view."""
     right, down, away, outwards = towards

@@ -28,10 +28,15 @@ def length(a: Vector) -> float:
 
 def direction(*choices: Vector) -> Vector:
     """The unit vector of the first choice that has a length."""
-    return next(scaled(a, 1 / length(a)) for a in choices if length(a) > 1e-9)
+    for a in choices:
+        if (size := length(a)) > 1e-9:
+            return scaled(a, 1 / size)
+    raise ValueError("no choice has a length")
 
 
 def turned(a: Vector, b: Vector, degrees: float) -> tuple[Vector, Vector]:
     """Two perpendicular axes, turned in their plane from `a` towards `b`."""
+    if degrees == 0:
+        return a, b
     cos, sin = exact.cos_degrees(degrees), exact.sin_degrees(degrees)
     return add(scaled(a, cos), b, sin), add(scaled(b, cos), a, -sin)

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Generic, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from lightstudio import exact
 from lightstudio.score.description import Blend
 from lightstudio.score.easing import EASINGS, Easing, hold, linear, there_and_back
 from lightstudio.score.fields import EasingField, TimeField
@@ -79,12 +80,12 @@ class Track:
         if after in (0, len(self.times)):
             return self.values[max(after - 1, 0)]
         start, end = self.times[after - 1], self.times[after]
-        progress = self.easings[after](float((time - start) / (end - start)))
+        progress = self.easings[after](exact.share(time, start, end))
         return self._between(self.values[after - 1], self.values[after], progress)
 
     def _between(self, old: Any, new: Any, share: float) -> Any:
         if isinstance(old, tuple) and isinstance(new, tuple):
-            return tuple(a + (b - a) * share for a, b in zip(old, new, strict=True))
+            return tuple([a + (b - a) * share for a, b in zip(old, new, strict=True)])
         if not (isinstance(old, float) and isinstance(new, float)):
             return Blend(old, new, share)
         number = old + (new - old) * share

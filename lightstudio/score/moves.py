@@ -78,4 +78,4 @@ MOVES: dict[str, Callable[[Moment], Pose]] = {
 
 
 def pose_of(move: str, now: Moment, amount: float) -> Pose:
-    return Pose(*(amount * part for part in MOVES[move](now)))
+    return Pose._make([amount * part for part in MOVES[move](now)])

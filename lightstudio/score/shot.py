@@ -2,12 +2,13 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, TypeVar
 
+from lightstudio import exact
 from lightstudio.score.animated import Track
 from lightstudio.score.description import (
     MOST_PULSES,
@@ -17,6 +18,7 @@ from lightstudio.score.description import (
     Lamp,
     Layer,
     Look,
+    Passage,
     Pulse,
     Source,
     Style,
@@ -32,8 +34,21 @@ Tracks = Mapping[str, Track]
 COVER_SAMPLES = 32
 
 
+Made = TypeVar("Made")
+
+
 def values_at(tracks: Tracks, time: Fraction) -> dict[str, Any]:
     return {name: track.at(time) for name, track in tracks.items()}
+
+
+def _animate(make: Callable[..., Made], tracks: Tracks) -> Callable[[Fraction], Made]:
+    """`make` of the tracks' values at a time. What never changes is worked out once."""
+    moving = {name: track for name, track in tracks.items() if len(track.times) > 1}
+    still = {name: track.values[0] for name, track in tracks.items() if name not in moving}
+    if moving:
+        return lambda time: make(**still, **values_at(moving, time))
+    made = make(**still)
+    return lambda time: made
 
 
 @dataclass(frozen=True)
@@ -89,13 +104,19 @@ class Shot:
     def _time(self, film_time: Fraction) -> Fraction:
         time = film_time - self.span.start
         # A cut is rounded to a frame, which can fall just before the shot's start.
-        return time % self.span.length if self.span.closed else max(time, Fraction(0))
+        return (
+            time % self.span.length
+            if self.span.closed
+            else time
+            if time.numerator > 0
+            else Fraction(0)
+        )
 
     def _period(self) -> float:
         return float(self.span.length) if self.span.closed else 0
 
     def _pose(self, time: Fraction) -> Pose:
-        rig, progress = self.rig, float(time / self.span.length)
+        rig, progress = self.rig, exact.share(time, 0, self.span.length)
         if rig.ease:
             progress = rig.ease(min(progress, 1))
         now = Moment(progress, float(time), self._period())
@@ -106,23 +127,41 @@ class Shot:
         times = (self.span.length * step / COVER_SAMPLES for step in range(COVER_SAMPLES + 1))
         return tuple(dict.fromkeys(map(self._pose, times))) if self.rig.fit == "cover" else ()
 
-    def camera(self, film_time: Fraction) -> Camera:
-        rig, time = self.rig, self._time(film_time)
-        lens = values_at(rig.lens, time) | (rig.path.at(time) if rig.path else {})
-        del lens["amount"]
-        framing = Framing(rig.fit, poses=self._poses, **values_at(rig.framing, time))
-        return Camera(self._pose(time), framing, **lens)
+    @cached_property
+    def _look_at(self) -> Callable[[Fraction], Look]:
+        return _animate(partial(Look, self.style), self.look)
 
-    def layer(self, film_time: Fraction, seed: int) -> Layer:
+    @cached_property
+    def _lamps_at(self) -> list[Callable[[Fraction], Lamp]]:
+        return [_animate(Lamp, lamp) for lamp in self.lamps]
+
+    @cached_property
+    def _framing_at(self) -> Callable[[Fraction], Framing]:
+        return _animate(partial(Framing, self.rig.fit, poses=self._poses), self.rig.framing)
+
+    @cached_property
+    def _lens_at(self) -> Callable[[Fraction], dict[str, Any]]:
+        return _animate(
+            dict, {key: track for key, track in self.rig.lens.items() if key != "amount"}
+        )
+
+    def camera(self, film_time: Fraction) -> Camera:
+        time, path = self._time(film_time), self.rig.path
+        lens = self._lens_at(time) | path.at(time) if path else self._lens_at(time)
+        return Camera(self._pose(time), self._framing_at(time), **lens)
+
+    def layer(
+        self,
+        film_time: Fraction,
+        seed: int,
+        camera: Camera,
+        pulses: tuple[Pulse, ...],
+        passage: Passage | None,
+    ) -> Layer:
         time = self._time(film_time)
+        look, lamps = self._look_at(time), tuple([lamp_at(time) for lamp_at in self._lamps_at])
         return Layer(
-            self.source,
-            float(time),
-            self._period(),
-            seed,
-            Look(self.style, **values_at(self.look, time)),
-            tuple(Lamp(**values_at(lamp, time)) for lamp in self.lamps),
-            self.camera(film_time),
+            self.source, float(time), self._period(), seed, look, lamps, camera, pulses, passage
         )
 
     def pulses(self, film_time: Fraction, number: int, loop: int | None) -> tuple[Pulse, ...]:

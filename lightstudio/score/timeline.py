@@ -2,15 +2,15 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from lightstudio.errors import InputError
 from lightstudio.score.clock import Clock
-from lightstudio.score.description import Frame, Layer, Source
-from lightstudio.score.lines import KeyPath, Lines
+from lightstudio.score.description import Camera, Frame, Layer, Source
 from lightstudio.score.music import Music
 from lightstudio.score.shot import Shot, Tracks
 from lightstudio.score.shutter import exposed
@@ -21,14 +21,21 @@ from lightstudio.score.units import Size, format_time, parse_time
 TITLE_INDEX_STEP = 1024  # frames
 
 
-@dataclass(frozen=True)
-class _Role:
+class _Role(NamedTuple):
     """A shot that is active in a frame."""
 
     shot: Shot
     transition: Transition | None = None
     arriving: bool = False
     lap: int = 0  # frames to add: a loop's last shot leaves during the first one's frames
+
+
+class _Posed(NamedTuple):
+    """A role at a moment."""
+
+    role: _Role
+    time: Fraction
+    camera: Camera
 
 
 @dataclass(frozen=True)
@@ -64,9 +71,16 @@ class Timeline:
         return self.sources_in(range(self.frame_count))
 
     def sources_in(self, numbers: range) -> list[Source]:
+        arrivals = self.arrivals_in(numbers).values()
+        return list(dict.fromkeys(source for sources in arrivals for source in sources))
+
+    def arrivals_in(self, numbers: range) -> dict[int, list[Source]]:
+        """The frames where a shot first shows, each with its sources. The arriving one is last."""
         starts = (max(shot.span.frames.start, numbers.start) for shot in self.shots)
-        roles = (role for start in starts if start in numbers for role in self._roles(start))
-        return list(dict.fromkeys(role.shot.source for role in roles))
+        shown = {start: self._roles(start) for start in starts if start in numbers}
+        return {
+            start: [role.shot.source for role in roles] for start, roles in shown.items() if roles
+        }
 
     def frame_at(self, time: str | float | Fraction) -> int:
         """The nearest frame. The film's very end gives `frame_count`, one past the last."""
@@ -85,9 +99,6 @@ class Timeline:
     def frame_showing(self, time: str | float | Fraction) -> int:
         return min(self.frame_at(time), self.frame_count - 1)
 
-    def line_of(self, key: KeyPath) -> int | None:
-        return Lines(self.text).of(key)
-
     def require_frame(self, number: int) -> None:
         if not 0 <= number < self.frame_count:
             raise InputError(
@@ -96,11 +107,15 @@ class Timeline:
 
     def describe(self, number: int) -> Frame:
         self.require_frame(number)
-        time, roles = number / self.fps, self._roles(number)
-        shutter = Fraction(self.tracks["shutter"].at(time)) / 360
+        time, roles = self._time_of(number), self._roles(number)
+        shutter = self.tracks["shutter"].at(time)
+        times = [self._time_of(number + role.lap) if role.lap else time for role in roles]
+        posed = [
+            _Posed(role, now, role.shot.camera(now)) for role, now in zip(roles, times, strict=True)
+        ]
         layers = (
-            self._layer(role, partner, number, shutter)
-            for role, partner in zip(roles, reversed(roles), strict=True)
+            self._layer(own, partner, number, shutter)
+            for own, partner in zip(posed, reversed(posed), strict=True)
         )
         nearby = self._titles_by_step.get(number // TITLE_INDEX_STEP, ())
         titles = (timed.title(number, self.fps) for timed in nearby if number in timed.frames)
@@ -134,26 +149,32 @@ class Timeline:
             arriving,
         ]
 
-    def _layer(self, role: _Role, partner: _Role, number: int, shutter: Fraction) -> Layer:
-        shot, transition = role.shot, role.transition
+    def _time_of(self, frame: Fraction | int) -> Fraction:
+        return Fraction(frame * self.fps.denominator, self.fps.numerator)
 
-        def time_of(role: _Role, moment: Fraction | int) -> Fraction:
-            return (moment + role.lap) / self.fps
+    def _layer(self, own: _Posed, partner: _Posed, number: int, shutter: float) -> Layer:
+        role, shot, transition = own.role, own.role.shot, own.role.transition
+        pulses = shot.pulses(own.time, number, self.frame_count if self.loop else None)
 
-        now = time_of(role, number)
-        pulses = shot.pulses(now, number, self.frame_count if self.loop else None)
+        def posed_at(posed: _Posed, moment: Fraction | int) -> _Posed:
+            if moment == number:
+                return posed
+            time = self._time_of(moment + posed.role.lap)
+            return _Posed(posed.role, time, posed.role.shot.camera(time))
 
-        def layer_at(moment: Fraction) -> Layer:
-            layer = shot.layer(time_of(role, moment), self.seed)
-            passage = transition.passage(moment, role.arriving) if transition else None
-            if passage and transition and transition.paired:
-                camera = partner.shot.camera(time_of(partner, moment))
-                passage = replace(passage, partner=(partner.shot.source, camera))
-            return replace(layer, pulses=pulses, passage=passage) if pulses or passage else layer
+        def layer_at(moment: Fraction | int) -> Layer:
+            _, time, camera = posed_at(own, moment)
+            goal = None
+            if transition and transition.paired:
+                goal = partner.role.shot.source, posed_at(partner, moment).camera
+            passage = transition.passage(moment, role.arriving, goal) if transition else None
+            return shot.layer(time, self.seed, camera, pulses, passage)
 
-        opens = number - shutter
+        if not shutter:
+            return layer_at(number)
+        opens = number - Fraction(shutter) / 360
         if not shot.span.closed:
             opens = max(opens, Fraction(shot.span.frames.start - role.lap))
-        if (cut := shot.last_cut(now)) is not None:
+        if (cut := shot.last_cut(own.time)) is not None:
             opens = max(opens, cut * self.fps - role.lap)
         return exposed(layer_at, opens, Fraction(number))

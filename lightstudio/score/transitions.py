@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import NamedTuple
 
 from lightstudio import exact
-from lightstudio.score.description import Direction, Flight, Passage
+from lightstudio.score.description import Camera, Direction, Flight, Passage, Source
 from lightstudio.score.easing import Easing, glide
 from lightstudio.score.units import parse_number
 
@@ -28,9 +29,9 @@ def direction_at(degrees: object) -> Direction:
     return exact.cos_degrees(angle), -exact.sin_degrees(angle), 0, 0
 
 
-def _run_up(frames: Fraction) -> float:
+def _run_up(frames: float) -> float:
     """Takes a few frames to reach full speed, so that even a short transition has no jolt."""
-    x = max(float(frames), 0)
+    x = max(frames, 0)
     return x * x * x / (x * x + RUN_UP * RUN_UP)
 
 
@@ -91,21 +92,31 @@ class Transition:
     def paired(self) -> bool:
         return TRANSITIONS[self.name].paired
 
-    def passage(self, frame: Fraction, arriving: bool) -> Passage:
+    def passage(
+        self, frame: Fraction | int, arriving: bool, partner: tuple[Source, Camera] | None = None
+    ) -> Passage:
         kind = TRANSITIONS[self.name]
         part = kind.arriving if arriving else kind.leaving
         start, end = (0, 1) if self.alone else part.window
-        gone, left = _run_up(frame - self.frames.start), _run_up(self.frames.stop - frame)
+        gone, left = (
+            _run_up(exact.between(self.frames.start, frame)),
+            _run_up(exact.between(frame, self.frames.stop)),
+        )
         elapsed = gone / (gone + left)
         progress = min(max((self.ease(elapsed) - start) / (end - start), 0), 1)
         away = 1 - progress if arriving else progress
         if part.front:
             # The last points go out together, and leave no step at the end.
-            return Passage(away, glide(8 * (1 - away)), arriving, self._flight(part, arriving))
+            return Passage(away, glide(8 * (1 - away)), arriving, self._flights[arriving], partner)
         # The eye sees the least trace of light in the dark, so a fade's ends are very flat.
         t = 1 - away
         shown = t * t * t * t * (35 + t * (t * (70 - 20 * t) - 84))
         return Passage(away, shown * shown if self.alone else shown, arriving, None)
+
+    @cached_property
+    def _flights(self) -> tuple[Flight, Flight]:
+        kind = TRANSITIONS[self.name]
+        return self._flight(kind.leaving, False), self._flight(kind.arriving, True)
 
     def _flight(self, part: Part, arriving: bool) -> Flight:
         backwards = -1 if arriving else 1

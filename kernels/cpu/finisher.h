@@ -1,0 +1,84 @@
+// Finishing a run of pixels in short loops. In one long loop, the CPU would wait on each
+// pixel's chain of divisions and roots, and not see far enough ahead to start on the next.
+#pragma once
+#include "../shared/pixel.h"
+#include "lanes.h"
+
+namespace ls {
+
+constexpr int RUN = 256; // pixels
+
+struct RgbaRun {
+  float red[RUN], green[RUN], blue[RUN], alpha[RUN];
+
+  template <bool HasAlpha> LS_SHARED void put(int i, Rgba pixel) {
+    red[i] = pixel.colour.x;
+    green[i] = pixel.colour.y;
+    blue[i] = pixel.colour.z;
+    if (HasAlpha) alpha[i] = pixel.alpha;
+  }
+
+  template <bool HasAlpha> LS_SHARED Rgba get(int i) const {
+    return {{red[i], green[i], blue[i]}, HasAlpha ? alpha[i] : 0.0f};
+  }
+};
+
+template <int Style, bool Plain> struct ReadRun {
+  int layer, left, y;
+
+  LS_SHARED void operator()(int pair, const ls_finish_args* args, RgbaRun* run) const {
+    PixelPair pixels = layer_pair<Style, Plain>(args->layers.pyramid, args->layers.layer[layer],
+                                                left / 2 + pair, y);
+    run->put<Style == LS_STYLE_PHOTO>(2 * pair, pixels.left);
+    run->put<Style == LS_STYLE_PHOTO>(2 * pair + 1, pixels.right);
+  }
+};
+
+template <int First, int Second> struct CompositeRun {
+  Vec3 background;
+
+  LS_SHARED void operator()(int i, const RgbaRun* layers, RgbaRun* shown) const {
+    Rgba first = layers[0].get<First == LS_STYLE_PHOTO>(i);
+    Rgba second = Second == NO_LAYER ? Rgba{} : layers[1].get<Second == LS_STYLE_PHOTO>(i);
+    shown->put<true>(i, composite<First, Second>(first, second, background));
+  }
+};
+
+template <bool Transparent> struct RootRun {
+  LS_SHARED void operator()(int i, const RgbaRun* shown, RgbaRun* roots) const {
+    roots->put<Transparent>(i, roots_of(shown->get<Transparent>(i)));
+  }
+};
+
+template <bool Transparent> struct EncodeRun {
+  int left, y;
+
+  LS_SHARED void operator()(int i, const RgbaRun* shown, uint32_t* pixels) const {
+    pixels[i] = encode_pixel(shown[0].get<Transparent>(i), shown[1].get<Transparent>(i),
+                             Transparent, left + i, y);
+  }
+};
+
+// `shown` is two runs: the pixels, and room for their roots.
+template <bool Transparent>
+void encode_run(Lanes lanes, RgbaRun* shown, int left, int y, int count, uint32_t* pixels) {
+  lanes.loop_apart(RootRun<Transparent>{}, count, shown, shown + 1);
+  lanes.loop_apart(EncodeRun<Transparent>{left, y}, count, shown, pixels);
+}
+
+template <int First, int Second, bool Plain>
+void finish_row(Lanes lanes, const ls_finish_args& args, int y) {
+  int width = 2 * args.layers.pyramid.level[1].width;
+  alignas(64) RgbaRun layers[2], shown[2];
+  for (int left = 0; left < width; left += RUN) {
+    int count = at_most(width - left, RUN);
+    lanes.loop_apart(ReadRun<First, Plain>{0, left, y}, count / 2, &args, layers);
+    if constexpr (Second != NO_LAYER)
+      lanes.loop_apart(ReadRun<Second, Plain>{1, left, y}, count / 2, &args, layers + 1);
+    lanes.loop_apart(CompositeRun<First, Second>{vec3(args.background)}, count, layers, shown);
+    (args.transparent ? encode_run<true> : encode_run<false>)(lanes, shown, left, y, count,
+                                                              args.pixels + y * width + left);
+  }
+}
+
+} // namespace ls
