@@ -1,0 +1,132 @@
+"""`render` to mp4 beside ffmpeg alone, and the trade-offs behind the encoder's defaults."""
+
+import re
+import subprocess
+import time
+
+from benchmarks import tables
+from benchmarks.commands import on, run
+from benchmarks.workload import FOLDER, SCORES, bike, cup, write_score
+from lightstudio.media.ffmpeg import find_ffmpeg
+from lightstudio.native.abi import Packing
+from lightstudio.native.device import Device
+from lightstudio.output.encoding import Encoding
+from lightstudio.output.formats import sink_for
+from lightstudio.output.pipeline import render_into
+from lightstudio.render.film import Renderer
+from lightstudio.score.load import Overrides, load_timeline
+from lightstudio.score.timeline import Timeline
+
+RAW, OUT = FOLDER / "frames.yuv", FOLDER / "film.mp4"
+FILMS = {"sample": 90, "showcase": 150, "hero": 0, "music": 240}  # each excerpt's first frame
+EXCERPT = 120
+CRFS = {
+    "ultrafast": (23,),
+    "superfast": (18, 21),
+    "veryfast": (16, 18, 21),
+    "faster": (18,),
+    "medium": (18,),
+}
+SETTINGS = [(preset, crf) for preset, crfs in CRFS.items() for crf in crfs]
+
+
+def _ffmpeg(*arguments: object) -> tuple[float, str]:
+    """Its seconds, and what it said."""
+    start = time.perf_counter()
+    command = [find_ffmpeg(), "-nostdin", "-y", *map(str, arguments)]
+    said = subprocess.run(command, check=True, capture_output=True, text=True).stderr
+    return time.perf_counter() - start, said
+
+
+def _store(device: Device, timeline: Timeline, numbers: range) -> None:
+    with RAW.open("wb") as file:
+        for packed in Renderer(device).stream(timeline, numbers, [Packing.YUV420]):
+            file.write(packed[Packing.YUV420].data)
+
+
+def _encoding(timeline: Timeline, draft: bool = False) -> Encoding:
+    count = timeline.frame_count
+    return Encoding(timeline.size, timeline.fps, range(count), count, draft=draft)
+
+
+def _ffmpeg_alone(timeline: Timeline, draft: bool) -> float:
+    """With the very arguments that `render` gives it, but reading the frames from a file."""
+    source, output = sink_for(OUT, _encoding(timeline, draft)).picture_arguments()
+    return _ffmpeg(*(RAW if word == "pipe:0" else word for word in source), *output, OUT)[0]
+
+
+def _in_process(device: Device, timeline: Timeline, draft: bool) -> float:
+    start, sink = time.perf_counter(), sink_for(OUT, _encoding(timeline, draft))
+    render_into(timeline, Renderer(device), range(timeline.frame_count), [sink])
+    return time.perf_counter() - start
+
+
+def rendering(device: Device) -> None:
+    score = write_score(f"{bike(seconds=30)}{cup()}duration = 30\ntransition = 'morph'")
+    tables.header(
+        "Frames a second, for a minute's film",
+        "ffmpeg alone",
+        "`render`",
+        "of ffmpeg's",
+        "with start-up",
+        "of ffmpeg's",
+    )
+    for draft in False, True:
+        timeline = load_timeline(score, Overrides(draft=draft))
+        count = timeline.frame_count
+        _store(device, timeline, range(count))
+        alone, ours = _ffmpeg_alone(timeline, draft), _in_process(device, timeline, draft)
+        whole = run("render", score, "-o", OUT, *on(device), *["--draft"] * draft)
+        RAW.unlink()
+        name = "`--draft`" if draft else "Default"
+        tables.row(
+            name,
+            count / alone,
+            count / ours,
+            f"{alone / ours:.2f}",
+            count / whole,
+            f"{alone / whole:.2f}",
+        )
+
+
+def _try(timeline: Timeline, preset: str, crf: int) -> tuple[float, int, float]:
+    """Seconds, bytes and SSIM."""
+    width, height = timeline.size
+    source = (
+        "-f",
+        "rawvideo",
+        "-pix_fmt",
+        "yuv420p",
+        "-s",
+        f"{width}x{height}",
+        "-r",
+        timeline.fps,
+        "-i",
+        RAW,
+    )
+    pinned = "-threads", 16, "-x264-params", "cpu-independent=1"
+    seconds, _ = _ffmpeg(*source, "-c:v", "libx264", "-preset", preset, "-crf", crf, *pinned, OUT)
+    _, said = _ffmpeg("-i", OUT, *source, "-lavfi", "ssim", "-f", "null", "-")
+    return seconds, OUT.stat().st_size, float(re.findall(r"All:([\d.]+)", said)[-1])
+
+
+def encoder(device: Device) -> None:
+    results = {setting: [] for setting in SETTINGS}
+    for name, first in FILMS.items():
+        timeline = load_timeline(SCORES / f"{name}.toml")
+        _store(device, timeline, range(first, first + EXCERPT))
+        for setting, found in results.items():
+            found.append(_try(timeline, *setting))
+    RAW.unlink()
+    frames = EXCERPT * len(FILMS)
+    tables.header("x264 preset", "crf", "frames a second", "Mbit/s", "mean SSIM", "least SSIM")
+    for setting, found in results.items():
+        seconds, sizes, scores = zip(*found, strict=True)
+        rate = 8e-6 * sum(sizes) * float(timeline.fps) / frames
+        tables.row(
+            *setting,
+            frames / sum(seconds),
+            rate,
+            f"{sum(scores) / len(scores):.4f}",
+            f"{min(scores):.4f}",
+        )

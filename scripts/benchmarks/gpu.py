@@ -1,0 +1,139 @@
+"""Whole frames on a GPU: by stage, beside their peers and floors, and through the API."""
+
+import gc
+import time
+from collections import deque
+
+import numpy as np
+
+import lightstudio
+from benchmarks import peers, tables
+from benchmarks.clock import STAGES, Replay, device_time
+from benchmarks.workload import (
+    CASES,
+    MEAN_RADII,
+    MORPH,
+    bike,
+    cup,
+    frame_of,
+    score_of,
+    spots_of,
+    timeline_of,
+    write_score,
+)
+from lightstudio.native import abi
+from lightstudio.native.cuda import CudaDevice
+from lightstudio.render.canvas import packed_shape
+from lightstudio.render.film import Renderer
+from lightstudio.score.description import Frame
+
+SIZES = "1080p", "4k"
+
+
+def _bandwidth(device: CudaDevice) -> float:
+    """Bytes read and written per millisecond, by a copy far larger than the cache."""
+    size = 1 << 29
+    source, target = (device.zeros(size, np.uint8).array.data for _ in range(2))
+    return (
+        2
+        * size
+        / device_time(
+            device, lambda: target.copy_from_device_async(source, size, device.stream), 20
+        )
+    )
+
+
+def _least_bytes(frame: Frame) -> int:
+    """Every point's planes read once, each layer's light written and read once, and the YUV."""
+    pixels = frame.size[0] * frame.size[1]
+    planes = abi.PLANES + (abi.ROUTE_PLANES + 3) * (len(frame.layers) - 1)
+    layers = sum(4 * planes * layer.source.drawn() + 2 * 12 * pixels for layer in frame.layers)
+    return layers + pixels * 3 // 2
+
+
+def _copy_out(device: CudaDevice, packing: abi.Packing, frame: Frame) -> float:
+    import cupyx
+
+    shape = packed_shape(packing, frame.size)
+    source, host = device.zeros(shape, np.uint8).array, cupyx.empty_pinned(shape, np.uint8)
+    return device_time(
+        device, lambda: source.data.copy_to_host_async(host.ctypes.data, host.nbytes, device.stream)
+    )
+
+
+def frames(device: CudaDevice) -> None:
+    renderer, bandwidth, wholes = Renderer(device), _bandwidth(device), {}
+    tables.header("ms per frame", *STAGES, "whole", "floor")
+    for size in SIZES:
+        for case in CASES:
+            replay = Replay(renderer, frame := frame_of(case, size))
+            wholes[size, case] = whole = replay.whole()
+            tables.row(f"{size} {case}", *replay.stages(), whole, _least_bytes(frame) / bandwidth)
+    print(f"\nThe floors are at {bandwidth / 1e9:.1f} TB/s.")
+
+    tables.header(
+        "ms at 1080p", "mean radius", "lightstudio", "plain", "gsplat", "gsplat over ours"
+    )
+    for case in MEAN_RADII:
+        frame, ours = frame_of(case), wholes["1080p", case]
+        spots, theirs = spots_of(frame), ("not installed", "")
+        if peers.has_gsplat():
+            theirs = (
+                (gsplat := peers.gsplat_forward(device, spots, frame.size)),
+                tables.times(gsplat / ours),
+            )
+        plain = peers.plain_on_gpu(device, spots, frame.size)
+        tables.row(case, f"{spots[:, 2].mean():.1f} px", ours, plain, *theirs)
+
+    tables.header("ms to copy a frame out", "YUV", "RGB")
+    for size in SIZES:
+        packings = abi.Packing.YUV420, abi.Packing.RGB
+        tables.row(
+            size, *(_copy_out(device, packing, frame_of("sharp", size)) for packing in packings)
+        )
+
+
+def _per_second(frames) -> float:
+    start = time.perf_counter()
+    return sum(1 for _ in frames) / (time.perf_counter() - start)
+
+
+def api(device: CudaDevice) -> None:
+    seconds, first, name = 130, 150, device.name.split()[0]
+    scores = {case: score_of(case, seconds) for case in MEAN_RADII}
+    morph = f"transition = {{ type = 'morph', duration = {seconds} }}"
+    scores["morph"] = f"{bike()}{cup()}duration = {seconds}\n{morph}"
+    tables.header("1080p RGB frames a second", "`film.frames()`", "`film.frame(n)`")
+    for case, text in scores.items():
+        film = lightstudio.load(write_score(text), device=name)
+        deque(film.frames(first, first + 20), maxlen=0)
+        streamed = _per_second(film.frames(first))
+        tables.row(
+            case, round(streamed), round(_per_second(map(film.frame, range(first, first + 1000))))
+        )
+
+
+def memory(device: CudaDevice) -> None:
+    """By the driver's count, so with all that CuPy's pool and the library hold."""
+    import cupy
+
+    def used() -> int:
+        free, total = cupy.cuda.runtime.memGetInfo()
+        return total - free
+
+    morphs = "".join(f"{cup(600_000 - n)}duration = 2\ntransition = 'morph'\n" for n in range(20))
+    scores = {
+        "1080p morph": (MORPH, "1080p"),
+        "4k morph": (MORPH, "4k"),
+        "4k, 20 morphs in a row": (bike() + morphs, "4k"),
+        "4k morph, shutter 180": (f"film.shutter = 180\n{MORPH}", "4k"),
+    }
+    tables.header("MB of device memory beyond the context", "peak")
+    for case, (text, size) in scores.items():
+        gc.collect()
+        cupy.get_default_memory_pool().free_all_blocks()
+        before, timeline = used(), timeline_of(text, size)
+        renderer = Renderer(CudaDevice(device.ordinal))
+        stream = renderer.stream(timeline, range(timeline.frame_count), [abi.Packing.RGB])
+        tables.row(case, round((max(used() for _ in stream) - before) / 1e6))
+        del renderer, stream
