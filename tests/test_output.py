@@ -186,7 +186,7 @@ def test_a_bad_picture_late_in_the_film_stops_it_long_before_its_shot(cli, monke
     status, printed = cli("render", "film.toml", "-o", "%d.png")
     assert (status, files_here(), Path("0.png").read_bytes()) == (2, before, EARLIER)
     assert "broken.png" in printed
-    assert len(started) <= 2
+    assert len(started) <= 3
 
 
 def test_stills_left_from_a_longer_film_are_pointed_out(cli):

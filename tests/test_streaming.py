@@ -9,7 +9,9 @@ import pytest
 from helpers import small_score
 
 import lightstudio
+from lightstudio.native.abi import Packing
 from lightstudio.render import stock
+from lightstudio.render.canvas import Canvas
 
 
 def film_of(device, shots=4, **options):
@@ -46,7 +48,9 @@ def test_frames_are_those_that_frame_gives(device, transparent):
     assert list(film.frames(40)) == list(film.frames(7, 7)) == []
 
 
-@pytest.mark.parametrize(("start", "stop", "named"), [(-1, 5, -1), (0, 41, 40), (50, 60, 50)])
+@pytest.mark.parametrize(
+    ("start", "stop", "named"), [(-1, 5, -1), (0, 41, 41), (50, None, 50), (0, -1, -1)]
+)
 def test_a_range_outside_the_film_is_refused_at_once(cpu, start, stop, named):
     with pytest.raises(lightstudio.InputError, match=f"no frame {named}: use 0 to 39"):
         film_of(cpu).frames(start, stop)
@@ -58,6 +62,16 @@ def test_streams_can_be_mixed_and_dropped(device):
     for number, pair in enumerate(zip(film.frames(), film.frames(15), strict=False)):
         assert np.array_equal(next(film.frames(39 - number)), expected[39 - number])
         assert np.array_equal(pair, [expected[number], expected[number + 15]])
+
+
+def test_frames_that_nobody_waits_for_do_not_pile_up(cuda):
+    canvas = Canvas(cuda, (64, 36))
+    canvas.draw()
+    canvas.finish((0, 0, 0))
+    for _ in range(50):
+        canvas.read(Packing.RGB)
+        cuda.wait()
+    assert len(cuda._copying) <= 7
 
 
 def test_each_later_shot_is_loaded_once_on_another_thread(device, loads):

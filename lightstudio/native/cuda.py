@@ -2,7 +2,8 @@
 
 import ctypes
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import partial
 from math import prod
 from typing import Any
 
@@ -16,6 +17,7 @@ from lightstudio.native.library import REINSTALL, find_built, load_library
 
 LIBRARY = "liblightstudio_cuda.so"
 _NO_DEVICE = 100
+_USUAL_COPIES = 6  # under way at once; any more were dropped
 
 
 class NoGpuError(DeviceError):
@@ -57,11 +59,13 @@ class CudaDevice(Device):
                 f"CuPy cannot be imported ({error}): run `pip install cupy-cuda13x`"
             ) from None
         self._cupy, self.ordinal = cupy, ordinal
+        self._copying: dict[Any, tuple[Buffer, NDArray[Any]]] = {}
         library = load_library(LIBRARY)
         try:
             with cupy.cuda.Device(ordinal):
                 self.stream = cupy.cuda.Stream(non_blocking=True)
                 self._copies = cupy.cuda.Stream(non_blocking=True)
+                self._filled = cupy.cuda.Event(disable_timing=True)
                 card = cupy.cuda.runtime.getDeviceProperties(ordinal)["name"].decode()
             super().__init__(library, abi.Options(stream=self.stream.ptr, ordinal=ordinal))
         except (DeviceError, RuntimeError) as error:
@@ -81,7 +85,10 @@ class CudaDevice(Device):
                 f"{self.name} is out of memory: use a smaller --size, or --device cpu"
             ) from None
         except RuntimeError as error:
-            raise DeviceError(f"{self.name} failed ({error}): try --device cpu") from None
+            raise self._failure(error) from None
+
+    def _failure(self, error: RuntimeError) -> DeviceError:
+        return DeviceError(f"{self.name} failed ({error}): try --device cpu")
 
     def empty(self, shape: Shape, dtype: DTypeLike) -> Buffer:
         with self._current():
@@ -136,35 +143,27 @@ class CudaDevice(Device):
         source, cuda = buffer.array, self._cupy.cuda
         with self._current():
             host = self._pinned(source.shape, source.dtype)
-            filled, copied = cuda.Event(disable_timing=True), cuda.Event(disable_timing=True)
-            filled.record(self.stream)
-            self._copies.wait_event(filled)
+            copied = cuda.Event(disable_timing=True)
+            self._filled.record(self.stream)
+            self._copies.wait_event(self._filled)
             source.data.copy_to_host_async(host.ctypes.data, host.nbytes, self._copies)
             copied.record(self._copies)
-        return _Copy(self, buffer, host, copied)
+        # Neither end may be used again before the copy is done, even if nobody waits for it.
+        self._copying[copied] = buffer, host
+        if len(self._copying) > _USUAL_COPIES:
+            for event in [event for event in list(self._copying) if event.done]:
+                self._copying.pop(event, None)
+        return partial(self._arrival, copied, host)
 
-    def await_event(self, event: Any) -> None:
-        with self._current():
-            event.synchronize()
+    def _arrival(self, copied: Any, host: NDArray[Any]) -> NDArray[Any]:
+        try:
+            copied.synchronize()
+        except RuntimeError as error:
+            raise self._failure(error) from None
+        self._copying.pop(copied, None)
+        return host
 
     def wait(self) -> None:
         with self._current():
             self.stream.synchronize()
             self._copies.synchronize()
-
-
-class _Copy:
-    """Keeps both ends of a copy from being used again until it is done, even if it is dropped."""
-
-    def __init__(self, device: CudaDevice, source: Buffer, host: NDArray[Any], done: Any) -> None:
-        self._device, self._source, self._host, self._done = device, source, host, done
-
-    def __call__(self) -> NDArray[Any]:
-        if self._done is not None:
-            self._device.await_event(self._done)
-            self._done = None
-        return self._host
-
-    def __del__(self) -> None:
-        with suppress(DeviceError):
-            self()

@@ -22,7 +22,7 @@ def _proofread(sources: list[Source], stack: ExitStack) -> deque[Future[None]]:
         read_source(source)
 
     reader = ThreadPoolExecutor(1)
-    stack.callback(reader.shutdown, cancel_futures=True)
+    stack.callback(reader.shutdown, wait=False, cancel_futures=True)
     return deque(reader.submit(read, source) for source in sources)
 
 
@@ -52,9 +52,10 @@ def render_into(
         for sink, pool in zip(sinks, pools, strict=True):
             stack.callback(pool.shutdown, cancel_futures=True)
             stack.callback(sink.abandon)
-        proofs = _proofread(timeline.sources_in(numbers)[1:], stack)
         frames = stack.enter_context(closing(renderer.stream(timeline, numbers, packings)))
         for number, packed in zip(numbers, frames, strict=True):
+            if number == numbers.start:
+                proofs = _proofread(timeline.sources_in(numbers)[1:], stack)
             while proofs and proofs[0].done():
                 proofs.popleft().result()
             in_flight.append(

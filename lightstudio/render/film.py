@@ -140,8 +140,9 @@ class Film:
     def frames(self, start: int = 0, stop: int | None = None) -> Iterator[NDArray[np.uint8]]:
         """What `frame` gives for each number from `start` to before `stop`, but sooner."""
         numbers = range(start, len(self) if stop is None else stop)
-        for number in (*numbers[:1], *numbers[-1:]):
-            self._timeline.require_frame(number)
+        for edge in numbers.start, numbers.stop:
+            if edge != len(self):
+                self._timeline.require_frame(edge)
         packing = picture_packing(self._renderer.transparent)
         return (
             packed[packing] for packed in self._renderer.stream(self._timeline, numbers, [packing])

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import threading
 from dataclasses import dataclass
 from typing import Self
 
@@ -17,6 +18,9 @@ from lightstudio.scene.subject import Subject
 from lightstudio.scene.tracer import trace_picture
 from lightstudio.scene.words import lay_out_words, picture_of
 from lightstudio.score.description import Source, Words, is_traced_file
+
+# Decoding takes several times a picture's own memory, which threads must not multiply.
+_ONE_PICTURE_AT_A_TIME = threading.Lock()
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +44,8 @@ def read_source(source: Source) -> Picture | Points:
     if isinstance(path, Words):
         return picture_of(path)
     if not is_traced_file(path):
-        return read_picture(path, source.depth, source.mask, source.reading)
+        with _ONE_PICTURE_AT_A_TIME:
+            return read_picture(path, source.depth, source.mask, source.reading)
     points, held = ply.read(path, source.points or source.cap)
     if source.points is None and held > source.cap:
         log.warning(

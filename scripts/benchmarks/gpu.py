@@ -99,7 +99,7 @@ def _per_second(frames) -> float:
 
 
 def api(device: CudaDevice) -> None:
-    seconds, first, name = 130, 150, device.name.split()[0]
+    seconds, first, name = 70, 120, device.name.split()[0]
     scores = {case: score_of(case, seconds) for case in MEAN_RADII}
     morph = f"transition = {{ type = 'morph', duration = {seconds} }}"
     scores["morph"] = f"{bike()}{cup()}duration = {seconds}\n{morph}"
@@ -109,7 +109,7 @@ def api(device: CudaDevice) -> None:
         deque(film.frames(first, first + 20), maxlen=0)
         streamed = _per_second(film.frames(first))
         tables.row(
-            case, round(streamed), round(_per_second(map(film.frame, range(first, first + 1000))))
+            case, round(streamed), round(_per_second(map(film.frame, range(first, len(film)))))
         )
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import lightstudio
 from benchmarks import tables
 from benchmarks.clock import Replay
-from benchmarks.workload import FRAME, bike, cup, timeline_of, write_score
+from benchmarks.workload import FRAME, SAMPLES, bike, cup, timeline_of, write_score
 from lightstudio.native.device import Device
 from lightstudio.render.film import Renderer
 from lightstudio.scene.cache.settings import uncached
@@ -16,8 +16,10 @@ from lightstudio.scene.cache.settings import uncached
 
 def _play(score: Path, device: str) -> tuple[float, int]:
     """Milliseconds to load a film and make every frame, and the process's peak memory in MB."""
-    start = time.perf_counter()
     with uncached():
+        # Starting up would hide how the rest grows.
+        lightstudio.load(SAMPLES / "coffee.png", device=device, size="64x36", draft=True).frame(0)
+        start = time.perf_counter()
         for _ in lightstudio.load(score, device=device).frames():
             pass
     elapsed = 1000 * (time.perf_counter() - start)
@@ -43,7 +45,7 @@ def growth(device: Device) -> None:
 
     steps = {
         "Points, from 100,000": (frame(100_000, "1080p"), frame(1_000_000, "1080p")),
-        "Pixels, from 1214 by 683": (frame(600_000, "1214x683"), frame(600_000, "4k")),
+        "Pixels, from 1216 by 682": (frame(600_000, "1216x682"), frame(600_000, "4k")),
         "Frames, from 600": (film(bike(50_000, 20)), film(bike(50_000, 200))),
         "Shots, from 10": (film(shots(10)), film(shots(100))),
     }
