@@ -3,15 +3,17 @@ import os
 import pty
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from helpers import COMMAND, noise_picture, pixels_of, save_picture, small_score
 
 import lightstudio
-from lightstudio.native import abi, cuda
+from lightstudio.native import abi, cuda, driver
 from lightstudio.native.library import load_library
 from lightstudio.output.difference import read_frames
 
@@ -111,6 +113,28 @@ def test_auto_says_why_a_gpu_that_is_there_is_not_used(cli, monkeypatch, built, 
     assert status == 0
     assert words in printed
     assert "using cpu" in printed
+
+
+@pytest.mark.parametrize(
+    ("name", "cupy", "woken"),
+    [
+        ("auto", True, [0]),
+        ("cuda:1", True, [1]),
+        ("cuda:2", True, []),
+        ("cpu", True, []),
+        ("auto", None, []),
+    ],
+)
+def test_only_a_gpu_that_may_be_used_is_woken_early(monkeypatch, name, cupy, woken):
+    library, before = Mock(**{"cuDeviceGet.return_value": 0}), set(threading.enumerate())
+    monkeypatch.setattr(driver, "count_gpus", lambda: 2)
+    monkeypatch.setattr(driver, "find_spec", lambda _: cupy)
+    monkeypatch.setattr(ctypes, "CDLL", lambda _: library)
+    driver.wake_gpu(name)
+    for thread in set(threading.enumerate()) - before:
+        thread.join()
+    assert [call.args[1] for call in library.cuDeviceGet.call_args_list] == woken
+    assert library.cuDevicePrimaryCtxRetain.call_count == len(woken)
 
 
 def test_auto_takes_the_gpu(cli, cuda):

@@ -37,8 +37,9 @@ def doctor() -> int:
     from importlib.metadata import version
 
     from lightstudio.media.ffmpeg import find_ffmpeg
-    from lightstudio.native.cuda import CudaDevice, NoGpuError, count_gpus
+    from lightstudio.native.cuda import CudaDevice
     from lightstudio.native.device import CpuDevice
+    from lightstudio.native.driver import NoGpuError, count_gpus
     from lightstudio.output.formats import FORMATS
     from lightstudio.output.selftest import render_test_film, try_format
     from lightstudio.render.film import RENDER_REVISION

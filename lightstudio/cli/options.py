@@ -31,8 +31,21 @@ def output_option(description: str, required: bool = False) -> Callable[[Command
     return click.option("-o", "--output", type=PATH, required=required, help=description)
 
 
+def _wake(context: click.Context, option: click.Parameter, name: str) -> str:
+    from lightstudio.native.driver import wake_gpu
+
+    wake_gpu(name)
+    return name
+
+
 device_options = _together(
-    click.option("--device", default="auto", metavar="NAME", help="auto, cpu, cuda or cuda:N."),
+    click.option(
+        "--device",
+        default="auto",
+        metavar="NAME",
+        callback=_wake,
+        help="auto, cpu, cuda or cuda:N.",
+    ),
     click.option("--threads", type=int, metavar="N", help="CPU threads. Default: every core."),
     click.option("--quiet", is_flag=True, help="Print only warnings and errors."),
 )

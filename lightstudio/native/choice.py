@@ -1,11 +1,11 @@
 """Turns a device's name into a device."""
 
 import logging
-import re
 
 from lightstudio.errors import DeviceError, InputError
-from lightstudio.native.cuda import CudaDevice, NoGpuError
+from lightstudio.native.cuda import CudaDevice
 from lightstudio.native.device import CpuDevice, Device
+from lightstudio.native.driver import NoGpuError, ordinal_in
 
 MOST_THREADS = 512
 
@@ -17,8 +17,8 @@ def open_device(name: str = "auto", threads: int | None = None) -> Device:
         raise InputError(f"cannot use {threads} threads: ask for 1 to {MOST_THREADS}")
     if name == "cpu":
         return CpuDevice(threads)
-    if match := re.fullmatch(r"cuda(?::(\d+))?", name):
-        return CudaDevice(int(match[1] or 0))
+    if (ordinal := ordinal_in(name)) is not None:
+        return CudaDevice(ordinal)
     if name != "auto":
         raise InputError(f'unknown device "{name}": use auto, cpu, cuda or cuda:N')
     device: Device

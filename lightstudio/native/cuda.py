@@ -1,6 +1,5 @@
 """An NVIDIA GPU. CuPy holds its memory and stream, and does no arithmetic."""
 
-import ctypes
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -13,35 +12,11 @@ from numpy.typing import DTypeLike, NDArray
 from lightstudio.errors import DeviceError
 from lightstudio.native import abi
 from lightstudio.native.device import Buffer, Device, Download, Shape
+from lightstudio.native.driver import count_gpus
 from lightstudio.native.library import REINSTALL, find_built, load_library
 
 LIBRARY = "liblightstudio_cuda.so"
-_NO_DEVICE = 100
 _USUAL_COPIES = 6  # under way at once; any more were dropped
-
-
-class NoGpuError(DeviceError):
-    """There is no GPU at all, as against one that cannot be used."""
-
-
-def count_gpus() -> int:
-    """Asks the driver itself, since importing CuPy takes about a second."""
-    try:
-        driver = ctypes.CDLL("libcuda.so.1")
-    except OSError:
-        raise NoGpuError("no NVIDIA driver was found: install one, or use --device cpu") from None
-    count = ctypes.c_int()
-    status = driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count))
-    if status not in (0, _NO_DEVICE):
-        raise DeviceError(
-            f"the NVIDIA driver does not start (error {status}): reboot, or install it again"
-        )
-    if count.value == 0:
-        raise NoGpuError(
-            "the NVIDIA driver sees no GPU: check nvidia-smi and CUDA_VISIBLE_DEVICES, "
-            "or use --device cpu"
-        )
-    return count.value
 
 
 class CudaDevice(Device):
