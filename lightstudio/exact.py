@@ -14,7 +14,7 @@ def sin_degrees(angle: float) -> float:
         folded = math.copysign(180.0, folded) - folded
     x = folded * (math.pi / 180)
     series = 1.0
-    for divisor in _SINE_DIVISORS if x else ():
+    for divisor in _SINE_DIVISORS:
         series = 1.0 - series * x * x / divisor
     return x * series
 

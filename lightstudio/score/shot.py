@@ -30,11 +30,9 @@ from lightstudio.score.reactions import DRIVES, Listener
 from lightstudio.score.transitions import Transition
 
 Tracks = Mapping[str, Track]
+Made = TypeVar("Made")
 
 COVER_SAMPLES = 32
-
-
-Made = TypeVar("Made")
 
 
 def values_at(tracks: Tracks, time: Fraction) -> dict[str, Any]:
@@ -103,14 +101,10 @@ class Shot:
 
     def _time(self, film_time: Fraction) -> Fraction:
         time = film_time - self.span.start
+        if self.span.closed:
+            return time % self.span.length
         # A cut is rounded to a frame, which can fall just before the shot's start.
-        return (
-            time % self.span.length
-            if self.span.closed
-            else time
-            if time.numerator > 0
-            else Fraction(0)
-        )
+        return time if time.numerator > 0 else Fraction(0)
 
     def _period(self) -> float:
         return float(self.span.length) if self.span.closed else 0

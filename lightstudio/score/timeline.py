@@ -109,10 +109,7 @@ class Timeline:
         self.require_frame(number)
         time, roles = self._time_of(number), self._roles(number)
         shutter = self.tracks["shutter"].at(time)
-        times = [self._time_of(number + role.lap) if role.lap else time for role in roles]
-        posed = [
-            _Posed(role, now, role.shot.camera(now)) for role, now in zip(roles, times, strict=True)
-        ]
+        posed = [self._posed(role, number) for role in roles]
         layers = (
             self._layer(own, partner, number, shutter)
             for own, partner in zip(posed, reversed(posed), strict=True)
@@ -152,15 +149,16 @@ class Timeline:
     def _time_of(self, frame: Fraction | int) -> Fraction:
         return Fraction(frame * self.fps.denominator, self.fps.numerator)
 
+    def _posed(self, role: _Role, moment: Fraction | int) -> _Posed:
+        time = self._time_of(moment + role.lap)
+        return _Posed(role, time, role.shot.camera(time))
+
     def _layer(self, own: _Posed, partner: _Posed, number: int, shutter: float) -> Layer:
         role, shot, transition = own.role, own.role.shot, own.role.transition
         pulses = shot.pulses(own.time, number, self.frame_count if self.loop else None)
 
         def posed_at(posed: _Posed, moment: Fraction | int) -> _Posed:
-            if moment == number:
-                return posed
-            time = self._time_of(moment + posed.role.lap)
-            return _Posed(posed.role, time, posed.role.shot.camera(time))
+            return posed if moment == number else self._posed(posed.role, moment)
 
         def layer_at(moment: Fraction | int) -> Layer:
             _, time, camera = posed_at(own, moment)

@@ -78,13 +78,11 @@ class Replay:
 
     def stages(self) -> list[float]:
         """One after another, where a whole frame on a GPU overlaps two layers."""
-        calls, frames = (
-            [(stage, type(args).from_buffer_copy(args)) for stage, args in self.calls],
-            [],
-        )
+        calls = [(stage, type(args).from_buffer_copy(args)) for stage, args in self.calls]
         for stage, args in calls:
             if stage == "splat":
                 args.target.aside = False
+        frames = []
         for _ in range(repeats_on(self.device)):
             frames.append([mark(self.device)])
             for stage, args in calls:

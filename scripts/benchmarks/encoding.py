@@ -3,6 +3,7 @@
 import re
 import subprocess
 import time
+from dataclasses import replace
 
 from benchmarks import tables
 from benchmarks.commands import on, run
@@ -11,7 +12,7 @@ from lightstudio.media.ffmpeg import find_ffmpeg
 from lightstudio.native.abi import Packing
 from lightstudio.native.device import Device
 from lightstudio.output.encoding import Encoding
-from lightstudio.output.formats import sink_for
+from lightstudio.output.formats import X264, sink_for
 from lightstudio.output.pipeline import render_into
 from lightstudio.render.film import Renderer
 from lightstudio.score.load import Overrides, load_timeline
@@ -104,8 +105,9 @@ def _try(timeline: Timeline, preset: str, crf: int) -> tuple[float, int, float]:
         "-i",
         RAW,
     )
-    pinned = "-threads", 16, "-x264-params", "cpu-independent=1"
-    seconds, _ = _ffmpeg(*source, "-c:v", "libx264", "-preset", preset, "-crf", crf, *pinned, OUT)
+    encoder = replace(X264, final=f"-preset {preset}")
+    arguments = encoder.arguments(replace(_encoding(timeline), crf=crf))
+    seconds, _ = _ffmpeg(*source, *arguments.split(), OUT)
     _, said = _ffmpeg("-i", OUT, *source, "-lavfi", "ssim", "-f", "null", "-")
     return seconds, OUT.stat().st_size, float(re.findall(r"All:([\d.]+)", said)[-1])
 
