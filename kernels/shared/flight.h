@@ -36,7 +36,7 @@ struct Route {
     for (int i = 0; i < LS_WAVES; i++) {
       noise += wave(1.7f * dot(start, vec3(args.waves[i].turns)) - args.waves[i].phase);
     }
-    args.routes[3 * LS_ROUTE_STOPS * count + index] = noise * (1.0f / LS_WAVES);
+    args.routes[3 * LS_ROUTE_STOPS * count + index] = noise * (1.0f / float(LS_WAVES));
   }
 };
 
@@ -44,7 +44,7 @@ struct Route {
 LS_SHARED Vec3 along_route(const ls_draw_args& draw, Member member, float share) {
   int count = member.swarm.cloud.count;
   Vec3 offset = grey(0.0f);
-  float at = share * LS_ROUTE_STOPS;
+  float at = share * float(LS_ROUTE_STOPS);
   LS_UNROLL
   for (int stop = 1; stop <= LS_ROUTE_STOPS; stop++) {
     float weight = draw.flight.reach;
