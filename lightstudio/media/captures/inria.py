@@ -1,0 +1,109 @@
+"""The PLY of INRIA's trainer, which most others write too: a float for every value."""
+
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lightstudio import exact_arrays
+from lightstudio.media.captures import decoding, ply_comments
+from lightstudio.media.captures.gaussians import Gaussians
+from lightstudio.media.captures.ply_file import TYPES, Element, PlyFile
+
+_RGB = ["red", "green", "blue"]
+_NORMAL = ["nx", "ny", "nz"]
+
+
+def holds(ply: PlyFile) -> bool:
+    vertex = ply.find("vertex")
+    return vertex is not None and any(
+        p in vertex.properties for p in ("scale_0", "rot_0", "f_dc_0")
+    )
+
+
+def stored_degree(ply: PlyFile, element: Element) -> int:
+    count = sum(name.startswith("f_rest_") for name in element.properties)
+    degrees = {3 * decoding.higher_coefficients(degree): degree for degree in range(5)}
+    if count not in degrees:
+        raise decoding.damaged(ply.path, f"it has {count} f_rest properties, not 9, 24, 45 or 72")
+    ply.require(element.name, [f"f_rest_{number}" for number in range(count)])
+    return degrees[count]
+
+
+def higher_rows(gaussians: Gaussians, degree: int) -> dict[str, NDArray[np.float32]]:
+    """By their names in a file of that degree, which holds all of red before any of green."""
+    stride = decoding.higher_coefficients(degree)
+    return {
+        f"f_rest_{channel * stride + number}": row
+        for channel in range(3)
+        for number, row in enumerate(gaussians.harmonics[1:, channel])
+    }
+
+
+def _rows(gaussians: Gaussians, degree: int) -> dict[str, NDArray[Any]]:
+    """In the trainer's own order."""
+    return {
+        **dict(zip("xyz", gaussians.position, strict=True)),
+        **{f"f_dc_{number}": row for number, row in enumerate(gaussians.harmonics[0])},
+        **higher_rows(gaussians, degree),
+        "opacity": gaussians.logit,
+        **{f"scale_{number}": row for number, row in enumerate(gaussians.log_scale)},
+        **{f"rot_{number}": row for number, row in enumerate(gaussians.rotation)},
+    }
+
+
+def read(ply: PlyFile) -> Gaussians:
+    vertex = ply.require("vertex", [])
+    held, degree = vertex.scalars, stored_degree(ply, vertex)
+    colored = "f_dc_0" not in held and all(held.get(name) == np.uint8 for name in _RGB)
+    linear = "opacity_linear" in held
+    needed = [*"xyz", "scale_0", "scale_1", "rot_0", "rot_1", "rot_2", "rot_3"]
+    needed += [] if colored else ["f_dc_0", "f_dc_1", "f_dc_2"]
+    ply.require("vertex", needed if linear else [*needed, "opacity"])
+    ply.check_size()
+    decoding.check_count(ply.path, vertex.count)
+
+    result = Gaussians(
+        Gaussians.planes_for(vertex.count, min(degree, decoding.MOST_DEGREE)),
+        ply_comments.up_hint_in(ply.comments) or decoding.Y_DOWN,
+        ply_comments.is_antialiased(ply.comments),
+        "INRIA PLY",
+    )
+    rows = {name: row for name, row in _rows(result, degree).items() if name in held}
+    for name, kind in held.items():
+        if name not in rows and not name.startswith("f_rest_"):
+            rows[name] = result.extras[name] = np.empty(vertex.count, kind)
+    if "scale_2" not in held:
+        result.log_scale[2] = -np.inf  # 2D Gaussians are discs
+    byte_harmonics = decoding.first_harmonic(decoding.BYTES / 255)
+    for part, records in ply.rows(vertex):
+        for name, row in rows.items():
+            row[part] = records[name]
+        if colored:
+            result.harmonics[0, :, part] = [byte_harmonics[records[name]] for name in _RGB]
+        if linear:
+            result.logit[part] = exact_arrays.logit(np.clip(records["opacity_linear"], 0, 1))
+    return decoding.usable(ply.path, result)
+
+
+def write_ply(gaussians: Gaussians, file: BinaryIO) -> None:
+    own = _rows(gaussians, gaussians.degree)
+    # Some viewers expect the normals that the trainer fills with zeros.
+    zeros = np.broadcast_to(np.float32(0), len(gaussians))
+    rows = dict.fromkeys([*"xyz", *_NORMAL], zeros) | own | gaussians.extras | own
+    type_names = {kind: name for name, kind in TYPES.items()}
+    header = [
+        "ply",
+        "format binary_little_endian 1.0",
+        *(f"comment {comment}" for comment in ply_comments.comments_for(gaussians)),
+        f"element vertex {len(gaussians)}",
+        *(f"property {type_names[row.dtype]} {name}" for name, row in rows.items()),
+        "end_header\n",
+    ]
+    file.write("\n".join(header).encode("latin-1"))
+    record = np.dtype([(name, row.dtype.newbyteorder("<")) for name, row in rows.items()])
+    for part in decoding.slices(len(gaussians)):
+        records = np.empty(part.stop - part.start, record)
+        for name, row in rows.items():
+            records[name] = row[part]
+        file.write(records.data)
