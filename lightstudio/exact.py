@@ -1,4 +1,4 @@
-"""Functions built from + - * / alone. The maths library's own change with the CPU's features."""
+"""Functions built from + - * / and sqrt. The maths library's own change with the CPU."""
 
 import math
 from fractions import Fraction
@@ -25,6 +25,17 @@ def cos_degrees(angle: float) -> float:
 
 def tan_degrees(angle: float) -> float:
     return sin_degrees(angle) / cos_degrees(angle)
+
+
+def atan_degrees(slope: float) -> float:
+    if abs(slope) > 1:
+        return math.copysign(90.0, slope) - atan_degrees(1 / slope)
+    for _ in range(2):  # each halves the angle, so that a short series is enough
+        slope /= 1 + math.sqrt(1 + slope * slope)
+    series = 0.0
+    for n in range(23, 0, -2):
+        series = 1 / n - series * slope * slope
+    return 4 * slope * series * (180 / math.pi)
 
 
 def exp2(power: float) -> float:

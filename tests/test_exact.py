@@ -18,6 +18,12 @@ def test_our_functions_match_the_maths_library():
         assert exact.power(abs(x), 2.4) == pytest.approx(abs(x) ** 2.4, rel=1e-13)
 
 
+def test_the_arctangent_holds_for_every_slope():
+    for slope in [n / 50 for n in range(-200, 200)] + [1e-300, -1e300, math.inf]:
+        expected = math.degrees(math.atan(slope))
+        assert exact.atan_degrees(slope) == pytest.approx(expected, rel=1e-14, abs=0)
+
+
 def test_resting_values_are_exact():
     assert (exact.sin_degrees(0), exact.cos_degrees(0), exact.cos_degrees(90)) == (0, 1, 0)
     assert (exact.exp2(0), exact.exp2(-3), exact.log2(8), exact.power(0, 2)) == (1, 0.125, 3, 0)
