@@ -12,13 +12,15 @@ from lightstudio.media.captures.ply_file import TYPES, Element, PlyFile
 
 _RGB = ["red", "green", "blue"]
 _NORMAL = ["nx", "ny", "nz"]
+_FIRST = ["f_dc_0", "f_dc_1", "f_dc_2"]
+_SCALE = ["scale_0", "scale_1", "scale_2"]
+_ROTATION = ["rot_0", "rot_1", "rot_2", "rot_3"]
+_SIGNS = "f_dc_0", "scale_0", "rot_0"  # a plain cloud may have an opacity
 
 
 def holds(ply: PlyFile) -> bool:
     vertex = ply.find("vertex")
-    return vertex is not None and any(
-        p in vertex.properties for p in ("scale_0", "rot_0", "f_dc_0")
-    )
+    return vertex is not None and any(name in vertex.properties for name in _SIGNS)
 
 
 def stored_degree(ply: PlyFile, element: Element) -> int:
@@ -41,15 +43,8 @@ def higher_rows(gaussians: Gaussians, degree: int) -> dict[str, NDArray[np.float
 
 
 def _rows(gaussians: Gaussians, degree: int) -> dict[str, NDArray[Any]]:
-    """In the trainer's own order."""
-    return {
-        **dict(zip("xyz", gaussians.position, strict=True)),
-        **{f"f_dc_{number}": row for number, row in enumerate(gaussians.harmonics[0])},
-        **higher_rows(gaussians, degree),
-        "opacity": gaussians.logit,
-        **{f"scale_{number}": row for number, row in enumerate(gaussians.log_scale)},
-        **{f"rot_{number}": row for number, row in enumerate(gaussians.rotation)},
-    }
+    names = [*"xyz", *_SCALE, *_ROTATION, "opacity", *_FIRST]
+    return dict(zip(names, gaussians.planes, strict=False)) | higher_rows(gaussians, degree)
 
 
 def read(ply: PlyFile) -> Gaussians:
@@ -57,8 +52,7 @@ def read(ply: PlyFile) -> Gaussians:
     held, degree = vertex.scalars, stored_degree(ply, vertex)
     colored = "f_dc_0" not in held and all(held.get(name) == np.uint8 for name in _RGB)
     linear = "opacity_linear" in held
-    needed = [*"xyz", "scale_0", "scale_1", "rot_0", "rot_1", "rot_2", "rot_3"]
-    needed += [] if colored else ["f_dc_0", "f_dc_1", "f_dc_2"]
+    needed = [*"xyz", *_SCALE[:2], *_ROTATION, *([] if colored else _FIRST)]
     ply.require("vertex", needed if linear else [*needed, "opacity"])
     ply.check_size()
     decoding.check_count(ply.path, vertex.count)
@@ -71,7 +65,7 @@ def read(ply: PlyFile) -> Gaussians:
     )
     rows = {name: row for name, row in _rows(result, degree).items() if name in held}
     for name, kind in held.items():
-        if name not in rows and not name.startswith("f_rest_"):
+        if name not in rows:
             rows[name] = result.extras[name] = np.empty(vertex.count, kind)
     if "scale_2" not in held:
         result.log_scale[2] = -np.inf  # 2D Gaussians are discs
@@ -86,11 +80,21 @@ def read(ply: PlyFile) -> Gaussians:
     return decoding.usable(ply.path, result)
 
 
-def write_ply(gaussians: Gaussians, file: BinaryIO) -> None:
-    own = _rows(gaussians, gaussians.degree)
+def _rows_to_write(gaussians: Gaussians) -> dict[str, NDArray[Any]]:
+    extras = gaussians.extras
+    # A fourth band is not drawn, and waits among the extras under its names in the file.
+    degree = 4 if gaussians.degree == 3 and "f_rest_71" in extras else gaussians.degree
     # Some viewers expect the normals that the trainer fills with zeros.
     zeros = np.broadcast_to(np.float32(0), len(gaussians))
-    rows = dict.fromkeys([*"xyz", *_NORMAL], zeros) | own | gaussians.extras | own
+    rows = dict.fromkeys(_NORMAL, zeros) | extras | _rows(gaussians, degree)
+    higher = [f"f_rest_{number}" for number in range(3 * decoding.higher_coefficients(degree))]
+    others = [name for name in extras if not name.startswith("f_rest_")]
+    names = [*"xyz", *_NORMAL, *_FIRST, *higher, "opacity", *_SCALE, *_ROTATION, *others]
+    return {name: rows[name] for name in names}
+
+
+def write_ply(gaussians: Gaussians, file: BinaryIO) -> None:
+    rows = _rows_to_write(gaussians)
     type_names = {kind: name for name, kind in TYPES.items()}
     header = [
         "ply",

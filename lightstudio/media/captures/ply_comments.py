@@ -28,6 +28,7 @@ def up_hint_in(comments: list[str]) -> UpHint | None:
 
 
 def _stated(text: str) -> UpHint | None:
+    """Brush's three numbers, which are the up direction with its z negated."""
     try:
         x, y, z = map(float, re.findall(r"[^\s,\[\]]+", text))
     except ValueError:
@@ -36,13 +37,14 @@ def _stated(text: str) -> UpHint | None:
     if not 1e-9 < length < inf:
         return None
     scale = 1.0 if abs(length - 1) < 1e-6 else length  # what we wrote comes back unchanged
-    return UpHint((x / scale, y / scale, z / scale), stated=True)
+    return UpHint((x / scale, y / scale, 0 - z / scale), stated=True)
 
 
 def comments_for(gaussians: Gaussians) -> list[str]:
     comments, hint = [], gaussians.up_hint
     if hint and hint.stated:
-        comments.append("Vertical axis: " + " ".join(repr(float(part)) for part in hint.axis))
+        x, y, z = map(float, hint.axis)
+        comments.append(f"Vertical axis: {x!r} {y!r} {0 - z!r}")
     elif hint == _HABITS["z"]:
         comments.append("Vertical Axis: z")
     if gaussians.antialiased:

@@ -11,7 +11,7 @@ from lightstudio.media.captures import decoding, sog_files
 from lightstudio.media.captures.decoding import BYTES, between, damaged
 from lightstudio.media.captures.gaussians import Gaussians
 from lightstudio.media.captures.sog_files import SogFiles
-from lightstudio.media.captures.sog_meta import Coded, Means, Meta, read_meta
+from lightstudio.media.captures.sog_meta import Coded, Meta, read_meta
 
 _ENTRIES_A_ROW = 64
 _DEGREE_BY_WIDTH = {_ENTRIES_A_ROW * decoding.higher_coefficients(d): d for d in range(1, 5)}
@@ -31,7 +31,6 @@ def read(path: Path) -> Gaussians:
     with sog_files.opened(path) as files:
         meta = read_meta(files)
         decoding.check_count(path, meta.rows)
-        positions = _position_table(meta.means)
         scales = _byte_table(files, meta, meta.scales, 3)
         colors = _byte_table(files, meta, meta.sh0, 4 if meta.version == 1 else 3)
         # Only decoding shows what an image holds, so that comes before the larger array of floats.
@@ -44,6 +43,7 @@ def read(path: Path) -> Gaussians:
         meta.model == "antialiased" or meta.antialias,
         f"SOG version {meta.version}",
     )
+    positions = [*map(_position_table, meta.means.mins, meta.means.maxs)]
     logits = {1: colors[-1], 2: decoding.BYTE_LOGITS, 3: _ROOT_LOGITS}[meta.version]
     quaternions = _from_exponential_map if meta.version == 3 else _from_smallest_three
     for part in decoding.slices(meta.rows):
@@ -65,9 +65,9 @@ def _channels(files: SogFiles, name: str, count: int) -> NDArray[np.uint8]:
     return files.pixels(name, count, 4 * count + _SPARE_PIXELS).reshape(-1, 4)[:count].T
 
 
-def _position_table(means: Means) -> NDArray[np.float32]:
-    """For each axis, what each of the 65,536 steps stands for."""
-    logs = between(np.c_[[*means.mins]], np.c_[[*means.maxs]], np.arange(65536) / 65535)
+def _position_table(least: float, most: float) -> NDArray[np.float32]:
+    """What each of an axis's 65,536 steps stands for."""
+    logs = between(least, most, np.arange(65536) / 65535)
     return np.asarray(np.copysign(exact_arrays.exp(np.abs(logs)) - 1, logs), np.float32)
 
 
@@ -83,6 +83,8 @@ def _byte_table(files: SogFiles, meta: Meta, coded: Coded, channels: int) -> NDA
         raise damaged(files.meta, "an image lacks its codebook")
     else:
         table[:, : len(coded.codebook)] = np.array(coded.codebook, float)
+        if coded.codebook[0] is None:  # JSON has no minus infinity. PlayCanvas extrapolates too
+            table[:, 0] = table[:, 1] - (table[:, 255] - table[:, 1]) / 255
     return table
 
 
@@ -92,7 +94,8 @@ def _read_palette(
     """The degree; the entries, by coefficient and then channel; and each Gaussian's entry."""
     if meta.palette is None:
         return 0, np.empty(0, np.float32), np.empty(0, np.uint32)
-    most = meta.palette.count * decoding.higher_coefficients(4) + _SPARE_PIXELS
+    most_entries = min(meta.palette.count, max(meta.rows, 1 << 16))
+    most = most_entries * decoding.higher_coefficients(4) + _SPARE_PIXELS
     pixels = files.pixels(meta.palette.files[0], 1, most)
     width = pixels.shape[1]
     if width not in _DEGREE_BY_WIDTH:
