@@ -79,7 +79,7 @@ list(APPEND targets -gencode=arch=compute_${newest},code=compute_${newest})
 
 # nvcc is called directly, with its lib folder, since the one from PyPI is not laid out as a toolkit.
 cmake_path(GET nvcc PARENT_PATH nvcc_folder)
-file(GLOB cuda_sources CONFIGURE_DEPENDS kernels/*.h kernels/shared/* kernels/cuda/*)
+file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS kernels/lightstudio.h kernels/shared/* kernels/cuda/*)
 list(JOIN EXACT_HOST , exact_host)
 add_custom_command(
   OUTPUT liblightstudio_cuda.so

@@ -6,7 +6,7 @@
 #define LS_API __attribute__((visibility("default")))
 
 enum {
-  LS_ABI_VERSION = 4,
+  LS_ABI_VERSION = 5,
   LS_MAX_POINTS = 1 << 20, // also the length of the blue-noise ranking
   LS_MAX_STARS = 1024,
   LS_MAX_LEVELS = 13,
@@ -21,7 +21,7 @@ enum {
 
 typedef enum { LS_OK, LS_FAILED } ls_status;
 typedef enum { LS_PORTABLE, LS_AVX2, LS_AVX512 } ls_vectors;
-typedef enum { LS_STYLE_LIGHT, LS_STYLE_PHOTO } ls_style;
+typedef enum { LS_STYLE_LIGHT, LS_STYLE_PHOTO, LS_STYLE_CAPTURE } ls_style;
 typedef enum { LS_PACK_RGB, LS_PACK_YUV420, LS_PACK_RGBA } ls_packing;
 
 // A cloud is one array of `count` floats for each of these. Colours are linear.
@@ -42,6 +42,15 @@ typedef enum {
   LS_RANK,
   LS_PLANES
 } ls_plane;
+
+// So is a capture, with the values of its file. Harmonics go by coefficient, then by channel.
+typedef enum {
+  LS_CENTRE,
+  LS_SCALE = LS_CENTRE + 3,
+  LS_ROTATION = LS_SCALE + 3,
+  LS_OPACITY = LS_ROTATION + 4,
+  LS_HARMONICS
+} ls_capture_plane;
 
 // The tracer works on one 16-bit array of `width` by `height` cells for each of these.
 typedef enum {
@@ -217,6 +226,7 @@ typedef struct {
   ls_camera other; // which sees the partners in a morph
   float away;      // 0 at rest, 1 gone
   float front[5];  // a point's delay, from x, y, traced z, its distance from the centre, and 1
+  float depth[4];  // that z, from a point's own x, y, z and 1
   float spread;    // the share of the time that the front takes to pass
   float ragged;    // the share of a delay that is noise
   float reach;     // scales the routes
@@ -236,7 +246,7 @@ typedef struct {
   ls_pyramid pyramid;
   int32_t style;
   int32_t aside;   // a GPU may run this beside the calls that follow, up to the next ls_collapse
-  int32_t resumes; // start from `sums`, and not from zero
+  int32_t resumes; // start from `sums`, or for a capture from `light`, and not from zero
   uint64_t* sums;  // out, where `light` is null
   float* light;    // out
 } ls_target;
@@ -247,6 +257,8 @@ typedef struct {
   ls_camera camera;
   uint32_t seed;
   float time, eye;
+  float relief; // 1 for a picture, whose points were spread evenly as seen from its eye, or else 0
+  float facing; // how much a point dims as its normal turns from the camera
   ls_loop loop;
   float share;    // of the frame's exposure, which a shutter splits among several draws
   float variance; // px². Light: of a point in focus. Photo: of a point of unit area
@@ -258,6 +270,28 @@ typedef struct {
   ls_lamp lamps[LS_MAX_LAMPS];
   ls_pulse pulses[LS_MAX_PULSES];
 } ls_draw_args;
+
+typedef struct {
+  const float* planes;
+  int32_t count, degree, antialiased;
+} ls_capture;
+
+// Where a picture would stand, in a capture's coordinates.
+typedef struct {
+  float centre[3], right[3], up[3], back[3];
+  float unit;
+} ls_stage;
+
+typedef struct {
+  ls_draw_args draw; // its camera is in the capture's coordinates, and all else on the stage
+  ls_capture capture;
+  ls_stage stage;
+  float near, size;    // size scales every Gaussian
+  float background[3]; // sRGB, from 0 to 1
+  int32_t transparent;
+  int32_t exhaustive; // no culling, which tests compare against
+  uint64_t* worth;    // or null. In place of drawing, add up a plane of shares and one of errors
+} ls_blend_args;
 
 typedef struct {
   float* light; // as ls_splat leaves it; ls_collapse sums it in place, as far as level 1
@@ -327,6 +361,7 @@ typedef struct {
   STAGE(match, ls_match_args)                                                                      \
   STAGE(route, ls_route_args)                                                                      \
   STAGE(splat, ls_draw_args)                                                                       \
+  STAGE(blend, ls_blend_args) \
   STAGE(collapse, ls_layers)                                                                       \
   STAGE(flatten, ls_flatten_args)                                                                  \
   STAGE(finish, ls_finish_args)                                                                    \

@@ -30,9 +30,12 @@ def load(
     fps: float | str | Fraction | None = None,
     draft: bool = False,
     transparent: bool = False,
+    up: str | tuple[float, float, float] | None = None,
+    cameras: StrPath | None = None,
 ) -> Film:
-    """Opens a score, or makes the default film of a picture or a traced file."""
-    timeline = load_timeline(Path(source).absolute(), Overrides.parse(size, fps, draft))
+    """Opens a score, or makes the default film of a picture, a traced file or a capture."""
+    overrides = Overrides.parse(size, fps, draft, up, Path(cameras) if cameras else None)
+    timeline = load_timeline(Path(source).absolute(), overrides)
     return Film(timeline, open_device(device, threads), transparent=transparent)
 
 

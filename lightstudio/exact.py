@@ -75,3 +75,7 @@ def share(value: Fraction, low: Fraction | int, high: Fraction) -> float:
 
 def srgb_to_linear(encoded: float) -> float:
     return encoded / 12.92 if encoded <= 0.04045 else power((encoded + 0.055) / 1.055, 2.4)
+
+
+def linear_to_srgb(light: float) -> float:
+    return 12.92 * light if light <= 0.0031308 else 1.055 * power(light, 1 / 2.4) - 0.055

@@ -20,7 +20,8 @@ from lightstudio.render.canvas import Canvas
 from lightstudio.render.film import Renderer
 from lightstudio.scene.cloud import Cloud
 from lightstudio.scene.drawing import plan_drawing
-from lightstudio.scene.sources import Model, load_model
+from lightstudio.scene.model import Model
+from lightstudio.scene.sources import load_model
 from lightstudio.score.load import load_timeline
 
 ROOT = Path(__file__).parents[1]

@@ -26,7 +26,8 @@ from lightstudio.native import abi
 from lightstudio.render.canvas import Canvas
 from lightstudio.render.film import Renderer
 from lightstudio.scene.drawing import plan_drawing
-from lightstudio.scene.sources import Model, load_model
+from lightstudio.scene.model import Model
+from lightstudio.scene.sources import load_model
 from lightstudio.scene.tracer import trace_picture
 
 

@@ -32,7 +32,8 @@ from lightstudio.render.film import Renderer
 from lightstudio.render.stock import Stock
 from lightstudio.scene.cloud import Cloud
 from lightstudio.scene.drawing import plan_drawing
-from lightstudio.scene.sources import Model, load_model
+from lightstudio.scene.model import Model
+from lightstudio.scene.sources import load_model
 from lightstudio.scene.tracer import trace_picture
 from lightstudio.score.load import load_timeline
 

@@ -29,10 +29,19 @@ template <int Style, bool Plain> struct ReadRun {
   LS_SHARED void operator()(int pair, const ls_finish_args* args, RgbaRun* run) const {
     PixelPair pixels = layer_pair<Style, Plain>(args->layers.pyramid, args->layers.layer[layer],
                                                 left / 2 + pair, y);
-    run->put<Style == LS_STYLE_PHOTO>(2 * pair, pixels.left);
-    run->put<Style == LS_STYLE_PHOTO>(2 * pair + 1, pixels.right);
+    run->put<Style != LS_STYLE_LIGHT>(2 * pair, pixels.left);
+    run->put<Style != LS_STYLE_LIGHT>(2 * pair + 1, pixels.right);
   }
 };
+
+template <int Style, bool Plain>
+void read_run(Lanes lanes, const ls_finish_args& args, int layer, int left, int y, int count,
+              RgbaRun* runs) {
+  as_stored<Style>(args.layers.layer[layer], [&](auto style) {
+    lanes.loop_apart(ReadRun<decltype(style)::value, Plain>{layer, left, y}, count / 2, &args,
+                     runs + layer);
+  });
+}
 
 template <int First, int Second> struct CompositeRun {
   Vec3 background;
@@ -72,9 +81,8 @@ void finish_row(Lanes lanes, const ls_finish_args& args, int y) {
   alignas(64) RgbaRun layers[2], shown[2];
   for (int left = 0; left < width; left += RUN) {
     int count = at_most(width - left, RUN);
-    lanes.loop_apart(ReadRun<First, Plain>{0, left, y}, count / 2, &args, layers);
-    if constexpr (Second != NO_LAYER)
-      lanes.loop_apart(ReadRun<Second, Plain>{1, left, y}, count / 2, &args, layers + 1);
+    read_run<First, Plain>(lanes, args, 0, left, y, count, layers);
+    if constexpr (Second != NO_LAYER) read_run<Second, Plain>(lanes, args, 1, left, y, count, layers);
     lanes.loop_apart(CompositeRun<First, Second>{vec3(args.background)}, count, layers, shown);
     (args.transparent ? encode_run<true> : encode_run<false>)(lanes, shown, left, y, count,
                                                               args.pixels + y * width + left);

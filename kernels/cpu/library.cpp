@@ -1,5 +1,6 @@
 // The CPU library: how each stage's work is shared among threads.
 #include "../shared/sample.h"
+#include "capture/blender.h"
 #include "finisher.h"
 #include "sorter.h"
 #include "splatter.h"
@@ -9,7 +10,7 @@ struct ls_context {
 
   explicit ls_context(const ls_options& options)
       : pool(options.threads), lanes{std::min(options.vectors, ls::widest_vectors())},
-        splatter(pool, lanes) {}
+        splatter(pool, lanes), blender(pool, lanes) {}
 
   void activate() {}
   void join() {}
@@ -87,12 +88,14 @@ struct ls_context {
   void sort(const ls_sort_args& args) { ls::sort_keys(pool, args); }
 
   template <int Style> void splat(const ls_draw_args& draw) { splatter.splat<Style>(draw); }
+  void blend(const ls_blend_args& args) { blender.blend(args); }
 
 private:
   static constexpr int ITEMS_PER_JOB = 4096;
   ls::Pool pool;
   ls::Lanes lanes;
   ls::Splatter splatter;
+  ls::Blender blender;
 };
 
 #include "../shared/exports.h"

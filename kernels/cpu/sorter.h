@@ -10,11 +10,11 @@
 namespace ls {
 
 // By digits, from the lowest, leaving out those that all keys share.
-inline void radix_sort(uint64_t* keys, uint64_t* spare, size_t count) {
+inline void radix_sort(uint64_t* keys, uint64_t* spare, size_t count, int lowest) {
   constexpr int BITS = 11, DIGITS = 1 << BITS;
   uint64_t differing = 0, *from = keys, *to = spare;
   for (size_t i = 0; i < count; i++) differing |= keys[i] ^ keys[0];
-  for (int shift = 0; shift < 64 && differing >> shift; shift += BITS) {
+  for (int shift = lowest; shift < 64 && differing >> shift; shift += BITS) {
     shift += __builtin_ctzll(differing >> shift);
     uint32_t next[DIGITS] = {};
     for (size_t i = 0; i < count; i++) next[from[i] >> shift & (DIGITS - 1)]++;
@@ -25,13 +25,13 @@ inline void radix_sort(uint64_t* keys, uint64_t* spare, size_t count) {
   if (from != keys) std::copy_n(from, count, keys);
 }
 
-// Sorts a run per worker, then merges them in pairs.
-inline void sort_keys(Pool& pool, const ls_sort_args& args) {
+// Sorts a run per worker, then merges them in pairs. The bits below `lowest` are in order already.
+inline void sort_keys(Pool& pool, const ls_sort_args& args, int lowest = 0) {
   int runs = pool.workers();
   auto start = [&](int run) { return int64_t(args.count) * std::min(run, runs) / runs; };
   pool.run(runs, [&](int run, int) {
     radix_sort(args.keys + start(run), args.spare + start(run),
-               size_t(start(run + 1) - start(run)));
+               size_t(start(run + 1) - start(run)), lowest);
   });
   for (int span = 1; span < runs; span *= 2) {
     pool.run(ceil_div(runs, 2 * span), [&](int pair, int) {

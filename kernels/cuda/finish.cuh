@@ -16,9 +16,9 @@ __global__ void __launch_bounds__(THREADS)
   };
   await_turn();
   if (pair < pyramid.level[1].width && y < pyramid.level[0].height) {
-    PixelPair first = layer_pair<First, Plain>(pyramid, args.layers.layer[0], pair, y), second{};
+    PixelPair first = stored_pair<First, Plain>(pyramid, args.layers.layer[0], pair, y), second{};
     if constexpr (Second != NO_LAYER)
-      second = layer_pair<Second, Plain>(pyramid, args.layers.layer[1], pair, y);
+      second = stored_pair<Second, Plain>(pyramid, args.layers.layer[1], pair, y);
     reinterpret_cast<uint2*>(args.pixels)[y * pyramid.level[1].width + pair] = {
         finished(first.left, second.left, 2 * pair),
         finished(first.right, second.right, 2 * pair + 1)};

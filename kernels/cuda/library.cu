@@ -2,6 +2,7 @@
 #include <cub/device/device_radix_sort.cuh>
 
 #include "../shared/sample.h"
+#include "capture/blender.cuh"
 #include "collapse.cuh"
 #include "finish.cuh"
 #include "splatter.cuh"
@@ -106,6 +107,8 @@ struct ls_context {
     splatters[aside].splat<Style>(aside ? detour.queue : queue, draw);
   }
 
+  void blend(const ls_blend_args& args) { blender.blend(queue, args); }
+
 private:
   int ordinal;
   std::string path;
@@ -113,6 +116,7 @@ private:
   ls::Scratch sort_space;
   ls::Detour detour;
   ls::Splatter splatters[2];
+  ls::Blender blender;
 };
 
 #include "../shared/exports.h"

@@ -1,4 +1,4 @@
-// Linear light to sRGB, and sRGB to BT.709 YUV.
+// Between linear light and sRGB, and sRGB to BT.709 YUV.
 #pragma once
 #include "exact.h"
 
@@ -17,6 +17,17 @@ LS_SHARED float srgb_level(float linear, float s) {
 }
 
 LS_SHARED float srgb_level(float linear) { return srgb_level(linear, fourth_root(linear)); }
+
+// From 0..1 to 0..1, within 0.002 of a level: the power 2.4 as a square times a root's polynomial.
+LS_SHARED float linear_light(float srgb) {
+  float bounded = saturate(srgb), base = (bounded + 0.055f) * (1.0f / 1.055f), s = sqrtf(base);
+  float curve = base * base * (0.037265674f + s * (1.3224621f + s * (-0.75370846f + s * (0.6785891f + s * (-0.37261439f + s * 0.088009887f)))));
+  return bounded <= 0.04045f ? bounded * (1.0f / 12.92f) : curve;
+}
+
+LS_SHARED Vec3 linear_light(Vec3 srgb) {
+  return {linear_light(srgb.x), linear_light(srgb.y), linear_light(srgb.z)};
+}
 
 // Limited range, in 16-bit fixed point. Chroma takes the sum of four pixels.
 LS_SHARED uint8_t luma_709(int32_t red, int32_t green, int32_t blue) {

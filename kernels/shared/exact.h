@@ -91,6 +91,14 @@ LS_SHARED float exp2_near(float power) {
          (1.0000036f + f * (0.6929696f + f * (0.24162124f + f * (0.05171778f + f * 0.01368399f))));
 }
 
+// Within 0.000002, and exactly 0 for 1. Values below 2^-60, and NaN, count as that.
+LS_SHARED float log2_near(float value) {
+  float bounded = clamp(value, 0x1p-60f, 0x1p60f);
+  int32_t whole = (int32_t(bits_of(bounded)) - 0x3f3504f3) >> 23;
+  float near_one = bounded * two_to(-whole), t = (near_one - 1.0f) / (near_one + 1.0f), t2 = t * t;
+  return float(whole) + t * (2.88539f + t2 * (0.9614706f + t2 * 0.59897f));
+}
+
 // sin(2 pi turns), within 0.00001.
 LS_SHARED float wave(float turns) {
   float t = 2.0f * (turns - float(floor_int(turns))) - 1.0f;

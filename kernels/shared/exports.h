@@ -1,7 +1,7 @@
 // The exported calls, written once. Include this after defining `ls_context` with these members:
 //   each(count, work), each(width, height, work)   run `work` on every index, in any order
 //   each_plane, round_the_top, TOP_CELLS           the steps of pyramid.h
-//   sample, sort, splat<Style>, finish             the stages that need their own scheduling
+//   sample, sort, splat<Style>, blend, finish      the stages that need their own scheduling
 //   join()                                         wait for a splat that was set aside
 //   activate(), code_path()
 #pragma once
@@ -30,8 +30,9 @@ template <class Work> ls_status guarded(Work work) noexcept {
   }
 }
 
+// A capture counts as a photo.
 template <class Work> void in_style(int style, Work work) {
-  if (style == LS_STYLE_PHOTO) {
+  if (style != LS_STYLE_LIGHT) {
     work(std::integral_constant<int, LS_STYLE_PHOTO>{});
   } else {
     work(std::integral_constant<int, LS_STYLE_LIGHT>{});
@@ -72,6 +73,8 @@ inline void run_splat(ls_context& device, const ls_draw_args& args) {
   in_style(args.target.style, [&](auto style) { device.splat<decltype(style)::value>(args); });
 }
 
+inline void run_blend(ls_context& device, const ls_blend_args& args) { device.blend(args); }
+
 inline void run_flatten(ls_context& device, const ls_flatten_args& args) {
   in_style(args.layer.style, [&](auto style) {
     device.each(args.pyramid.level[1].width, args.pyramid.level[0].height,
@@ -81,8 +84,8 @@ inline void run_flatten(ls_context& device, const ls_flatten_args& args) {
 
 inline void run_finish(ls_context& device, ls_finish_args args) {
   ls_layer* layer = args.layers.layer;
-  if (args.layers.count == 2 && layer[0].style != layer[1].style) {
-    if (layer[1].style == LS_STYLE_PHOTO) std::swap(layer[0], layer[1]);
+  if (args.layers.count == 2 && (layer[0].style == LS_STYLE_LIGHT) != (layer[1].style == LS_STYLE_LIGHT)) {
+    if (layer[0].style == LS_STYLE_LIGHT) std::swap(layer[0], layer[1]);
     return finish<LS_STYLE_PHOTO, LS_STYLE_LIGHT>(device, args);
   }
   in_style(layer[0].style, [&](auto style) {

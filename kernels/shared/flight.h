@@ -65,6 +65,10 @@ LS_SHARED Vec3 on_frame(const ls_draw_args& draw, float x, float y) {
          (1.0f / frame_unit(draw));
 }
 
+LS_SHARED float depth_of(const ls_flight& flight, Vec3 position) {
+  return dot(position, vec3(flight.depth)) + flight.depth[3];
+}
+
 // A point's own progress: it waits for the front, then takes as long as every other point.
 // `lateness` is its noise, from -1 to 1.
 LS_SHARED float own_progress(const ls_flight& flight, Vec3 place, float z, float lateness) {
@@ -121,7 +125,7 @@ template <int Kind> struct Fly {
     Spot& spot = mote.spot;
     uint32_t first = random_word(draw.seed, point.rank, FLIGHT), second = scramble(first),
              third = scramble(second);
-    float t = own_progress(draw.flight, on_frame(draw, spot.x, spot.y), point.position.z,
+    float t = own_progress(draw.flight, on_frame(draw, spot.x, spot.y), depth_of(draw.flight, point.position),
                            lateness_of(member, first));
     float travel = t * t * (2.0f - t) * (0.35f + 0.65f * square(uniform(second)));
     displace<Kind>(draw, spot,
@@ -145,7 +149,7 @@ template <int Kind> struct Morph {
     uint32_t first = random_word(draw.seed, pair, FLIGHT), second = scramble(first),
              third = scramble(second);
     Vec3 middle = on_frame(draw, 0.5f * (spot.x + goal.x), 0.5f * (spot.y + goal.y));
-    float t = own_progress(flight, middle, 0.5f * (own.z + partner.z),
+    float t = own_progress(flight, middle, 0.5f * (depth_of(flight, own) + partner.z),
                            flight.forwards * lateness_of(member, first));
     float gone = t * t * (3.0f - 2.0f * t), aloft = 4.0f * gone * (1.0f - gone);
 

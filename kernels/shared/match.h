@@ -11,16 +11,25 @@ namespace ls {
 constexpr int INDEX_BITS = 20, COLUMN_SHIFT = INDEX_BITS + 32;
 constexpr float FARTHEST_PLACE = 64.0f;
 
-static_assert(1 << INDEX_BITS == LS_MAX_POINTS, "a key holds an index in its low bits");
+// A key is a column, a place and an index. More than 2^20 indices take the place's lowest bits.
+struct KeyFormat {
+  uint64_t index_mask = (1 << INDEX_BITS) - 1;
 
-// Positive floats sort as their bits do, and the index settles ties.
-LS_SHARED uint64_t place_key(float place, int index) {
-  float positive = FARTHEST_PLACE + clamp(place, -FARTHEST_PLACE, FARTHEST_PLACE);
-  return uint64_t(bits_of(positive)) << INDEX_BITS | uint32_t(index);
-}
+  explicit KeyFormat(int count) {
+    while (index_mask + 1 < uint64_t(count)) index_mask = 2 * index_mask + 1;
+  }
 
-LS_SHARED int index_in(uint64_t key) { return int(key & (LS_MAX_POINTS - 1)); }
-LS_SHARED float place_in(uint64_t key) { return from_bits(uint32_t(key >> INDEX_BITS)); }
+  // Positive floats sort as their bits do, and the index settles ties.
+  LS_SHARED uint64_t key(float place, int index) const {
+    float positive = FARTHEST_PLACE + clamp(place, -FARTHEST_PLACE, FARTHEST_PLACE);
+    return (uint64_t(bits_of(positive)) << INDEX_BITS & ~index_mask) | uint32_t(index);
+  }
+
+  LS_SHARED int index(uint64_t key) const { return int(key & index_mask); }
+  LS_SHARED float place(uint64_t key) const {
+    return from_bits(uint32_t((key & ~index_mask) >> INDEX_BITS));
+  }
+};
 
 // The other side's key at the same quantile.
 LS_SHARED uint64_t opposite(const ls_match_side& own, const ls_match_side& other, int order) {
@@ -38,46 +47,50 @@ struct StartPlaces {
 };
 
 struct KeyAlong {
+  KeyFormat format;
   ls_match_side side;
   float x, y;
 
   LS_SHARED void operator()(int index) const {
     side.keys[index] =
-        place_key(side.places[index] * x + side.places[side.cloud.count + index] * y, index);
+        format.key(side.places[index] * x + side.places[side.cloud.count + index] * y, index);
   }
 };
 
 struct StepHalfWay {
+  KeyFormat format;
   ls_match_side own, other;
   float x, y;
 
   LS_SHARED void operator()(int order) const {
     uint64_t key = own.keys[order];
-    float step = 0.5f * (place_in(opposite(own, other, order)) - place_in(key));
-    own.places[index_in(key)] += step * x;
-    own.places[own.cloud.count + index_in(key)] += step * y;
+    float step = 0.5f * (format.place(opposite(own, other, order)) - format.place(key));
+    own.places[format.index(key)] += step * x;
+    own.places[own.cloud.count + format.index(key)] += step * y;
   }
 };
 
 // Every other column runs backwards, so the end of one is beside the start of the next.
 struct KeyInColumn {
+  KeyFormat format;
   ls_match_side side;
   int columns;
 
   LS_SHARED void operator()(int order) const {
-    int index = index_in(side.keys[order]), column = order * columns / side.cloud.count;
+    int index = format.index(side.keys[order]), column = int(int64_t(order) * columns / side.cloud.count);
     float y = side.places[side.cloud.count + index];
-    side.keys[order] = uint64_t(column) << COLUMN_SHIFT | place_key(column & 1 ? -y : y, index);
+    side.keys[order] = uint64_t(column) << COLUMN_SHIFT | format.key(column & 1 ? -y : y, index);
   }
 };
 
 struct TakePartner {
+  KeyFormat format;
   ls_match_side own, other;
 
   LS_SHARED void operator()(int order) const {
     Vec3 partner =
-        load_planes(other.cloud.planes, other.cloud.count, index_in(opposite(own, other, order)));
-    store_planes(own.partners, own.cloud.count, index_in(own.keys[order]), partner);
+        load_planes(other.cloud.planes, other.cloud.count, format.index(opposite(own, other, order)));
+    store_planes(own.partners, own.cloud.count, format.index(own.keys[order]), partner);
   }
 };
 
@@ -86,11 +99,12 @@ template <class Device> void match(Device& device, const ls_match_args& args) {
     work(args.side[0], args.side[1]);
     work(args.side[1], args.side[0]);
   };
+  const KeyFormat format(at_least(args.side[0].cloud.count, args.side[1].cloud.count));
   using Side = const ls_match_side&;
   auto sort = [&](Side own) { device.sort({own.keys, args.spare, own.cloud.count}); };
   auto sort_along = [&](float x, float y) {
     on_both([&](Side own, Side) {
-      device.each(own.cloud.count, KeyAlong{own, x, y});
+      device.each(own.cloud.count, KeyAlong{format, own, x, y});
       sort(own);
     });
   };
@@ -101,17 +115,17 @@ template <class Device> void match(Device& device, const ls_match_args& args) {
     float x = direction[0], y = direction[1];
     sort_along(x, y);
     on_both(
-        [&](Side own, Side other) { device.each(own.cloud.count, StepHalfWay{own, other, x, y}); });
+        [&](Side own, Side other) { device.each(own.cloud.count, StepHalfWay{format, own, other, x, y}); });
   }
   sort_along(1.0f, 0.0f);
   // Narrower columns would hold so few points that chance decided their heights.
   float fewer = float(at_most(args.side[0].cloud.count, args.side[1].cloud.count));
   int columns = 1 + round_within(0.25f * sqrtf(fewer), 1024.0f);
   on_both([&](Side own, Side) {
-    device.each(own.cloud.count, KeyInColumn{own, columns});
+    device.each(own.cloud.count, KeyInColumn{format, own, columns});
     sort(own);
   });
-  on_both([&](Side own, Side other) { device.each(own.cloud.count, TakePartner{own, other}); });
+  on_both([&](Side own, Side other) { device.each(own.cloud.count, TakePartner{format, own, other}); });
 }
 
 } // namespace ls

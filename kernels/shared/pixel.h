@@ -1,5 +1,7 @@
 // A pixel, from the shots' layers to a frame's bytes: tone, background, dither, titles and packing.
 #pragma once
+#include <type_traits>
+
 #include "colour.h"
 #include "pyramid.h"
 
@@ -32,6 +34,8 @@ LS_SHARED Rgba layer_pixel(const ls_layer& layer, const float* sums, float shade
     float alpha = saturate(sums[3] * layer.gain * (1.0f / OPAQUE_COVERAGE));
     return {vec3(sums) * (alpha * layer.exposure / at_least(sums[3], 1.0e-12f)) * shade,
             alpha * layer.opacity};
+  } else if constexpr (Style == LS_STYLE_CAPTURE) {
+    return {vec3(sums) * layer.exposure * shade, sums[3] * layer.opacity};
   } else {
     return {vec3(sums) * (layer.gain * layer.exposure) * shade, 0.0f};
   }
@@ -46,16 +50,37 @@ LS_SHARED PixelPair layer_pair(const ls_pyramid& pyramid, const ls_layer& layer,
   LS_UNROLL
   for (int channel = 0; channel < CHANNELS<Style>; channel++) {
     const Plane plane(pyramid, layer, channel);
-    const float* near = plane.light(1) + ((y >> 1) * stride + pair);
-    Pair above = doubled(near, near + ((y & 1) * 2 - 1) * stride);
     Pair own = pair_at(plane.light(0) + (y * frame.stride + 2 * pair));
-    left[channel] = above.left + layer.keep[0] * own.left;
-    right[channel] = above.right + layer.keep[0] * own.right;
+    if constexpr (Style != LS_STYLE_CAPTURE) {
+      const float* near = plane.light(1) + ((y >> 1) * stride + pair);
+      Pair above = doubled(near, near + ((y & 1) * 2 - 1) * stride);
+      own = {above.left + layer.keep[0] * own.left, above.right + layer.keep[0] * own.right};
+    }
+    left[channel] = own.left;
+    right[channel] = own.right;
   }
   float left_shade = Plain ? 1.0f : vignette(frame, layer.vignette, 2 * pair, y);
   float right_shade = Plain ? 1.0f : vignette(frame, layer.vignette, 2 * pair + 1, y);
   return {layer_pixel<Style>(layer, left, left_shade),
           layer_pixel<Style>(layer, right, right_shade)};
+}
+
+// Once it is read, a capture's layer is a photo's.
+#ifdef __CUDACC__
+#pragma nv_exec_check_disable
+#endif
+template <int Style, class Read> LS_SHARED auto as_stored(const ls_layer& layer, Read read) {
+  if constexpr (Style == LS_STYLE_PHOTO) {
+    if (layer.style == LS_STYLE_CAPTURE) return read(std::integral_constant<int, LS_STYLE_CAPTURE>{});
+  }
+  return read(std::integral_constant<int, Style>{});
+}
+
+template <int Style, bool Plain>
+LS_SHARED PixelPair stored_pair(const ls_pyramid& pyramid, const ls_layer& layer, int pair, int y) {
+  return as_stored<Style>(layer, [&](auto style) {
+    return layer_pair<decltype(style)::value, Plain>(pyramid, layer, pair, y);
+  });
 }
 
 // Close to 1 - exp(-light), as film saturates.
@@ -135,7 +160,7 @@ template <int Style> struct Flatten {
 
   LS_SHARED void operator()(int pair, int y) const {
     PixelPair* row = reinterpret_cast<PixelPair*>(args.rgba) + y * args.pyramid.level[1].width;
-    row[pair] = layer_pair<Style, false>(args.pyramid, args.layer, pair, y);
+    row[pair] = stored_pair<Style, false>(args.pyramid, args.layer, pair, y);
   }
 };
 

@@ -25,7 +25,7 @@ enum Stream : uint32_t {
 };
 
 // A cloud is drawn in one of the two styles, and its first points again as stars.
-constexpr int STARS = LS_STYLE_PHOTO + 1;
+constexpr int STARS = LS_STYLE_CAPTURE + 1;
 
 struct Point {
   Vec3 position, normal, colour;
@@ -105,6 +105,10 @@ LS_SHARED Projection project(const ls_camera& camera, Vec3 position, float trace
           camera.centre[1] + dot(offset, vec3(camera.down)) * scale,
           camera.aperture * fabsf(1.0f - camera.focus * inverse), square(traced_distance * inverse),
           saturate((distance - NEAR_PLANE) * (0.25f / NEAR_PLANE))};
+}
+
+LS_SHARED float traced_distance(const ls_draw_args& draw, const Point& point) {
+  return exactly_times_plus(-draw.relief, point.position.z, draw.eye);
 }
 
 // The picture is lit already, so the lamp only shifts its light: a soft pool, shaped by normals.
@@ -187,7 +191,7 @@ struct Illuminate {
 template <int Style> struct Shine {
   LS_SHARED void operator()(const ls_draw_args& draw, Member member, Mote& mote) const {
     Point point = load_point(member);
-    Projection seen = project(draw.camera, mote.position, draw.eye - point.position.z);
+    Projection seen = project(draw.camera, mote.position, traced_distance(draw, point));
     float area = point.weight * seen.magnified;
     float power = UNIT_POWER * area * seen.presence;
     Vec3 colour = point.colour * mote.light;
@@ -206,7 +210,7 @@ template <int Style> struct Shine {
 template <> struct Shine<STARS> {
   LS_SHARED void operator()(const ls_draw_args& draw, Member member, Mote& mote) const {
     Point point = load_point(member);
-    Projection seen = project(draw.camera, mote.position, draw.eye - point.position.z);
+    Projection seen = project(draw.camera, mote.position, traced_distance(draw, point));
     // A Pareto tail: chance to the power of -3/4.
     float root = sqrtf(at_least(uniform(random_word(draw.seed, point.rank, STAR)), 0.004f));
     float rarity = 1.0f / (root * sqrtf(root));
@@ -220,6 +224,16 @@ template <> struct Shine<STARS> {
     float power = UNIT_POWER * draw.star_power * rarity * shine * twinkle(draw, point.rank) *
                   at_most(seen.magnified, 6.0f) * seen.presence;
     mote.spot = {seen.x, seen.y, seen.blur, draw.variance, hue * power, 0.0f};
+  }
+};
+
+// Light hides nothing, so a solid's far side would show through its near one. A short normal, of a
+// leaf that is seen from both sides, dims less.
+struct Face {
+  LS_SHARED void operator()(const ls_draw_args& draw, Member member, Mote& mote) const {
+    Point point = load_point(member);
+    float turned = dot(point.normal, normalised(vec3(draw.camera.position) - point.position));
+    mote.spot.power = mote.spot.power * mix(1.0f, smoothstep(-0.3f, 0.3f, turned), draw.facing);
   }
 };
 

@@ -6,7 +6,9 @@
 
 namespace ls {
 
+// Of those that are collapsed. A capture is drawn at level 0 alone.
 LS_SHARED int channels_of(const ls_layer& layer) {
+  if (layer.style == LS_STYLE_CAPTURE) return 0;
   return layer.style == LS_STYLE_PHOTO ? CHANNELS<LS_STYLE_PHOTO> : CHANNELS<LS_STYLE_LIGHT>;
 }
 
@@ -179,6 +181,7 @@ template <class Step> struct Steps {
 
 // Stops at level 1: the last doubling is fused into whatever reads the layer.
 template <class Device> void collapse(Device& device, const ls_layers& layers) {
+  if (count_planes(layers) == 0) return;
   const ls_pyramid& pyramid = layers.pyramid;
   int small = 1, top = pyramid.levels - 2;
   while (small <= top && pyramid.cells - first_cell(pyramid.level[small]) > Device::TOP_CELLS)

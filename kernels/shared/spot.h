@@ -6,14 +6,18 @@
 namespace ls {
 
 // `run` applies a step: to one point on the GPU, and to a batch of them on the CPU.
-template <int Kind, class Run> LS_SHARED void take_steps(const ls_draw_args& draw, Run& run) {
+template <int Kind, class Run>
+LS_SHARED void take_steps_in_space(const ls_draw_args& draw, Run& run) {
   run(Settle<Kind>{});
   for (int lamp = 0; Kind != STARS && lamp < draw.lamp_count; lamp++) run(Illuminate{lamp});
   if (draw.drift != 0.0f) run(Drift{});
   if (draw.turbulence != 0.0f) run(Turbulence{});
   for (int pulse = 0; pulse < draw.pulse_count; pulse++) run(Pulse{pulse});
   if (draw.pulse_count) run(Scatter{});
-  run(Shine<Kind>{});
+}
+
+template <int Kind, class Run>
+LS_SHARED void take_steps_on_frame(const ls_draw_args& draw, Run& run) {
   if (draw.pulse_count) run(Flare<Kind>{});
   if (draw.visible < 1.0f) run(Reveal<Kind>{});
   if (draw.body.partners) {
@@ -21,6 +25,15 @@ template <int Kind, class Run> LS_SHARED void take_steps(const ls_draw_args& dra
   } else if (draw.body.routes) {
     run(Fly<Kind>{});
   }
+}
+
+template <int Kind, class Run> LS_SHARED void take_steps(const ls_draw_args& draw, Run& run) {
+  take_steps_in_space<Kind>(draw, run);
+  run(Shine<Kind>{});
+  if constexpr (Kind == LS_STYLE_LIGHT) {
+    if (draw.facing != 0.0f) run(Face{});
+  }
+  take_steps_on_frame<Kind>(draw, run);
 }
 
 struct OnePoint {

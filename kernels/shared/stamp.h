@@ -24,7 +24,7 @@ constexpr int REACH = 3;
 static_assert(REACH + TAPS <= LS_PAD, "a stamp that touches the reach must fit in the padding");
 static_assert(double(MAX_POWER) * (TAP_SUM - 1) < 0x1p32, "power times one tap must fit 32 bits");
 
-template <int Style> constexpr int CHANNELS = Style == LS_STYLE_PHOTO ? 4 : 3;
+template <int Style> constexpr int CHANNELS = Style == LS_STYLE_LIGHT ? 3 : 4;
 
 struct LevelChoice {
   int level;

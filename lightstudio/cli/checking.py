@@ -25,7 +25,7 @@ def check(score: Path, **options: Any) -> None:
     """List every mistake in a score, or else its timeline."""
     from lightstudio.cli.report import report_lines
 
-    for line in report_lines(open_timeline(score, **options)):
+    for line in report_lines(open_timeline(score, options)):
         click.echo(line)
 
 
@@ -55,7 +55,7 @@ def verify(
                 f"{score} and {by_name[score.stem]} would share one reference: rename one, "
                 "or verify each with its own --reference"
             )
-    timelines = [open_timeline(score, None, None, False) for score in by_name.values()]
+    timelines = [open_timeline(score, {}) for score in by_name.values()]
     renderer = open_renderer(quiet=quiet, **options)
     failed = False
     for timeline in timelines:

@@ -56,11 +56,10 @@ def render(
     codec: str | None,
     crf: int | None,
     transparent: bool,
-    draft: bool,
     quiet: bool,
     **options: Any,
 ) -> None:
-    """Render a score, or the default film of a picture."""
+    """Render a score, or the default film of a picture or a capture."""
     from lightstudio.output.encoding import Encoding
     from lightstudio.output.formats import require_known_codec, sink_for
     from lightstudio.output.pipeline import render_into
@@ -69,12 +68,18 @@ def render(
 
     if codec is not None:
         require_known_codec(codec)
-    timeline = open_timeline(source, options["size"], options["fps"], draft)
+    timeline = open_timeline(source, options)
     numbers = chosen_frames(timeline, options["frames"], options["start"], options["end"])
     sinks: list[Sink] = [HashList(hashes, transparent)] if hashes else []
     if output or not hashes:
         encoding = Encoding(
-            timeline.size, timeline.fps, numbers, timeline.frame_count, crf, draft, transparent
+            timeline.size,
+            timeline.fps,
+            numbers,
+            timeline.frame_count,
+            crf,
+            options["draft"],
+            transparent,
         )
         sinks.append(film := sink_for(output or Path(f"{source.stem}.mp4"), encoding, codec))
         if timeline.music and not film.take_sound(partial(soundtrack_of, timeline, numbers)):
@@ -109,7 +114,7 @@ def still(
     from lightstudio.output.sinks import encode_png
     from lightstudio.output.staging import staged_output
 
-    timeline = open_timeline(source, options["size"], options["fps"], options["draft"])
+    timeline = open_timeline(source, options)
     number = timeline.frame_showing(at)
     with staged_output(output, ".png", timeline.files) as staged:
         renderer = open_renderer(options["device"], options["threads"], quiet, transparent)
@@ -131,7 +136,7 @@ def sheet(source: Path, output: Path, count: int, quiet: bool, **options: Any) -
     from lightstudio.output.sinks import encode_png
     from lightstudio.output.staging import staged_output
 
-    timeline = open_timeline(source, options["size"], options["fps"], options["draft"])
+    timeline = open_timeline(source, options)
     frames = chosen_frames(timeline, options["frames"], options["start"], options["end"])
     numbers = spread(frames, count)
     with staged_output(output, ".png", timeline.files) as staged:

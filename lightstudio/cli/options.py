@@ -1,7 +1,7 @@
 """Options that several commands share, and the objects they stand for."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -49,10 +49,18 @@ device_options = _together(
     click.option("--threads", type=int, metavar="N", help="CPU threads. Default: every core."),
     click.option("--quiet", is_flag=True, help="Print only warnings and errors."),
 )
+up_option = click.option(
+    "--up", metavar="AXIS", help="A bare capture's up, such as -y or 0,-1,0.2."
+)
+capture_options = _together(
+    up_option,
+    click.option("--cameras", type=PATH, help="A bare capture's camera_path.json or cameras.json."),
+)
 film_options = _together(
     click.option("--size", metavar="SIZE", help="Such as 720p, 4k, 9:16 or 1920x800."),
     click.option("--fps", metavar="RATE", help="Such as 24, 29.97 or 30000/1001."),
     click.option("--draft", is_flag=True, help="Half the size and a quarter of the points."),
+    capture_options,
 )
 range_options = _together(
     click.option("--frames", metavar="A-B", help="Only these frames, inclusive, from 0."),
@@ -61,10 +69,12 @@ range_options = _together(
 )
 
 
-def open_timeline(source: Path, size: str | None, fps: str | None, draft: bool) -> "Timeline":
+def open_timeline(source: Path, options: Mapping[str, Any]) -> "Timeline":
+    """`options` holds those of film_options that were given."""
     from lightstudio.score.load import Overrides, load_timeline
 
-    return load_timeline(source, Overrides.parse(size, fps, draft))
+    size, fps, draft, up, cameras = map(options.get, ("size", "fps", "draft", "up", "cameras"))
+    return load_timeline(source, Overrides.parse(size, fps, bool(draft), up, cameras))
 
 
 def open_renderer(

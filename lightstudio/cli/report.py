@@ -6,6 +6,7 @@ from pathlib import Path
 from lightstudio.cli.console import counted
 from lightstudio.errors import InputError
 from lightstudio.media.points import Points
+from lightstudio.scene.capture.contents import Capture, note_if_unsure, stand_upright
 from lightstudio.scene.sources import read_source
 from lightstudio.score.description import Source
 from lightstudio.score.lines import KeyPath, Lines
@@ -44,8 +45,11 @@ def _open_inputs(timeline: Timeline) -> dict[Source, int]:
         if source not in points:
             points[source] = source.drawn()
             try:
-                if isinstance(contents := read_source(source), Points):
+                contents, use = read_source(source), source.capture
+                if isinstance(contents, Points | Capture) and not (use and use.views):
                     points[source] = len(contents)
+                if use and isinstance(contents, Capture):
+                    note_if_unsure(use.files[0], stand_upright(contents, use.up))
             except InputError as error:
                 problems.append((("shot", index), error))
     if timeline.music and timeline.music.audio:
@@ -81,7 +85,8 @@ def _shots(timeline: Timeline, points: dict[Source, int]) -> Iterator[str]:
         )
         name = source.origin.name if isinstance(source.origin, Path) else source.name
         ending = f", then {named(span.exit)}" if span.exit else ""
-        move = "keys" if shot.rig.path and shot.rig.move == "still" else shot.rig.move
+        keyed = shot.rig.path or len(getattr(shot.rig.lens.get("facing"), "times", ())) > 1
+        move = "keys" if keyed and shot.rig.move == "still" else shot.rig.move
         count = f"{points[source]:,}"
         yield row(number, *times, count, shot.style, move, named(span.transition), name + ending)
 

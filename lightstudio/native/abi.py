@@ -4,7 +4,7 @@ from ctypes import Structure, c_float, c_int32, c_uint32, c_void_p
 from enum import IntEnum
 from typing import Any
 
-VERSION = 4
+VERSION = 5
 RANKS = 1 << 20
 MAX_STARS = 1024
 MAX_LEVELS = 13
@@ -18,10 +18,11 @@ ERAS = 4
 PLANES = 14
 MAPS = 10 + ERAS
 VECTORS = "portable", "AVX2", "AVX-512"
-STYLES = {"light": 0, "photo": 1}
-CHANNELS = {"light": 3, "photo": 4}
+STYLES = {"light": 0, "photo": 1, "capture": 2}
+CHANNELS = {"light": 3, "photo": 4, "capture": 4}
 FULL_OPACITY = 1 << 16
 UNIT_POWER = 1 << 14  # of a white point of average weight
+SHARE_STEPS = 1 << 16  # in a pixel that one Gaussian covers
 STAMP_SUM = 1 << 16  # of a stamp's weights
 
 
@@ -164,6 +165,7 @@ class Flight(Structure):
         (Camera, "other"),
         (c_float, "away"),
         (c_float * 5, "front"),
+        (c_float * 4, "depth"),
         (c_float, "spread ragged reach glow forwards"),
     )
 
@@ -184,7 +186,7 @@ class DrawArgs(Structure):
         (Swarm, "body stars"),
         (Camera, "camera"),
         (c_uint32, "seed"),
-        (c_float, "time eye"),
+        (c_float, "time eye relief facing"),
         (Loop, "loop"),
         (c_float, "share variance"),
         (c_float, "sparkle twinkle star_power dust occlusion drift turbulence visible"),
@@ -194,6 +196,26 @@ class DrawArgs(Structure):
         (Wave * WAVES, "waves"),
         (Lamp * MAX_LAMPS, "lamps"),
         (Pulse * MAX_PULSES, "pulses"),
+    )
+
+
+class Capture(Structure):
+    _fields_ = _fields((c_void_p, "planes"), (c_int32, "count degree antialiased"))
+
+
+class Stage(Structure):
+    _fields_ = _fields((c_float * 3, "centre right up back"), (c_float, "unit"))
+
+
+class BlendArgs(Structure):
+    _fields_ = _fields(
+        (DrawArgs, "draw"),
+        (Capture, "capture"),
+        (Stage, "stage"),
+        (c_float, "near size"),
+        (c_float * 3, "background"),
+        (c_int32, "transparent exhaustive"),
+        (c_void_p, "worth"),
     )
 
 
@@ -251,6 +273,7 @@ CALLS: dict[str, type[Structure]] = {
     "match": MatchArgs,
     "route": RouteArgs,
     "splat": DrawArgs,
+    "blend": BlendArgs,
     "collapse": Layers,
     "flatten": FlattenArgs,
     "finish": FinishArgs,

@@ -67,7 +67,8 @@ class HashList(Sink):
     def __init__(self, path: Path, transparent: bool = False) -> None:
         super().__init__(path, picture_packing(transparent))
         # Taking --hashes for a flag would put the next argument, often a score, here.
-        if path.suffix.lower() in {".toml", ".ply", ".npy", ".npz", *Image.registered_extensions()}:
+        inputs = {".toml", ".ply", ".spz", ".sog", ".splat", ".npy", ".npz"}
+        if path.suffix.lower() in {*inputs, *Image.registered_extensions()}:
             raise InputError(f"{path}: hashes are text: give --hashes a name such as hashes.txt")
 
     def open(self, stack: ExitStack) -> None:

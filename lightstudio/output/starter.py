@@ -8,13 +8,13 @@ from pathlib import Path
 
 from lightstudio.errors import InputError
 from lightstudio.media import ply
+from lightstudio.media.captures.formats import kind_of, read_capture
 from lightstudio.media.depth import depth_beside
 from lightstudio.media.files import head_of
 from lightstudio.media.images import open_image
 from lightstudio.media.music.audio import read_audio
 from lightstudio.media.music.midi import read_midi
 from lightstudio.media.music.midi_events import is_midi
-from lightstudio.score.description import is_traced_file
 from lightstudio.score.moves import MOVES
 from lightstudio.score.schema import FILE_NAME
 from lightstudio.score.transitions import TRANSITIONS
@@ -76,7 +76,10 @@ def _quoted(path: Path, folder: Path) -> str:
 
 
 def _is_upright(path: Path) -> bool:
-    if is_traced_file(path):
+    if (kind := kind_of(path)) in ("capture", "cloud"):
+        read_capture(path)
+        return False
+    if kind == "traced":
         return ply.read(path, 1)[0].viewpoint.aspect < 1
     width, height = open_image(path).size
     return width < height
@@ -94,7 +97,8 @@ def _sort_music(files: Sequence[Path]) -> dict[str, Path]:
 def starter_score(pictures: Sequence[Path], music_files: Sequence[Path], folder: Path) -> str:
     """Paths in it start at `folder`. Every file is opened, so that a bad one is found now."""
     upright = [_is_upright(path) for path in pictures]
-    depths = {path: None if is_traced_file(path) else depth_beside(path) for path in pictures}
+    kinds = {path: kind_of(path) for path in pictures}
+    depths = {path: depth_beside(path) if kinds[path] == "picture" else None for path in pictures}
     music = _sort_music(music_files)
     size = "9:16" if all(upright) else "1080p"
     text = HEAD.format(schema=FILE_NAME, size=size, exposure=-0.5 if music else 0)
@@ -116,6 +120,9 @@ def starter_score(pictures: Sequence[Path], music_files: Sequence[Path], folder:
         text += f"\n[[shot]]\nsource = {_quoted(path, folder)}\n"
         if depth := depths[path]:
             text += f"depth = {_quoted(depth, folder)}\n"
+        elif kinds[path] in ("capture", "cloud"):
+            move = "orbit"
+            text += '# camera.up = "-y"  # if it comes out lying down or on its head\n'
         elif index == 0:
             text += '# depth = "depth.png"  # real relief; `lightstudio depth` makes one\n'
         if index == 0:

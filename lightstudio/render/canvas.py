@@ -1,27 +1,36 @@
 """A frame's buffers on a device, and the stages that fill them."""
 
 from collections.abc import Sequence
+from ctypes import Structure
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lightstudio import exact
 from lightstudio.media.points import nearest_levels
 from lightstudio.native import abi
 from lightstudio.native.device import Buffer, Device, Download
 from lightstudio.render.pyramid import blooming_layer, coarser_cells, lay_out
 from lightstudio.render.stock import Stencil
-from lightstudio.scene.drawing import Drawing, blank_drawing
-from lightstudio.score.description import Style
+from lightstudio.scene.drawing import Drawing, LayerStyle, blank_drawing
 from lightstudio.score.units import Size, Vector
+
+BLACK = 0, 0, 0
 
 
 class _Planes(NamedTuple):
     """One layer's pyramid."""
 
-    style: Style
+    style: LayerStyle
     light: Buffer
     glow: Buffer | None
+
+
+@lru_cache(maxsize=1)
+def _as_srgb(colour: Vector) -> tuple[float, ...]:
+    return tuple(map(exact.linear_to_srgb, colour))
 
 
 def packed_shape(packing: abi.Packing, size: Size) -> tuple[int, ...]:
@@ -47,31 +56,44 @@ class Canvas:
         self._planes: dict[int, _Planes] = {}
         self._sums: Buffer | None = None
 
-    def draw(self, *drawings: Drawing) -> None:
-        """Takes a frame's layers: none, one or two."""
+    def draw(self, *drawings: Drawing, background: Vector | None = BLACK) -> None:
+        """Takes a frame's layers: none, one or two. `finish` must get the same background."""
         drawings = drawings or (blank_drawing(),)
         self._layers.count = len(drawings)
         for index, drawing in reversed(list(enumerate(drawings))):
-            self._draw_layer(index, drawing)
+            planes = self._planes_for(index, drawing.style)
+            if drawing.style == "capture":
+                self._blend(drawing, planes, background)
+            else:
+                self._splat(drawing, planes, aside=index == 1)
+            self._describe_layer(index, drawing, planes)
         self.device.run("collapse", self._layers)
 
-    def _draw_layer(self, index: int, drawing: Drawing) -> None:
-        style, planes = abi.STYLES[drawing.style], self._planes_for(index, drawing.style)
+    def _blend(self, drawing: Drawing, planes: _Planes, background: Vector | None) -> None:
+        for index, args in enumerate(drawing.draws):
+            args.draw.target = abi.Target(
+                self.pyramid, resumes=index > 0, light=planes.light.address
+            )
+            args.background, args.transparent = _as_srgb(background or BLACK), background is None
+            self.device.run("blend", args)
+
+    def _splat(self, drawing: Drawing, planes: _Planes, aside: bool) -> None:
         *earlier, last = drawing.draws
-        # Two layers can be drawn side by side, unless they need the one buffer of sums.
-        aside = index == 1 and not earlier
         sums = self.sum(drawing.style, earlier).address if earlier else None
-        last.target = abi.Target(
-            self.pyramid, style, aside, bool(earlier), sums, planes.light.address
-        )
+        # Two layers can be drawn side by side, unless they need the one buffer of sums.
+        manner = abi.STYLES[drawing.style], aside and not earlier, bool(earlier)
+        last.target = abi.Target(self.pyramid, *manner, sums, planes.light.address)
         self.device.run("splat", last)
+
+    def _describe_layer(self, index: int, drawing: Drawing, planes: _Planes) -> None:
+        style = abi.STYLES[drawing.style]
         self._layers.layer[index] = blooming_layer(self.size, drawing.bloom)
         layer = self._layers.layer[index]
         layer.light, layer.glow = planes.light.address, planes.glow and planes.glow.address
         layer.style, layer.gain, layer.exposure = style, drawing.gain, drawing.exposure
         layer.tint, layer.opacity, layer.vignette = drawing.tint, drawing.opacity, drawing.vignette
 
-    def sum(self, style: Style, draws: Sequence[abi.DrawArgs]) -> Buffer:
+    def sum(self, style: LayerStyle, draws: Sequence[Structure]) -> Buffer:
         """The exact sums of some draws, in as many first rows as the style has channels."""
         channels = abi.CHANNELS[style]
         if self._sums is None or len(self._sums.array) < channels:
@@ -84,7 +106,7 @@ class Canvas:
             self.device.run("splat", args)
         return self._sums
 
-    def _planes_for(self, index: int, style: Style) -> _Planes:
+    def _planes_for(self, index: int, style: LayerStyle) -> _Planes:
         if index not in self._planes or self._planes[index].style != style:
             # The old ones go first, so that the two are never held at once.
             self._planes.pop(index, None)
@@ -116,7 +138,7 @@ class Canvas:
 
     def _finish_into(self, background: Vector | None, packed: int | None) -> None:
         args = self._finish
-        args.background, args.transparent = background or (0, 0, 0), background is None
+        args.background, args.transparent = background or BLACK, background is None
         args.bytes = packed
         self.device.run("finish", args)
 

@@ -53,8 +53,8 @@ class Renderer:
                 self._canvas = None
                 self._canvas = Canvas(self.device, frame.size)
             canvas = self._canvas
-            canvas.draw(*drawings)
             background = None if self.transparent else frame.background
+            canvas.draw(*drawings, background=background)
             if len(packings) == 1 and not frame.titles:
                 return {only: canvas.finish_and_read(background, only) for only in packings}
             canvas.finish(background)
@@ -97,7 +97,7 @@ class Renderer:
 
     def _plan(self, layer: Layer, size: Size) -> Drawing:
         return plan_drawing(
-            layer, self._stock.model(layer.source), size, self._stock.journey(layer)
+            layer, self._stock.model(layer.source), size, self._stock.journey(layer, size)
         )
 
     def _paint(self, canvas: Canvas, title: Title) -> None:

@@ -4,14 +4,19 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import Executor, Future
 from contextvars import copy_context
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from lightstudio.native.device import Buffer, Device
+from lightstudio.scene.capture.snapshot import Snapshot
+from lightstudio.scene.capture.view import view_of
+from lightstudio.scene.cloud import Cloud
 from lightstudio.scene.drawing import Journey
 from lightstudio.scene.flight import match, plan_routes
-from lightstudio.scene.sources import Model, load_model
+from lightstudio.scene.model import Model
+from lightstudio.scene.sources import load_model
 from lightstudio.scene.titles import Shape
-from lightstudio.score.description import Layer, Source
+from lightstudio.score.description import Camera, Layer, Source
+from lightstudio.score.units import Size
 
 Kept = TypeVar("Kept")
 
@@ -45,6 +50,18 @@ class Stencil:
     rectangle: tuple[int, int, int, int]  # left, top, width, height
 
 
+class _End(NamedTuple):
+    """What decides the routes of one shot in a transition. Only a capture's depend on a view."""
+
+    source: Source
+    midway: Camera | None
+    size: Size | None
+
+    @classmethod
+    def of(cls, source: Source, camera: Camera, size: Size) -> "_End":
+        return cls(source, camera.midway, size if camera.midway else None)
+
+
 class Stock:
     def __init__(self, device: Device) -> None:
         self._device = device
@@ -69,33 +86,41 @@ class Stock:
                 source: loader.submit(copy_context().run, load_model, self._device, source)
             }
 
-    def journey(self, layer: Layer) -> Journey | None:
+    def journey(self, layer: Layer, size: Size) -> Journey | None:
         passage = layer.passage
         if not passage or not (flight := passage.flight):
             return None
-        other = passage.partner and passage.partner[0]
+        own = _End.of(layer.source, layer.camera, size)
+        other = passage.partner and _End.of(*passage.partner, size)
 
         def plan() -> Journey:
-            model = self.model(layer.source)
             partners: list[Buffer | None] = [None, None]
             if other:
-                pair = (other, layer.source) if passage.arriving else (layer.source, other)
+                pair = (other, own) if passage.arriving else (own, other)
                 partners = [both[passage.arriving] for both in self._matched(*pair)]
             body, stars = (
-                plan_routes(cloud, layer, flight, own)
-                for cloud, own in zip((model.body, model.stars), partners, strict=True)
+                plan_routes(cloud, layer, flight, theirs)
+                for cloud, theirs in zip(self._flying(own), partners, strict=True)
             )
-            return Journey(body, stars, self.model(other).subject if other else None)
+            return Journey(body, stars, self.model(other.source).subject if other else None)
 
-        key = layer.source, layer.look.style, layer.seed, other, passage.arriving, flight
+        key = own, layer.look.style, layer.seed, other, passage.arriving, flight
         return self._journeys.get(key, plan)
 
-    def _matched(self, leaving: Source, arriving: Source) -> list[tuple[Buffer, Buffer]]:
-        def make() -> list[tuple[Buffer, Buffer]]:
-            first, second = self.model(leaving), self.model(arriving)
-            return [match(first.body, second.body), match(first.stars, second.stars)]
+    def _flying(self, end: _End) -> list[Cloud]:
+        """The body and the stars, as they lie on a picture."""
+        model = self.model(end.source)
+        if end.midway and end.size:
+            snapshot = Snapshot.of(view_of(end.midway, model.subject, end.size), end.size)
+            return [snapshot.cloud(model.body), snapshot.cloud(model.stars)]
+        assert isinstance(model.body, Cloud)
+        return [model.body, model.stars]
 
-        return self._matches.get((leaving, arriving), make)
+    def _matched(self, leaving: _End, arriving: _End) -> list[tuple[Buffer, Buffer]]:
+        return self._matches.get(
+            (leaving, arriving),
+            lambda: list(map(match, self._flying(leaving), self._flying(arriving))),
+        )
 
     def stencil(self, shape: Shape) -> Stencil | None:
         def make() -> Stencil | None:

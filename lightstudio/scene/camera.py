@@ -6,11 +6,13 @@ from itertools import product
 
 from lightstudio import exact
 from lightstudio.native import abi
+from lightstudio.scene.aiming import APERTURE_UNIT, distance_to, posed
+from lightstudio.scene.capture.view import view_of
 from lightstudio.scene.subject import Subject
-from lightstudio.scene.vectors import add, cross, direction, dot, length, turned
-from lightstudio.score.description import Blend, Camera, Fit, Focus, Framing, Spot
+from lightstudio.scene.vectors import add, dot
+from lightstudio.score.description import Camera, Fit, Framing
 from lightstudio.score.moves import Pose
-from lightstudio.score.units import Place, Size, Vector
+from lightstudio.score.units import Place, Size
 
 SUBJECT_FILL, MOST_SUBJECT_FILL = 0.7, 0.8  # of the frame, on the side where it is tighter
 CLOSEST_FRAMING = 1.15  # times the size between showing all of the picture and filling the frame
@@ -18,7 +20,6 @@ HEADROOM = 0.13  # of the frame's height
 NEAR_THE_TOP = 0.62  # where the picture ends at 1
 SUBJECT_MARGIN = 0.16  # of the shorter side, where a position takes it to the frame's edge
 SUBJECT_FRINGE = 1.2  # its whole width, over that of its bright part
-APERTURE_UNIT = 0.1  # of the frame's shorter side
 NEAREST_FOCUS = 0.1
 MOST_CROPPED = 0.25  # of the picture's half-height, which even a wild move leaves in a cover
 
@@ -56,48 +57,13 @@ def _room(subject: Subject, fit: Fit, scale: float, size: Size) -> Place:
     return max(size[0] - across - margins, margins / 4), max(size[1] - down - margins, margins / 4)
 
 
-def _distance_to(focus: Focus, subject: Subject, position: Vector, forward: Vector) -> float:
-    if isinstance(focus, Blend):
-        old, new = (_distance_to(end, subject, position, forward) for end in (focus.old, focus.new))
-        return old + (new - old) * focus.share
-    if isinstance(focus, Spot):
-        place = subject.surface_at(focus.u, focus.v)
-    elif isinstance(focus, str):
-        place = {"subject": subject.centre, "near": subject.near, "far": subject.far}[focus]
-    else:
-        return focus
-    return dot(add(place, position, -1), forward)
-
-
-@lru_cache(maxsize=4)
-def _aim(start: Vector, target: Vector, up: Vector) -> tuple[float, Vector, Vector, Vector]:
-    """The distance to the target, then right, down and forward."""
-    ahead = add(target, start, -1)
-    # The fallbacks serve a camera that sits on its target, or looks along its own up.
-    forward = direction(ahead, (0, 0, -1))
-    right = direction(*(cross(forward, choice) for choice in (up, (0, 0, -1), (0, 1, 0))))
-    return length(ahead), right, cross(forward, right), forward
-
-
-def _view(
-    start: Vector, target: Vector, up: Vector, pose: Pose, roll: float
-) -> tuple[Vector, Vector, Vector, Vector]:
-    """The camera's position, right, down and forward."""
-    distance, right, down, forward = _aim(start, target, up)
-    right, forward = turned(right, forward, pose.yaw)
-    forward, down = turned(forward, down, pose.pitch)
-    distance *= exact.exp2(-pose.closer)
-    position = add(add(add(target, right, pose.sideways), forward, -distance), down, -pose.upwards)
-    return position, *turned(right, down, roll + pose.roll), forward
-
-
 @lru_cache(maxsize=4)
 def _always_filled(subject: Subject, poses: tuple[Pose, ...]) -> list[float]:
     """How far the picture reaches left, right, up and down in every pose, on its own plane."""
     view, depths = subject.sample.viewpoint, subject.sample.position[:, 2]
     reach = [view.aspect, view.aspect, 1.0, 1.0]
     for pose in poses:
-        position, right, down, forward = _view(
+        position, right, down, forward = posed(
             (0, 0, view.eye), (0, 0, view.subject_z), (0, 1, 0), pose, 0
         )
         for x, y, z in product((-1, 1), (-1, 1), (float(depths.min()), float(depths.max()))):
@@ -129,6 +95,8 @@ def _overscan(subject: Subject, framing: Framing, scale: float, size: Size) -> f
 # In a morph, each shot needs the other's camera as well as its own.
 @lru_cache(maxsize=4)
 def place_camera(camera: Camera, subject: Subject, size: Size) -> abi.Camera:
+    if subject.stage:
+        return abi.Camera(*view_of(camera, subject, size))
     (width, height), view, framing = size, subject.sample.viewpoint, camera.framing
     by_hand = camera.position or camera.target or camera.fov
     fit = "contain" if by_hand and framing.fit == "subject" else framing.fit
@@ -140,7 +108,8 @@ def place_camera(camera: Camera, subject: Subject, size: Size) -> abi.Camera:
         focal = height / 2 / exact.tan_degrees(camera.fov / 2) * framing.scale
 
     pose, target = camera.pose, camera.target or (0, 0, view.subject_z)
-    axes = _view(camera.position or (0, 0, view.eye), target, camera.up, pose, camera.roll)
+    start = camera.position or (0, 0, view.eye)
+    axes = posed(start, target, camera.up or (0, 1, 0), pose, camera.roll)
     position, forward = axes[0], axes[3]
 
     # Shifting the lens frames the subject from where the picture was taken, so no gap opens.
@@ -155,6 +124,8 @@ def place_camera(camera: Camera, subject: Subject, size: Size) -> abi.Camera:
     )
     focus = dot(add(target, position, -1), forward)
     if camera.focus is not None:
-        focus = _distance_to(camera.focus, subject, position, forward)
+        places = {"subject": subject.centre, "near": subject.near, "far": subject.far}
+        named = {name: dot(add(place, position, -1), forward) for name, place in places.items()}
+        focus = distance_to(camera.focus, subject, position, forward, named)
     aperture = camera.aperture * APERTURE_UNIT * min(size)
     return abi.Camera(*axes, centre, focal * zoom * overscan, max(focus, NEAREST_FOCUS), aperture)

@@ -2,15 +2,20 @@
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
 from lightstudio import exact
 from lightstudio.native import abi
 from lightstudio.scene.camera import place_camera
+from lightstudio.scene.capture.snapshot import snapshot_of
+from lightstudio.scene.capture.solid import Solid
+from lightstudio.scene.capture.stage import Stage
+from lightstudio.scene.capture.view import view_of
 from lightstudio.scene.cloud import Cloud
 from lightstudio.scene.flight import Routes, front_of
 from lightstudio.scene.flow import flow_waves
+from lightstudio.scene.model import Model
 from lightstudio.scene.pulses import place_pulse
-from lightstudio.scene.sources import Model
 from lightstudio.scene.subject import Subject
 from lightstudio.scene.vectors import add, length, scaled
 from lightstudio.score.description import Lamp, Layer, Style, Words
@@ -24,6 +29,9 @@ WORDS_GAIN = 1.7  # letters glow where a picture's highlights would burn out
 MOST_OCCLUSION = 6.0  # stops between the nearest surface and the farthest
 DRIFT_UNIT, TURBULENCE_UNIT = 0.025, 0.12  # where the picture is 2 high
 TURBULENCE_FINENESS = 1.6
+FACING = 0.94  # of its light, which the far side of a capture loses
+
+LayerStyle = Style | Literal["capture"]
 
 
 @dataclass(frozen=True)
@@ -37,8 +45,10 @@ class Journey:
 
 @dataclass(frozen=True)
 class Drawing:
-    style: Style
-    draws: tuple[abi.DrawArgs, ...]  # one for each exposure; the canvas adds their target
+    style: LayerStyle
+    draws: tuple[
+        abi.DrawArgs | abi.BlendArgs, ...
+    ]  # one for each exposure; the canvas adds their target
     gain: float  # from sums to linear light
     exposure: float
     bloom: float
@@ -52,26 +62,31 @@ def blank_drawing() -> Drawing:
 
 
 def plan_drawing(layer: Layer, model: Model, size: Size, journey: Journey | None = None) -> Drawing:
-    look, is_light = layer.look, layer.look.style == "light"
-    camera = place_camera(layer.camera, model.subject, size)
+    look, body, is_light = layer.look, model.body, layer.look.style == "light"
     automatic = model.subject.gain * (WORDS_GAIN if isinstance(layer.source.origin, Words) else 1)
-    moments, draws = layer.exposures or (layer,), []
+    moments = layer.exposures or (layer,)
+    draws: list[abi.DrawArgs | abi.BlendArgs] = []
     for moment in moments:
-        placed = place_camera(moment.camera, model.subject, size) if layer.exposures else camera
-        args = _draw_args(moment, model, placed, size)
-        args.share, args.body = (
-            1 / len(moments),
-            _swarm(model.body, journey.body if journey else None),
-        )
+        args = _draw_args(moment, model, size)
+        args.share, args.body = 1 / len(moments), _swarm(body, journey.body if journey else None)
         if is_light and moment.look.stars:
             args.stars = _swarm(model.stars, journey.stars if journey else None)
         if journey:
             args.flight = _flight(moment, model, journey, size)
-        draws.append(args)
+        if isinstance(body, Solid):
+            draws.append(blend := body.seen_from(view_of(moment.camera, model.subject, size), args))
+            blend.size = moment.look.point_size
+        else:
+            _add_points(args, moment, model.subject, body, size)
+            draws.append(args)
+    gain = 1.0
+    if isinstance(body, Cloud):
+        camera = place_camera(layer.camera, model.subject, size)
+        gain = _pixels_per_point(body, camera) / (abi.UNIT_POWER * abi.STAMP_SUM)
     return Drawing(
-        look.style,
+        "capture" if isinstance(body, Solid) else look.style,
         tuple(draws),
-        _pixels_per_point(model, camera) / (abi.UNIT_POWER * abi.STAMP_SUM),
+        gain,
         exact.exp2(look.exposure) * (automatic if is_light else 1),
         look.bloom if is_light else 0,
         look.tint,
@@ -80,27 +95,35 @@ def plan_drawing(layer: Layer, model: Model, size: Size, journey: Journey | None
     )
 
 
-def _pixels_per_point(model: Model, camera: abi.Camera) -> float:
-    picture_height: float = 2 * camera.focal / model.body.viewpoint.eye
-    return model.body.viewpoint.aspect * picture_height * picture_height / model.body.count
+def _pixels_per_point(body: Cloud, camera: abi.Camera) -> float:
+    picture_height: float = 2 * camera.focal / body.viewpoint.eye
+    return body.viewpoint.aspect * picture_height * picture_height / body.count
 
 
-def _draw_args(layer: Layer, model: Model, camera: abi.Camera, size: Size) -> abi.DrawArgs:
-    look, body, period = layer.look, model.body, layer.period
-    eye, loop = body.viewpoint.eye, abi.Loop(period, period and 1 / period, not period)
+def _draw_args(layer: Layer, model: Model, size: Size) -> abi.DrawArgs:
+    """What points and Gaussians have in common."""
+    look, period, camera = layer.look, layer.period, place_camera(layer.camera, model.subject, size)
+    eye, loop = model.stars.viewpoint.eye, abi.Loop(period, period and 1 / period, not period)
     args = abi.DrawArgs(camera=camera, seed=layer.seed, time=layer.time, eye=eye, loop=loop)
     args.drift, args.visible = DRIFT_UNIT * look.drift, look.visible
     if look.turbulence:
         args.turbulence = TURBULENCE_UNIT * look.turbulence
         args.waves = flow_waves(layer.seed, 1, TURBULENCE_FINENESS, layer.time, period)
-    _add_lamps(args, layer.lamps)
+    _add_lamps(args, layer.lamps, model.subject.stage)
     args.pulse_count = len(layer.pulses)
     for index, pulse in enumerate(layer.pulses):
         args.pulses[index] = place_pulse(pulse, model.subject)
+    return args
 
+
+def _add_points(
+    args: abi.DrawArgs, layer: Layer, subject: Subject, body: Cloud, size: Size
+) -> None:
+    look, camera, eye = layer.look, args.camera, body.viewpoint.eye
+    args.relief, args.facing = (0, FACING) if subject.stage else (1, 0)
     if look.style == "photo":
         spread = PHOTO_DEVIATION * look.point_size
-        args.variance = spread * spread * _pixels_per_point(model, camera)
+        args.variance = spread * spread * _pixels_per_point(body, camera)
         # Nothing overlaps from the picture's own viewpoint, where this would only fatten edges.
         x, y, z = camera.position
         occlusion = MOST_OCCLUSION * min(8 * length(add((x, y, z), (0, 0, eye), -1)) / eye, 1)
@@ -111,12 +134,20 @@ def _draw_args(layer: Layer, model: Model, camera: abi.Camera, size: Size) -> ab
         deviation = POINT_DEVIATION * min(size) * look.point_size
         args.variance = deviation * deviation
         args.sparkle, args.twinkle, args.dust = look.sparkle, look.twinkle, look.dust
-        args.star_power = look.stars * STAR_SHARE * model.subject.mean_light * body.count
-    return args
+        args.star_power = look.stars * STAR_SHARE * subject.mean_light * body.count
 
 
-def _add_lamps(args: abi.DrawArgs, lamps: tuple[Lamp, ...]) -> None:
-    lit = [(lamp.position, scaled(lamp.color, lamp.strength)) for lamp in lamps if lamp.strength]
+def _add_lamps(args: abi.DrawArgs, lamps: tuple[Lamp, ...], stage: Stage | None) -> None:
+    def place(lamp: Lamp) -> Vector:
+        if not stage:
+            return lamp.position
+        if lamp.placed:
+            return stage.placed_in(lamp.position)
+        (x, y, z), camera = lamp.position, args.camera
+        beside = add(add(scaled(camera.right, x), camera.down, -y), camera.forward, -z)
+        return add(add(beside, camera.position), camera.forward, camera.focus)
+
+    lit = [(place(lamp), scaled(lamp.color, lamp.strength)) for lamp in lamps if lamp.strength]
     args.lamp_count = len(lit)
     for index, (position, colour) in enumerate(lit):
         args.lamps[index] = abi.Lamp(position, colour)
@@ -125,12 +156,11 @@ def _add_lamps(args: abi.DrawArgs, lamps: tuple[Lamp, ...]) -> None:
     args.ambient = tuple([1 / (1 + math.fsum([colour[c] for _, colour in lit])) for c in range(3)])
 
 
-def _swarm(cloud: Cloud, routes: Routes | None) -> abi.Swarm:
+def _swarm(body: Cloud | Solid, routes: Routes | None) -> abi.Swarm:
+    cloud = abi.Cloud(body.planes.address, body.count)
     if not routes:
-        return abi.Swarm(cloud.native)
-    return abi.Swarm(
-        cloud.native, routes.stops.address, routes.partners and routes.partners.address
-    )
+        return abi.Swarm(cloud)
+    return abi.Swarm(cloud, routes.stops.address, routes.partners and routes.partners.address)
 
 
 def _flight(layer: Layer, model: Model, journey: Journey, size: Size) -> abi.Flight:
@@ -139,8 +169,12 @@ def _flight(layer: Layer, model: Model, journey: Journey, size: Size) -> abi.Fli
     assert passage.flight
     flight, other, subjects = passage.flight, abi.Camera(), [model.subject]
     if passage.partner and journey.partner:
-        other = place_camera(passage.partner[1], journey.partner, size)
+        camera = passage.partner[1]
+        other = place_camera(camera, journey.partner, size)
+        if snapshot := snapshot_of(camera, journey.partner, size):
+            other = snapshot.camera(view_of(camera, journey.partner, size))
         subjects.append(journey.partner)
     shape = flight.spread, flight.ragged, flight.reach, flight.glow, -1 if passage.arriving else 1
     front = front_of(flight.front, size, *subjects)
-    return abi.Flight(other, passage.away, front, *shape)
+    own = snapshot_of(layer.camera, model.subject, size)
+    return abi.Flight(other, passage.away, front, own.depth if own else (0, 0, 1, 0), *shape)

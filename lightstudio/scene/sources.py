@@ -3,8 +3,6 @@
 import hashlib
 import logging
 import threading
-from dataclasses import dataclass
-from typing import Self
 
 from lightstudio.errors import InputError
 from lightstudio.media import ply
@@ -13,38 +11,30 @@ from lightstudio.media.points import Points
 from lightstudio.native import abi
 from lightstudio.native.device import Device
 from lightstudio.scene.cache.entries import cached_clouds
+from lightstudio.scene.capture.contents import Capture, digest_of, open_capture
+from lightstudio.scene.capture.loading import capture_model
 from lightstudio.scene.cloud import Cloud
+from lightstudio.scene.model import Model
 from lightstudio.scene.subject import Subject
 from lightstudio.scene.tracer import trace_picture
 from lightstudio.scene.words import lay_out_words, picture_of
-from lightstudio.score.description import Source, Words, is_traced_file
+from lightstudio.score.description import Source, Words
 
-# Decoding takes several times a picture's own memory, which threads must not multiply.
-_ONE_PICTURE_AT_A_TIME = threading.Lock()
+# Decoding takes several times a file's own memory, which threads must not multiply.
+_ONE_FILE_AT_A_TIME = threading.Lock()
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Model:
-    """A source, ready to draw."""
-
-    body: Cloud
-    stars: Cloud
-    subject: Subject
-
-    @classmethod
-    def of(cls, cloud: Cloud) -> Self:
-        first = cloud.download(abi.MAX_STARS)
-        return cls(cloud.arranged(), Cloud.upload(cloud.device, first), Subject.of(first))
-
-
-def read_source(source: Source) -> Picture | Points:
+def read_source(source: Source) -> Picture | Points | Capture:
     path = source.origin
     if isinstance(path, Words):
         return picture_of(path)
-    if not is_traced_file(path):
-        with _ONE_PICTURE_AT_A_TIME:
+    if source.capture:
+        with _ONE_FILE_AT_A_TIME:
+            return open_capture(path, source.capture)
+    if not source.traced:
+        with _ONE_FILE_AT_A_TIME:
             return read_picture(path, source.depth, source.mask, source.reading)
     points, held = ply.read(path, source.points or source.cap)
     if source.points is None and held > source.cap:
@@ -62,6 +52,8 @@ def digest_source(source: Source) -> str:
     contents = read_source(source)
     if isinstance(contents, Picture):
         return contents.digest()
+    if isinstance(contents, Capture):
+        return digest_of(contents)
     return hashlib.sha256(ply.encode(contents)).hexdigest()
 
 
@@ -70,19 +62,21 @@ def load_model(device: Device, source: Source) -> Model:
     contents = source.origin if isinstance(source.origin, Words) else read_source(source)
     if isinstance(contents, Points):
         model = Model.of(Cloud.upload(device, contents))
+    elif isinstance(contents, Capture):
+        model = capture_model(device, source, contents)
     else:
         model = _traced_model(device, source, contents)
     if isinstance(contents, Picture) and contents.depth is None:
         log.info(NO_DEPTH_HINT)
-    if model.subject.mean_light == 0:
+    if model.subject.mean_light == 0 and isinstance(model.body, Cloud):
         log.warning(f"{source.name} is black where it is kept, so it gives no light: brighten it")
     return model
 
 
 def _traced_model(device: Device, source: Source, contents: Picture | Words) -> Model:
     def trace() -> list[Cloud]:
-        model = Model.of(_trace(device, source, contents))
-        return [model.body, model.stars]
+        cloud = _trace(device, source, contents)
+        return [cloud.arranged(), Cloud.upload(device, cloud.download(abi.MAX_STARS))]
 
     body, stars = cached_clouds(device, contents, source.drawn(), source.density, trace)
     return Model(body, stars, Subject.of(stars.download()))

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from lightstudio import exact
 from lightstudio.media.points import Points, linear_levels
+from lightstudio.scene.capture.stage import Stage
 from lightstudio.scene.statistics import weighted_quantile
 from lightstudio.score.units import Vector
 
@@ -31,6 +32,7 @@ class Subject:
     near: Vector  # the picture's foreground, and next its background
     far: Vector
     sample: Points
+    stage: Stage | None = None  # of a capture, whose points all lie on it
 
     @classmethod
     def of(cls, points: Points) -> Self:

@@ -39,6 +39,10 @@ class Track:
     limits: tuple[float, float] | None = None
     round_trip: Fraction | None = None  # plays forwards and then backwards within this time
 
+    @classmethod
+    def constant(cls, value: object) -> Self:
+        return cls((Fraction(0),), (value,), (linear,))
+
     def with_holds_on(self, frame_time: Callable[[Fraction], Fraction]) -> Self:
         """A hold ends in a cut, so it is rounded to a frame as other cuts are."""
         times = list(self.times)

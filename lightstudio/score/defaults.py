@@ -28,7 +28,7 @@ def listed_lamp(index: int) -> LightTable:
 
 
 @cache
-def shot_defaults(style: Style, words: bool) -> ShotTable:
+def shot_defaults(style: Style, words: bool, capture: bool = False) -> ShotTable:
     look: dict[str, object] = {
         **{"exposure": 0, "bloom": 0.25, "point_size": 1, "tint": "#fff", "vignette": 0},
         **{"sparkle": 1, "twinkle": 0.4, "stars": 1, "dust": 0.3},
@@ -42,6 +42,8 @@ def shot_defaults(style: Style, words: bool) -> ShotTable:
     elif words:
         look |= {"bloom": 0.3, "sparkle": 1.3, "drift": 0.2, "stars": 2}
         look |= {"light": _lamp(0, strength=1.6)}
+    if capture:
+        camera |= {"move": "orbit", "up": None}
     framing = {
         "fit": "contain" if style == "photo" else "subject",
         "position": "center",

@@ -13,6 +13,7 @@ from lightstudio.score.units import Place, Size, Vector
 Style = Literal["light", "photo"]
 Density = Literal["detail", "even"]
 Fit = Literal["subject", "contain", "cover", "words"]  # words keep the size they were set in
+Box = tuple[Vector, Vector]  # its lowest and its highest corner
 DENSITIES: tuple[Density, ...] = get_args(Density)
 
 MOST_POINTS = 1_000_000
@@ -34,6 +35,17 @@ class Words:
 
 
 @dataclass(frozen=True)
+class CaptureUse:
+    """How a shot takes a capture or a point cloud. None leaves a value to the file."""
+
+    files: tuple[Path, ...] = ()
+    up: Vector | None = None
+    crop: Box | None = None
+    antialiased: bool | None = None
+    views: tuple["Camera", ...] = ()  # for points of light, from across the shot
+
+
+@dataclass(frozen=True)
 class Source:
     origin: Path | Words
     depth: Path | None
@@ -43,6 +55,8 @@ class Source:
     cap: int
     thinning: int  # a draft draws one point in this many
     reading: Reading | None = None
+    traced: bool = False
+    capture: CaptureUse | None = None
 
     @property
     def name(self) -> str:
@@ -59,11 +73,9 @@ class Source:
     def files(self) -> tuple[Path, ...]:
         if isinstance(self.origin, Words):
             return self.origin.lettering.fonts
+        if self.capture:
+            return self.capture.files
         return tuple(path for path in (self.origin, self.depth, self.mask) if path)
-
-
-def is_traced_file(path: Path) -> bool:
-    return path.suffix.lower() == ".ply"
 
 
 @dataclass(frozen=True)
@@ -88,6 +100,7 @@ class Lamp:
     position: Vector
     color: Vector
     strength: float
+    placed: bool = False  # by the score. Around a capture, any other goes with the camera
 
 
 @dataclass(frozen=True)
@@ -126,11 +139,15 @@ class Camera:
     framing: Framing
     aperture: float
     roll: float
-    up: Vector
+    up: Vector | None = None
     position: Vector | None = None
     target: Vector | None = None
     fov: float | None = None
     focus: Focus | None = None
+    # The rest are for captures.
+    facing: Vector | None = None  # in place of a target
+    aspect: float | None = None  # of the final film, which a draft's rounded size may miss
+    midway: "Camera | None" = None  # through the transition that it is in
 
 
 @dataclass(frozen=True)

@@ -213,10 +213,13 @@ def parse_near_part(value: object) -> float | Literal["auto"] | None:
     return float(share)
 
 
-def _track(value: object) -> int | str:
-    if isinstance(value, str) or type(value) is int:
-        return value
-    raise ValueError(f"expected a track's number or its name, found {units.show(value)}")
+def _number_or_name(what: str) -> Parsed:
+    def parse(value: object) -> int | str:
+        if isinstance(value, str) or type(value) is int:
+            return value
+        raise ValueError(f"expected a {what}'s number or its name, found {units.show(value)}")
+
+    return Parsed(parse, type=["integer", "string"])
 
 
 def _numbers(count: int, kind: str = "number") -> Schema:
@@ -234,6 +237,10 @@ TimeField = Annotated[units.Time, Parsed(units.parse_time, type=["number", "stri
 Offset = Annotated[tuple[int, units.Time], Parsed(units.parse_offset, type=["number", "string"])]
 EasingField = Annotated[Easing, Parsed(parse_easing, **_EASING)]
 Vector = Annotated[units.Vector, Parsed(units.parse_vector, shared="Vector", **_numbers(3))]
+Axis = Annotated[
+    units.Vector,
+    Parsed(units.parse_axis, shared="Axis", anyOf=[{"enum": list(units.AXES)}, _numbers(3)]),
+]
 Colour = Annotated[units.Vector, Parsed(units.parse_colour, **_COLOUR)]
 Place = Annotated[units.Place, Parsed(_place, **_PLACE)]
 TitlePlace = Annotated[units.Place, Parsed(_title_place, **_PLACE)]
@@ -246,7 +253,8 @@ Rate = Annotated[Fraction, Parsed(units.parse_fps, type=["number", "string"])]
 Tempo = Annotated[Fraction, Parsed(_bpm, type="number", minimum=1, maximum=1000)]
 TypeSize = Annotated[float, Parsed(_type_size, shared="TypeSize", type=["number", "string"])]
 Text = Annotated[str, Parsed(_text, type="string", minLength=1)]
-MidiTrack = Annotated[int | str, Parsed(_track, type=["integer", "string"])]
+MidiTrack = Annotated[int | str, _number_or_name("track")]
+ViewName = Annotated[int | str, _number_or_name("view")]
 Switch = Annotated[bool, Parsed(_switch, type="boolean")]
 NearPart = Annotated[
     float | Literal["auto"] | None,

@@ -1,4 +1,4 @@
-"""Opens a score file, or writes the one-shot score of a bare picture."""
+"""Opens a score file, or writes the one-shot score of a bare picture or capture."""
 
 import re
 from collections.abc import Callable
@@ -10,13 +10,15 @@ from typing import Any, Self, TypeVar
 from pydantic import ValidationError
 
 from lightstudio.errors import InputError
+from lightstudio.media.captures.cameras import read_cameras
+from lightstudio.media.captures.formats import kind_of
 from lightstudio.media.depth import depth_beside
 from lightstudio.media.files import head_of
 from lightstudio.score import units
 from lightstudio.score.compile.film import compile_score
-from lightstudio.score.description import is_traced_file
 from lightstudio.score.mistakes import Mistakes
 from lightstudio.score.model import Score
+from lightstudio.score.moves import TURN_SECONDS
 from lightstudio.score.syntax import parse_tables, read_text
 from lightstudio.score.timeline import Timeline
 
@@ -24,6 +26,7 @@ Parsed = TypeVar("Parsed")
 
 DRAFT_SHRINK = 2
 MOST_ENTRIES = 20_000
+PHOTOS_A_SECOND = 4  # in a bare capture's flight through the cameras that it was trained on
 
 
 @dataclass(frozen=True)
@@ -33,10 +36,18 @@ class Overrides:
     size: units.Size | None = None
     fps: Fraction | None = None
     draft: bool = False
+    up: units.Vector | None = None  # this and the next are for a bare capture
+    cameras: Path | None = None
 
     @classmethod
-    def parse(cls, size: object, fps: object, draft: bool) -> Self:
-        return cls(_option(units.parse_size, size), _option(units.parse_fps, fps), draft)
+    def parse(
+        cls, size: object, fps: object, draft: bool, up: object = None, cameras: Path | None = None
+    ) -> Self:
+        size_and_fps = _option(units.parse_size, size), _option(units.parse_fps, fps)
+        axis = _option(units.parse_axis, list(up) if isinstance(up, tuple) else up)
+        if axis and not any(axis):
+            raise InputError(f'{up} is no direction: use an axis such as "-y"')
+        return cls(*size_and_fps, draft, axis, cameras)
 
 
 def _option(parse: Callable[[object], Parsed], value: object) -> Parsed | None:
@@ -46,15 +57,22 @@ def _option(parse: Callable[[object], Parsed], value: object) -> Parsed | None:
         raise InputError(str(error)) from None
 
 
+def source_file(path: Path) -> Path:
+    """An unbundled SOG may be named by its folder."""
+    found = path / "meta.json" if path.is_dir() else path
+    if not found.is_file():
+        raise InputError(f"{path}: there is no such file: name a score, a picture or a capture")
+    return found
+
+
 def load_timeline(path: Path, overrides: Overrides | None = None) -> Timeline:
-    if not path.is_file():
-        raise InputError(f"{path}: there is no such file: name a score, a picture or a traced file")
-    is_score = _is_score(path)
+    overrides, path = overrides or Overrides(), source_file(path)
+    if is_score := _is_score(path):
+        _refuse_capture_options(path, overrides, "this is a score: set it in the shot's camera")
     mistakes = Mistakes(path, read_text(path) if is_score else "")
-    tables = parse_tables(mistakes) if is_score else _bare(path)
+    tables = parse_tables(mistakes) if is_score else _bare(path, overrides)
     score = _validate(tables, mistakes)
 
-    overrides = overrides or Overrides()
     size = overrides.size or score.film.size
     film = score.film.model_copy(update={"size": size, "fps": overrides.fps or score.film.fps})
     if overrides.draft:
@@ -77,9 +95,27 @@ def _is_score(path: Path) -> bool:
     return bool(re.search(rb"(?m)^(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[ \t]*\[\[shot\]\]", head))
 
 
-def _bare(picture: Path) -> dict[str, Any]:
-    depth = None if is_traced_file(picture) else depth_beside(picture)
-    return {"shot": [{"source": picture.name} | ({"depth": depth.name} if depth else {})]}
+def _bare(source: Path, overrides: Overrides) -> dict[str, Any]:
+    shot: dict[str, Any] = {"source": source.name}
+    kind = kind_of(source)
+    if kind == "picture" and (depth := depth_beside(source)):
+        shot["depth"] = depth.name
+    if kind in ("picture", "traced"):
+        _refuse_capture_options(source, overrides, "it is no capture: leave that out")
+        return {"shot": [shot]}
+    camera: dict[str, Any] = {"up": list(overrides.up)} if overrides.up else {}
+    shot |= {"duration": TURN_SECONDS, "camera": camera}
+    if overrides.cameras:
+        cameras = read_cameras(overrides.cameras)
+        camera["file"] = str(overrides.cameras.absolute())
+        shot["duration"] = cameras.seconds or max(len(cameras.views) / PHOTOS_A_SECOND, 5)
+    return {"film": {"loop": not overrides.cameras}, "shot": [shot]}
+
+
+def _refuse_capture_options(path: Path, overrides: Overrides, why: str) -> None:
+    if overrides.up or overrides.cameras:
+        option = "--up" if overrides.up else "--cameras"
+        raise InputError(f"{path}: {option} is for a bare capture, and {why}")
 
 
 def _validate(tables: dict[str, Any], mistakes: Mistakes) -> Score:

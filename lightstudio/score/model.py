@@ -1,7 +1,8 @@
 """The score's tables and keys. Each key's note is what an editor shows beside it."""
 
+import math
 from fractions import Fraction
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
@@ -58,7 +59,7 @@ class LightTable(Table):
 
 class LookTable(Table):
     style: Annotated[Style, one_of("style", get_args(Style))] | None = _key(
-        "light adds points up; photo blends them into the picture's own colours."
+        "light adds points up; photo keeps the picture's or the capture's own colours."
     )
     exposure: Animated[Annotated[float, within("exposure")]] | None = _key("In stops.")
     bloom: Animated[Annotated[float, within("bloom")]] | None = _key(
@@ -108,10 +109,12 @@ class CameraTable(Table):
     keys: Annotated[list[CameraKey], Field(min_length=1)] | None = _key(
         "Views to pass through on a smooth path."
     )
+    file: FileName | None = _key("For a capture: a camera_path.json or a cameras.json.")
+    view: fields.ViewName | None = _key("One view of that file, by name or by number from 0.")
     ease: EasingField | None = _key("Shapes the pace of the move, or of the path.")
     position: Animated[Vector] | None = _key("The picture was seen from [0, 0, 2.6].")
     target: Animated[Vector] | None = _key("What the camera faces, and moves around.")
-    up: Animated[Vector] | None = _key("The world's up.")
+    up: Animated[fields.Axis] | None = _key("The world's up. A capture's is guessed.")
     roll: Animated[Annotated[float, within("roll")]] | None = _key("Degrees clockwise.")
     fov: Animated[Annotated[float, within("fov")]] | None = _key("Vertical, in degrees.")
     focus: Animated[fields.Focus] | None = _key(
@@ -155,6 +158,25 @@ class ReactTable(Table):
 Reactions = Annotated[list[ReactTable], OneOrMore()]
 
 
+class CropTable(Table):
+    min: Vector = _key("Its lowest corner.", (-math.inf,) * 3)
+    max: Vector = _key("Its highest corner.", (math.inf,) * 3)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _two_corners_are_a_box(cls, written: object) -> object:
+        if not isinstance(written, dict) and not (isinstance(written, list) and len(written) == 2):
+            raise ValueError("expected a box such as { min = [-1, -1, -1], max = [1, 1, 1] }")
+        return written if isinstance(written, dict) else {"min": written[0], "max": written[1]}
+
+    @model_validator(mode="after")
+    def _has_room(self) -> Self:
+        for axis, low, high in zip("xyz", self.min, self.max, strict=True):
+            if low >= high:
+                raise ValueError(f"this box is empty along {axis}: make min less than max")
+        return self
+
+
 class TypeTable(Table):
     """What words of light and titles have in common."""
 
@@ -169,7 +191,7 @@ class TypeTable(Table):
 
 
 class ShotTable(TypeTable):
-    source: FileName | None = _key("A picture or a traced file.")
+    source: FileName | None = _key("A picture, a traced file, a capture or a point cloud.")
     depth: FileName | None = _key("A depth map, in which larger is nearer.")
     mask: FileName | None = _key("White keeps.")
     invert_depth: fields.Switch | None = _key("Larger is farther, as in LiDAR millimetres.")
@@ -177,6 +199,8 @@ class ShotTable(TypeTable):
     keep_near: fields.NearPart = _key(
         'Cuts a mask from the depth: "auto", or a share of its range.'
     )
+    crop: CropTable | None = _key("The box of a capture that is kept, in its own coordinates.")
+    antialiased: fields.Switch | None = _key("The capture was trained so, and its file is silent.")
     size: fields.TypeSize | None = _key("Of text, as a share of the frame's shorter side.")
     color: Colour | None = _key("Of text.")
     tracking: Annotated[float, within("tracking")] | None = _key("Ems added between letters.")
@@ -246,5 +270,7 @@ class Score(Table):
     look: LookTable = _key("For every shot.", LookTable())
     music: MusicTable = _key("The soundtrack, and what points react to.", MusicTable())
     markers: dict[str, TimeField] = _key("Names for times.", {})
-    shot: Annotated[list[ShotTable], Field(min_length=1, description="A picture, or words.")]
+    shot: Annotated[
+        list[ShotTable], Field(min_length=1, description="A picture, a capture or words.")
+    ]
     text: list[TitleTable] = _key("Crisp titles over the film.", [])

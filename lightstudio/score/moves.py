@@ -7,6 +7,8 @@ from typing import NamedTuple
 from lightstudio import exact
 from lightstudio.score.easing import there_and_back
 
+TURN_SECONDS = 12
+
 
 class Pose(NamedTuple):
     """All zero is the place the picture was taken from."""
@@ -24,6 +26,7 @@ class Moment(NamedTuple):
     progress: float  # through the shot, 0 to 1
     seconds: float
     period: float  # of a shot that loops, or else 0
+    length: float = 0  # of the shot, in seconds
 
     @property
     def t(self) -> float:
@@ -77,5 +80,15 @@ MOVES: dict[str, Callable[[Moment], Pose]] = {
 }
 
 
-def pose_of(move: str, now: Moment, amount: float) -> Pose:
+def _turn(now: Moment, amount: float) -> Pose:
+    """A capture has a back, so its orbit goes on round at a steady pace."""
+    turns = amount * now.length / TURN_SECONDS
+    if now.period and turns:
+        turns = math.copysign(max(round(abs(turns)), 1), turns)
+    return Pose(yaw=360 * turns * now.progress)
+
+
+def pose_of(move: str, now: Moment, amount: float, solid: bool = False) -> Pose:
+    if solid and move == "orbit":
+        return _turn(now, amount)
     return Pose._make([amount * part for part in MOVES[move](now)])

@@ -109,12 +109,16 @@ class Shot:
     def _period(self) -> float:
         return float(self.span.length) if self.span.closed else 0
 
+    @cached_property
+    def _length(self) -> float:
+        return float(self.span.length)
+
     def _pose(self, time: Fraction) -> Pose:
         rig, progress = self.rig, exact.share(time, 0, self.span.length)
         if rig.ease:
             progress = rig.ease(min(progress, 1))
-        now = Moment(progress, float(time), self._period())
-        return pose_of(rig.move, now, rig.lens["amount"].at(time))
+        now = Moment(progress, float(time), self._period(), self._length)
+        return pose_of(rig.move, now, rig.lens["amount"].at(time), bool(self.source.capture))
 
     @cached_property
     def _poses(self) -> tuple[Pose, ...]:

@@ -9,6 +9,7 @@ from lightstudio.score.description import Layer
 
 FEWEST_EXPOSURES, MOST_EXPOSURES = 2, 16
 SPACING = 1.5 / 1080  # between two exposures of one point, in frame heights
+PICTURE_DISTANCE = 2.6
 RADIAN = math.pi / 180
 
 
@@ -21,11 +22,15 @@ def _motion(old: Layer, new: Layer) -> float:
     a, b = old.camera, new.camera
     turns = [(c.pose.yaw, c.pose.pitch, 2 * (c.pose.roll + c.roll), c.fov or 0) for c in (a, b)]
     shifts = [(c.pose.closer, c.pose.sideways, c.pose.upwards, c.pose.zoom) for c in (a, b)]
+    moved = _change(a.position, b.position) + _change(a.target, b.target)
+    if new.source.capture and b.position:
+        # A capture has any scale, which its distance from the camera hints at.
+        moved *= PICTURE_DISTANCE / max(_change(b.position, b.target or (0, 0, 0)), 1e-9)
     stirring = new.look.drift / 50 + new.look.turbulence / 20
     parts = [
         0.4 * RADIAN * _change(*turns),
         0.6 * _change(*shifts),
-        0.6 * (_change(a.position, b.position) + _change(a.target, b.target) + _change(a.up, b.up)),
+        0.6 * (moved + _change(a.up, b.up) + _change(a.facing, b.facing)),
         _change(a.framing.position, b.framing.position),
         abs(a.framing.scale / b.framing.scale - 1),
         stirring * min(abs(new.time - old.time), 0.1),

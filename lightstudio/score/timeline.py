@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
@@ -151,7 +151,12 @@ class Timeline:
 
     def _posed(self, role: _Role, moment: Fraction | int) -> _Posed:
         time = self._time_of(moment + role.lap)
-        return _Posed(role, time, role.shot.camera(time))
+        camera = role.shot.camera(time)
+        if role.transition and role.shot.source.capture:
+            frames = role.transition.frames
+            midway = self._time_of(Fraction(frames.start + frames.stop, 2) + role.lap)
+            camera = replace(camera, midway=role.shot.camera(midway))
+        return _Posed(role, time, camera)
 
     def _layer(self, own: _Posed, partner: _Posed, number: int, shutter: float) -> Layer:
         role, shot, transition = own.role, own.role.shot, own.role.transition

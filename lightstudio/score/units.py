@@ -186,6 +186,39 @@ def parse_vector(value: object) -> Vector:
     return parse_number(value[0]), parse_number(value[1]), parse_number(value[2])
 
 
+AXES: dict[str, Vector] = {
+    "+x": (1, 0, 0),
+    "-x": (-1, 0, 0),
+    "+y": (0, 1, 0),
+    "-y": (0, -1, 0),
+    "+z": (0, 0, 1),
+    "-z": (0, 0, -1),
+}
+
+
+def parse_axis(value: object) -> Vector:
+    if not isinstance(value, str):
+        return parse_vector(value)
+    name = value.strip().lower().replace("\N{MINUS SIGN}", "-")
+    if axis := AXES.get(name) or AXES.get(f"+{name}"):
+        return parse_vector(list(axis))
+    if len(numbers := re.findall(r"[^\s,\[\]()]+", name)) != 3:
+        raise ValueError(f'{show(value)} is no direction: use an axis such as "-y", or [0, -1, 0]')
+    return parse_vector(numbers)
+
+
+def format_vector(vector: Vector, step: float | None = None) -> str:
+    """As a score has it, to about a hundredth of `step`, or of its own largest part."""
+    step = step or max(map(abs, vector)) / 10 or 1
+    places = max(2 - math.floor(exact.log2(step) / exact.log2(10)), 0)
+    numbers = (f"{round(part, places) + 0.0:.{places}f}" for part in vector)
+    return f"[{', '.join(n.rstrip('0').rstrip('.') if places else n for n in numbers)}]"
+
+
+def format_axis(vector: Vector) -> str:
+    return next((name for name, axis in AXES.items() if axis == vector), format_vector(vector, 0.1))
+
+
 def parse_colour(value: object) -> Vector:
     """In linear light."""
     if not isinstance(value, str) or not re.fullmatch(r"\s*#?(?:[0-9a-fA-F]{3}){1,2}\s*", value):

@@ -86,3 +86,8 @@ class PointCloud:
 
     def __len__(self) -> int:
         return int(self.position.shape[1])
+
+    def only(self, kept: NDArray[np.bool_]) -> Self:
+        color = None if self.color is None else self.color[:, kept]
+        normal = None if self.normal is None else self.normal[:, kept]
+        return replace(self, position=self.position[:, kept], color=color, normal=normal)

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
 
+from lightstudio.media.captures.cameras import CameraFile
+from lightstudio.media.captures.formats import Kind, kind_of
 from lightstudio.score.animated import Animated, Table, Track
 from lightstudio.score.clock import Clock
 from lightstudio.score.fields import LIMITS
@@ -30,6 +32,8 @@ class Context:
     thinning: int
     files: set[Path] = field(default_factory=set)
     strikes: dict[object, Strikes] = field(default_factory=dict)  # by tracks: shots share them
+    kinds: dict[Path, Kind] = field(default_factory=dict)
+    cameras: dict[Path, CameraFile] = field(default_factory=dict)
     missing_files: int = 0
 
     def moment(self, time: Time | None, key: KeyPath) -> Fraction | None:
@@ -85,6 +89,14 @@ class Context:
         for name in names.split():
             if name in table.model_fields_set:
                 self.mistakes.warn((*here, name), f"{name} does nothing {why}")
+
+    def source(self, name: str, key: KeyPath) -> tuple[Path, Kind]:
+        """An unbundled SOG may be named by its folder."""
+        inside = f"{name}/meta.json"
+        path = self.file(inside if find_file(self.mistakes.path.parent, inside) else name, key)
+        if path not in self.kinds:
+            self.kinds[path] = kind_of(path)
+        return path, self.kinds[path]
 
     def file(self, name: str, key: KeyPath) -> Path:
         folder = self.mistakes.path.parent

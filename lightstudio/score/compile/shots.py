@@ -1,18 +1,22 @@
 """A shot's source, look, lamps and camera."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
 
+from lightstudio.media.captures.formats import Kind
 from lightstudio.media.picture import Reading
+from lightstudio.score.animated import Table, Track
+from lightstudio.score.compile.capture import import_cameras, use_of, with_survey
 from lightstudio.score.compile.context import ROUND_TRIP, Context
 from lightstudio.score.compile.music import compile_reactions
 from lightstudio.score.compile.text import compile_words
 from lightstudio.score.defaults import DEFAULT_DENSITY, listed_lamp, shot_defaults
-from lightstudio.score.description import DEFAULT_POINTS, Source, Style, Words, is_traced_file
+from lightstudio.score.description import DEFAULT_POINTS, Source, Style, Words
 from lightstudio.score.lines import KeyPath
-from lightstudio.score.model import CameraKey, LookTable, ShotTable, TypeTable
+from lightstudio.score.model import CameraKey, LightTable, LookTable, ShotTable, TypeTable
 from lightstudio.score.music import Music
 from lightstudio.score.path import CameraPath
 from lightstudio.score.shot import Rig, Shot, Span, Tracks
@@ -26,8 +30,10 @@ MakeTracks = Callable[..., Tracks]
 
 def compile_shot(context: Context, music: Music | None, index: int, span: Span) -> Shot:
     shot, shared, here = context.score.shot[index], context.score.look, ("shot", index)
-    style = shot.look.style or shared.style or "light"
-    defaults = shot_defaults(style, words=shot.text is not None)
+    path, kind = context.source(shot.source, (*here, "source")) if shot.source else (None, None)
+    solid = kind in ("capture", "cloud")
+    style = shot.look.style or shared.style or ("photo" if kind == "capture" else "light")
+    defaults = shot_defaults(style, words=shot.text is not None, capture=solid)
     tracks = partial(context.tracks, span.start, span.length, span.closed)
     looks: list[tuple[KeyPath, LookTable]] = [
         ((), defaults.look),
@@ -38,7 +44,8 @@ def compile_shot(context: Context, music: Music | None, index: int, span: Span) 
     if style == "photo" and not camera.aperture:
         context.unused(camera, (*here, "camera"), "focus", "in a photo with no aperture: set one")
     # A camera that is placed by hand goes only where it is told.
-    usual = "still" if camera.position or camera.keys else defaults.camera.move or "still"
+    placed = camera.position or camera.keys or camera.file
+    usual = "still" if placed else defaults.camera.move or "still"
     rig = Rig(
         camera.move or ("circle" if span.closed and usual == "glide" else usual),
         camera.ease,
@@ -47,25 +54,30 @@ def compile_shot(context: Context, music: Music | None, index: int, span: Span) 
         "words" if shot.text else shot.fit or defaults.fit or "subject",
         tracks(((), defaults), (here, shot)),
     )
-    return Shot(
-        _source(context, shot, style, here),
-        span,
-        style,
-        tracks(*looks),
-        _lamps(looks, tracks),
-        rig,
-        compile_reactions(context, music, index, span),
+    source = _source(context, shot, path, kind, style, here)
+    if path and solid:
+        rig = replace(rig, lens={**rig.lens, "aspect": Track.constant(float(context.aspect))})
+        rig, up = import_cameras(context, shot, span, here, rig)
+        source = replace(source, capture=use_of(context, shot, path, up))
+    reactions = compile_reactions(context, music, index, span)
+    return with_survey(
+        Shot(source, span, style, tracks(*looks), _lamps(looks, tracks), rig, reactions)
     )
 
 
 def _lamps(looks: list[tuple[KeyPath, LookTable]], tracks: MakeTracks) -> tuple[Tracks, ...]:
-    main = tracks(*(((*key, "light"), look.light) for key, look in looks))
+    def lamp(*tables: tuple[KeyPath, LightTable]) -> Tracks:
+        """The first table holds the defaults."""
+        placed = any(table.position for _, table in tables[1:])
+        return {**tracks(*tables), "placed": Track.constant(placed)}
+
+    main = lamp(*(((*key, "light"), look.light) for key, look in looks))
     listed = [(key, look.lights) for key, look in looks if look.lights is not None]
     if not listed:
         return (main,)
     key, tables = listed[-1]
     lamps = [
-        tracks(((), listed_lamp(index)), ((*key, "lights", index), table))
+        lamp(((), listed_lamp(index)), ((*key, "lights", index), table))
         for index, table in enumerate(tables)
     ]
     asked_for_main = any(look.light.model_fields_set for _, look in looks[1:])
@@ -103,14 +115,21 @@ def _path(context: Context, shot: ShotTable, span: Span, here: KeyPath) -> Camer
 
 
 def _refuse(
-    context: Context, shot: ShotTable, here: KeyPath, names: tuple[str, ...], why: str
+    context: Context, table: Table, here: KeyPath, names: tuple[str, ...], why: str
 ) -> None:
     for name in names:
-        if getattr(shot, name) is not None:
+        if getattr(table, name) is not None:
             context.mistakes.add((*here, name), why.format(name))
 
 
-def _source(context: Context, shot: ShotTable, style: Style, here: KeyPath) -> Source:
+def _source(
+    context: Context,
+    shot: ShotTable,
+    path: Path | None,
+    kind: Kind | None,
+    style: Style,
+    here: KeyPath,
+) -> Source:
     mistakes, cap, points = context.mistakes, context.score.film.max_points, shot.points
     if points and points > cap and not mistakes.concern("max_points"):
         mistakes.add(
@@ -118,6 +137,15 @@ def _source(context: Context, shot: ShotTable, style: Style, here: KeyPath) -> S
             f"{points:,} points is over the cap of {cap:,}: "
             f"to allow it, set max_points = {points:_} under [film]",
         )
+    if kind in ("capture", "cloud"):
+        _refuse(context, shot, here, PICTURE_KEYS, "{} is for a picture, not a capture: remove it")
+        context.unused(shot, here, "fit", "for a capture: use scale, or place the camera")
+        if style == "photo":
+            context.unused(shot, here, "points", "in the photo style, which draws all of a capture")
+    else:
+        why = "{} is for a capture or a point cloud: remove it"
+        _refuse(context, shot, here, ("crop", "antialiased"), why)
+        _refuse(context, shot.camera, (*here, "camera"), ("file", "view"), why)
     origin: Path | Words
     if shot.source is None and shot.text is not None:
         why = "{} is for a picture, and this shot is text: remove it"
@@ -125,17 +153,17 @@ def _source(context: Context, shot: ShotTable, style: Style, here: KeyPath) -> S
         origin = compile_words(context, shot, here)
         count = points or min(WORD_POINTS if style == "light" else DEFAULT_POINTS["light"], cap)
         return Source(origin, None, None, "even", count, cap, context.thinning)
-    if shot.source is None:
+    if path is None:
         if not (mistakes.has((*here, "source")) or mistakes.has((*here, "text"))):
             mistakes.add(here, '"source" is missing: name a picture here, or give the shot text')
         origin = Path()
     else:
         why = "{} is for a shot of words, and this one has a source: a title goes in [[text]]"
         _refuse(context, shot, here, TYPE_KEYS, why)
-        origin = context.file(shot.source, (*here, "source"))
-    if not shot.depth and origin.suffix.lower() not in (".heic", ".heif", ".ply"):
+        origin = path
+    if kind == "picture" and not shot.depth and origin.suffix.lower() not in (".heic", ".heif"):
         context.unused(shot, here, "invert_depth", "without a depth map")
-    if is_traced_file(origin):
+    if kind == "traced":
         why = "a traced file has its {} already: remove this, or trace it again"
         _refuse(context, shot, here, PICTURE_KEYS, why)
     elif points is None:
@@ -149,4 +177,5 @@ def _source(context: Context, shot: ShotTable, style: Style, here: KeyPath) -> S
         cap,
         context.thinning,
         Reading(bool(shot.invert_depth), bool(shot.invert_mask), shot.keep_near),
+        traced=kind == "traced",
     )

@@ -1,0 +1,78 @@
+"""A shot's capture: read, cropped and stood upright."""
+
+import hashlib
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from lightstudio.errors import InputError
+from lightstudio.media.captures.formats import read_capture
+from lightstudio.media.captures.gaussians import Gaussians, PointCloud
+from lightstudio.scene.capture.stage import Stage
+from lightstudio.scene.capture.up import guess_up
+from lightstudio.scene.vectors import direction, length
+from lightstudio.score.description import Box, CaptureUse
+from lightstudio.score.units import Vector, format_axis, format_vector
+
+Capture = Gaussians | PointCloud
+
+log = logging.getLogger(__name__)
+
+
+def noun_of(capture: Capture) -> str:
+    return "Gaussian" if isinstance(capture, Gaussians) else "point"
+
+
+def bounds_of(capture: Capture) -> Box:
+    (a, b, c), (x, y, z) = (
+        capture.position.min(axis=1).tolist(),
+        capture.position.max(axis=1).tolist(),
+    )
+    return (a, b, c), (x, y, z)
+
+
+def open_capture(path: Path, use: CaptureUse) -> Capture:
+    capture = read_capture(path)
+    if capture.dropped:
+        log.warning(
+            f"{path}: {capture.dropped:,} of its {noun_of(capture)}s hold NaN or infinity, "
+            "and are left out"
+        )
+    if isinstance(capture, Gaussians) and use.antialiased is not None:
+        capture = replace(capture, antialiased=use.antialiased)
+    if not use.crop:
+        return capture
+    low, high = np.array(use.crop)[:, :, None]
+    kept = ((capture.position >= low) & (capture.position <= high)).all(axis=0)
+    if not kept.any():
+        first, last = map(format_vector, bounds_of(capture))
+        raise InputError(f"{path}: the crop box holds none of it: it lies from {first} to {last}")
+    return capture.only(kept)
+
+
+def stand_upright(capture: Capture, up: Vector | None) -> Stage:
+    if up and length(up) > 1e-9:
+        return Stage.of(capture, direction(up))
+    guess = guess_up(capture)
+    return Stage.of(capture, guess.axis, guess.sure)
+
+
+def note_if_unsure(path: Path, stage: Stage) -> None:
+    if not stage.sure:
+        log.warning(
+            f"{path}: it is unclear which way is up, so {format_axis(stage.up)} was taken: if that "
+            "is wrong, set `up` in the shot's camera, or give --up (`sheet --views` shows each)"
+        )
+
+
+def digest_of(capture: Capture) -> str:
+    if isinstance(capture, Gaussians):
+        arrays = [capture.planes, np.array([capture.antialiased])]
+    else:
+        arrays = [part for part in (capture.position, capture.color) if part is not None]
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()

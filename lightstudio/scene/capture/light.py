@@ -1,0 +1,128 @@
+"""A capture as points of light.
+
+Light hides nothing, so Gaussians that no view of the shot sees would only cloud the ones that it
+does. The capture is therefore drawn from those views first. Points go to each Gaussian by how much
+of it showed, and their normals lean to the side that it showed on.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lightstudio import exact_arrays
+from lightstudio.media.captures.gaussians import HARMONIC_0, Gaussians
+from lightstudio.media.points import Points
+from lightstudio.scene.capture.ordering import curve_keys
+from lightstudio.scene.capture.solid import Solid
+from lightstudio.scene.capture.stage import VIEWPOINT, Rows, Stage, along, lengths, sample_of
+from lightstudio.scene.capture.view import View
+from lightstudio.scene.hashing import uniform
+from lightstudio.score.units import Size
+
+GOLDEN = 0.6180339887498949
+# Powers of the plastic number's cousin, whose multiples fill a cube evenly.
+CUBE_STEPS = np.array([[0.8191725133961645], [0.6710436067037893], [0.5497004779019703]])
+TURNING = 0.3  # the cosines over which a point fades as it turns away, as in the kernels
+SPREAD, BEAD_SPREAD = 0.8, 0.45  # of a Gaussian's deviations
+
+
+def _colours(gaussians: Gaussians, chosen: NDArray[np.intp]) -> Rows:
+    first = gaussians.harmonics[0][:, chosen].astype(np.float64)
+    return np.asarray(np.clip(0.5 + HARMONIC_0 * first, 0, 1))
+
+
+def _points(rows: Rows, normals: Rows, colours: Rows, weights: Rows) -> Points:
+    rows = np.clip(rows, -1e6, 1e6)
+    beyond = np.maximum(lengths(rows) - 1.3, 0)
+    return Points(
+        position=rows.T.astype(np.float32),
+        normal=normals.T.astype(np.float32),
+        color=np.rint(255 * colours.T).astype(np.uint8),
+        uv=np.clip(0.5 + rows[:2].T * (0.5, -0.5), 0, 1).astype(np.float32),
+        weight=weights.astype(np.float32),
+        emphasis=(0.4 + 0.6 / (1 + beyond)).astype(np.float32),
+        viewpoint=VIEWPOINT,
+    )
+
+
+def _evenly(density: Rows, count: int) -> NDArray[np.intp]:
+    """Indices in proportion to a density. Every prefix is an even sample too."""
+    running = np.cumsum(density)
+    places = (0.5 + np.arange(count) * GOLDEN) % 1 * running[-1]
+    return np.asarray(np.searchsorted(running[:-1], places, side="right"))
+
+
+def sketch_of(gaussians: Gaussians, stage: Stage, count: int) -> Points:
+    """A few points that stand for the whole, from its opacities alone."""
+    sample, opacities = sample_of(gaussians, 16 * count)
+    chosen = sample[_evenly(opacities, count)]
+    rows = stage.rows_in(gaussians.position[:, chosen])
+    return _points(rows, np.zeros_like(rows), _colours(gaussians, chosen), np.ones(count))
+
+
+def _towards(view: View, rows: Rows) -> tuple[Rows, Rows]:
+    """Unit vectors to the camera, and the camera's own x, y and depth."""
+    offsets = np.array(view.position)[:, None] - rows
+    seen = -along((view.right, view.down, view.forward), offsets)
+    return offsets / (lengths(offsets) + 1e-20), seen
+
+
+def _shown(view: View, size: Size, rows: Rows, normals: Rows) -> Rows:
+    """How much of each point's light the kernels let into a view."""
+    towards, (x, y, depth) = _towards(view, rows)
+    inside = depth > 0
+    for offset, centre, side in zip((x, y), view.centre, size, strict=True):
+        inside &= np.abs(offset * view.focal + (centre - side / 2) * depth) <= side / 2 * depth
+    a, b, c = normals * towards
+    t = np.clip((a + b + c + TURNING) / (2 * TURNING), 0, 1)
+    return np.asarray(t * t * (3 - 2 * t) * inside)
+
+
+def _scattered(gaussians: Gaussians, chosen: NDArray[np.intp], spread: float) -> Rows:
+    """Offsets from their centres. The points of one Gaussian keep apart."""
+    order = np.argsort(chosen, kind="stable")
+    turns = np.empty(len(chosen))
+    turns[order] = np.arange(len(chosen)) - np.searchsorted(chosen[order], chosen[order])
+    starts = np.stack([uniform(axis, len(gaussians))[chosen] for axis in range(3)])
+    even = 2 * ((starts + turns * CUBE_STEPS) % 1) - 1
+    # About a bell curve's quantiles.
+    bell = even * (1.15 + 1.1 * even * even * even * even)
+    x, y, z = spread * bell * exact_arrays.exp(np.minimum(gaussians.log_scale[:, chosen], 40))
+    w, i, j, k = gaussians.rotation[:, chosen].astype(np.float64)
+    twice = 2 / np.maximum(w * w + i * i + j * j + k * k, 1e-30)
+    a, b, c = j * z - k * y, k * x - i * z, i * y - j * x
+    parts = w * a + j * c - k * b, w * b + k * a - i * c, w * c + i * b - j * a
+    return np.asarray(np.stack([x, y, z]) + twice * np.stack(parts))
+
+
+def points_of_light(
+    solid: Solid, gaussians: Gaussians, views: list[View], size: Size, count: int, beads: bool
+) -> Points:
+    stage = solid.stage
+    rows = stage.rows_in(gaussians.position)
+    pixels, areas, leaning = np.zeros(len(gaussians)), np.zeros(len(gaussians)), np.zeros_like(rows)
+    for view in views:
+        covered = solid.worth([view], size)[0]
+        seen = np.flatnonzero(covered)
+        towards, (_, _, depth) = _towards(view, rows[:, seen])
+        area = covered[seen] * (depth / view.focal) * (depth / view.focal)
+        pixels[seen] += covered[seen]
+        areas[seen] += area
+        leaning[:, seen] += towards * area
+    seen = np.flatnonzero(areas)
+    if not len(seen):
+        return sketch_of(gaussians, stage, count)
+    seen = seen[np.argsort(curve_keys(rows[:, seen]), kind="stable")]
+    # Bright parts get more points, as in a picture.
+    density = pixels[seen] * (0.2 + _colours(gaussians, seen).max(axis=0))
+    picks = _evenly(density, count)
+    chosen = seen[picks]
+
+    normals = leaning[:, seen] / areas[seen]
+    shown = np.zeros(len(seen))
+    for view in views:
+        shown += _shown(view, size, rows[:, seen], normals)
+    # A weight of 1 is a fair share of a picture that is 2 by 2.
+    weights = areas[seen] / np.maximum(shown, 1) / 4 * exact_arrays.total(density) / density
+    offsets = _scattered(gaussians, chosen, BEAD_SPREAD if beads else SPREAD)
+    scattered = stage.rows_in(gaussians.position[:, chosen] + offsets)
+    return _points(scattered, normals[:, picks], _colours(gaussians, chosen), weights[picks])

@@ -1,0 +1,64 @@
+"""A capture's Gaussians on a device, and what each of them adds to a view."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lightstudio.media.captures.gaussians import SHAPE_PLANES, Gaussians
+from lightstudio.native import abi
+from lightstudio.native.device import Buffer, Device
+from lightstudio.scene.capture.stage import Stage
+from lightstudio.scene.capture.view import View
+from lightstudio.score.units import Size
+
+NEAR = 0.01  # as in gsplat, but for a small subject this share of its size
+
+
+@dataclass(frozen=True, eq=False)
+class Solid:
+    device: Device
+    planes: Buffer
+    native: abi.Capture
+    stage: Stage  # in the coordinates of those planes
+
+    @classmethod
+    def upload(cls, device: Device, gaussians: Gaussians, stage: Stage) -> Self:
+        planes = device.upload(gaussians.planes)
+        native = abi.Capture(planes.address, len(gaussians), gaussians.degree)
+        native.antialiased = gaussians.antialiased
+        return cls(device, planes, native, stage)
+
+    @property
+    def count(self) -> int:
+        return int(self.native.count)
+
+    def seen_from(self, view: View, draw: abi.DrawArgs | None = None) -> abi.BlendArgs:
+        draw = draw or abi.DrawArgs(share=1, visible=1)
+        draw.camera = view.off_stage(self.stage)
+        return abi.BlendArgs(
+            draw, self.native, self.stage.native, NEAR * min(self.stage.unit, 1), 1
+        )
+
+    def worth(
+        self, views: list[View], size: Size
+    ) -> tuple[NDArray[np.float64], NDArray[np.uint64]]:
+        """For each Gaussian, over all views: the pixels that it covers, and the squared error that
+        leaving it out would make."""
+        sums = self.device.zeros((2, self.count), np.uint64)
+        for view in views:
+            args = self.seen_from(view)
+            args.draw.target.pyramid.level[0] = abi.Level(*size)
+            args.worth = sums.address
+            self.device.run("blend", args)
+        shares, errors = self.device.download(sums)
+        return shares / abi.SHARE_STEPS, errors
+
+
+def memory_needed(count: int, degree: int, size: Size) -> int:
+    """The most bytes that a GPU holds for a capture and its frame, besides the driver's own."""
+    cells = min((size[0] // 32 + 1) * (size[1] // 32 + 1), 8192)
+    own = 4 * (SHAPE_PLANES + 3 * (degree + 1) * (degree + 1))
+    projected, sorting, listed = 36, 17, 32 + cells / 256
+    return int(count * (own + projected + sorting + listed)) + (16 << 20) + 34 * size[0] * size[1]

@@ -1,0 +1,122 @@
+"""The camera of a capture's shot. What the score leaves open comes from the subject's outline."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from lightstudio import exact
+from lightstudio.native import abi
+from lightstudio.scene.aiming import APERTURE_UNIT, distance_to, posed
+from lightstudio.scene.capture.stage import VIEWPOINT, Stage
+from lightstudio.scene.subject import Subject
+from lightstudio.scene.vectors import add, cross, direction, dot, length, scaled, turned
+from lightstudio.score.description import Camera
+from lightstudio.score.units import Place, Size, Vector
+
+FILL = 0.84  # of the frame, on the side where the subject is tighter
+FIRST_YAW = -20  # degrees: a three-quarter view, from which an orbit passes the front
+LOWEST, HIGHEST = 8, 30  # degrees above a tall subject, and above a flat one
+PLACE_DISTANCE, PLACE_PITCH = 1.25, 18  # about where the photographer stood
+TURNS = 24
+
+
+class View(NamedTuple):
+    """As abi.Camera, in full precision."""
+
+    position: Vector
+    right: Vector
+    down: Vector
+    forward: Vector
+    centre: Place
+    focal: float
+    focus: float
+    aperture: float
+
+    def off_stage(self, stage: Stage) -> abi.Camera:
+        axes = map(stage.turned_out, (self.right, self.down, self.forward))
+        lens = self.centre, self.focal, self.focus * stage.unit, self.aperture
+        return abi.Camera(stage.placed_out(self.position), *axes, *lens)
+
+
+class Fit(NamedTuple):
+    """From where a whole turn of the subject stays in the frame."""
+
+    target: Vector
+    pitch: float
+    distance: float
+    extent: Place  # of the subject, as shares of the frame
+
+    def start(self, yaw: float = FIRST_YAW, pitch: float | None = None) -> Vector:
+        level = turned((0, 0, 1), (1, 0, 0), yaw)[0]
+        towards = turned(level, (0, 1, 0), self.pitch if pitch is None else pitch)[0]
+        return add(self.target, towards, self.distance)
+
+
+@lru_cache(maxsize=8)
+def fit_of(stage: Stage, aspect: float, pitch: float | None = None) -> Fit:
+    assert stage.outline is not None
+    if stage.is_place:
+        return Fit((0, 0, 0), PLACE_PITCH if pitch is None else pitch, PLACE_DISTANCE, (1, 1))
+    radii, heights = stage.outline
+    if pitch is None:
+        flatness = 1 - min(float(np.abs(heights).max()), 1)
+        pitch = LOWEST + (HIGHEST - LOWEST) * flatness
+    angles = [360 * turn / TURNS for turn in range(TURNS)]
+    across, nearer = (
+        np.array([[part(angle)] for angle in angles]) * radii
+        for part in (exact.sin_degrees, exact.cos_degrees)
+    )
+    cos, sin = exact.cos_degrees(pitch), exact.sin_degrees(pitch)
+    upwards, nearer = heights * cos - nearer * sin, heights * sin + nearer * cos
+    slope = FILL / VIEWPOINT.eye
+    # The camera sits where the planes that touch the subject's top and bottom cross.
+    top, bottom = (float((sign * upwards / slope + nearer).max()) for sign in (1, -1))
+    side = float((np.abs(across) / (slope * aspect) + nearer).max())
+    lift, distance = (top - bottom) / 2 * slope, max((top + bottom) / 2, side, 1.5)
+    scale = VIEWPOINT.eye / (distance - nearer)
+    extent = np.abs(across * scale).max() / aspect, np.abs((upwards - lift) * scale).max()
+    # The target stays on the subject's axis.
+    height = lift / cos
+    return Fit((0, height, 0), pitch, distance - height * sin, (float(extent[0]), float(extent[1])))
+
+
+def _around(offset: Vector, up: Vector, degrees: float) -> Vector:
+    upwards = scaled(up, dot(offset, up))
+    return add(upwards, turned(add(offset, upwards, -1), cross(up, offset), degrees)[0])
+
+
+@lru_cache(maxsize=8)
+def view_of(camera: Camera, subject: Subject, size: Size) -> View:
+    """On the stage."""
+    stage, pose, (width, height) = subject.stage, camera.pose, size
+    assert stage
+    fit = fit_of(stage, camera.aspect or width / height)
+    target = stage.placed_in(camera.target) if camera.target else fit.target
+    start = add(fit.start(), add(target, fit.target, -1))
+    if camera.position:
+        start = stage.placed_in(camera.position)
+    if camera.facing:
+        # The point of its line of sight that is nearest to the subject.
+        facing = direction(stage.turned_in(camera.facing), (0, 0, -1))
+        target = add(start, facing, max(-dot(start, facing), length(start) / 4, 0.05))
+    up = direction(stage.turned_in(camera.up or stage.up), (0, 1, 0))
+    offset = _around(add(start, target, -1), up, pose.yaw)
+    reach = length(offset) / VIEWPOINT.eye
+    rest = pose._replace(yaw=0, sideways=reach * pose.sideways, upwards=reach * pose.upwards)
+    axes = posed(add(target, offset), target, up, rest, camera.roll)
+    position, forward = axes[0], axes[3]
+
+    framing, fov = camera.framing, camera.fov or VIEWPOINT.fov
+    focal = height / 2 / exact.tan_degrees(fov / 2) * framing.scale * exact.exp2(pose.zoom)
+    x, y = (
+        side * (0.5 + (place - 0.5) * max(FILL - extent * framing.scale, 0.08))
+        for side, place, extent in zip(size, framing.position, fit.extent, strict=True)
+    )
+    focus = dot(add(target, position, -1), forward)
+    if camera.focus is not None:
+        middle = -dot(position, forward)
+        named = {"subject": middle, "near": middle - 0.7, "far": middle + 0.7}
+        focus = distance_to(camera.focus, subject, position, forward, named, stage.unit)
+    aperture = camera.aperture * APERTURE_UNIT * min(size)
+    return View(*axes, (x, y), focal, max(focus, 0.01), aperture)

@@ -1,0 +1,130 @@
+"""What a capture's shot has that a picture's lacks: a crop, an up, and cameras from a file."""
+
+import math
+from dataclasses import replace
+from fractions import Fraction
+from pathlib import Path
+
+from lightstudio.errors import InputError, suggest
+from lightstudio.media.captures.cameras import CameraFile, View, read_cameras
+from lightstudio.media.captures.formats import files_of
+from lightstudio.score.animated import Track
+from lightstudio.score.compile.context import Context
+from lightstudio.score.description import CaptureUse
+from lightstudio.score.easing import linear
+from lightstudio.score.lines import KeyPath
+from lightstudio.score.model import CameraTable, ShotTable
+from lightstudio.score.path import CameraPath
+from lightstudio.score.shot import Rig, Shot, Span
+from lightstudio.score.units import Vector
+
+SURVEY_VIEWS = 16
+FILE_SETS = "keys", "position", "target"
+
+
+def _channels(view: View, camera: CameraTable) -> dict[str, object]:
+    """The score's own fov and up win."""
+    found = {"position": view.position, "facing": view.forward, "up": view.up, "fov": view.fov}
+    return {name: value for name, value in found.items() if not getattr(camera, name, None)}
+
+
+def _chosen(cameras: CameraFile, view: int | str, path: Path) -> View:
+    views = cameras.views
+    if isinstance(view, int):
+        if not 0 <= view < len(views):
+            raise ValueError(f"{path.name} has no view {view}: use 0 to {len(views) - 1}")
+        return views[view]
+    for one in views:
+        if view in (one.name, Path(one.name).stem) or Path(view).stem == one.name:
+            return one
+    names = [one.name for one in views if one.name]
+    fix = suggest(view, names) if len(names) <= 12 else "give its img_name, or its number from 0"
+    raise ValueError(f'{path.name} has no view "{view}": {fix}')
+
+
+def _read(context: Context, name: str, key: KeyPath) -> tuple[Path, CameraFile] | None:
+    path = context.file(name, key)
+    if context.mistakes.has(key):
+        return None
+    try:
+        if path not in context.cameras:
+            context.cameras[path] = read_cameras(path)
+    except InputError as error:
+        context.mistakes.add(key, str(error))
+        return None
+    return path, context.cameras[path]
+
+
+def import_cameras(
+    context: Context, shot: ShotTable, span: Span, here: KeyPath, rig: Rig
+) -> tuple[Rig, Vector | None]:
+    """The rig with the views of the camera's file, and the up that those views agree on."""
+    camera, mistakes, here = shot.camera, context.mistakes, (*here, "camera")
+    if camera.file is None:
+        context.unused(camera, here, "view", "without a camera file")
+        return rig, None
+    for name in FILE_SETS:
+        if getattr(camera, name):
+            mistakes.add((*here, name), "the camera's file places it too: remove one or the other")
+    if not (found := _read(context, camera.file, (*here, "file"))) or span.length <= 0:
+        return rig, None
+    path, cameras = found
+    x, y, z = (math.fsum(view.up[axis] for view in cameras.views) for axis in range(3))
+    views = list(cameras.views)
+    if camera.view is not None:
+        with mistakes.at(*here, "view"):
+            views = [_chosen(cameras, camera.view, path)]
+    keys = [_channels(view, camera) for view in views]
+    if len(keys) > 1 and cameras.seconds is None:
+        route = CameraPath(keys, [None] * len(keys), span.length, camera.ease, span.closed)
+        return replace(rig, path=route), (x, y, z)
+    made_for = cameras.seconds if len(keys) > 1 and shot.duration is None else None
+    if made_for and abs(made_for - (span.end - span.start)) > 0.05:
+        note = f"this path was made for {made_for:g} s: to keep its pace, set that duration"
+        mistakes.warn((*here, "file"), note)
+    # A path has a view for every frame, and brings its own pace.
+    times = tuple(span.length * index / len(keys) for index in range(len(keys)))
+    tracks = {
+        name: Track(times, tuple(key[name] for key in keys), (linear,) * len(keys))
+        for name in keys[0]
+    }
+    if span.closed:
+        tracks = {name: _closed(track, span.length) for name, track in tracks.items()}
+    return replace(rig, lens={**rig.lens, **tracks}), (x, y, z)
+
+
+def _closed(track: Track, period: Fraction) -> Track:
+    """A path made to loop ends one step before its start. Any other goes there and back."""
+    rows = [value if isinstance(value, tuple) else (value,) for value in track.values]
+    steps = [
+        math.fsum(abs(a - b) for a, b in zip(old, new, strict=True))
+        for old, new in zip([rows[-1], *rows], rows, strict=False)
+    ]
+    if len(rows) == 1 or steps[0] > 2 * max(steps[1:]):
+        return track.closed(period)
+    more = (*track.times, period), (*track.values, track.values[0]), (*track.easings, linear)
+    return Track(*more)
+
+
+def use_of(context: Context, shot: ShotTable, path: Path, up: Vector | None) -> CaptureUse:
+    files = files_of(path)
+    context.files.update(files)
+    written = shot.camera.up
+    if written:
+        up = written.keys[0].value if written.keys else written.start
+    crop = (shot.crop.min, shot.crop.max) if shot.crop else None
+    return CaptureUse(files, up, crop, shot.antialiased)
+
+
+def with_survey(shot: Shot) -> Shot:
+    """Points of light are placed for the shot's own views."""
+    use, span = shot.source.capture, shot.span
+    if not use or shot.style != "light" or span.length <= 0:
+        return shot
+    moments = (
+        span.start + span.length * step / (SURVEY_VIEWS - (not span.closed))
+        for step in range(SURVEY_VIEWS)
+    )
+    cameras = (replace(shot.camera(moment), aperture=0, focus=None) for moment in moments)
+    use = replace(use, views=tuple(dict.fromkeys(cameras)))
+    return replace(shot, source=replace(shot.source, capture=use))
