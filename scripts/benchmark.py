@@ -1,16 +1,24 @@
 """Prints the tables of docs/speed.md. gsplat is timed too, if it and PyTorch are installed."""
 
 import argparse
+from pathlib import Path
 
-from benchmarks import commands, cpu, encoding, features, gpu, growth
+from benchmarks import captures, commands, cpu, encoding, features, gpu, growth
 
 from lightstudio.native.choice import open_device
 from lightstudio.native.cuda import CudaDevice
 from lightstudio.scene.cache.settings import uncached
 
-GPU_SECTIONS = {"memory": gpu.memory, "gpu": gpu.frames, "api": gpu.api}
+GPU_SECTIONS = {
+    "memory": gpu.memory,
+    "gpu": gpu.frames,
+    "api": gpu.api,
+    "capture-memory": captures.memory,
+    "capture-gpu": captures.on_gpu,
+}
 SECTIONS = GPU_SECTIONS | {
     "cpu": cpu.frames,
+    "capture-cpu": captures.on_cpu,
     "features": features.features,
     "tracing": features.tracing,
     "growth": growth.growth,
@@ -24,7 +32,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="auto")
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
+    parser.add_argument("--captures", nargs="+", type=Path, default=captures.FILES)
     options = parser.parse_args()
+    captures.FILES = [path.absolute() for path in options.captures]
     device = open_device(options.device)
     print(device.name)
     for name in options.only:

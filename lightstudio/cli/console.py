@@ -42,14 +42,16 @@ def counted(count: int, noun: str) -> str:
 class _Pace:
     """Speed counts from the first frame, which also pays for tracing."""
 
-    def __init__(self, total: int) -> None:
-        self.total, self.done, self._first = total, 0, 0.0
+    def __init__(self, total: int, noun: str | None) -> None:
+        self.total, self.done, self._first, self._noun = total, 0, 0.0, noun
 
     def advance(self) -> None:
         self.done += 1
         self._first = self._first or time.monotonic()
 
     def __str__(self) -> str:
+        if self._noun:
+            return f"{self.done}/{self.total} {self._noun}"
         if self.done < 2:
             return f"{self.done}/{self.total}"
         fps = (self.done - 1) / max(time.monotonic() - self._first, 1e-6)
@@ -58,9 +60,11 @@ class _Pace:
 
 
 @contextmanager
-def progress(device: str, total: int, quiet: bool) -> Iterator[Callable[[], None]]:
-    """Gives a function to call after each frame."""
-    pace = _Pace(total)
+def progress(
+    device: str, total: int, quiet: bool, noun: str | None = None
+) -> Iterator[Callable[[], None]]:
+    """Gives a function to call after each frame, or each of what `noun` names."""
+    pace = _Pace(total, noun)
     if quiet:
         yield pace.advance
     elif sys.stderr.isatty():

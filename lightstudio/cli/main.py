@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import click
 
-from lightstudio.cli import checking, depth, doctor, making, starting, tracing
+from lightstudio.cli import captures, checking, depth, doctor, making, starting, tracing
 from lightstudio.cli.console import say, show_notes
 from lightstudio.errors import LightstudioError, reason
 
@@ -22,6 +22,8 @@ STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT
         tracing.trace,
         making.still,
         making.sheet,
+        captures.info,
+        captures.prune,
         checking.check,
         checking.verify,
         checking.diff,
@@ -32,7 +34,7 @@ STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT
 )
 @click.version_option(package_name="lightstudio", message="lightstudio %(version)s")
 def commands() -> None:
-    """Turns pictures into films made of points of light.
+    """Turns pictures and Gaussian-splat captures into films made of points of light.
 
     Start with: lightstudio render photo.jpg
     """

@@ -65,6 +65,7 @@ def render(
     from lightstudio.output.pipeline import render_into
     from lightstudio.output.sinks import HashList, Sink
     from lightstudio.output.soundtrack import soundtrack_of
+    from lightstudio.score.load import source_name
 
     if codec is not None:
         require_known_codec(codec)
@@ -81,7 +82,9 @@ def render(
             options["draft"],
             transparent,
         )
-        sinks.append(film := sink_for(output or Path(f"{source.stem}.mp4"), encoding, codec))
+        sinks.append(
+            film := sink_for(output or Path(f"{source_name(source)}.mp4"), encoding, codec)
+        )
         if timeline.music and not film.take_sound(partial(soundtrack_of, timeline, numbers)):
             log.warning(f"{film.path}: this format has no sound: for the music, write an .mp4")
     elif codec or crf is not None:
@@ -127,20 +130,29 @@ def still(
 @click.argument("source", type=PATH)
 @output_option("The PNG to write.", required=True)
 @click.option("--count", type=click.IntRange(1, 400), default=12, help="Frames. Default: 12.")
+@click.option("--views", is_flag=True, help="Show a capture from all round, with cameras to paste.")
 @film_options
 @range_options
 @device_options
-def sheet(source: Path, output: Path, count: int, quiet: bool, **options: Any) -> None:
+def sheet(source: Path, output: Path, count: int, views: bool, quiet: bool, **options: Any) -> None:
     """Make a contact sheet, labelled with times."""
     from lightstudio.output.sheet import contact_sheet, spread
     from lightstudio.output.sinks import encode_png
     from lightstudio.output.staging import staged_output
+    from lightstudio.output.views import views_sheet
 
     timeline = open_timeline(source, options)
     frames = chosen_frames(timeline, options["frames"], options["start"], options["end"])
     numbers = spread(frames, count)
     with staged_output(output, ".png", timeline.files) as staged:
         renderer = open_renderer(options["device"], options["threads"], quiet)
-        staged.write_bytes(encode_png(contact_sheet(timeline, renderer, numbers)))
+        if views:
+            pixels, lines = views_sheet(timeline, renderer)
+        else:
+            pixels, lines = contact_sheet(timeline, renderer, numbers), []
+        staged.write_bytes(encode_png(pixels))
+    for line in lines:
+        click.echo(line)
     if not quiet:
-        say(f"wrote {output}: {counted(len(numbers), 'frame')}")
+        shown = counted(len(lines), "view") if views else counted(len(numbers), "frame")
+        say(f"wrote {output}: {shown}")

@@ -13,7 +13,7 @@ from lightstudio.score.timeline import Timeline
 from lightstudio.score.units import SMALLEST_SIDE, Size, format_time
 
 CELL_SIDE = 480
-GAP, LABEL_HEIGHT = 12, 26
+GAP, LABEL_HEIGHT, LINE_HEIGHT = 12, 26, 19
 PAPER, INK = "#17181c", "#b9bcc6"
 
 
@@ -27,7 +27,8 @@ def labelled_grid(
     panels: Sequence[tuple[str, Image.Image | None]], cell: Size, columns: int
 ) -> Pixels:
     rows = math.ceil(len(panels) / columns)
-    step_x, step_y = cell[0] + GAP, cell[1] + LABEL_HEIGHT + GAP
+    more_lines = max(label.count("\n") for label, _ in panels)
+    step_x, step_y = cell[0] + GAP, cell[1] + LABEL_HEIGHT + LINE_HEIGHT * more_lines + GAP
     sheet = Image.new("RGB", (columns * step_x + GAP, rows * step_y + GAP), PAPER)
     pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(15)
     for index, (label, panel) in enumerate(panels):
@@ -38,9 +39,13 @@ def labelled_grid(
     return np.asarray(sheet)
 
 
+def cell_for(size: Size) -> Size:
+    width, height = (max(side * CELL_SIDE // max(size), SMALLEST_SIDE) for side in size)
+    return width, height
+
+
 def contact_sheet(timeline: Timeline, renderer: Renderer, numbers: list[int]) -> Pixels:
-    longest = max(timeline.size)
-    width, height = (max(side * CELL_SIDE // longest, SMALLEST_SIDE) for side in timeline.size)
+    width, height = cell_for(timeline.size)
     columns = min(math.ceil(math.sqrt(len(numbers) * max(height / width, 1))), len(numbers))
     panels = []
     for number in numbers:

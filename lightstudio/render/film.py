@@ -15,9 +15,10 @@ from lightstudio.native.abi import Packing
 from lightstudio.native.device import Device, Download
 from lightstudio.render.canvas import Canvas
 from lightstudio.render.stock import Stock
+from lightstudio.scene.capture.stage import Stage
 from lightstudio.scene.drawing import Drawing, plan_drawing
 from lightstudio.scene.titles import Shape
-from lightstudio.score.description import Frame, Layer, Title
+from lightstudio.score.description import Frame, Layer, Source, Title
 from lightstudio.score.timeline import Timeline
 from lightstudio.score.units import Size
 
@@ -94,6 +95,12 @@ class Renderer:
         """RGB, or RGBA with straight alpha if this renderer is transparent."""
         packing = picture_packing(self.transparent)
         return self.render(frame, [packing])[packing]
+
+    def stage_of(self, capture: Source) -> Stage:
+        with self._lock:
+            stage = self._stock.model(capture).subject.stage
+        assert stage
+        return stage
 
     def _plan(self, layer: Layer, size: Size) -> Drawing:
         return plan_drawing(

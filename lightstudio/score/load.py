@@ -65,12 +65,19 @@ def source_file(path: Path) -> Path:
     return found
 
 
+def source_name(path: Path) -> str:
+    """For the files that are made from it."""
+    if path.is_dir() or path.name == "meta.json":
+        return (path if path.is_dir() else path.parent).resolve().name or "capture"
+    return path.stem
+
+
 def load_timeline(path: Path, overrides: Overrides | None = None) -> Timeline:
     overrides, path = overrides or Overrides(), source_file(path)
-    if is_score := _is_score(path):
+    if written := is_score(path):
         _refuse_capture_options(path, overrides, "this is a score: set it in the shot's camera")
-    mistakes = Mistakes(path, read_text(path) if is_score else "")
-    tables = parse_tables(mistakes) if is_score else _bare(path, overrides)
+    mistakes = Mistakes(path, read_text(path) if written else "")
+    tables = parse_tables(mistakes) if written else _bare(path, overrides)
     score = _validate(tables, mistakes)
 
     size = overrides.size or score.film.size
@@ -87,7 +94,7 @@ def _halved(side: int) -> int:
     return max(units.round_to_even(Fraction(side, DRAFT_SHRINK)), units.SMALLEST_SIDE)
 
 
-def _is_score(path: Path) -> bool:
+def is_score(path: Path) -> bool:
     """Editors add .txt to a name, so the contents count too."""
     if path.suffix.lower() == ".toml":
         return True

@@ -6,7 +6,7 @@
 
 namespace ls {
 
-constexpr float SPECK = 0.0016f;    // the deviation of a Gaussian in flight, in frame units
+constexpr float SPECK = 0.0019f;    // the deviation of a Gaussian in flight, in frame units
 constexpr float LOOSENING = 0.035f; // how far it has flown when it is half way to that
 
 LS_SHARED bool is_stirred(const ls_draw_args& draw) {
@@ -70,13 +70,19 @@ LS_SHARED Placed place_stirred(const ls_blend_args& args, Gaussian gaussian, Vec
   take_steps_on_frame<LS_STYLE_PHOTO>(draw, point);
 
   float unit = frame_unit(draw), flown = square(spot.x - seen.x) + square(spot.y - seen.y);
-  float whole = 1.0f / (1.0f + flown / square(LOOSENING * unit));
+  float loose = flown / (flown + square(LOOSENING * unit));
+  // Most specks are fine, and a few are sparks.
+  float spark = 0.02f / (uniform(random_word(draw.seed, uint32_t(gaussian.index), SPARKLE)) + 0.02f);
   float extent = sqrtf(0.5f * (dot(seen.across, seen.across) + dot(seen.down, seen.down)));
-  float shrunk = mix(1.0f, at_most(SPECK * unit / extent, 1.0f), 1.0f - whole);
+  float shrunk = mix(1.0f, at_most(SPECK * (1.0f + spark) * unit / extent, 1.0f), loose);
+  // Specks cover less than the Gaussians did, so they make up for it in light and in opacity.
   Vec3 light = spot.power * (1.0f / at_least(spot.coverage, 1.0e-9f));
+  float gain = loose * (1.0f + 12.0f * spark);
+  light = light * (grey(1.0f) + Vec3{1.15f, 0.95f, 0.7f} * gain) * (1.0f / (1.0f + 0.8f * loose * largest(light)));
   colour = {sqrtf(light.x), sqrtf(light.y), sqrtf(light.z)};
+  float opacity = (seen.opacity + log2_near(spot.coverage)) * (1.0f - 0.5f * loose);
   return place_glimpse(args, {spot.x, spot.y, seen.depth, seen.across * shrunk, seen.down * shrunk,
-                              spot.blur, seen.opacity + log2_near(spot.coverage)});
+                              mix(spot.blur, seen.blur, 0.7f * loose), opacity});
 }
 
 } // namespace ls

@@ -19,7 +19,7 @@ from lightstudio.scene.hashing import uniform
 from lightstudio.score.units import Size
 
 GOLDEN = 0.6180339887498949
-# Powers of the plastic number's cousin, whose multiples fill a cube evenly.
+# The golden ratio's kin in three dimensions, whose multiples fill a cube evenly.
 CUBE_STEPS = np.array([[0.8191725133961645], [0.6710436067037893], [0.5497004779019703]])
 TURNING = 0.3  # the cosines over which a point fades as it turns away, as in the kernels
 SPREAD, BEAD_SPREAD = 0.8, 0.45  # of a Gaussian's deviations
@@ -83,6 +83,8 @@ def _scattered(gaussians: Gaussians, chosen: NDArray[np.intp], spread: float) ->
     turns = np.empty(len(chosen))
     turns[order] = np.arange(len(chosen)) - np.searchsorted(chosen[order], chosen[order])
     starts = np.stack([uniform(axis, len(gaussians))[chosen] for axis in range(3)])
+    # Without this, the points of a wide Gaussian show their lattice.
+    starts += np.stack([0.25 * uniform(3 + axis, len(chosen)) for axis in range(3)])
     even = 2 * ((starts + turns * CUBE_STEPS) % 1) - 1
     # About a bell curve's quantiles.
     bell = even * (1.15 + 1.1 * even * even * even * even)
@@ -99,7 +101,8 @@ def points_of_light(
 ) -> Points:
     stage = solid.stage
     rows = stage.rows_in(gaussians.position)
-    pixels, areas, leaning = np.zeros(len(gaussians)), np.zeros(len(gaussians)), np.zeros_like(rows)
+    pixels, areas, widest = np.zeros_like(rows)
+    leaning = np.zeros_like(rows)
     for view in views:
         covered = solid.worth([view], size)[0]
         seen = np.flatnonzero(covered)
@@ -107,6 +110,7 @@ def points_of_light(
         area = covered[seen] * (depth / view.focal) * (depth / view.focal)
         pixels[seen] += covered[seen]
         areas[seen] += area
+        widest[seen] = np.maximum(widest[seen], area)
         leaning[:, seen] += towards * area
     seen = np.flatnonzero(areas)
     if not len(seen):
@@ -121,8 +125,11 @@ def points_of_light(
     shown = np.zeros(len(seen))
     for view in views:
         shown += _shown(view, size, rows[:, seen], normals)
+    # A point's light ignores its slant. Its mean area would leave faces grey, and its widest would
+    # burn the rims out.
+    area = np.sqrt(areas[seen] / np.maximum(shown, 1) * widest[seen])
     # A weight of 1 is a fair share of a picture that is 2 by 2.
-    weights = areas[seen] / np.maximum(shown, 1) / 4 * exact_arrays.total(density) / density
+    weights = area / 4 * exact_arrays.total(density) / density
     offsets = _scattered(gaussians, chosen, BEAD_SPREAD if beads else SPREAD)
     scattered = stage.rows_in(gaussians.position[:, chosen] + offsets)
     return _points(scattered, normals[:, picks], _colours(gaussians, chosen), weights[picks])

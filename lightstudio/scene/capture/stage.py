@@ -27,7 +27,9 @@ VIEWPOINT = Viewpoint(1.0, FOV, 0.0, "even")
 SAMPLE = 32768
 BULK, FENCE = 0.05, 0.35  # a floater lies this far past the bulk's ends, as a share of its length
 FRINGE = 0.002  # the share of the rest that may lie outside the subject's box, on each side
-SPRAWL = 3.0  # in a place, the farthest tenth is this many times as far off as the median
+# A place has this share of itself on most sides, this many times as far off as its median.
+SURROUNDINGS, SPRAWL = 0.02, 2.5
+FRONT_CELLS, FRONT_LEAD = 48, 1.25
 
 
 def along(axes: tuple[Vector, ...], rows: NDArray[Any]) -> Rows:
@@ -73,23 +75,25 @@ class Stage:
 
     @classmethod
     def of(cls, capture: Gaussians | PointCloud, up: Vector, sure: bool = True) -> Self:
+        chosen, weights = sample_of(capture, SAMPLE)
+        positions = capture.position[:, chosen]
         # Turning about x takes each tool's habit into the others', and so their fronts.
         back = direction(cross((1, 0, 0), up) if abs(up[0]) < 0.9 else cross(up, (0, 1, 0)))
-        axes = cross(up, back), up, back
-        chosen, weights = sample_of(capture, SAMPLE)
-        rows = along(axes, capture.position[:, chosen])
+        rows = along((cross(up, back), up, back), positions)
         middle = _ends(rows, weights, 0.5)[0]
-        near, far = (weighted_quantile(lengths(rows - middle), weights, at) for at in (0.5, 0.9))
-        if is_place := far > SPRAWL * near > 0:
+        near = weighted_quantile(lengths(rows - middle), weights, 0.5)
+        if is_place := _is_surrounded(rows - middle, weights, SPRAWL * near):
             kept = lengths(rows - middle) <= near
         else:
+            weights = weights * _breadths(capture, chosen)
             low, high = _ends(rows, weights, BULK)
             fence = FENCE * (high - low).max()
             kept = ((rows >= low - fence) & (rows <= high + fence)).all(axis=0)
-        rows, weights = rows[:, kept], weights[kept]
+        back = _front(positions[:, kept], up, back)
+        axes = cross(up, back), up, back
+        rows, weights = along(axes, positions[:, kept]), weights[kept]
         low, high = _ends(rows, weights, FRINGE)
-        if not is_place:
-            middle = (low + high) / 2
+        middle = _ends(rows, weights, 0.5)[0] if is_place else (low + high) / 2
         rows = np.clip(rows, low, high) - middle
         radii = np.sqrt(rows[0] * rows[0] + rows[2] * rows[2])
         unit = max(weighted_quantile(radii, weights, 1 - FRINGE), float(np.abs(rows[1]).max()))
@@ -119,6 +123,39 @@ class Stage:
     @property
     def native(self) -> abi.Stage:
         return abi.Stage(self.centre, self.right, self.up, self.back, self.unit)
+
+
+def _is_surrounded(offsets: Rows, weights: Rows, reach: float) -> bool:
+    x, _, z = offsets
+    sides = (exact_arrays.total(weights[side > reach]) for side in (x, -x, z, -z))
+    return (
+        reach > 0 and sum(side > SURROUNDINGS * exact_arrays.total(weights) for side in sides) > 2
+    )
+
+
+def _breadths(capture: Gaussians | PointCloud, chosen: NDArray[np.intp]) -> Rows:
+    """A plain surface has few Gaussians, and wide ones. The cap keeps floaters from counting much."""
+    if isinstance(capture, PointCloud):
+        return np.ones(len(chosen))
+    second = exact_arrays.exp(np.clip(np.sort(capture.log_scale[:, chosen], axis=0)[1], -40, 40))
+    typical = np.sort(second)[len(second) // 2]
+    return np.asarray(np.clip(second / typical, 1, 8))
+
+
+def _front(positions: NDArray[Any], up: Vector, usual: Vector) -> Vector:
+    """Of four sides, the one that shows the most centres, which crowd where there is detail."""
+
+    def showing(back: Vector) -> float:
+        rows = along((cross(up, back), up, back), positions)
+        rows -= rows.min(axis=1)[:, None]
+        x, y, z = rows * (FRONT_CELLS / max(float(rows.max()), 1e-20))
+        cells = x.astype(np.intp) * (FRONT_CELLS + 1) + y.astype(np.intp)
+        nearest = np.zeros(cells.max() + 1)
+        np.maximum.at(nearest, cells, z)
+        return np.count_nonzero(z > nearest[cells] - 0.7) * (FRONT_LEAD if back == usual else 1)
+
+    right = cross(up, usual)
+    return max((usual, right, scaled(right, -1), scaled(usual, -1)), key=showing)
 
 
 def _own_size(capture: Gaussians | PointCloud, chosen: NDArray[np.intp]) -> float:

@@ -12,6 +12,7 @@ from lightstudio.scene.capture.stage import VIEWPOINT, Stage
 from lightstudio.scene.subject import Subject
 from lightstudio.scene.vectors import add, cross, direction, dot, length, scaled, turned
 from lightstudio.score.description import Camera
+from lightstudio.score.moves import Pose
 from lightstudio.score.units import Place, Size, Vector
 
 FILL = 0.84  # of the frame, on the side where the subject is tighter
@@ -79,6 +80,11 @@ def fit_of(stage: Stage, aspect: float, pitch: float | None = None) -> Fit:
     # The target stays on the subject's axis.
     height = lift / cos
     return Fit((0, height, 0), pitch, distance - height * sin, (float(extent[0]), float(extent[1])))
+
+
+def looking(start: Vector, target: Vector, up: Vector, fov: float, size: Size) -> View:
+    focal = size[1] / 2 / exact.tan_degrees(fov / 2)
+    return View(*posed(start, target, up, Pose(), 0), (size[0] / 2, size[1] / 2), focal, 1, 0)
 
 
 def _around(offset: Vector, up: Vector, degrees: float) -> Vector:

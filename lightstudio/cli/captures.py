@@ -1,0 +1,101 @@
+"""The commands that look into a file, and that slim a capture: info and prune."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from lightstudio.cli.console import counted, progress, say, set_quiet
+from lightstudio.cli.options import PATH, device_options, output_option, up_option
+from lightstudio.errors import InputError
+
+
+@click.command()
+@click.argument("file", type=PATH)
+def info(file: Path) -> None:
+    """Describe a capture, a point cloud, a traced file or a picture."""
+    from lightstudio.cli.facts import facts_of
+
+    facts = facts_of(file)
+    click.echo(f"{file}")
+    for name, value in facts.items():
+        click.echo(f"  {name + ':':<12}{value}")
+
+
+def _count_to_keep(text: str, total: int) -> int:
+    try:
+        number = float(text.strip().removesuffix("%").replace(",", ""))
+    except ValueError:
+        number = 0
+    if text.strip().endswith("%"):
+        number = number / 100 if number <= 100 else 0
+    if 0 < number <= 1:
+        return max(round(number * total), 1)
+    if number > 1 and number.is_integer():
+        return min(int(number), total)
+    raise InputError(f'--keep "{text}" is no amount: give a share such as 0.5 or 50%, or a count')
+
+
+@click.command()
+@click.argument("capture", type=PATH)
+@click.option("--keep", default="0.5", metavar="N", help="A share or a count. Default: 0.5.")
+@click.option("--cameras", type=PATH, help="The views that matter. Default: all round it.")
+@up_option
+@output_option("The PLY to write. Default: CAPTURE's name + .pruned.ply.")
+@device_options
+def prune(
+    capture: Path,
+    keep: str,
+    cameras: Path | None,
+    up: str | None,
+    output: Path | None,
+    quiet: bool,
+    **options: Any,
+) -> None:
+    """Drop the Gaussians that add least, and report what that cost."""
+    from lightstudio.media.captures.cameras import read_cameras
+    from lightstudio.media.captures.formats import files_of
+    from lightstudio.media.captures.gaussians import Gaussians, UpHint
+    from lightstudio.media.captures.inria import write_ply
+    from lightstudio.native.choice import open_device
+    from lightstudio.output.staging import staged_output, writing
+    from lightstudio.render import pruning
+    from lightstudio.scene.capture.contents import note_if_unsure, open_capture, stand_upright
+    from lightstudio.score.description import CaptureUse
+    from lightstudio.score.load import Overrides, source_file, source_name
+
+    set_quiet(quiet)
+    path, axis = source_file(capture), Overrides.parse(None, None, False, up).up
+    output = output or Path(f"{source_name(path).removesuffix('.compressed')}.pruned.ply")
+    _count_to_keep(keep, 1)
+    photographs = cameras and read_cameras(cameras)
+    with staged_output(output, ".ply", [*files_of(path), *filter(None, [cameras])]) as staged:
+        whole = open_capture(path, CaptureUse())
+        if not isinstance(whole, Gaussians):
+            raise InputError(f"{path}: this is a plain point cloud: prune takes Gaussians")
+        stage, device = stand_upright(whole, axis), open_device(options["device"], options["threads"])
+        if photographs:
+            views = pruning.views_from(photographs, stage)
+        else:
+            views = pruning.views_around(stage)
+            note_if_unsure(path, stage)
+        judging = views.judging or views.views
+        before = pruning.pictures_of(device, whole, stage, judging, views.size)
+        if not any(picture.any() for picture in before):
+            raise InputError(f"{cameras or path}: these views show nothing: check the cameras")
+        with progress(device.name, pruning.ROUNDS, quiet, "rounds") as advance:
+            count = _count_to_keep(keep, len(whole))
+            kept = pruning.prune(device, whole, stage, views, count, advance)
+        after = pruning.pictures_of(device, kept, stage, judging, views.size)
+        # A guess from fewer Gaussians, in another format, might fall differently.
+        if stage.sure:
+            kept = replace(kept, up_hint=UpHint(stage.up, stated=True))
+        with writing(output), staged.file.open("wb") as file:
+            write_ply(kept, file)
+    if not quiet:
+        say(f"wrote {output}: {len(kept):,} of {counted(len(whole), 'Gaussian')}")
+    click.echo(
+        f"PSNR: {pruning.psnr_between(before, after):.1f} dB over the lit pixels of "
+        f"{counted(len(judging), 'view')} that it {'did not use' if views.judging else 'used'}"
+    )

@@ -1,0 +1,68 @@
+"""What `info` prints."""
+
+from pathlib import Path
+
+from lightstudio.errors import InputError
+from lightstudio.media import ply
+from lightstudio.media.captures.formats import kind_of, read_capture
+from lightstudio.media.captures.gaussians import Gaussians
+from lightstudio.media.depth import depth_beside
+from lightstudio.media.picture import read_picture
+from lightstudio.scene.capture.contents import Capture, bounds_of, noun_of, stand_upright
+from lightstudio.scene.capture.solid import memory_needed
+from lightstudio.score.load import is_score, source_file
+from lightstudio.score.units import NAMED_SIZES, format_axis, format_vector
+
+
+def facts_of(given: Path) -> dict[str, str]:
+    path = source_file(given)
+    if is_score(path):
+        raise InputError(f"{path}: this is a score: `lightstudio check` describes it")
+    kind = kind_of(path)
+    if kind == "picture":
+        picture = read_picture(path, beside := depth_beside(path), None)
+        depth = "none" if picture.depth is None else str(beside or "in the file")
+        return {
+            "kind": "picture",
+            "size": f"{picture.rgb.shape[1]}x{picture.rgb.shape[0]}",
+            "depth": depth,
+            "mask": "none" if picture.mask is None else "its alpha",
+        }
+    if kind == "traced":
+        points, count = ply.read(path, 1)
+        return {
+            "kind": f"traced file, format {ply.FORMAT}",
+            "count": f"{count:,} points",
+            "aspect": f"{points.viewpoint.aspect:.4g}",
+            "density": points.viewpoint.density,
+        }
+    return _of_capture(read_capture(path))
+
+
+def _of_capture(capture: Capture) -> dict[str, str]:
+    stage, solid = stand_upright(capture, None), isinstance(capture, Gaussians)
+    facts = {
+        "kind": f"{'capture' if solid else 'point cloud'}, {capture.file_format}",
+        "count": f"{len(capture):,} {noun_of(capture)}s",
+    }
+    if capture.dropped:
+        facts["dropped"] = f"{capture.dropped:,} more, which hold NaN or infinity"
+    degree = 0
+    if isinstance(capture, Gaussians):
+        degree = capture.degree
+        facts["degree"] = f"{degree}{', antialiased' * capture.antialiased}"
+    low, high, centre = (
+        format_vector(v, stage.unit / 10) for v in (*bounds_of(capture), stage.centre)
+    )
+    facts["bounds"] = f"{low} to {high}"
+    subject = "the middle of a place" if stage.is_place else "an object"
+    facts["subject"] = f"{subject}, {2 * stage.unit:.3g} across, around {centre}"
+    stated = capture.up_hint and capture.up_hint.stated
+    doubt = "unsure: if it is wrong, set `up` in the camera, or give --up"
+    source = "as the file states" if stated else "guessed" if stage.sure else doubt
+    facts["up"] = f"{format_axis(stage.up)} ({source})"
+    facts["memory"] = " and ".join(
+        f"{memory_needed(len(capture), degree, NAMED_SIZES[name]) / 1e6:,.0f} MB at {name}"
+        for name in ("1080p", "4k")
+    )
+    return facts

@@ -1,0 +1,173 @@
+"""Gaussian-splat captures: beside gsplat on a GPU, and beside scalar code on the CPU."""
+
+import ctypes
+import gc
+import os
+import subprocess
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import peers, tables
+from benchmarks.clock import Replay, device_time, wall_time
+from benchmarks.workload import FOLDER, SAMPLES, quoted, timeline_of
+from lightstudio.media.captures.formats import read_capture
+from lightstudio.media.captures.gaussians import Gaussians
+from lightstudio.media.captures.inria import write_ply
+from lightstudio.native import abi
+from lightstudio.native.cuda import CudaDevice
+from lightstudio.native.device import CpuDevice, Device, usable_cores
+from lightstudio.native.library import load_library
+from lightstudio.render.film import Renderer
+from lightstudio.scene.capture.contents import stand_upright
+from lightstudio.scene.capture.solid import memory_needed
+from lightstudio.score.description import Frame
+
+FILES = [SAMPLES / "blossom.spz"]  # --captures replaces these
+CROWD = 3_000_000
+KERNELS = Path(__file__).parents[2] / "kernels"
+
+
+@cache
+def _crowd() -> Path:
+    """Copies of the files in rows, each 2 high or wide, with the most harmonics that any has."""
+    captures = [read_capture(path) for path in FILES]
+    stages = [stand_upright(capture, None) for capture in captures]
+    crowd = Gaussians(Gaussians.planes_for(CROWD, max(capture.degree for capture in captures)))
+    columns = int(np.ceil(np.sqrt(CROWD / np.mean([len(capture) for capture in captures]))))
+    start = copy = 0
+    while start < CROWD:
+        capture, stage = captures[copy % len(FILES)], stages[copy % len(FILES)]
+        part = crowd.planes[: len(capture.planes), start : start + len(capture)]
+        part[:] = capture.planes[:, : part.shape[1]]
+        place = 1.5 * np.array([[copy % columns], [0], [copy // columns]])
+        part[:3] = (part[:3] - np.array(stage.centre)[:, None]) / stage.unit + place
+        part[3:6] -= np.log(stage.unit)
+        start, copy = start + len(capture), copy + 1
+    with (path := FOLDER / "crowd.ply").open("wb") as file:
+        write_ply(crowd, file)
+    return path
+
+
+def _cases() -> dict[str, tuple[Path, str]]:
+    """Each file as it comes, then the crowd from near enough to fill the frame."""
+    cases = {path.name: (path, "") for path in FILES}
+    return cases | {f"{CROWD:,} copied from those": (_crowd(), "scale = 1.7\ncamera.up = '+y'")}
+
+
+def _frame(path: Path, settings: str, size: str = "1080p") -> Frame:
+    return timeline_of(f"[[shot]]\nsource = {quoted(path)}\n{settings}", size).describe(0)
+
+
+def _gsplat(replay: Replay, capture: Gaussians, frame: Frame) -> tuple[float, float]:
+    """The time of the faster of its two layouts, and the PSNR of our frame against its picture."""
+    import gsplat
+    import torch
+
+    args = replay.calls[0][1]
+    camera, device = args.draw.camera, replay.device
+    world_to_camera = np.eye(4)
+    world_to_camera[:3, :3] = camera.right, camera.down, camera.forward
+    world_to_camera[:3, 3] = -world_to_camera[:3, :3] @ camera.position
+    (x, y), focal, colours = camera.centre, camera.focal, capture.harmonics.transpose(2, 0, 1)
+    arrays = (
+        capture.position.T,
+        capture.rotation.T,
+        np.exp(capture.log_scale.T),
+        0.5 + 0.5 * np.tanh(capture.logit / 2),
+        # Plain colours spare it a pass.
+        colours if capture.degree else (0.5 + 0.28209479 * colours[:, 0]).clip(0),
+        world_to_camera[None],
+        [[[focal, 0, x], [0, focal, y], [0, 0, 1]]],
+    )
+    settings = {
+        "sh_degree": capture.degree or None,
+        "near_plane": args.near,
+        "rasterize_mode": "antialiased" if capture.antialiased else "classic",
+    }
+    with torch.no_grad(), torch.cuda.stream(torch.cuda.ExternalStream(device.stream.ptr)):
+        tensors = [torch.tensor(np.float32(array), device="cuda").contiguous() for array in arrays]
+
+        def draw(packed: bool):
+            return gsplat.rasterization(*tensors, *frame.size, packed=packed, **settings)
+
+        theirs = 255 * draw(False)[0][0].clamp(0, 1).cpu().numpy()
+        elapsed = min(device_time(device, lambda p=packed: draw(p), 50) for packed in (False, True))
+    errors = (replay.renderer.rgb(frame) - theirs)[theirs.any(axis=2)]
+    return elapsed, float(10 * np.log10(255**2 / np.mean(errors**2)))
+
+
+def on_gpu(device: CudaDevice) -> None:
+    tables.header("ms per frame", "1080p", "gsplat", "gsplat over ours", "PSNR to gsplat", "4k")
+    for name, (path, settings) in _cases().items():
+        renderer = Renderer(device)
+        replay = Replay(renderer, frame := _frame(path, settings))
+        ours, theirs = replay.whole(), ("not installed", "", "")
+        if peers.has_gsplat():
+            elapsed, psnr = _gsplat(replay, read_capture(path), frame)
+            theirs = elapsed, tables.times(elapsed / ours), f"{psnr:.1f} dB"
+        tables.row(name, ours, *theirs, Replay(renderer, _frame(path, settings, "4k")).whole())
+
+
+def memory(device: CudaDevice) -> None:
+    """By the driver's count, so with all that CuPy's pool and the library hold."""
+    import cupy
+
+    def used() -> int:
+        free, total = cupy.cuda.runtime.memGetInfo()
+        return total - free
+
+    path, settings = list(_cases().values())[-1]
+    degree, crowd = read_capture(path).degree, f"[[shot]]\nsource = {quoted(path)}\nduration = 1\n"
+    inside = "camera = { position = [3, 0, 3], target = [0, 0, 0], up = '+y', aperture = 2 }"
+    scores = {
+        "1080p": (f"{crowd}{settings}", "1080p"),
+        "4k": (f"{crowd}{settings}", "4k"),
+        "1080p, blurred from inside": (f"{crowd}{inside}", "1080p"),
+        "1080p, morphing": (
+            f"[[shot]]\ntext = 'A'\n{crowd}transition = 'morph'\n{settings}",
+            "1080p",
+        ),
+    }
+    tables.header(f"MB beyond the context, {CROWD:,} Gaussians", "peak", "`info` says")
+    for case, (text, size) in scores.items():
+        gc.collect()
+        cupy.get_default_memory_pool().free_all_blocks()
+        before, timeline = used(), timeline_of(text, size)
+        renderer = Renderer(CudaDevice(device.ordinal))
+        stream = renderer.stream(timeline, range(timeline.frame_count), [abi.Packing.RGB])
+        peak = max(used() for _ in stream) - before
+        tables.row(
+            case, round(peak / 1e6), round(memory_needed(CROWD, degree, timeline.size) / 1e6)
+        )
+        del renderer, stream
+
+
+class _Scalar(CpuDevice):
+    """The same source on one thread, built with the compiler's vectorisers off."""
+
+    def __init__(self) -> None:
+        Device.__init__(self, self._library_without_vectors(), abi.Options(threads=1))
+
+    @staticmethod
+    def _library_without_vectors() -> ctypes.CDLL:
+        flags = "-std=c++17 -O3 -shared -fPIC -pthread -fvisibility=hidden -ffp-contract=off "
+        flags += "-fno-math-errno -fno-trapping-math -fno-tree-vectorize -fno-tree-slp-vectorize"
+        source, built = KERNELS / "cpu" / "library.cpp", FOLDER / "scalar.so"
+        subprocess.run(
+            [os.environ.get("CXX", "c++"), *flags.split(), source, "-o", built], check=True
+        )
+        return load_library(str(built))
+
+
+def on_cpu(_: object) -> None:
+    devices = {"scalar": _Scalar()}
+    for threads in sorted({1, 2, usable_cores()}):
+        devices[f"{threads} thread{'s' * (threads > 1)}"] = CpuDevice(threads)
+    path = devices["1 thread"].code_path
+    tables.header(f"ms per 1080p frame, {path}", *devices, "scalar over 2 threads")
+    for name, (path, settings) in _cases().items():
+        frame = _frame(path, settings)
+        times = {key: wall_time(Replay(Renderer(one), frame)) for key, one in devices.items()}
+        tables.row(name, *times.values(), tables.times(times["scalar"] / times["2 threads"]))
