@@ -361,7 +361,7 @@ typedef struct {
   STAGE(match, ls_match_args)                                                                      \
   STAGE(route, ls_route_args)                                                                      \
   STAGE(splat, ls_draw_args)                                                                       \
-  STAGE(blend, ls_blend_args) \
+  STAGE(blend, ls_blend_args)                                                                      \
   STAGE(collapse, ls_layers)                                                                       \
   STAGE(flatten, ls_flatten_args)                                                                  \
   STAGE(finish, ls_finish_args)                                                                    \

@@ -241,7 +241,9 @@ def sums_and_pixels(device, frame):
     stock = Stock(device)
     found = [Renderer(device, transparent).picture(frame) for transparent in (False, True)]
     for layer in frame.layers:
-        drawing = plan_drawing(layer, stock.model(layer.source), frame.size, stock.journey(layer))
+        drawing = plan_drawing(
+            layer, stock.model(layer.source), frame.size, stock.journey(layer, frame.size)
+        )
         found.append(device.download(Canvas(device, frame.size).sum(drawing.style, drawing.draws)))
     assert len(found) == 4
     return [hashlib.sha256(array.tobytes()).hexdigest() for array in found]

@@ -129,7 +129,7 @@ stock_on = cache(Stock)
 def places_of(device, frame, indices):
     """Where some points of a frame's first layer are, found by drawing each on its own."""
     layer, stock = frame.layers[0], stock_on(device)
-    model, journey = stock.model(layer.source), stock.journey(layer)
+    model, journey = stock.model(layer.source), stock.journey(layer, frame.size)
     planes, canvas = device.download(model.body.planes), Canvas(device, frame.size)
     planes[6:9], planes[12] = 1, 1
     places = []
@@ -222,7 +222,9 @@ def test_a_sweep_reveals_through_depth(device, direction, first):
     model = model_of(device, white_points(random.permutation(places)))
     stock.model = lambda source: model
     canvas = Canvas(device, frame.size)
-    canvas.draw(plan_drawing(frame.layers[0], model, frame.size, stock.journey(frame.layers[0])))
+    canvas.draw(
+        plan_drawing(frame.layers[0], model, frame.size, stock.journey(frame.layers[0], frame.size))
+    )
     halves = [half.sum() for half in np.hsplit(canvas.linear(), 2)]
     assert halves[first] > 20 * halves[1 - first]
 

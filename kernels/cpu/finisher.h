@@ -82,7 +82,8 @@ void finish_row(Lanes lanes, const ls_finish_args& args, int y) {
   for (int left = 0; left < width; left += RUN) {
     int count = at_most(width - left, RUN);
     read_run<First, Plain>(lanes, args, 0, left, y, count, layers);
-    if constexpr (Second != NO_LAYER) read_run<Second, Plain>(lanes, args, 1, left, y, count, layers);
+    if constexpr (Second != NO_LAYER)
+      read_run<Second, Plain>(lanes, args, 1, left, y, count, layers);
     lanes.loop_apart(CompositeRun<First, Second>{vec3(args.background)}, count, layers, shown);
     (args.transparent ? encode_run<true> : encode_run<false>)(lanes, shown, left, y, count,
                                                               args.pixels + y * width + left);

@@ -30,8 +30,8 @@ inline void sort_keys(Pool& pool, const ls_sort_args& args, int lowest = 0) {
   int runs = pool.workers();
   auto start = [&](int run) { return int64_t(args.count) * std::min(run, runs) / runs; };
   pool.run(runs, [&](int run, int) {
-    radix_sort(args.keys + start(run), args.spare + start(run),
-               size_t(start(run + 1) - start(run)), lowest);
+    radix_sort(args.keys + start(run), args.spare + start(run), size_t(start(run + 1) - start(run)),
+               lowest);
   });
   for (int span = 1; span < runs; span *= 2) {
     pool.run(ceil_div(runs, 2 * span), [&](int pair, int) {

@@ -21,7 +21,10 @@ LS_SHARED float srgb_level(float linear) { return srgb_level(linear, fourth_root
 // From 0..1 to 0..1, within 0.002 of a level: the power 2.4 as a square times a root's polynomial.
 LS_SHARED float linear_light(float srgb) {
   float bounded = saturate(srgb), base = (bounded + 0.055f) * (1.0f / 1.055f), s = sqrtf(base);
-  float curve = base * base * (0.037265674f + s * (1.3224621f + s * (-0.75370846f + s * (0.6785891f + s * (-0.37261439f + s * 0.088009887f)))));
+  float curve = base * base *
+                (0.037265674f +
+                 s * (1.3224621f + s * (-0.75370846f +
+                                        s * (0.6785891f + s * (-0.37261439f + s * 0.088009887f)))));
   return bounded <= 0.04045f ? bounded * (1.0f / 12.92f) : curve;
 }
 

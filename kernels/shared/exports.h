@@ -84,7 +84,8 @@ inline void run_flatten(ls_context& device, const ls_flatten_args& args) {
 
 inline void run_finish(ls_context& device, ls_finish_args args) {
   ls_layer* layer = args.layers.layer;
-  if (args.layers.count == 2 && (layer[0].style == LS_STYLE_LIGHT) != (layer[1].style == LS_STYLE_LIGHT)) {
+  if (args.layers.count == 2 &&
+      (layer[0].style == LS_STYLE_LIGHT) != (layer[1].style == LS_STYLE_LIGHT)) {
     if (layer[0].style == LS_STYLE_LIGHT) std::swap(layer[0], layer[1]);
     return finish<LS_STYLE_PHOTO, LS_STYLE_LIGHT>(device, args);
   }

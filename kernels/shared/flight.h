@@ -125,8 +125,8 @@ template <int Kind> struct Fly {
     Spot& spot = mote.spot;
     uint32_t first = random_word(draw.seed, point.rank, FLIGHT), second = scramble(first),
              third = scramble(second);
-    float t = own_progress(draw.flight, on_frame(draw, spot.x, spot.y), depth_of(draw.flight, point.position),
-                           lateness_of(member, first));
+    float t = own_progress(draw.flight, on_frame(draw, spot.x, spot.y),
+                           depth_of(draw.flight, point.position), lateness_of(member, first));
     float travel = t * t * (2.0f - t) * (0.35f + 0.65f * square(uniform(second)));
     displace<Kind>(draw, spot,
                    along_route(draw, member, travel) +

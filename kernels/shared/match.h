@@ -77,7 +77,8 @@ struct KeyInColumn {
   int columns;
 
   LS_SHARED void operator()(int order) const {
-    int index = format.index(side.keys[order]), column = int(int64_t(order) * columns / side.cloud.count);
+    int index = format.index(side.keys[order]),
+        column = int(int64_t(order) * columns / side.cloud.count);
     float y = side.places[side.cloud.count + index];
     side.keys[order] = uint64_t(column) << COLUMN_SHIFT | format.key(column & 1 ? -y : y, index);
   }
@@ -88,8 +89,8 @@ struct TakePartner {
   ls_match_side own, other;
 
   LS_SHARED void operator()(int order) const {
-    Vec3 partner =
-        load_planes(other.cloud.planes, other.cloud.count, format.index(opposite(own, other, order)));
+    Vec3 partner = load_planes(other.cloud.planes, other.cloud.count,
+                               format.index(opposite(own, other, order)));
     store_planes(own.partners, own.cloud.count, format.index(own.keys[order]), partner);
   }
 };
@@ -114,8 +115,9 @@ template <class Device> void match(Device& device, const ls_match_args& args) {
   for (const float* direction : directions) {
     float x = direction[0], y = direction[1];
     sort_along(x, y);
-    on_both(
-        [&](Side own, Side other) { device.each(own.cloud.count, StepHalfWay{format, own, other, x, y}); });
+    on_both([&](Side own, Side other) {
+      device.each(own.cloud.count, StepHalfWay{format, own, other, x, y});
+    });
   }
   sort_along(1.0f, 0.0f);
   // Narrower columns would hold so few points that chance decided their heights.
@@ -125,7 +127,8 @@ template <class Device> void match(Device& device, const ls_match_args& args) {
     device.each(own.cloud.count, KeyInColumn{format, own, columns});
     sort(own);
   });
-  on_both([&](Side own, Side other) { device.each(own.cloud.count, TakePartner{format, own, other}); });
+  on_both(
+      [&](Side own, Side other) { device.each(own.cloud.count, TakePartner{format, own, other}); });
 }
 
 } // namespace ls

@@ -71,7 +71,8 @@ LS_SHARED PixelPair layer_pair(const ls_pyramid& pyramid, const ls_layer& layer,
 #endif
 template <int Style, class Read> LS_SHARED auto as_stored(const ls_layer& layer, Read read) {
   if constexpr (Style == LS_STYLE_PHOTO) {
-    if (layer.style == LS_STYLE_CAPTURE) return read(std::integral_constant<int, LS_STYLE_CAPTURE>{});
+    if (layer.style == LS_STYLE_CAPTURE)
+      return read(std::integral_constant<int, LS_STYLE_CAPTURE>{});
   }
   return read(std::integral_constant<int, Style>{});
 }

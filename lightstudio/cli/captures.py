@@ -74,7 +74,10 @@ def prune(
         whole = open_capture(path, CaptureUse())
         if not isinstance(whole, Gaussians):
             raise InputError(f"{path}: this is a plain point cloud: prune takes Gaussians")
-        stage, device = stand_upright(whole, axis), open_device(options["device"], options["threads"])
+        stage, device = (
+            stand_upright(whole, axis),
+            open_device(options["device"], options["threads"]),
+        )
         if photographs:
             views = pruning.views_from(photographs, stage)
         else:

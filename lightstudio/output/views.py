@@ -35,7 +35,7 @@ def _written(values: dict[str, str]) -> list[str]:
 
 
 def views_sheet(timeline: Timeline, renderer: Renderer) -> tuple[Pixels, list[str]]:
-    """Also gives each view as a line for a score. Where up is unsure, half of them try each axis."""
+    """Also gives each view as a line for a score. Where up is unsure, six try an axis each."""
     shot = next((shot for shot in timeline.shots if shot.source.capture), None)
     if not shot or not (use := shot.source.capture):
         raise InputError(f"{timeline.path}: --views is for a capture, and this has none")

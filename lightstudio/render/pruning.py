@@ -21,7 +21,7 @@ from lightstudio.scene.vectors import add
 from lightstudio.score.units import Size
 
 SIZE = 1080, 1080
-VIEWS, HELD_OUT = 56, 8  # one in so many only judges the result
+VIEWS, HELD_OUT = 112, 8  # one in so many only judges the result
 LOWEST, HIGHEST = -25, 70  # degrees above the subject
 GOLDEN_ANGLE = 137.50776405003785
 # Of two Gaussians that cover for each other, each alone looks needless. So they go in rounds.

@@ -64,9 +64,16 @@ public:
     pool.run(cells.count(), [&](int cell, int) {
       int column = cell % cells.columns, row = cell / cells.columns;
       const uint32_t* bounds = starts.data() + bins.holding(column, row);
+      int count = int(bounds[1] - bounds[0]);
       CellPixels pixels[2];
-      const CellJob job{args,          gaussians.data(), lists.data() + bounds[0],
-                        lists.data() + bounds[1], column * CELL, row * CELL, pixels};
+      const CellJob job{args,  gaussians.data(), lists.data() + bounds[0],
+                        count, column * CELL,    row * CELL,
+                        pixels};
+      if (count == 0) {
+        if (!args.worth && !args.draw.target.resumes)
+          clear_cell(args.draw.target, job.left, job.top);
+        return;
+      }
       lanes.loop_apart(BlendCell<false>{}, 1, &job, pixels);
       if (args.worth) {
         lanes.loop_apart(BlendCell<true>{}, 1, &job, pixels + 1);

@@ -1,6 +1,8 @@
 // One cell of the frame while Gaussians are blended into it. Pixels lie in squares of 4 by 4, which
 // fill whole vectors and still hug a small ellipse.
 #pragma once
+#include <algorithm>
+
 #include "../../shared/capture/bins.h"
 #include "../../shared/capture/over.h"
 #include "../lanes.h"
@@ -31,118 +33,169 @@ struct alignas(64) CellPixels {
 struct CellJob {
   const ls_blend_args& args;
   const Projected* gaussians;
-  const uint32_t *list, *list_end;
-  int left, top;
+  const uint32_t* list;
+  int count, left, top;
   const CellPixels* finished; // for gauging
 };
 
-// A bit for each square of a band that still has a pixel to finish.
-LS_SHARED uint32_t open_squares(const CellPixels& pixels, int band, uint32_t candidates) {
-  for (uint32_t rest = candidates; rest; rest &= rest - 1) {
-    int column = __builtin_ctz(rest), open = 0;
-    const float* clear = pixels.clear + (band * SQUARES + column) * SQUARE_PIXELS;
+// Of a cell's squares, a bit for each: a byte for each band of them.
+using Squares = uint64_t;
+
+// Those that still have a pixel to finish.
+LS_SHARED Squares still_open(const CellPixels& pixels, Squares open) {
+  for (Squares rest = open; rest; rest &= rest - 1) {
+    int square = __builtin_ctzll(rest), any = 0;
     LS_AS_VECTORS
-    for (int i = 0; i < SQUARE_PIXELS; i++) open |= clear[i] > HIDDEN;
-    if (!open) candidates ^= 1u << column;
+    for (int i = 0; i < SQUARE_PIXELS; i++)
+      any |= pixels.clear[square * SQUARE_PIXELS + i] > HIDDEN;
+    open ^= Squares(!any) << square;
   }
-  return candidates;
+  return open;
 }
 
+LS_SHARED Squares squares_reached(const CellJob& job, const Ellipse& ellipse) {
+  const Outline outline(ellipse);
+  int32_t runs[SQUARES];
+  LS_AS_VECTORS
+  for (int band = 0; band < SQUARES; band++) {
+    float top = float(job.top + band * SQUARE) + 0.5f, bottom = top + float(SQUARE - 1);
+    float left = outline.edge(-1.0f, top, bottom) - (float(job.left) - 0.5f);
+    float right = outline.edge(1.0f, top, bottom) - (float(job.left) + 0.5f - SQUARE);
+    int first = int(clamp(left * (1.0f / SQUARE), 0.0f, float(SQUARES)));
+    int end = int(clamp(right * (1.0f / SQUARE), 0.0f, float(SQUARES)));
+    int run = at_least(int(two_to(end) - two_to(first)), 0);
+    runs[band] = outline.meets(top, bottom) ? run : 0;
+  }
+  Squares squares = 0;
+  LS_UNROLL
+  for (int band = 0; band < SQUARES; band++) squares |= Squares(runs[band]) << band * SQUARES;
+  return squares;
+}
+
+LS_SHARED uint32_t total_of(const uint32_t (&square)[SQUARE_PIXELS]) {
+  uint32_t total = 0;
+  LS_AS_VECTORS
+  for (uint32_t part : square) total += part;
+  return total;
+}
+
+// A batch of the list goes through three short loops: which squares, their alphas, and the blend.
+// In one long loop the CPU would wait on each chain of squares and roots in turn.
 template <bool Gauges> struct BlendCell {
-  static constexpr int BETWEEN_CHECKS = 48, READ_AHEAD = 8; // Gaussians
+  static constexpr int BATCH_SIZE = 16, BETWEEN_CHECKS = 3, ALL = SQUARES * SQUARES;
+
+  struct Touch {
+    uint16_t gaussian, square;
+  };
+
+  struct alignas(64) Work {
+    float xs[SQUARES][SQUARE_PIXELS], ys[SQUARES][SQUARE_PIXELS];
+    float alphas[ALL][SQUARE_PIXELS];
+    Projected gaussians[BATCH_SIZE];
+    Vec3 colours[BATCH_SIZE];
+    uint64_t sums[BATCH_SIZE][2];
+    Touch touches[BATCH_SIZE * ALL];
+  };
 
   LS_SHARED void operator()(int, const CellJob* given, CellPixels* pixels) const {
     const CellJob job = *given;
+    Work work;
+    start(job, work, *pixels);
+    Squares open = ~Squares(0);
+    for (int first = 0, turn = 1; first < job.count && open; first += BATCH_SIZE, turn++) {
+      int size = at_most(job.count - first, BATCH_SIZE);
+      int touches = fetch(job, first, size, open, work);
+      for (int done = 0; done < touches; done += ALL)
+        blend(job, work.touches + done, at_most(touches - done, ALL), work, *pixels);
+      for (int i = 0; Gauges && i < size; i++) {
+        if (!work.sums[i][0]) continue;
+        uint64_t* worth = job.args.worth + job.list[first + i];
+        __atomic_fetch_add(worth, work.sums[i][0], __ATOMIC_RELAXED);
+        __atomic_fetch_add(worth + job.args.capture.count, work.sums[i][1], __ATOMIC_RELAXED);
+      }
+      if (turn % BETWEEN_CHECKS == 0 && !job.args.exhaustive) open = still_open(*pixels, open);
+    }
+  }
+
+  static LS_SHARED void start(const CellJob& job, Work& work, CellPixels& pixels) {
     const ls_level& frame = job.args.draw.target.pyramid.level[0];
-    alignas(64) float xs[SQUARES * SQUARE_PIXELS], ys[SQUARES * SQUARE_PIXELS];
-    for (int i = 0; i < SQUARES * SQUARE_PIXELS; i++) {
-      xs[i] = float(job.left + i / SQUARE_PIXELS * SQUARE + i % SQUARE) + 0.5f;
-      ys[i] = float(job.top + i / SQUARE_PIXELS * SQUARE + i / SQUARE % SQUARE) + 0.5f;
+    for (int line = 0; line < SQUARES; line++) {
+      for (int i = 0; i < SQUARE_PIXELS; i++) {
+        work.xs[line][i] = float(job.left + line * SQUARE + i % SQUARE) + 0.5f;
+        work.ys[line][i] = float(job.top + line * SQUARE + i / SQUARE) + 0.5f;
+      }
     }
     // Pixels outside the frame are done from the start.
-    for (int band = 0; band < SQUARES; band++) {
-      for (int i = 0; i < SQUARES * SQUARE_PIXELS; i++) {
-        int y = job.top + band * SQUARE + i / SQUARE % SQUARE;
-        bool inside = (xs[i] < float(frame.width)) & (y < frame.height);
-        pixels->put(band * SQUARES * SQUARE_PIXELS + i, {grey(0.0f), inside ? 1.0f : 0.0f});
-      }
-    }
-    uint64_t open = ~uint64_t(0);
-    for (const uint32_t* entry = job.list; entry < job.list_end && open; entry++) {
-      if (job.list_end - entry > READ_AHEAD) __builtin_prefetch(job.gaussians + entry[READ_AHEAD]);
-      const Projected gaussian = job.gaussians[*entry];
-      uint64_t squares = open & (job.args.exhaustive ? open : reached(job, gaussian.ellipse));
-      uint64_t sums[2] = {};
-      while (squares) {
-        int band = __builtin_ctzll(squares) / SQUARES;
-        uint32_t columns = uint32_t(squares >> band * SQUARES) & 255;
-        squares ^= uint64_t(columns) << band * SQUARES;
-        blend_band(job, gaussian, xs, ys + band * SQUARE_PIXELS, band, columns, pixels, sums);
-      }
-      if (Gauges && sums[0]) {
-        uint64_t* worth = job.args.worth + *entry;
-        __atomic_fetch_add(worth, sums[0], __ATOMIC_RELAXED);
-        __atomic_fetch_add(worth + job.args.capture.count, sums[1], __ATOMIC_RELAXED);
-      }
-      if ((entry - job.list) % BETWEEN_CHECKS == BETWEEN_CHECKS - 1 && !job.args.exhaustive)
-        open = still_open(*pixels, open);
-    }
-  }
-
-  static LS_SHARED uint64_t still_open(const CellPixels& pixels, uint64_t open) {
-    uint64_t still = 0;
-    for (int band = 0; band < SQUARES; band++) {
-      uint32_t candidates = uint32_t(open >> band * SQUARES) & 255;
-      still |= uint64_t(open_squares(pixels, band, candidates)) << band * SQUARES;
-    }
-    return still;
-  }
-
-  // A byte for each band, and in it a bit for each square.
-  static LS_SHARED uint64_t reached(const CellJob& job, const Ellipse& ellipse) {
-    const Outline outline(ellipse);
-    int32_t runs[SQUARES];
-    LS_AS_VECTORS
-    for (int band = 0; band < SQUARES; band++) {
-      float top = float(job.top + band * SQUARE) + 0.5f, bottom = top + float(SQUARE - 1);
-      float left = outline.edge(-1.0f, top, bottom) - (float(job.left) - 0.5f);
-      float right = outline.edge(1.0f, top, bottom) - (float(job.left) + 0.5f - SQUARE);
-      int first = int(clamp(left * (1.0f / SQUARE), 0.0f, float(SQUARES)));
-      int end = int(clamp(right * (1.0f / SQUARE), 0.0f, float(SQUARES)));
-      int run = at_least(int(two_to(end) - two_to(first)), 0);
-      runs[band] = outline.meets(top, bottom) ? run : 0;
-    }
-    uint64_t squares = 0;
-    LS_UNROLL
-    for (int band = 0; band < SQUARES; band++) squares |= uint64_t(runs[band]) << band * SQUARES;
-    return squares;
-  }
-
-  static LS_SHARED void blend_band(const CellJob& job, const Projected& gaussian, const float* xs,
-                                   const float* ys, int band, uint32_t columns, CellPixels* pixels,
-                                   uint64_t* sums) {
-    const Vec3 colour = colour_of(gaussian);
-    for (; columns; columns &= columns - 1) {
-      int column = __builtin_ctz(columns), first = (band * SQUARES + column) * SQUARE_PIXELS;
-      uint32_t share_sum = 0, error_sum = 0;
+    float width = float(frame.width), height = float(frame.height);
+    for (int square = 0; square < ALL; square++) {
       LS_AS_VECTORS
       for (int i = 0; i < SQUARE_PIXELS; i++) {
-        Blended pixel = pixels->get(first + i);
-        float height = height_at(gaussian.ellipse, row_of(gaussian.ellipse, ys[i]),
-                                 xs[column * SQUARE_PIXELS + i]);
-        float share = blend_behind(pixel, height, colour);
-        pixels->put(first + i, pixel);
+        bool inside =
+            (work.xs[square % SQUARES][i] < width) & (work.ys[square / SQUARES][i] < height);
+        pixels.put(square * SQUARE_PIXELS + i, {grey(0.0f), inside ? 1.0f : 0.0f});
+      }
+    }
+  }
+
+  static LS_SHARED int fetch(const CellJob& job, int first, int size, Squares open, Work& work) {
+    Squares reached[BATCH_SIZE];
+    for (int i = 0; i < size; i++) {
+      __builtin_prefetch(job.gaussians + job.list[at_most(first + i + BATCH_SIZE, job.count - 1)]);
+      const Projected& gaussian = work.gaussians[i] = job.gaussians[job.list[first + i]];
+      work.colours[i] = colour_of(gaussian);
+      work.sums[i][0] = work.sums[i][1] = 0;
+      reached[i] = job.args.exhaustive ? open : open & squares_reached(job, gaussian.ellipse);
+    }
+    int count = 0;
+    for (int i = 0; i < size; i++) {
+      for (Squares rest = reached[i]; rest; rest &= rest - 1)
+        work.touches[count++] = {uint16_t(i), uint16_t(__builtin_ctzll(rest))};
+    }
+    return count;
+  }
+
+  static LS_SHARED void blend(const CellJob& job, const Touch* touches, int count, Work& work,
+                              CellPixels& pixels) {
+    for (int t = 0; t < count; t++) {
+      const Ellipse ellipse = work.gaussians[touches[t].gaussian].ellipse;
+      const float *xs = work.xs[touches[t].square % SQUARES],
+                  *ys = work.ys[touches[t].square / SQUARES];
+      LS_AS_VECTORS
+      for (int i = 0; i < SQUARE_PIXELS; i++)
+        work.alphas[t][i] = alpha_at(height_at(ellipse, row_of(ellipse, ys[i]), xs[i]));
+    }
+    for (int t = 0; t < count; t++) {
+      const Vec3 colour = work.colours[touches[t].gaussian];
+      int first = touches[t].square * SQUARE_PIXELS;
+      uint32_t shares[SQUARE_PIXELS], errors[SQUARE_PIXELS];
+      LS_AS_VECTORS
+      for (int i = 0; i < SQUARE_PIXELS; i++) {
+        Blended pixel = pixels.get(first + i);
+        float share = blend_behind(pixel, work.alphas[t][i], colour);
+        pixels.put(first + i, pixel);
         if constexpr (Gauges) {
           Worth worth = worth_of(share, colour, pixel, job.finished->get(first + i));
-          share_sum += worth.share;
-          error_sum += worth.error;
+          shares[i] = worth.share;
+          errors[i] = worth.error;
         }
       }
-      sums[0] += share_sum;
-      sums[1] += error_sum;
+      if constexpr (Gauges) {
+        work.sums[touches[t].gaussian][0] += total_of(shares);
+        work.sums[touches[t].gaussian][1] += total_of(errors);
+      }
     }
   }
 };
+
+// Most of a frame around an object is empty, and an empty pixel of the layer is zero.
+inline void clear_cell(const ls_target& target, int left, int top) {
+  const ls_level& frame = target.pyramid.level[0];
+  for (int channel = 0; channel < 4; channel++) {
+    float* plane = target.light + channel * target.pyramid.cells + frame.origin + left;
+    for (int y = top; y < at_most(top + CELL, frame.height); y++)
+      std::fill_n(plane + y * frame.stride, at_most(written_width(frame) - left, CELL), 0.0f);
+  }
+}
 
 template <bool Resumes> struct WriteCell {
   int left, top;
@@ -161,8 +214,7 @@ template <bool Resumes> struct WriteCell {
     untangle(pixels->blue, rows->blue);
     untangle(pixels->clear, rows->clear);
     const Backdrop backdrop(*args);
-    // ls_finish reads pairs.
-    int width = at_most(frame.width + frame.width % 2 - left, CELL);
+    int width = at_most(written_width(frame) - left, CELL);
     for (int y = 0; y < at_most(frame.height - top, CELL); y++) {
       LS_INDEPENDENT
       for (int x = 0; x < width; x++)

@@ -40,7 +40,8 @@ public:
                    ceil_div(count, THREADS), THREADS, args, projections);
     });
     // The sort is stable, which settles ties by index.
-    check(cub::DeviceRadixSort::SortPairs(space, needed, depths, order, count, 0, 32, queue.stream));
+    check(
+        cub::DeviceRadixSort::SortPairs(space, needed, depths, order, count, 0, 32, queue.stream));
     listing.order = order.Current();
     listing.ordered_boxes = order.Alternate();
     queue.launch_sharing(Masks::bytes(most), count_kernel, chunks, CHUNK, listing);
@@ -48,7 +49,7 @@ public:
                  listing);
     queue.launch_sharing(Masks::bytes(most), list_kernel, 1 + chunks, CHUNK, listing);
     queue.launch(args.worth ? blend_kernel<true> : blend_kernel<false>,
-                 cells.count() * TILES_PER_CELL, BLEND_THREADS, args, listing,
+                 cells.count() * TILES_PER_CELL, THREADS, args, listing,
                  static_cast<const Projected*>(projections.gaussians));
   }
 

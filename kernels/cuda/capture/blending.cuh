@@ -7,21 +7,15 @@
 #include "../../shared/capture/over.h"
 #include "listing.cuh"
 
-#ifndef PPT
-#define PPT 2
-#endif
-#ifndef GROUP
-#define GROUP 2
-#endif
-
 namespace ls {
 
 constexpr int TILE_SIDE = 16, TILES_PER_CELL = (CELL / TILE_SIDE) * (CELL / TILE_SIDE);
-constexpr int OWN_PIXELS = PPT; // side by side, so that they share their row's terms
-constexpr int PATCH_WIDTH = 8, PATCH_HEIGHT = WARP * OWN_PIXELS / PATCH_WIDTH;
+// A pixel for each thread. With two, a crowded patch takes longer, and holds the frame up.
+constexpr int PATCH_WIDTH = 8, PATCH_HEIGHT = WARP / PATCH_WIDTH;
 constexpr int PATCH_COLUMNS = TILE_SIDE / PATCH_WIDTH, PATCH_ROWS = TILE_SIDE / PATCH_HEIGHT;
-constexpr int PATCHES = PATCH_COLUMNS * PATCH_ROWS, BLEND_THREADS = PATCHES * WARP;
-constexpr int AT_ONCE = GROUP; // Gaussians whose arithmetic overlaps
+constexpr int AT_ONCE = 4; // Gaussians whose arithmetic overlaps
+
+static_assert(PATCH_COLUMNS * PATCH_ROWS == WARPS);
 
 struct alignas(16) Fetched {
   Ellipse ellipse;
@@ -30,9 +24,9 @@ struct alignas(16) Fetched {
 };
 
 struct Batches {
-  Fetched fetched[BLEND_THREADS + 1];       // the last is blank, and pads a warp's picks
-  uint32_t touching[PATCHES][PATCHES];      // by patch, a bit for each of the batch
-  alignas(8) uint16_t picks[PATCHES][BLEND_THREADS + AT_ONCE]; // as offsets in bytes
+  Fetched fetched[THREADS + 1];                        // the last is blank, and pads a warp's picks
+  alignas(16) uint32_t touching[WARPS][WARPS];         // by patch, a bit for each of the batch
+  alignas(8) uint16_t picks[WARPS][THREADS + AT_ONCE]; // as offsets in bytes
 };
 
 // A bit for each patch of the tile.
@@ -53,127 +47,107 @@ __device__ __forceinline__ uint32_t patches_touched(const Ellipse& ellipse, int 
   return touched;
 }
 
+// Lists the batch's Gaussians that touch this warp's patch, in order, and counts them.
+__device__ __forceinline__ int pick_own(Batches& shared) {
+  int warp = threadIdx.x / WARP, lane = threadIdx.x % WARP, picked = 0;
+  uint16_t* picks = shared.picks[warp];
+  LS_UNROLL
+  for (int word = 0; word < WARPS; word++) {
+    uint32_t bits = shared.touching[warp][word];
+    if (bits >> lane & 1)
+      picks[picked + __popc(bits & ((1u << lane) - 1))] = (word * WARP + lane) * sizeof(Fetched);
+    picked += __popc(bits);
+  }
+  if (lane < AT_ONCE) picks[picked + lane] = THREADS * sizeof(Fetched);
+  __syncwarp();
+  return picked;
+}
+
 struct TileWork {
   const Projected* gaussians;
   const uint32_t* entries;
   int count, left, top, x, y;
   bool exhaustive;
 
-  // `visit` sees each pixel's share of each Gaussian, with all of the warp.
+  // `visit` gets each Gaussian with its share of the pixel, in step with the rest of the warp.
   template <class Visit>
-  __device__ __forceinline__ void blend(Batches& shared, Blended (&pixels)[OWN_PIXELS],
-                                        Visit visit) const {
-    int warp = threadIdx.x / WARP, lane = threadIdx.x % WARP;
+  __device__ __forceinline__ void blend(Batches& shared, Blended& pixel, Visit visit) const {
     auto entry_at = [&](int place) { return entries[min(place + int(threadIdx.x), count - 1)]; };
-    uint32_t index = entry_at(0), next_index = entry_at(BLEND_THREADS);
+    uint32_t index = entry_at(0), next_index = entry_at(THREADS);
     Projected gaussian = gaussians[index];
-    if (threadIdx.x == 0) shared.fetched[BLEND_THREADS] = {};
+    if (threadIdx.x == 0) shared.fetched[THREADS] = {};
     bool open = true;
-    for (int first = 0; first < count; first += BLEND_THREADS) {
+    for (int first = 0; first < count; first += THREADS) {
       uint32_t touched = exhaustive ? ~0u : patches_touched(gaussian.ellipse, left, top);
       if (first + threadIdx.x >= count) touched = 0;
-      if (!__syncthreads_or(open || exhaustive)) return;
+      if (!__syncthreads_or(open)) return;
       if (touched) shared.fetched[threadIdx.x] = {gaussian.ellipse, colour_of(gaussian), index};
       LS_UNROLL
-      for (int patch = 0; patch < PATCHES; patch++)
-        shared.touching[patch][warp] = __ballot_sync(ALL_LANES, touched >> patch & 1);
+      for (int patch = 0; patch < WARPS; patch++) {
+        uint32_t bits = __ballot_sync(ALL_LANES, touched >> patch & 1);
+        if (threadIdx.x % WARP == 0) shared.touching[patch][threadIdx.x / WARP] = bits;
+      }
       index = next_index;
       gaussian = gaussians[index];
-      next_index = entry_at(first + 2 * BLEND_THREADS);
+      next_index = entry_at(first + 2 * THREADS);
       __syncthreads();
-      if (!open && !exhaustive) continue;
 
-      uint16_t* picks = shared.picks[warp];
-      int picked = 0;
-      LS_UNROLL
-      for (int word = 0; word < PATCHES; word++) {
-        uint32_t bits = shared.touching[warp][word];
-        if (bits >> lane & 1)
-          picks[picked + __popc(bits & ((1u << lane) - 1))] = (word * WARP + lane) * sizeof(Fetched);
-        picked += __popc(bits);
-      }
-      if (lane < AT_ONCE) picks[picked + lane] = BLEND_THREADS * sizeof(Fetched);
-      __syncwarp();
+      const uint16_t* picks = shared.picks[threadIdx.x / WARP];
+      int picked = open ? pick_own(shared) : 0;
 #pragma unroll 1
-      for (int pick = 0; pick < picked; pick += AT_ONCE) {
+      for (int pick = 0; pick < picked && open; pick += AT_ONCE) {
+        uint2 offsets = *reinterpret_cast<const uint2*>(picks + pick);
         LS_UNROLL
-        for (int i = 0; i < AT_ONCE; i++) {
-          const auto& one = *reinterpret_cast<const Fetched*>(
-              reinterpret_cast<const char*>(shared.fetched) + picks[pick + i]);
+        for (uint32_t offset :
+             {offsets.x & 0xffff, offsets.x >> 16, offsets.y & 0xffff, offsets.y >> 16}) {
+          const Fetched one = *reinterpret_cast<const Fetched*>(
+              reinterpret_cast<const char*>(shared.fetched) + offset);
           const Row row = row_of(one.ellipse, float(y) + 0.5f);
-          float shares[OWN_PIXELS];
-          LS_UNROLL
-          for (int own = 0; own < OWN_PIXELS; own++) {
-            float height = height_at(one.ellipse, row, float(x + own) + 0.5f);
-            shares[own] = blend_behind(pixels[own], height, one.colour);
-          }
-          visit(one, shares);
+          float alpha = alpha_at(height_at(one.ellipse, row, float(x) + 0.5f));
+          visit(one, blend_behind(pixel, alpha, one.colour));
         }
+        open = __any_sync(ALL_LANES, pixel.clear > HIDDEN || exhaustive);
       }
-      bool unfinished = false;
-      LS_UNROLL
-      for (int own = 0; own < OWN_PIXELS; own++) unfinished |= pixels[own].clear > HIDDEN;
-      open = __any_sync(ALL_LANES, unfinished);
     }
   }
 };
 
 template <bool Gauges>
-__global__ void __launch_bounds__(BLEND_THREADS)
+__global__ void __launch_bounds__(THREADS)
     blend_kernel(const __grid_constant__ ls_blend_args args, const Listing listing,
                  const Projected* gaussians) {
   __shared__ Batches shared;
   await_turn();
   if (blockIdx.x == 0 && threadIdx.x == 0) *listing.census = {};
   const CellTask task = listing.tasks[blockIdx.x / TILES_PER_CELL];
-  int tile = blockIdx.x % TILES_PER_CELL, patch = threadIdx.x / WARP;
-  int along = threadIdx.x % WARP * OWN_PIXELS;
+  int tile = blockIdx.x % TILES_PER_CELL, patch = threadIdx.x / WARP, lane = threadIdx.x % WARP;
   int left = task.column * CELL + tile % (CELL / TILE_SIDE) * TILE_SIDE;
   int top = task.row * CELL + tile / (CELL / TILE_SIDE) * TILE_SIDE;
-  const TileWork work{gaussians,
-                      listing.entries + task.list.start,
-                      int(task.list.count),
-                      left,
-                      top,
-                      left + patch % PATCH_COLUMNS * PATCH_WIDTH + along % PATCH_WIDTH,
-                      top + patch / PATCH_COLUMNS * PATCH_HEIGHT + along / PATCH_WIDTH,
-                      args.exhaustive != 0};
+  int x = left + patch % PATCH_COLUMNS * PATCH_WIDTH + lane % PATCH_WIDTH;
+  int y = top + patch / PATCH_COLUMNS * PATCH_HEIGHT + lane / PATCH_WIDTH;
+  const TileWork work{
+      gaussians,           listing.entries + task.list.start, int(task.list.count), left, top, x, y,
+      args.exhaustive != 0};
   const ls_level& frame = listing.frame;
-  Blended pixels[OWN_PIXELS], again[OWN_PIXELS];
-  LS_UNROLL
-  for (int own = 0; own < OWN_PIXELS; own++) {
-    // Pixels outside the frame are done from the start.
-    bool inside = work.x + own < frame.width && work.y < frame.height;
-    pixels[own] = again[own] = {grey(0.0f), inside ? 1.0f : 0.0f};
-  }
-  if (work.count) work.blend(shared, pixels, [](const Fetched&, const float*) {});
+  // Pixels outside the frame are done from the start.
+  Blended pixel{grey(0.0f), x < frame.width && y < frame.height ? 1.0f : 0.0f}, again = pixel;
+  if (work.count) work.blend(shared, pixel, [](const Fetched&, float) {});
   if constexpr (Gauges) {
     if (!work.count) return;
     __syncthreads();
-    work.blend(shared, again, [&](const Fetched& one, const float* shares) {
-      Worth sum{};
-      LS_UNROLL
-      for (int own = 0; own < OWN_PIXELS; own++) {
-        Worth worth = worth_of(shares[own], one.colour, again[own], pixels[own]);
-        sum = {sum.share + worth.share, sum.error + worth.error};
-      }
-      sum = {warp_total(sum.share), warp_total(sum.error)};
-      if (threadIdx.x % WARP || !sum.share) return;
-      auto* worth = reinterpret_cast<unsigned long long*>(args.worth) + one.index;
-      atomicAdd(worth, sum.share);
-      atomicAdd(worth + args.capture.count, sum.error);
+    work.blend(shared, again, [&](const Fetched& one, float share) {
+      Worth worth = worth_of(share, one.colour, again, pixel);
+      worth = {warp_total(worth.share), warp_total(worth.error)};
+      if (lane || !worth.share) return;
+      auto* sums = reinterpret_cast<unsigned long long*>(args.worth) + one.index;
+      atomicAdd(sums, worth.share);
+      atomicAdd(sums + args.capture.count, worth.error);
     });
-  } else {
-    // ls_finish reads pairs.
-    if (work.x >= frame.width + frame.width % 2 || work.y >= frame.height) return;
-    const Backdrop backdrop(args);
-    LS_UNROLL
-    for (int own = 0; own < OWN_PIXELS; own++) {
-      if (args.draw.target.resumes) {
-        backdrop.write<true>(pixels[own], work.x + own, work.y);
-      } else {
-        backdrop.write<false>(pixels[own], work.x + own, work.y);
-      }
+  } else if (x < written_width(frame) && y < frame.height) {
+    if (args.draw.target.resumes) {
+      Backdrop(args).write<true>(pixel, x, y);
+    } else {
+      Backdrop(args).write<false>(pixel, x, y);
     }
   }
 }

@@ -54,9 +54,12 @@ struct Masks {
   Bins bins;
   int lines;
 
-  static size_t bytes(Bins bins) { return sizeof(uint32_t) * CHUNK_WORDS * (bins.columns + bins.rows); }
+  static size_t bytes(Bins bins) {
+    return sizeof(uint32_t) * CHUNK_WORDS * (bins.columns + bins.rows);
+  }
 
-  __device__ Masks(Bins bins, CellBox box, bool real) : bins(bins), lines(bins.columns + bins.rows) {
+  __device__ Masks(Bins bins, CellBox box, bool real)
+      : bins(bins), lines(bins.columns + bins.rows) {
     int word = threadIdx.x / WARP, lane = threadIdx.x % WARP;
     uint32_t* own = shared_memory<uint32_t>() + word / 4 * 4 * lines + word % 4;
     auto mark = [&](int offset, int count, int first, int last) {

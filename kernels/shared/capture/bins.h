@@ -27,10 +27,10 @@ struct CellBox {
   }
 };
 
-LS_SHARED CellBox box_of(const Ellipse& ellipse, const ls_level& frame, bool culls) {
+LS_SHARED CellBox box_of(const Ellipse& ellipse, const ls_level& frame, float margin) {
   Outline outline(ellipse);
-  float wide = culls ? outline.wide + outline.margin : 1.0e30f;
-  float tall = culls ? outline.tall + 0.01f + 1.0e-5f * outline.tall : 1.0e30f;
+  float wide = outline.wide + outline.margin + margin;
+  float tall = outline.tall + 0.01f + 1.0e-5f * outline.tall + margin;
   int left = at_least(-floor_int(0.5f - (ellipse.x - wide)), 0);
   int right = at_most(floor_int(ellipse.x + wide - 0.5f), frame.width - 1);
   int top = at_least(-floor_int(0.5f - (ellipse.y - tall)), 0);

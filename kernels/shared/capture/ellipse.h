@@ -12,9 +12,11 @@ namespace ls {
 // A minimax fit: alpha is within 0.00006 of the exponential.
 constexpr float HEIGHT_PER_DOUBLING = 0.014995533f, OPAQUE_HEIGHT = 0.72186547f, LIFT = 0.47890877f;
 constexpr float FAINTEST = OPAQUE_HEIGHT - 7.9943534f * HEIGHT_PER_DOUBLING; // alpha is 1/255
+constexpr float HIGHEST = OPAQUE_HEIGHT - 0.00144342f * HEIGHT_PER_DOUBLING; // and 0.999
 
 LS_SHARED float alpha_at(float height) {
-  return square(square(square(square(square(square(height) + LIFT)))));
+  float alpha = square(square(square(square(square(square(height) + LIFT)))));
+  return height >= FAINTEST ? alpha : 0.0f;
 }
 
 struct Ellipse {

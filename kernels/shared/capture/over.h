@@ -14,9 +14,8 @@ struct Blended {
 };
 
 // Returns the Gaussian's share of the pixel.
-LS_SHARED float blend_behind(Blended& pixel, float height, Vec3 colour) {
-  float alpha = alpha_at(height) * pixel.clear;
-  float share = (height >= FAINTEST) & (pixel.clear > HIDDEN) ? alpha : 0.0f;
+LS_SHARED float blend_behind(Blended& pixel, float alpha, Vec3 colour) {
+  float share = alpha * (pixel.clear > HIDDEN ? pixel.clear : 0.0f);
   pixel = {pixel.colour + colour * share, pixel.clear - share};
   return share;
 }
@@ -32,11 +31,14 @@ LS_SHARED Worth worth_of(float share, Vec3 colour, const Blended& so_far, const 
   float per_clear = 1.0f / at_least(so_far.clear, HIDDEN);
   Vec3 change = colour - (last.colour - so_far.colour) * per_clear;
   float error = square(share) * (dot(change, change) + square(last.clear * per_clear));
-  // Rounded up, so that a Gaussian with any error has a share too.
-  return {uint32_t(-floor_int(-share * Worth::SHARE_STEPS)),
-          uint32_t(round_within(error * Worth::ERROR_STEPS,
-                                Worth::MOST_ERROR * Worth::ERROR_STEPS))};
+  // Even the least share counts, so that no error is passed over with it.
+  return {
+      uint32_t(round_within(share * Worth::SHARE_STEPS + 0.49f, Worth::SHARE_STEPS)),
+      uint32_t(round_within(error * Worth::ERROR_STEPS, Worth::MOST_ERROR * Worth::ERROR_STEPS))};
 }
+
+// ls_finish reads pairs.
+LS_SHARED int written_width(const ls_level& frame) { return frame.width + frame.width % 2; }
 
 // The layer is linear, and holds what makes up the rest once ls_finish has put the background
 // behind it. That way a capture meets its background in sRGB, as in other viewers.

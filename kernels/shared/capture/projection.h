@@ -7,9 +7,8 @@
 namespace ls {
 
 constexpr float LOG2_E = 1.44269504f;
-constexpr float DILATION = 0.3f;          // px²
-constexpr float JACOBIAN_MARGIN = 0.15f;  // of the frame on each side, which makes 1.3 times it
-constexpr float MOST_OPAQUE = -0.00144342f; // log2 of 0.999
+constexpr float DILATION = 0.3f;         // px²
+constexpr float JACOBIAN_MARGIN = 0.15f; // of the frame on each side, which makes 1.3 times it
 
 struct Gaussian {
   const ls_capture& capture;
@@ -87,18 +86,16 @@ LS_SHARED Placed place_glimpse(const ls_blend_args& args, const Glimpse& seen) {
   float added = DILATION + 0.25f * square(seen.blur), whole = determinant(added);
   // The lens's blur always keeps the energy. The dilation does only if training had it so.
   float kept = determinant(DILATION * float(1 - args.capture.antialiased)) / whole;
-  float opacity = at_most(seen.opacity + 0.5f * log2_near(kept), MOST_OPAQUE);
+  float peak = OPAQUE_HEIGHT + HEIGHT_PER_DOUBLING * (seen.opacity + 0.5f * log2_near(kept));
   constexpr float FALL = 0.5f * LOG2_E * HEIGHT_PER_DOUBLING;
   float per_tall = 1.0f / (yy + added);
-  Ellipse ellipse{seen.x,
-                  seen.y,
-                  xy * per_tall,
-                  FALL * (yy + added) / whole,
-                  FALL * per_tall,
-                  OPAQUE_HEIGHT + HEIGHT_PER_DOUBLING * opacity};
-  bool sound = (seen.depth > args.near) & (ellipse.peak >= FAINTEST) & (whole < 1.0e30f) &
+  Ellipse ellipse{seen.x,          seen.y,
+                  xy * per_tall,   FALL * (yy + added) / whole,
+                  FALL * per_tall, at_most(peak, HIGHEST)};
+  bool sound = (seen.depth > args.near) & (peak >= FAINTEST) & (whole < 1.0e30f) &
                (fabsf(seen.x) + fabsf(seen.y) < 1.0e9f);
-  CellBox box = box_of(ellipse, args.draw.target.pyramid.level[0], !args.exhaustive);
+  CellBox box =
+      box_of(ellipse, args.draw.target.pyramid.level[0], 1.0e30f * float(args.exhaustive));
   box.bits = sound ? box.bits : CellBox::EMPTY;
   return {ellipse, box, box.bits == CellBox::EMPTY ? UNSEEN : bits_of(seen.depth)};
 }

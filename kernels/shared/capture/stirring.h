@@ -72,13 +72,15 @@ LS_SHARED Placed place_stirred(const ls_blend_args& args, Gaussian gaussian, Vec
   float unit = frame_unit(draw), flown = square(spot.x - seen.x) + square(spot.y - seen.y);
   float loose = flown / (flown + square(LOOSENING * unit));
   // Most specks are fine, and a few are sparks.
-  float spark = 0.02f / (uniform(random_word(draw.seed, uint32_t(gaussian.index), SPARKLE)) + 0.02f);
+  float spark =
+      0.02f / (uniform(random_word(draw.seed, uint32_t(gaussian.index), SPARKLE)) + 0.02f);
   float extent = sqrtf(0.5f * (dot(seen.across, seen.across) + dot(seen.down, seen.down)));
   float shrunk = mix(1.0f, at_most(SPECK * (1.0f + spark) * unit / extent, 1.0f), loose);
   // Specks cover less than the Gaussians did, so they make up for it in light and in opacity.
   Vec3 light = spot.power * (1.0f / at_least(spot.coverage, 1.0e-9f));
   float gain = loose * (1.0f + 12.0f * spark);
-  light = light * (grey(1.0f) + Vec3{1.15f, 0.95f, 0.7f} * gain) * (1.0f / (1.0f + 0.8f * loose * largest(light)));
+  light = light * (grey(1.0f) + Vec3{1.15f, 0.95f, 0.7f} * gain) *
+          (1.0f / (1.0f + 0.8f * loose * largest(light)));
   colour = {sqrtf(light.x), sqrtf(light.y), sqrtf(light.z)};
   float opacity = (seen.opacity + log2_near(spot.coverage)) * (1.0f - 0.5f * loose);
   return place_glimpse(args, {spot.x, spot.y, seen.depth, seen.across * shrunk, seen.down * shrunk,

@@ -134,7 +134,7 @@ def _is_surrounded(offsets: Rows, weights: Rows, reach: float) -> bool:
 
 
 def _breadths(capture: Gaussians | PointCloud, chosen: NDArray[np.intp]) -> Rows:
-    """A plain surface has few Gaussians, and wide ones. The cap keeps floaters from counting much."""
+    """A plain surface has few Gaussians, and wide ones. The cap holds floaters back."""
     if isinstance(capture, PointCloud):
         return np.ones(len(chosen))
     second = exact_arrays.exp(np.clip(np.sort(capture.log_scale[:, chosen], axis=0)[1], -40, 40))

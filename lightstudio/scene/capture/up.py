@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from lightstudio.exact import cos_degrees
 from lightstudio.media.captures.gaussians import Gaussians, PointCloud
 from lightstudio.scene.capture.up_cues import Cues, cues_both_ways
 from lightstudio.scene.capture.up_planes import plane_normals
-from lightstudio.scene.capture.up_sample import Sample, sample_of
+from lightstudio.scene.capture.up_sample import Sample, along, sample_of
 from lightstudio.scene.vectors import add, direction, dot
 from lightstudio.score.units import Vector
 
@@ -16,6 +18,7 @@ _HABIT = 0.3  # the evidence that a format's habit is worth
 _SURE_LEAD = 0.6  # so that a habit is never enough alone
 _CONVINCING = 1  # more evidence than any one cue can give
 _CLEAR_GROUND = 0.3
+_THIN = 0.3  # of the mean radius
 
 
 @dataclass(frozen=True)
@@ -45,9 +48,17 @@ def guess_up(capture: Gaussians | PointCloud) -> Up:
     # Over a few degrees the cues hardly change, but the ground's own normal is precise.
     grounds = (axis for axis in alike if cues[axis].ground > _CLEAR_GROUND)
     best = next(grounds, best)
+    if habit and abs(dot(best, habit)) < _HAND_HELD and _is_sheet(sample, best):
+        # A poster or a wall looks just like a ground with nothing on it.
+        return Up(habit, sure=False)
     # A slanting wall can lie near the habit by chance, so a slant must convince without it.
     support = scores[best] if _is_axis(best) else cues[best].evidence
     return Up(best, sure=lead > _SURE_LEAD and support > _CONVINCING)
+
+
+def _is_sheet(sample: Sample, normal: Vector) -> bool:
+    heights = np.sort(along(sample.position, normal))
+    return bool(heights[-len(heights) // 10] - heights[len(heights) // 10] < _THIN)
 
 
 def _is_axis(up: Vector) -> bool:
