@@ -46,6 +46,11 @@ def main() -> None:
         for name in MOVES:
             score.write_text(f"[[shot]]\n{BIKE}\ncamera = {{ move = '{name}', amount = 2 }}")
             save(name, frames(score, [0, 1.6, 3.4] if name == "circle" else [0, 2.5, 5], 440))
+        tree = f"[[shot]]\nsource = '{SAMPLES}/blossom.spz'\n"
+        score.write_text(
+            f"film.size = '1:1'\n{tree}{tree}look.style = 'light'\ntransition = 'disperse'"
+        )
+        save("capture", frames(score, [0.3, 5.95, 9], 532))
     showcase = ROOT / "scores" / "showcase.toml"
     save("showcase", frames(showcase, [8.45], 1604), frames(showcase, [1.1, 6.3, 14.3, 17.2], 398))
     save("hero", frames(ROOT / "scores" / "hero.toml", [2.6], 1328))
