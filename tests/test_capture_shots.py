@@ -28,7 +28,8 @@ import lightstudio
 from lightstudio.media.captures.formats import read_capture
 from lightstudio.media.captures.gaussians import Gaussians
 from lightstudio.render.film import Renderer
-from lightstudio.scene.capture.stage import VIEWPOINT, Stage
+from lightstudio.scene.capture.finding import stage_for
+from lightstudio.scene.capture.stage import VIEWPOINT
 from lightstudio.scene.cloud import Cloud
 from lightstudio.scene.flight import match
 from lightstudio.scene.sources import load_model
@@ -99,12 +100,26 @@ def test_floaters_scale_and_origin_do_not_change_the_framing():
     assert lit_box(among) == pytest.approx(lit_box(plain), abs=0.025)
 
 
-def test_the_camera_stands_inside_a_place_and_outside_an_object():
+def test_the_camera_circles_a_gardens_table_and_stands_before_a_lone_one():
     garden, table = (
-        Stage.of(scene(), (0, 0, 1)) for scene in (standing_scenes.garden, standing_scenes.table)
+        stage_for(scene(), (0, 0, 1)) for scene in (standing_scenes.garden, standing_scenes.table)
     )
     assert (garden.is_place, table.is_place) == (True, False)
-    assert np.linalg.norm(garden.centre) < 1.5 < garden.unit < 6
+    assert garden.centre == pytest.approx((0, 0, 0.7), abs=0.25)
+    assert 1.8 < garden.clearing * garden.unit < 3.6
+
+
+@pytest.mark.parametrize("hedge", [None, 3.1])
+def test_an_object_under_a_sky_is_framed_from_clear_of_a_hedge(hedge):
+    scene = standing_scenes.Scene(0)
+    scene.ball(20_000, (0, 0, 1), 1)
+    scene.ball(8000, (0, 0, 0), 50, size=1)
+    if hedge:
+        angles, heights = scene.random.uniform(0, [[6.3], [2.6]], (2, 6000))
+        scene.add(np.column_stack([hedge * np.cos(angles), hedge * np.sin(angles), heights]))
+    stage = stage_for(scene.capture(), (0, 0, 1))
+    assert stage.centre == pytest.approx((0, 0, 1), abs=0.1)
+    assert stage.clearing * stage.unit == pytest.approx(2.6 if hedge else 3.5, abs=0.35)
 
 
 def test_an_unsure_guess_says_so_and_up_settles_it(cli):

@@ -9,6 +9,7 @@ from lightstudio.output.sheet import cell_for, labelled_grid
 from lightstudio.output.sinks import Pixels
 from lightstudio.render.film import Renderer
 from lightstudio.scene.capture.contents import open_capture
+from lightstudio.scene.capture.finding import stage_for
 from lightstudio.scene.capture.stage import VIEWPOINT, Stage
 from lightstudio.scene.capture.view import FIRST_YAW, fit_of
 from lightstudio.score.description import Camera, Frame, Framing
@@ -48,7 +49,7 @@ def views_sheet(timeline: Timeline, renderer: Renderer) -> tuple[Pixels, list[st
         views += [_values(stage, aspect, 360 * turn / ABOVE, HIGH) for turn in range(ABOVE)]
     else:
         capture = open_capture(use.files[0], use)
-        views += [_values(Stage.of(capture, up), aspect, 0, None) for up in AXES.values()]
+        views += [_values(stage_for(capture, up), aspect, 0, None) for up in AXES.values()]
 
     width, height = cell = cell_for(timeline.size)
     layer = shot.layer(shot.span.start, 0, shot.camera(shot.span.start), (), None)

@@ -10,6 +10,7 @@ import numpy as np
 from lightstudio.errors import InputError
 from lightstudio.media.captures.formats import read_capture
 from lightstudio.media.captures.gaussians import Gaussians, PointCloud
+from lightstudio.scene.capture.finding import stage_for
 from lightstudio.scene.capture.stage import Stage
 from lightstudio.scene.capture.up import guess_up
 from lightstudio.scene.vectors import direction, length
@@ -54,9 +55,9 @@ def open_capture(path: Path, use: CaptureUse) -> Capture:
 
 def stand_upright(capture: Capture, up: Vector | None) -> Stage:
     if up and length(up) > 1e-9:
-        return Stage.of(capture, direction(up))
+        return stage_for(capture, direction(up))
     guess = guess_up(capture)
-    return Stage.of(capture, guess.axis, guess.sure)
+    return stage_for(capture, guess.axis, guess.sure)
 
 
 def note_if_unsure(path: Path, stage: Stage) -> None:

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from lightstudio import exact_arrays
 from lightstudio.media.captures.gaussians import HARMONIC_0, Gaussians
 from lightstudio.media.points import Points
+from lightstudio.scene.capture.finding import sample_of
 from lightstudio.scene.capture.ordering import curve_keys
 from lightstudio.scene.capture.solid import Solid
-from lightstudio.scene.capture.stage import VIEWPOINT, Rows, Stage, along, lengths, sample_of
+from lightstudio.scene.capture.stage import VIEWPOINT, Rows, Stage, along, lengths
 from lightstudio.scene.capture.view import View
 from lightstudio.scene.hashing import uniform
 from lightstudio.score.units import Size
@@ -30,16 +31,21 @@ def _colours(gaussians: Gaussians, chosen: NDArray[np.intp]) -> Rows:
     return np.asarray(np.clip(0.5 + HARMONIC_0 * first, 0, 1))
 
 
+def _emphasis(rows: Rows) -> Rows:
+    """Surroundings recede, so that a frame full of light still has a subject."""
+    beyond = np.maximum(lengths(rows) - 1.3, 0)
+    return np.asarray(0.12 + 0.88 / (1 + beyond * beyond))
+
+
 def _points(rows: Rows, normals: Rows, colours: Rows, weights: Rows) -> Points:
     rows = np.clip(rows, -1e6, 1e6)
-    beyond = np.maximum(lengths(rows) - 1.3, 0)
     return Points(
         position=rows.T.astype(np.float32),
         normal=normals.T.astype(np.float32),
         color=np.rint(255 * colours.T).astype(np.uint8),
         uv=np.clip(0.5 + rows[:2].T * (0.5, -0.5), 0, 1).astype(np.float32),
         weight=weights.astype(np.float32),
-        emphasis=(0.4 + 0.6 / (1 + beyond)).astype(np.float32),
+        emphasis=_emphasis(rows).astype(np.float32),
         viewpoint=VIEWPOINT,
     )
 
@@ -116,8 +122,9 @@ def points_of_light(
     if not len(seen):
         return sketch_of(gaussians, stage, count)
     seen = seen[np.argsort(curve_keys(rows[:, seen]), kind="stable")]
-    # Bright parts get more points, as in a picture.
+    # Bright parts and the subject get more points, as in a picture.
     density = pixels[seen] * (0.2 + _colours(gaussians, seen).max(axis=0))
+    density *= _emphasis(rows[:, seen])
     picks = _evenly(density, count)
     chosen = seen[picks]
 

@@ -1,8 +1,11 @@
 """From a capture's shot to what is drawn: its Gaussians, or points of light."""
 
 import logging
+import math
 from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from lightstudio.media.captures.gaussians import Gaussians, PointCloud
 from lightstudio.native import abi
@@ -11,8 +14,8 @@ from lightstudio.scene.capture.beads import as_beads
 from lightstudio.scene.capture.contents import Capture, note_if_unsure, noun_of, stand_upright
 from lightstudio.scene.capture.light import points_of_light, sketch_of
 from lightstudio.scene.capture.solid import Solid
-from lightstudio.scene.capture.stage import ON_STAGE, Stage
-from lightstudio.scene.capture.view import view_of
+from lightstudio.scene.capture.stage import ON_STAGE, VIEWPOINT, Stage
+from lightstudio.scene.capture.view import View, view_of
 from lightstudio.scene.cloud import Cloud
 from lightstudio.scene.model import Model
 from lightstudio.scene.subject import Subject
@@ -60,4 +63,12 @@ def capture_model(device: Device, source: Source, capture: Capture) -> Model:
     beads = isinstance(capture, PointCloud)
     points = points_of_light(solid, gaussians, views, (width, height), count, beads)
     lit = Model.of(Cloud.upload(device, points))
-    return replace(lit, subject=replace(lit.subject, stage=stage))
+    return replace(lit, subject=replace(_as_seen(lit.subject, views), stage=stage))
+
+
+def _as_seen(subject: Subject, views: list[View]) -> Subject:
+    """A sky has most of a place's area, but should set neither its exposure nor its stars."""
+    even = Subject.of(replace(subject.sample, weight=np.ones_like(subject.sample.weight)))
+    nearness = math.fsum(view.focus for view in views) / len(views) / VIEWPOINT.eye
+    in_view = even.mean_light * nearness * nearness / 2
+    return replace(even, mean_light=min(subject.mean_light, in_view))

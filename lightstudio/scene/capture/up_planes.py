@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lightstudio.exact_arrays import total
-from lightstudio.scene.capture.up_sample import Floats, along, cells_of, lengths, mean_of
+from lightstudio.scene.capture.stage import lengths
+from lightstudio.scene.capture.up_sample import Floats, along, cells_of, mean_of
 from lightstudio.scene.hashing import uniform
 from lightstudio.scene.vectors import cross, direction, dot
 from lightstudio.score.units import Vector

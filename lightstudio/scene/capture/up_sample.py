@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from lightstudio import exact_arrays
 from lightstudio.exact_arrays import total
 from lightstudio.media.captures.gaussians import Gaussians, PointCloud
+from lightstudio.scene.capture import stage
+from lightstudio.scene.capture.stage import lengths
 from lightstudio.scene.hashing import uniform
 from lightstudio.scene.statistics import weighted_quantile
 from lightstudio.score.units import Vector
@@ -30,18 +32,12 @@ class Sample:
 
 
 def along(position: Floats, axis: Vector) -> Floats:
-    heights: Floats = position[0] * axis[0] + position[1] * axis[1] + position[2] * axis[2]
-    return heights
+    return np.asarray(stage.along((axis,), position)[0])
 
 
 def mean_of(vectors: Floats) -> Vector:
     x, y, z = (total(row) / len(row) for row in vectors)
     return x, y, z
-
-
-def lengths(vectors: Floats) -> Floats:
-    x, y, z = vectors
-    return np.asarray(np.sqrt(x * x + y * y + z * z))
 
 
 def cells_of(rows: Floats | list[Floats], width: float) -> NDArray[np.int64]:

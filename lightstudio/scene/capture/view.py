@@ -8,7 +8,7 @@ import numpy as np
 from lightstudio import exact
 from lightstudio.native import abi
 from lightstudio.scene.aiming import APERTURE_UNIT, distance_to, posed
-from lightstudio.scene.capture.stage import VIEWPOINT, Stage
+from lightstudio.scene.capture.stage import PLACE_PITCH, VIEWPOINT, Stage
 from lightstudio.scene.subject import Subject
 from lightstudio.scene.vectors import add, cross, direction, dot, length, scaled, turned
 from lightstudio.score.description import Camera
@@ -18,7 +18,6 @@ from lightstudio.score.units import Place, Size, Vector
 FILL = 0.84  # of the frame, on the side where the subject is tighter
 FIRST_YAW = -20  # degrees: a three-quarter view, from which an orbit passes the front
 LOWEST, HIGHEST = 8, 30  # degrees above a tall subject, and above a flat one
-PLACE_DISTANCE, PLACE_PITCH = 1.25, 18  # about where the photographer stood
 TURNS = 24
 
 
@@ -56,9 +55,9 @@ class Fit(NamedTuple):
 
 @lru_cache(maxsize=8)
 def fit_of(stage: Stage, aspect: float, pitch: float | None = None) -> Fit:
+    if stage.clearing:
+        return Fit((0, 0, 0), PLACE_PITCH if pitch is None else pitch, stage.clearing, (1, 1))
     assert stage.outline is not None
-    if stage.is_place:
-        return Fit((0, 0, 0), PLACE_PITCH if pitch is None else pitch, PLACE_DISTANCE, (1, 1))
     radii, heights = stage.outline
     if pitch is None:
         flatness = 1 - min(float(np.abs(heights).max()), 1)

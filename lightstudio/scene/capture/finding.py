@@ -1,0 +1,105 @@
+"""Finds a capture's subject among its floaters and surroundings, and lays the stage over it."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lightstudio import exact_arrays
+from lightstudio.media.captures.gaussians import Gaussians, PointCloud
+from lightstudio.scene.capture.places import find_place
+from lightstudio.scene.capture.stage import Rows, Stage, along, ends_of
+from lightstudio.scene.hashing import uniform
+from lightstudio.scene.statistics import weighted_quantile
+from lightstudio.scene.vectors import add, cross, direction, scaled
+from lightstudio.score.units import Vector
+
+SAMPLE = 32768
+BULK, FENCE = 0.05, 0.35  # a floater lies this far past the bulk's ends, as a share of its length
+FRINGE = 0.002  # the share of the rest that may lie outside the subject's box, on each side
+FRONT_CELLS, FRONT_LEAD = 48, 1.25
+
+
+def stage_for(capture: Gaussians | PointCloud, up: Vector, sure: bool = True) -> Stage:
+    chosen, opacities = sample_of(capture, SAMPLE)
+    positions = capture.position[:, chosen]
+    # Turning about x takes each tool's habit into the others', and so their fronts.
+    back = direction(cross((1, 0, 0), up) if abs(up[0]) < 0.9 else cross(up, (0, 1, 0)))
+    axes = cross(up, back), up, back
+    rows = along(axes, positions)
+    if place := find_place(rows, opacities):
+        centre = _place_of(place.middle, axes)
+        return Stage(centre, *axes, place.unit, sure, clearing=place.clearing)
+
+    weights = opacities * _breadths(capture, chosen)
+    low, high = ends_of(rows, weights, BULK)
+    fence = FENCE * (high - low).max()
+    kept = ((rows >= low - fence) & (rows <= high + fence)).all(axis=0)
+    back = _front(positions[:, kept], up, back)
+    axes = cross(up, back), up, back
+    rows, weights = along(axes, positions[:, kept]), weights[kept]
+    low, high = ends_of(rows, weights, FRINGE)
+    x, heights, z = np.clip(rows, low, high) - (low + high) / 2
+    radii = np.sqrt(x * x + z * z)
+    unit = max(weighted_quantile(radii, weights, 1 - FRINGE), float(np.abs(heights).max()))
+    unit = unit if unit > 1e-20 else _own_size(capture, chosen)
+    outline = _outline(np.minimum(radii / unit, 1), heights / unit)
+    return Stage(_place_of((low + high) / 2, axes), *axes, unit, sure, outline)
+
+
+def _place_of(parts: Rows, axes: tuple[Vector, Vector, Vector]) -> Vector:
+    x, y, z = parts[:, 0].tolist()
+    return add(add(scaled(axes[0], x), axes[1], y), axes[2], z)
+
+
+def sample_of(capture: Gaussians | PointCloud, count: int) -> tuple[NDArray[np.intp], Rows]:
+    """Indices from all over a file, and their opacities."""
+    chosen = np.arange(len(capture))
+    if len(capture) > count:
+        chosen = ((np.arange(count) + uniform(0, count)) * (len(capture) / count)).astype(np.intp)
+    if isinstance(capture, PointCloud):
+        return chosen, np.ones(len(chosen))
+    return chosen, exact_arrays.sigmoid(capture.logit[chosen]) + 1e-9
+
+
+def _breadths(capture: Gaussians | PointCloud, chosen: NDArray[np.intp]) -> Rows:
+    """A plain surface has few Gaussians, and wide ones. The cap holds floaters back."""
+    if isinstance(capture, PointCloud):
+        return np.ones(len(chosen))
+    second = exact_arrays.exp(np.clip(np.sort(capture.log_scale[:, chosen], axis=0)[1], -40, 40))
+    typical = np.sort(second)[len(second) // 2]
+    return np.asarray(np.clip(second / typical, 1, 8))
+
+
+def _front(positions: NDArray[Any], up: Vector, usual: Vector) -> Vector:
+    """Of four sides, the one that shows the most centres, which crowd where there is detail."""
+
+    def showing(back: Vector) -> float:
+        rows = along((cross(up, back), up, back), positions)
+        rows -= rows.min(axis=1)[:, None]
+        x, y, z = rows * (FRONT_CELLS / max(float(rows.max()), 1e-20))
+        cells = x.astype(np.intp) * (FRONT_CELLS + 1) + y.astype(np.intp)
+        nearest = np.zeros(cells.max() + 1)
+        np.maximum.at(nearest, cells, z)
+        return np.count_nonzero(z > nearest[cells] - 0.7) * (FRONT_LEAD if back == usual else 1)
+
+    right = cross(up, usual)
+    return max((usual, right, scaled(right, -1), scaled(usual, -1)), key=showing)
+
+
+def _own_size(capture: Gaussians | PointCloud, chosen: NDArray[np.intp]) -> float:
+    """For a capture whose centres all coincide."""
+    if isinstance(capture, PointCloud):
+        return 1
+    largest = float(exact_arrays.exp(capture.log_scale[:, chosen].max()))
+    return 3 * largest if 1e-20 < largest < 1e20 else 1
+
+
+def _outline(radii: Rows, heights: Rows) -> Rows:
+    """The shape that the subject sweeps as it turns: the widest point in each slice of height."""
+    slices = np.floor(heights * 16).astype(np.int64)
+    order = np.lexsort((radii, slices))
+    widest = order[np.flatnonzero(np.diff(slices[order], append=math.inf))]
+    chosen = np.concatenate([widest, [heights.argmin(), heights.argmax()]])
+    return np.stack([radii[chosen], heights[chosen]])
