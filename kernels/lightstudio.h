@@ -198,6 +198,7 @@ typedef struct {
   float centre[2], focal; // pixels
   float focus;            // distance
   float aperture;         // blur radius at infinity, in pixels
+  float near, fading;     // nothing nearer shows, and points fade in at this rate per unit
 } ls_camera;
 
 typedef struct {
@@ -286,8 +287,9 @@ typedef struct {
   ls_draw_args draw; // its camera is in the capture's coordinates, and all else on the stage
   ls_capture capture;
   ls_stage stage;
-  float near, size;    // size scales every Gaussian
-  float background[3]; // sRGB, from 0 to 1
+  float size;              // scales every Gaussian
+  float gain[3], vignette; // on its stored colours, before they meet the background
+  float background[3];     // sRGB, from 0 to 1
   int32_t transparent;
   int32_t exhaustive; // no culling, which tests compare against
   uint64_t* worth;    // or null. In place of drawing, add up a plane of shares and one of errors

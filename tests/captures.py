@@ -1,11 +1,14 @@
 """Captures and scores that several test files share."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from helpers import SAMPLES, timeline_of
+from helpers import PLAIN, SAMPLES, timeline_of
 
+import lightstudio
+from lightstudio.media.captures.formats import read_capture
 from lightstudio.media.captures.gaussians import HARMONIC_0, Gaussians
 from lightstudio.media.captures.inria import write_ply
 from lightstudio.render.film import Renderer
@@ -30,6 +33,9 @@ REAL = (
 )
 # From [0, 0, -8] with y down, so that a capture's x and y are the frame's.
 AHEAD = "camera = { position = [0, 0, -8], target = [0, 0, 0], up = '-y', fov = 90 }\n"
+FILM = "[film]\nsize = '128x72'\nfps = 12\nbackground = '#0b0d12'\n"
+LIGHT = "look.style = 'light'\npoints = 8000\n"
+STILL_LIGHT = PLAIN.replace("{", "{ style = 'light',") + "\npoints = 8000\n"
 
 
 def shot_of(path, settings=""):
@@ -78,3 +84,13 @@ def lit_box(picture):
         rows.min() / height,
         (rows.max() + 1) / height,
     )
+
+
+def bare(path, numbers=(0,), size="160x90", **options):
+    film = lightstudio.load(path, device="cpu", size=size, **options)
+    return [film.frame(number) for number in numbers]
+
+
+def tree():
+    made = read_capture(BLOSSOM)
+    return replace(made, planes=made.planes[:14].copy())

@@ -115,7 +115,7 @@ def test_prune_keeps_what_the_given_cameras_see(cli):
     Path("c.json").write_text(json.dumps([photograph()]))
     path = saved_capture(blobs([(1, -4, 3), (1, 5, 1.3), (40, 5, 1)], deviations=0.2))
     status, printed = cli("prune", path, "--cameras", "c.json", "--keep", "0.3", "-o", "a.ply")
-    assert (status, read_capture(Path("a.ply")).position[1].tolist()) == (0, [5])
+    assert (status, read_capture(Path("a.ply")).position[:2, 0].tolist()) == (0, [1, 5])
     assert "1 view that it used" in printed
 
 
@@ -136,6 +136,8 @@ def test_half_of_the_plant_keeps_35_db_on_other_views(cli):
     [
         (("prune", "a.spz", "--keep", "0"), "is no amount"),
         (("prune", "a.spz", "--keep", "150%"), "is no amount"),
+        (("prune", "a.spz", "--keep", "0,5"), "is no amount"),
+        (("prune", "a.spz", "--keep", "0,500"), "is no amount"),
         (("prune", "a.spz", "--keep", "nan"), "is no amount"),
         (("prune", "a.spz", "-o", "a.splat"), "end its name with .ply"),
         (("prune", "capture.ply", "-o", "capture.ply"), "would overwrite an input"),

@@ -1,4 +1,4 @@
-"""A capture as a shot: its framing, its camera, its light and its transitions."""
+"""A capture as a shot: how it stands, and its camera."""
 
 import json
 from dataclasses import replace
@@ -8,46 +8,38 @@ import numpy as np
 import pytest
 import standing_scenes
 from capture_writers import named, ply
-from captures import AHEAD, BLOSSOM, FULL, TREE, blobs, lit_box, picture_of, saved_capture, shot_of
+from captures import (
+    AHEAD,
+    BLOSSOM,
+    FILM,
+    FULL,
+    LIGHT,
+    TREE,
+    bare,
+    blobs,
+    lit_box,
+    picture_of,
+    saved_capture,
+    shot_of,
+    tree,
+)
 from helpers import (
     COFFEE,
-    PLAIN,
     centre_of,
+    drawing_of,
     frames_of,
     mistakes_in,
     psnr,
     real_input,
-    step,
     timeline_of,
-    write_midi,
 )
 from scipy.spatial.transform import Rotation
 from test_camera_files import POSITION, TO_WORLD, camera_path, path_camera, photograph
 
 import lightstudio
-from lightstudio.media.captures.formats import read_capture
 from lightstudio.media.captures.gaussians import Gaussians
-from lightstudio.render.film import Renderer
 from lightstudio.scene.capture.finding import stage_for
-from lightstudio.scene.capture.stage import VIEWPOINT
-from lightstudio.scene.cloud import Cloud
-from lightstudio.scene.flight import match
 from lightstudio.scene.sources import load_model
-from lightstudio.score.transitions import TRANSITIONS
-
-FILM = "[film]\nsize = '128x72'\nfps = 12\nbackground = '#0b0d12'\n"
-LIGHT = "look.style = 'light'\npoints = 8000\n"
-STILL_LIGHT = PLAIN.replace("{", "{ style = 'light',") + "\npoints = 8000\n"
-
-
-def bare(path, numbers=(0,), size="160x90", **options):
-    film = lightstudio.load(path, device="cpu", size=size, **options)
-    return [film.frame(number) for number in numbers]
-
-
-def tree():
-    made = read_capture(BLOSSOM)
-    return replace(made, planes=made.planes[:14].copy())
 
 
 @pytest.mark.parametrize("size", ["160x90", "90x160"])
@@ -252,147 +244,84 @@ def test_inrias_cameras_make_a_smooth_flight_through_each():
     assert np.ptp(np.linalg.norm(np.diff(path, axis=0), axis=1)) < 0.002
 
 
-def test_light_lies_where_the_photo_does(device):
-    photo, light = (
-        frames_of(device, timeline_of(f"film.size = '128x72'\n{TREE}{s}"), [70])[0]
-        for s in ("", STILL_LIGHT)
+def cameras_of(text):
+    timeline = timeline_of(f"film.fps = 10\n{text}")
+    return [timeline.describe(n).layers[-1].camera for n in range(timeline.frame_count)]
+
+
+def angles_of(text):
+    return np.array([camera.angle + camera.pose.yaw for camera in cameras_of(text)])
+
+
+@pytest.mark.parametrize(
+    ("settings", "widest"),
+    [
+        ("duration = 4", 351),
+        ("duration = 4\ncamera.amount = 0.1", 6),
+        ("duration = 30\ncamera.amount = -1.3", 1076.4),
+        ("duration = 12\ncamera.amount = { from = 1, to = 2 }", 360),
+    ],
+)
+def test_an_orbit_in_a_loop_has_no_seam_and_no_jump(settings, widest):
+    angles = angles_of(f"film.loop = true\n{TREE}{settings}")
+    assert np.ptp(angles) == pytest.approx(widest, rel=0.01)
+    steps = (np.diff(angles, append=angles[0]) + 180) % 360 - 180
+    assert np.abs(np.diff(steps, append=steps[0])).max() < 2
+
+
+def test_a_turn_carries_on_into_the_same_capture_unless_it_has_an_angle():
+    assert angles_of(f"{TREE}{TREE}{LIGHT}transition = 'fade'") == pytest.approx(3 * np.arange(100))
+    assert angles_of(f"{TREE}{TREE}camera.angle = 10")[50] == 10
+
+
+@pytest.mark.parametrize("rise", [0, 0.05])
+def test_a_looped_path_keeps_facing_what_it_circles(rise):
+    matrices = np.tile(np.eye(4), (40, 1, 1))
+    matrices[:, :3, :3] = Rotation.from_euler(
+        "y", 9 * np.arange(40)[:, None], degrees=True
+    ).as_matrix()
+    matrices[:, :3, 3] = 3 * matrices[:, :3, 2] + np.outer(rise * np.arange(40), (0, 1, 0))
+    Path("c.json").write_text(json.dumps(camera_path(*map(path_camera, matrices))))
+    cameras = cameras_of(f"film.loop = true\n{TREE}duration = 6\ncamera.file = 'c.json'")
+    aims = np.array([np.add(one.position, 3 * np.array(one.facing)) for one in cameras])
+    assert np.abs(aims[:, ::2]).max() < 1e-9
+    assert cameras[-1].position == pytest.approx(cameras[0].position, abs=0.35)
+
+
+def test_the_focus_is_on_what_the_camera_sees_and_a_zoom_on_the_middle(cpu):
+    def view(capture, settings):
+        frame = timeline_of(shot_of(saved_capture(capture), settings)).describe(0)
+        model = load_model(cpu, frame.layers[0].source)
+        return drawing_of(frame, model).draws[0].draw.camera
+
+    places = np.random.default_rng(0).normal(0, 0.3, (2000, 3))
+    places[1000:] += 9, 0, 6
+    past = "camera = {{ position = [0, 0, -4], target = [0, 0, 50], up = '-y', aperture = 1{} }}"
+    near, plain, far = (
+        view(blobs(places), past.format(s)).focus
+        for s in (", focus = 'near'", "", ", focus = 'far'")
     )
-    assert lit_box(light) == pytest.approx(lit_box(photo), abs=0.04)
-    assert np.corrcoef(photo.ravel(), light.ravel())[0, 1] > 0.85
+    assert (near, plain, far) == pytest.approx((3.6, 3.95, 4.35), abs=0.15)
+    zoomed, middle = view(tree(), "scale = 4"), stage_for(tree(), (0, 1, 0)).centre
+    assert np.linalg.norm(np.cross(np.subtract(middle, zoomed.position), zoomed.forward)) < 0.01
 
 
-def two_walls():
-    """Red faces -z and green faces +z. A blue ball is shut in between."""
-    x, y = np.mgrid[-2:2:30j, -2:2:30j].reshape(2, -1)
-    walls = [
-        blobs(np.column_stack([x, y, 0 * x + z]), c, 0.12)
-        for z, c in ((-0.3, (1, 0, 0)), (0.3, (0, 1, 0)))
-    ]
-    return Gaussians(
-        np.hstack([part.planes for part in (*walls, blobs([(0, 0, 0)] * 500, (0, 0, 1), 0.03))])
+def test_a_crop_keeps_the_up_of_the_whole(cpu, caplog):
+    crop = "crop = [[-0.3, 0.3, -0.3], [0.3, 0.6, 0.3]]\n"
+    upside_down = replace(tree(), up_hint=standing_scenes.COLMAP_HABIT)
+    assert np.array_equal(
+        picture_of(cpu, upside_down, crop), picture_of(cpu, upside_down, crop + "camera.up = 'y'")
     )
-
-
-def test_light_shows_the_near_side_of_a_solid_and_nothing_inside_it(device):
-    camera = "camera = { position = [0, -2, -8], up = '-y', move = 'orbit', aperture = 0 }\n"
-    camera += "duration = 12\n"
-    timeline = timeline_of(
-        f"film.size = '96x64'\n{shot_of(saved_capture(two_walls()), camera + STILL_LIGHT)}"
-    )
-    renderer = Renderer(device)
-    front, back = (
-        renderer.rgb(timeline.describe(n))[24:40, 40:56].mean(axis=(0, 1)) for n in (0, 180)
-    )
-    assert front[0] > 170 > 90 > front[1]
-    assert back[1] > 170 > 90 > back[0]
-    assert max(front[2], back[2]) < 40
-
-
-def test_fewer_points_of_light_are_the_first_of_more(cpu, caplog):
-    caplog.set_level("INFO", "lightstudio")
-    few, many = (
-        load_model(
-            cpu,
-            timeline_of(f"{TREE}look.style = 'light'\npoints = {n}\ncamera.move = 'still'").sources[
-                0
-            ],
-        )
-        for n in (2000, 40_000)
-    )
-    assert (few.body.count, many.body.count) == (2000, 40_000)
-    assert np.array_equal(few.stars.planes.array, many.stars.planes.array)
-    assert caplog.text.count("Gaussians are drawn as") == 1
-
-
-@pytest.mark.parametrize("origin", [0, 5e6])
-def test_a_plain_cloud_is_points_of_light_wherever_it_lies(cpu, origin):
-    capture = tree()
-    colours = np.uint8(255 * (0.5 + 0.282 * capture.harmonics[0]).clip(0, 1))
-    columns = named("xyz", capture.position.T.astype(float) + origin, np.float64)
-    Path("cloud.ply").write_bytes(
-        ply({"vertex": columns | named(["red", "green", "blue"], colours.T, np.uint8)})
-    )
-    timeline = timeline_of(
-        f"film.size = '160x90'\n{shot_of('cloud.ply', PLAIN)}points = 20_000\ncamera.up = 'y'"
-    )
-    assert timeline.shots[0].style == "light"
-    found = Renderer(cpu).rgb(timeline.describe(0))
-    assert np.corrcoef(found.ravel(), bare(BLOSSOM)[0].ravel())[0, 1] > 0.75
+    assert not caplog.text
 
 
 @pytest.mark.parametrize("style", ["", LIGHT], ids=["photo", "light"])
-def test_a_lamp_stands_in_the_captures_coordinates(cpu, style):
-    def brighter_on_the_right(x):
-        wall = two_walls()
-        wall.position[0] += 100
-        camera = AHEAD.replace("[0, 0,", "[100, 0,")
-        wall.harmonics[0, 0] -= 2
-        lamp = f"look.light = {{ position = [{x}, 0, -1.5], strength = 2 }}\nlook.exposure = -1\n"
-        red = picture_of(cpu, wall, camera + lamp + style)[..., 0]
-        return red[:, 48:].sum() / red[:, :48].sum()
-
-    assert brighter_on_the_right(102) > 1.15 > 0.87 > brighter_on_the_right(98)
+def test_a_camera_that_sees_nothing_says_so(cpu, caplog, style):
+    away = "camera = { position = [0, 0, 9], target = [0, 0, 20] }\n"
+    assert not picture_of(cpu, tree(), away + style).any()
+    assert "sees none of it" in caplog.text
 
 
-@pytest.mark.parametrize("style", ["", LIGHT], ids=["photo", "light"])
-def test_a_note_lights_a_capture_on_its_frame(cpu, style):
-    write_midi("a.mid", ("", [(1, 60, 120)]))
-    shot = f"{FILM}[music]\nmidi = 'a.mid'\n{TREE}duration = 2\n{style}"
-    quiet, lit = (
-        frames_of(cpu, timeline_of(shot + react), [5, 6]) for react in ("", "react = 'notes'")
-    )
-    assert np.array_equal(quiet[0], lit[0])
-    assert (lit[1] - quiet[1]).max() > 20
-
-
-CUP = f"[[shot]]\n{COFFEE}\npoints = 6000\n"
-PAIRS = {
-    "to a picture": (TREE, CUP),
-    "from a photo": (CUP + "look.style = 'photo'\n", TREE),
-    "to a capture": (TREE + "camera.amount = -1\n", TREE),
-    "from its light": (TREE + LIGHT + "camera.move = 'still'\n", TREE),
-}
-
-
-@pytest.mark.parametrize("kind", [name for name in TRANSITIONS if name != "cut"])
-@pytest.mark.parametrize("pair", PAIRS)
-def test_a_transition_starts_and_ends_as_the_lone_shots_and_gently(device, kind, pair):
-    old, new = PAIRS[pair]
-    coming = f"transition = {{ type = '{kind}', duration = 2 }}"
-    joined = timeline_of(f"{FILM}{old}duration = 1\n{new}duration = 3\n{coming}")
-    start, second, middle, last, end = frames_of(device, joined, [12, 13, 24, 35, 36])
-    before = frames_of(device, timeline_of(f"{FILM}{old}duration = 3"), [12, 13, 24])
-    after = frames_of(device, timeline_of(f"{FILM}{new}duration = 3"), [12, 23, 24])
-    assert np.array_equal(start, before[0])
-    assert np.array_equal(end, after[2])
-    assert step(second, before[1]) < 0.3
-    assert step(last, after[1]) < 0.3
-    assert min(step(middle, before[2]), step(middle, after[0])) > 1.5
-
-
-def test_a_morph_stays_in_the_frame_when_most_of_a_capture_is_out_of_view(cpu):
-    inside = "camera = { position = [0.1, 0.25, 0.1], target = [0, 0.15, -1], up = '+y' }\n"
-    morph = "transition = { type = 'morph', duration = 2, amount = 0 }\n"
-    timeline = timeline_of(
-        f"film.size = '128x72'\nfilm.fps = 12\n{TREE}{inside}duration = 1\n{CUP}{morph}"
-    )
-    renderer, frame = Renderer(cpu), timeline.describe(25)
-    arriving = renderer.rgb(replace(frame, layers=frame.layers[1:])).astype(float)
-    assert arriving.mean() > 0.5 * renderer.rgb(timeline.describe(40)).mean()
-
-
-def test_more_points_than_a_picture_may_have_are_matched(device):
-    count, chance = (1 << 20) + 50_000, np.random.default_rng(0)
-    places = [np.float32(chance.uniform(-1, 1, (3, n)) * [[1], [1], [0]]) for n in (count, 4000)]
-    many, few = match(*(Cloud(device, device.upload(p), p.shape[1], VIEWPOINT) for p in places))
-    for own, partners in zip(places, (many, few), strict=True):
-        assert np.abs(device.download(partners) - own).max() < 0.3
-
-
-def test_a_shutter_blurs_an_orbit_and_keeps_its_light(cpu):
-    film = f"film.size = '128x72'\nfilm.fps = 2\n{{}}\n{TREE}"
-    sharp, blurred = (
-        frames_of(cpu, timeline_of(film.format(s)), [3])[0] for s in ("", "film.shutter = 360")
-    )
-    assert np.abs(np.diff(blurred, axis=1)).mean() < 0.85 * np.abs(np.diff(sharp, axis=1)).mean()
-    assert (blurred**2.2).sum() == pytest.approx((sharp**2.2).sum(), rel=0.08)
+def test_coordinates_too_large_to_type_are_refused(cli):
+    Path("far.ply").write_bytes(ply({"vertex": named("xyz", 1e200 * np.eye(3), np.float64)}))
+    assert all("scale it down" in cli(command, "far.ply")[1] for command in ("info", "render"))

@@ -21,10 +21,14 @@ struct PixelPair {
 };
 
 // An ellipse of the frame's own shape, whose squared radius is 2 in the corners.
-LS_SHARED float vignette(const ls_level& frame, float strength, int x, int y) {
+LS_SHARED float vignette_root(const ls_level& frame, float strength, int x, int y) {
   float across = (float(x) + 0.5f) * (2.0f / float(frame.width)) - 1.0f;
   float down = (float(y) + 0.5f) * (2.0f / float(frame.height)) - 1.0f;
-  return square(1.0f - strength * smoothstep(0.0f, 1.6f, square(across) + square(down)));
+  return 1.0f - strength * smoothstep(0.0f, 1.6f, square(across) + square(down));
+}
+
+LS_SHARED float vignette(const ls_level& frame, float strength, int x, int y) {
+  return square(vignette_root(frame, strength, x, y));
 }
 
 template <int Style>
@@ -35,7 +39,7 @@ LS_SHARED Rgba layer_pixel(const ls_layer& layer, const float* sums, float shade
     return {vec3(sums) * (alpha * layer.exposure / at_least(sums[3], 1.0e-12f)) * shade,
             alpha * layer.opacity};
   } else if constexpr (Style == LS_STYLE_CAPTURE) {
-    return {vec3(sums) * layer.exposure * shade, sums[3] * layer.opacity};
+    return {vec3(sums) * layer.opacity, sums[3] * layer.opacity};
   } else {
     return {vec3(sums) * (layer.gain * layer.exposure) * shade, 0.0f};
   }

@@ -99,12 +99,12 @@ struct Projection {
 LS_SHARED Projection project(const ls_camera& camera, Vec3 position, float traced_distance) {
   Vec3 offset = position - vec3(camera.position);
   float distance = dot(offset, vec3(camera.forward));
-  float inverse = 1.0f / at_least(distance, NEAR_PLANE);
+  float inverse = 1.0f / at_least(distance, camera.near);
   float scale = camera.focal * inverse;
   return {camera.centre[0] + dot(offset, vec3(camera.right)) * scale,
           camera.centre[1] + dot(offset, vec3(camera.down)) * scale,
           camera.aperture * fabsf(1.0f - camera.focus * inverse), square(traced_distance * inverse),
-          saturate((distance - NEAR_PLANE) * (0.25f / NEAR_PLANE))};
+          saturate((distance - camera.near) * camera.fading)};
 }
 
 LS_SHARED float traced_distance(const ls_draw_args& draw, const Point& point) {

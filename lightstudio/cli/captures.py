@@ -1,5 +1,7 @@
 """The commands that look into a file, and that slim a capture: info and prune."""
 
+import logging
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +11,8 @@ import click
 from lightstudio.cli.console import counted, progress, say, set_quiet
 from lightstudio.cli.options import PATH, device_options, output_option, up_option
 from lightstudio.errors import InputError
+
+log = logging.getLogger(__name__)
 
 
 @click.command()
@@ -25,7 +29,7 @@ def info(file: Path) -> None:
 
 def _count_to_keep(text: str, total: int) -> int:
     try:
-        number = float(text.strip().removesuffix("%").replace(",", ""))
+        number = float(re.sub(r"(?<=\d)(?<!^0),(?=\d{3}\b)", "", text.strip().removesuffix("%")))
     except ValueError:
         number = 0
     if text.strip().endswith("%"):
@@ -74,6 +78,8 @@ def prune(
         whole = open_capture(path, CaptureUse())
         if not isinstance(whole, Gaussians):
             raise InputError(f"{path}: this is a plain point cloud: prune takes Gaussians")
+        if (count := _count_to_keep(keep, len(whole))) == len(whole):
+            log.warning(f"{path} has only {counted(count, 'Gaussian')}, so all are kept")
         stage, device = (
             stand_upright(whole, axis),
             open_device(options["device"], options["threads"]),
@@ -88,7 +94,6 @@ def prune(
         if not any(picture.any() for picture in before):
             raise InputError(f"{cameras or path}: these views show nothing: check the cameras")
         with progress(device.name, pruning.ROUNDS, quiet, "rounds") as advance:
-            count = _count_to_keep(keep, len(whole))
             kept = pruning.prune(device, whole, stage, views, count, advance)
         after = pruning.pictures_of(device, kept, stage, judging, views.size)
         # A guess from fewer Gaussians, in another format, might fall differently.
@@ -97,7 +102,8 @@ def prune(
         with writing(output), staged.file.open("wb") as file:
             write_ply(kept, file)
     if not quiet:
-        say(f"wrote {output}: {len(kept):,} of {counted(len(whole), 'Gaussian')}")
+        megabytes = output.stat().st_size / 1e6
+        say(f"wrote {output}: {count:,} of {counted(len(whole), 'Gaussian')}, {megabytes:,.1f} MB")
     click.echo(
         f"PSNR: {pruning.psnr_between(before, after):.1f} dB over the lit pixels of "
         f"{counted(len(judging), 'view')} that it {'did not use' if views.judging else 'used'}"

@@ -4,11 +4,17 @@ from pathlib import Path
 
 from lightstudio.errors import InputError
 from lightstudio.media import ply
-from lightstudio.media.captures.formats import kind_of, read_capture
+from lightstudio.media.captures.formats import kind_of
 from lightstudio.media.captures.gaussians import Gaussians
 from lightstudio.media.depth import depth_beside
 from lightstudio.media.picture import read_picture
-from lightstudio.scene.capture.contents import Capture, bounds_of, noun_of, stand_upright
+from lightstudio.scene.capture.contents import (
+    Capture,
+    bounds_of,
+    noun_of,
+    read_within_reach,
+    stand_upright,
+)
 from lightstudio.scene.capture.solid import memory_needed
 from lightstudio.score.load import is_score, source_file
 from lightstudio.score.units import NAMED_SIZES, format_axis, format_vector
@@ -36,7 +42,7 @@ def facts_of(given: Path) -> dict[str, str]:
             "aspect": f"{points.viewpoint.aspect:.4g}",
             "density": points.viewpoint.density,
         }
-    return _of_capture(read_capture(path))
+    return _of_capture(read_within_reach(path))
 
 
 def _of_capture(capture: Capture) -> dict[str, str]:

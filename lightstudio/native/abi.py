@@ -139,7 +139,7 @@ class Camera(Structure):
     _fields_ = _fields(
         (c_float * 3, "position right down forward"),
         (c_float * 2, "centre"),
-        (c_float, "focal focus aperture"),
+        (c_float, "focal focus aperture near fading"),
     )
 
 
@@ -212,7 +212,9 @@ class BlendArgs(Structure):
         (DrawArgs, "draw"),
         (Capture, "capture"),
         (Stage, "stage"),
-        (c_float, "near size"),
+        (c_float, "size"),
+        (c_float * 3, "gain"),
+        (c_float, "vignette"),
         (c_float * 3, "background"),
         (c_int32, "transparent exhaustive"),
         (c_void_p, "worth"),

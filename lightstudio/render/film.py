@@ -104,7 +104,7 @@ class Renderer:
 
     def _plan(self, layer: Layer, size: Size) -> Drawing:
         return plan_drawing(
-            layer, self._stock.model(layer.source), size, self._stock.journey(layer, size)
+            layer, self._stock.model_for(layer, size), size, self._stock.journey(layer, size)
         )
 
     def _paint(self, canvas: Canvas, title: Title) -> None:

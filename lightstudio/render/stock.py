@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
 from lightstudio.native.device import Buffer, Device
+from lightstudio.scene.capture.loading import note_if_unseen
 from lightstudio.scene.capture.snapshot import Snapshot
 from lightstudio.scene.capture.view import view_of
 from lightstudio.scene.cloud import Cloud
@@ -66,6 +67,7 @@ class Stock:
     def __init__(self, device: Device) -> None:
         self._device = device
         self._models: _Recent[Model] = _Recent(3)
+        self._checked: _Recent[None] = _Recent(32)
         self._ahead: dict[Source, Future[Model]] = {}
         self._matches: _Recent[list[tuple[Buffer, Buffer]]] = _Recent(1)
         self._journeys: _Recent[Journey] = _Recent(2)
@@ -77,6 +79,13 @@ class Stock:
             return ahead.result() if ahead else load_model(self._device, source)
 
         return self._models.get(source, load)
+
+    def model_for(self, layer: Layer, size: Size) -> Model:
+        """The first view of a capture is checked, since a black film would leave users guessing."""
+        model = self.model(layer.source)
+        if layer.source.capture:
+            self._checked.get(layer.source, lambda: note_if_unseen(layer, model, size))
+        return model
 
     def load_ahead(self, source: Source, loader: Executor) -> None:
         """What goes wrong is raised when the model is asked for."""

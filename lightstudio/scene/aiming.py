@@ -11,6 +11,7 @@ from lightstudio.score.moves import Pose
 from lightstudio.score.units import Vector
 
 APERTURE_UNIT = 0.1  # of the frame's shorter side
+NEAR, FADING = 0.05, 5  # points show from this distance, and fade in at this rate
 
 
 def distance_to(

@@ -6,7 +6,7 @@ from itertools import product
 
 from lightstudio import exact
 from lightstudio.native import abi
-from lightstudio.scene.aiming import APERTURE_UNIT, distance_to, posed
+from lightstudio.scene.aiming import APERTURE_UNIT, FADING, NEAR, distance_to, posed
 from lightstudio.scene.capture.view import view_of
 from lightstudio.scene.subject import Subject
 from lightstudio.scene.vectors import add, dot
@@ -128,4 +128,5 @@ def place_camera(camera: Camera, subject: Subject, size: Size) -> abi.Camera:
         named = {name: dot(add(place, position, -1), forward) for name, place in places.items()}
         focus = distance_to(camera.focus, subject, position, forward, named)
     aperture = camera.aperture * APERTURE_UNIT * min(size)
-    return abi.Camera(*axes, centre, focal * zoom * overscan, max(focus, NEAREST_FOCUS), aperture)
+    lens = focal * zoom * overscan, max(focus, NEAREST_FOCUS), aperture
+    return abi.Camera(*axes, centre, *lens, NEAR, FADING)

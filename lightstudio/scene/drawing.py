@@ -1,7 +1,7 @@
 """A layer's description in the kernels' own terms: pixels and fixed-point power."""
 
-import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from lightstudio import exact
@@ -9,16 +9,16 @@ from lightstudio.native import abi
 from lightstudio.scene.camera import place_camera
 from lightstudio.scene.capture.snapshot import snapshot_of
 from lightstudio.scene.capture.solid import Solid
-from lightstudio.scene.capture.stage import Stage
 from lightstudio.scene.capture.view import view_of
 from lightstudio.scene.cloud import Cloud
 from lightstudio.scene.flight import Routes, front_of
 from lightstudio.scene.flow import flow_waves
+from lightstudio.scene.lamps import light_a_capture, light_a_picture
 from lightstudio.scene.model import Model
 from lightstudio.scene.pulses import place_pulse
 from lightstudio.scene.subject import Subject
-from lightstudio.scene.vectors import add, length, scaled
-from lightstudio.score.description import Lamp, Layer, Style, Words
+from lightstudio.scene.vectors import add, length
+from lightstudio.score.description import Layer, Style, Words
 from lightstudio.score.easing import glide
 from lightstudio.score.units import Size, Vector
 
@@ -74,8 +74,10 @@ def plan_drawing(layer: Layer, model: Model, size: Size, journey: Journey | None
         if journey:
             args.flight = _flight(moment, model, journey, size)
         if isinstance(body, Solid):
-            draws.append(blend := body.seen_from(view_of(moment.camera, model.subject, size), args))
-            blend.size = moment.look.point_size
+            blend = body.seen_from(view_of(moment.camera, model.subject, size), args)
+            blend.size, blend.vignette = moment.look.point_size, look.vignette
+            blend.gain = _stored_gain(look.exposure, look.tint)
+            draws.append(blend)
         else:
             _add_points(args, moment, model.subject, body, size)
             draws.append(args)
@@ -95,6 +97,12 @@ def plan_drawing(layer: Layer, model: Model, size: Size, journey: Journey | None
     )
 
 
+@lru_cache(maxsize=2)
+def _stored_gain(exposure: float, tint: Vector) -> tuple[float, ...]:
+    """A capture is blended in sRGB, which is near enough to a power of linear light."""
+    return tuple(exact.power(exact.exp2(exposure) * part, 1 / 2.2) for part in tint)
+
+
 def _pixels_per_point(body: Cloud, camera: abi.Camera) -> float:
     picture_height: float = 2 * camera.focal / body.viewpoint.eye
     return body.viewpoint.aspect * picture_height * picture_height / body.count
@@ -109,7 +117,11 @@ def _draw_args(layer: Layer, model: Model, size: Size) -> abi.DrawArgs:
     if look.turbulence:
         args.turbulence = TURBULENCE_UNIT * look.turbulence
         args.waves = flow_waves(layer.seed, 1, TURBULENCE_FINENESS, layer.time, period)
-    _add_lamps(args, layer.lamps, model.subject.stage)
+    lamps = [lamp for lamp in layer.lamps if lamp.strength]
+    if stage := model.subject.stage:
+        light_a_capture(args, lamps, stage, view_of(layer.camera, model.subject, size))
+    else:
+        light_a_picture(args, lamps)
     args.pulse_count = len(layer.pulses)
     for index, pulse in enumerate(layer.pulses):
         args.pulses[index] = place_pulse(pulse, model.subject)
@@ -135,25 +147,6 @@ def _add_points(
         args.variance = deviation * deviation
         args.sparkle, args.twinkle, args.dust = look.sparkle, look.twinkle, look.dust
         args.star_power = look.stars * STAR_SHARE * subject.mean_light * body.count
-
-
-def _add_lamps(args: abi.DrawArgs, lamps: tuple[Lamp, ...], stage: Stage | None) -> None:
-    def place(lamp: Lamp) -> Vector:
-        if not stage:
-            return lamp.position
-        if lamp.placed:
-            return stage.placed_in(lamp.position)
-        (x, y, z), camera = lamp.position, args.camera
-        beside = add(add(scaled(camera.right, x), camera.down, -y), camera.forward, -z)
-        return add(add(beside, camera.position), camera.forward, camera.focus)
-
-    lit = [(place(lamp), scaled(lamp.color, lamp.strength)) for lamp in lamps if lamp.strength]
-    args.lamp_count = len(lit)
-    for index, (position, colour) in enumerate(lit):
-        args.lamps[index] = abi.Lamp(position, colour)
-    # What the lamps add comes out of the even light: brightness holds, and a warm lamp gets a
-    # cool shade.
-    args.ambient = tuple([1 / (1 + math.fsum([colour[c] for _, colour in lit])) for c in range(3)])
 
 
 def _swarm(body: Cloud | Solid, routes: Routes | None) -> abi.Swarm:

@@ -33,6 +33,7 @@ class Subject:
     far: Vector
     sample: Points
     stage: Stage | None = None  # of a capture, whose points all lie on it
+    closeness: float = 1  # its camera comes this share of a picture's distance from a surface
 
     @classmethod
     def of(cls, points: Points) -> Self:

@@ -1,6 +1,6 @@
 """What one frame shows, as plain hashable values. This is all that the renderer reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
 from typing import Literal, get_args
@@ -42,7 +42,8 @@ class CaptureUse:
     up: Vector | None = None
     crop: Box | None = None
     antialiased: bool | None = None
-    views: tuple["Camera", ...] = ()  # for points of light, from across the shot
+    # For points of light, from across the shot. Hashing so many would slow every frame.
+    views: tuple["Camera", ...] = field(default=(), hash=False)
 
 
 @dataclass(frozen=True)
@@ -145,6 +146,7 @@ class Camera:
     fov: float | None = None
     focus: Focus | None = None
     # The rest are for captures.
+    angle: float = 0  # degrees round its target, before the move
     facing: Vector | None = None  # in place of a target
     aspect: float | None = None  # of the final film, which a draft's rounded size may miss
     midway: "Camera | None" = None  # through the transition that it is in

@@ -31,6 +31,7 @@ LIMITS: dict[str, tuple[float, float]] = {
     "amount": (-10, 10),
     "aperture": (0, 10),
     "roll": (-36000, 36000),
+    "angle": (-36000, 36000),
     "fov": (1, 160),
     "focus": (0.1, 1000),
     "scale": (0.01, 100),

@@ -112,11 +112,17 @@ def _bare(source: Path, overrides: Overrides) -> dict[str, Any]:
         return {"shot": [shot]}
     camera: dict[str, Any] = {"up": list(overrides.up)} if overrides.up else {}
     shot |= {"duration": TURN_SECONDS, "camera": camera}
-    if overrides.cameras:
-        cameras = read_cameras(overrides.cameras)
-        camera["file"] = str(overrides.cameras.absolute())
-        shot["duration"] = cameras.seconds or max(len(cameras.views) / PHOTOS_A_SECOND, 5)
-    return {"film": {"loop": not overrides.cameras}, "shot": [shot]}
+    if not overrides.cameras:
+        return {"film": {"loop": True}, "shot": [shot]}
+    cameras = read_cameras(overrides.cameras)
+    camera["file"], count = str(overrides.cameras.absolute()), len(cameras.views)
+    if not cameras.seconds:
+        return {"shot": [shot | {"duration": max(count / PHOTOS_A_SECOND, 5)}]}
+    aspect = min(max(cameras.views[0].aspect, 1 / 4), 4)
+    size = [2 * round(540 * max(side, 1)) for side in (aspect, 1 / aspect)]
+    rate = count / cameras.seconds
+    film = {"size": size, "fps": round(rate) if 12 <= rate <= 120 else 30}
+    return {"film": film, "shot": [shot | {"duration": cameras.seconds}]}
 
 
 def _refuse_capture_options(path: Path, overrides: Overrides, why: str) -> None:

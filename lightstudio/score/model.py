@@ -110,6 +110,7 @@ class CameraTable(Table):
         "Views to pass through on a smooth path."
     )
     file: FileName | None = _key("For a capture: a camera_path.json or a cameras.json.")
+    angle: Animated[Annotated[float, within("angle")]] | None = _key("Degrees round a capture.")
     view: fields.ViewName | None = _key("One view of that file, by name or by number from 0.")
     ease: EasingField | None = _key("Shapes the pace of the move, or of the path.")
     position: Animated[Vector] | None = _key("The picture was seen from [0, 0, 2.6].")

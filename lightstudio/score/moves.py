@@ -26,7 +26,6 @@ class Moment(NamedTuple):
     progress: float  # through the shot, 0 to 1
     seconds: float
     period: float  # of a shot that loops, or else 0
-    length: float = 0  # of the shot, in seconds
 
     @property
     def t(self) -> float:
@@ -80,15 +79,15 @@ MOVES: dict[str, Callable[[Moment], Pose]] = {
 }
 
 
-def _turn(now: Moment, amount: float) -> Pose:
-    """A capture has a back, so its orbit goes on round at a steady pace."""
-    turns = amount * now.length / TURN_SECONDS
-    if now.period and turns:
-        turns = math.copysign(max(round(abs(turns)), 1), turns)
-    return Pose(yaw=360 * turns * now.progress)
-
-
-def pose_of(move: str, now: Moment, amount: float, solid: bool = False) -> Pose:
-    if solid and move == "orbit":
-        return _turn(now, amount)
+def pose_of(move: str, now: Moment, amount: float) -> Pose:
     return Pose._make([amount * part for part in MOVES[move](now)])
+
+
+def turn_of(now: Moment, length: float, amount: float, steady: bool) -> Pose:
+    """A capture has a back, so its orbit goes on round. `steady` says that the amount holds."""
+    turns = amount * length / TURN_SECONDS
+    if not now.period:
+        return Pose(yaw=360 * turns * now.progress)
+    if steady and (whole := max(round(abs(turns)), abs(amount) >= 1)):
+        return Pose(yaw=360 * math.copysign(whole, turns) * now.progress)
+    return Pose(yaw=180 * turns * now.t)

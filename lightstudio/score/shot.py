@@ -24,7 +24,7 @@ from lightstudio.score.description import (
     Style,
 )
 from lightstudio.score.easing import Easing
-from lightstudio.score.moves import Moment, Pose, pose_of
+from lightstudio.score.moves import Moment, Pose, pose_of, turn_of
 from lightstudio.score.path import CameraPath
 from lightstudio.score.reactions import DRIVES, Listener
 from lightstudio.score.transitions import Transition
@@ -109,16 +109,15 @@ class Shot:
     def _period(self) -> float:
         return float(self.span.length) if self.span.closed else 0
 
-    @cached_property
-    def _length(self) -> float:
-        return float(self.span.length)
-
     def _pose(self, time: Fraction) -> Pose:
         rig, progress = self.rig, exact.share(time, 0, self.span.length)
         if rig.ease:
             progress = rig.ease(min(progress, 1))
-        now = Moment(progress, float(time), self._period(), self._length)
-        return pose_of(rig.move, now, rig.lens["amount"].at(time), bool(self.source.capture))
+        now = Moment(progress, float(time), self._period())
+        amount = rig.lens["amount"]
+        if self.source.capture and rig.move == "orbit":
+            return turn_of(now, float(self.span.length), amount.at(time), len(amount.times) == 1)
+        return pose_of(rig.move, now, amount.at(time))
 
     @cached_property
     def _poses(self) -> tuple[Pose, ...]:

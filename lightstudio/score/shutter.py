@@ -20,7 +20,9 @@ def _change(old: tuple[float, ...] | None, new: tuple[float, ...] | None) -> flo
 def _motion(old: Layer, new: Layer) -> float:
     """About how far the faster points move, in frame heights."""
     a, b = old.camera, new.camera
-    turns = [(c.pose.yaw, c.pose.pitch, 2 * (c.pose.roll + c.roll), c.fov or 0) for c in (a, b)]
+    turns = [
+        (c.pose.yaw + c.angle, c.pose.pitch, 2 * (c.pose.roll + c.roll), c.fov or 0) for c in (a, b)
+    ]
     shifts = [(c.pose.closer, c.pose.sideways, c.pose.upwards, c.pose.zoom) for c in (a, b)]
     moved = _change(a.position, b.position) + _change(a.target, b.target)
     if new.source.capture and b.position:

@@ -83,7 +83,7 @@ def _gsplat(replay: Replay, capture: Gaussians, frame: Frame) -> tuple[float, fl
     )
     settings = {
         "sh_degree": capture.degree or None,
-        "near_plane": args.near,
+        "near_plane": camera.near,
         "rasterize_mode": "antialiased" if capture.antialiased else "classic",
     }
     with torch.no_grad(), torch.cuda.stream(torch.cuda.ExternalStream(device.stream.ptr)):

@@ -1,7 +1,7 @@
 // A pixel of a capture: Gaussians from front to back, each over those behind it, in their stored
 // sRGB. A pixel stops by its own test alone, so no tile size or batch size can show in its bits.
 #pragma once
-#include "../colour.h"
+#include "../pixel.h"
 #include "ellipse.h"
 
 namespace ls {
@@ -43,26 +43,28 @@ LS_SHARED int written_width(const ls_level& frame) { return frame.width + frame.
 // The layer is linear, and holds what makes up the rest once ls_finish has put the background
 // behind it. That way a capture meets its background in sRGB, as in other viewers.
 struct Backdrop {
+  ls_level frame;
   float* origin;
-  int stride, cells;
-  float share;
-  Vec3 stored, linear;
+  int cells;
+  float share, vignette;
+  Vec3 gain, stored, linear;
   bool transparent;
 
   LS_SHARED explicit Backdrop(const ls_blend_args& args)
-      : origin(args.draw.target.light + args.draw.target.pyramid.level[0].origin),
-        stride(args.draw.target.pyramid.level[0].stride), cells(args.draw.target.pyramid.cells),
-        share(args.draw.share), stored(vec3(args.background)), linear(linear_light(stored)),
+      : frame(args.draw.target.pyramid.level[0]), origin(args.draw.target.light + frame.origin),
+        cells(args.draw.target.pyramid.cells), share(args.draw.share), vignette(args.vignette),
+        gain(vec3(args.gain)), stored(vec3(args.background)), linear(linear_light(stored)),
         transparent(args.transparent) {}
 
   template <bool Resumes> LS_SHARED void write(const Blended& pixel, int x, int y) const {
-    Vec3 colour = linear_light(pixel.colour + stored * pixel.clear) - linear * pixel.clear;
+    Vec3 own = pixel.colour * gain * vignette_root(frame, vignette, x, y);
+    Vec3 colour = linear_light(own + stored * pixel.clear) - linear * pixel.clear;
     // A transparent frame's alpha goes through the sRGB curve later.
     float alpha = 1.0f - pixel.clear, curved = linear_light(alpha);
     const float values[] = {colour.x, colour.y, colour.z, transparent ? curved : alpha};
     LS_UNROLL
     for (int channel = 0; channel < 4; channel++) {
-      float& cell = origin[channel * cells + y * stride + x];
+      float& cell = origin[channel * cells + y * frame.stride + x];
       cell = Resumes ? cell + values[channel] * share : values[channel] * share;
     }
   }

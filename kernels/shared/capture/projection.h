@@ -34,6 +34,7 @@ struct Glimpse {
   Vec3 across, down; // how far each of its three axes reaches along x and along y, in pixels
   float blur;        // the lens's, as a radius
   float opacity;     // log2
+  float roundness;   // a variance that is its own, in every direction
 };
 
 // A vector's parts along the axes of a quaternion of any length.
@@ -46,7 +47,7 @@ LS_SHARED Glimpse glimpse_of(const ls_blend_args& args, Gaussian gaussian, Vec3 
   const ls_camera& camera = args.draw.camera;
   const ls_level& frame = args.draw.target.pyramid.level[0];
   Vec3 offset = position - vec3(camera.position), forward = vec3(camera.forward);
-  float depth = dot(offset, forward), inverse = 1.0f / at_least(depth, args.near);
+  float depth = dot(offset, forward), inverse = 1.0f / at_least(depth, camera.near);
   float scale = camera.focal * inverse, width = float(frame.width), height = float(frame.height);
   float x = camera.centre[0] + dot(offset, vec3(camera.right)) * scale;
   float y = camera.centre[1] + dot(offset, vec3(camera.down)) * scale;
@@ -68,7 +69,8 @@ LS_SHARED Glimpse glimpse_of(const ls_blend_args& args, Gaussian gaussian, Vec3 
           turned_back(w, q, twice_inverse, across) * deviations,
           turned_back(w, q, twice_inverse, down) * deviations,
           camera.aperture * fabsf(1.0f - camera.focus * inverse),
-          -log2_near(1.0f + exp2_near(-LOG2_E * gaussian[LS_OPACITY]))};
+          -log2_near(1.0f + exp2_near(-LOG2_E * gaussian[LS_OPACITY])),
+          0.0f};
 }
 
 struct Placed {
@@ -83,16 +85,16 @@ LS_SHARED Placed place_glimpse(const ls_blend_args& args, const Glimpse& seen) {
   // Lagrange's identity: xx yy - xy² itself would cancel for a needle.
   Vec3 minors = cross(seen.across, seen.down);
   auto determinant = [&](float added) { return dot(minors, minors) + added * (xx + yy + added); };
-  float added = DILATION + 0.25f * square(seen.blur), whole = determinant(added);
+  float added = seen.roundness + DILATION + 0.25f * square(seen.blur), whole = determinant(added);
   // The lens's blur always keeps the energy. The dilation does only if training had it so.
-  float kept = determinant(DILATION * float(1 - args.capture.antialiased)) / whole;
+  float kept = determinant(seen.roundness + DILATION * float(1 - args.capture.antialiased)) / whole;
   float peak = OPAQUE_HEIGHT + HEIGHT_PER_DOUBLING * (seen.opacity + 0.5f * log2_near(kept));
   constexpr float FALL = 0.5f * LOG2_E * HEIGHT_PER_DOUBLING;
   float per_tall = 1.0f / (yy + added);
   Ellipse ellipse{seen.x,          seen.y,
                   xy * per_tall,   FALL * (yy + added) / whole,
                   FALL * per_tall, at_most(peak, HIGHEST)};
-  bool sound = (seen.depth > args.near) & (peak >= FAINTEST) & (whole < 1.0e30f) &
+  bool sound = (seen.depth > args.draw.camera.near) & (peak >= FAINTEST) & (whole < 1.0e30f) &
                (fabsf(seen.x) + fabsf(seen.y) < 1.0e9f);
   CellBox box =
       box_of(ellipse, args.draw.target.pyramid.level[0], 1.0e30f * float(args.exhaustive));

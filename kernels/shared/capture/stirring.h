@@ -24,6 +24,19 @@ LS_SHARED Vec3 off_stage(const ls_stage& stage, Vec3 offset) {
          stage.unit;
 }
 
+// For lamps. A flat Gaussian lies in its surface, and any other is taken to face the camera.
+LS_SHARED Vec3 normal_of(Gaussian gaussian, Vec3 towards) {
+  Vec3 logs = gaussian.three(LS_SCALE), q = gaussian.three(LS_ROTATION + 1);
+  float w = gaussian[LS_ROTATION], least = at_most(at_most(logs.x, logs.y), logs.z);
+  float second = at_least(at_most(logs.x, logs.y), at_most(at_least(logs.x, logs.y), logs.z));
+  Vec3 thinnest = logs.x == least   ? Vec3{1.0f, 0.0f, 0.0f}
+                  : logs.y == least ? Vec3{0.0f, 1.0f, 0.0f}
+                                    : Vec3{0.0f, 0.0f, 1.0f};
+  Vec3 axis = turned_back(-w, q, 2.0f / at_least(w * w + dot(q, q), 1.0e-30f), thinnest);
+  float side = clamp(4.0f * dot(axis, towards), -1.0f, 1.0f) * saturate(second - least);
+  return normalised(towards * 0.4f + axis * side);
+}
+
 // A swarm of one.
 struct Understudy {
   float planes[LS_PLANES], routes[ROUTE_PLANES], partners[3];
@@ -34,9 +47,10 @@ struct Understudy {
     const ls_swarm& body = args.draw.body;
     Vec3 own = gaussian.three(LS_CENTRE);
     Vec3 place = on_stage(stage, own - vec3(stage.centre)) * (1.0f / stage.unit);
+    Vec3 towards = normalised(vec3(args.draw.camera.position) - own);
     store_planes(planes + LS_X, 1, 0, place);
     store_planes(planes + LS_NX, 1, 0,
-                 on_stage(stage, normalised(vec3(args.draw.camera.position) - own)));
+                 on_stage(stage, args.draw.lamp_count ? normal_of(gaussian, towards) : towards));
     store_planes(planes + LS_RED, 1, 0, light);
     planes[LS_U] = saturate(0.5f + 0.5f * place.x);
     planes[LS_V] = saturate(0.5f - 0.5f * place.y);
@@ -70,21 +84,21 @@ LS_SHARED Placed place_stirred(const ls_blend_args& args, Gaussian gaussian, Vec
   take_steps_on_frame<LS_STYLE_PHOTO>(draw, point);
 
   float unit = frame_unit(draw), flown = square(spot.x - seen.x) + square(spot.y - seen.y);
+  flown += square(0.7f * unit * point.mote.scatter);
   float loose = flown / (flown + square(LOOSENING * unit));
   // Most specks are fine, and a few are sparks.
-  float spark =
-      0.02f / (uniform(random_word(draw.seed, uint32_t(gaussian.index), SPARKLE)) + 0.02f);
+  float chance = uniform(random_word(draw.seed, uint32_t(gaussian.index), SPARKLE));
+  float spark = 0.02f / (chance + 0.02f);
   float extent = sqrtf(0.5f * (dot(seen.across, seen.across) + dot(seen.down, seen.down)));
-  float shrunk = mix(1.0f, at_most(SPECK * (1.0f + spark) * unit / extent, 1.0f), loose);
+  float speck = loose * at_most(extent, SPECK * (1.0f + spark) * unit), left = square(1.0f - loose);
   // Specks cover less than the Gaussians did, so they make up for it in light and in opacity.
   Vec3 light = spot.power * (1.0f / at_least(spot.coverage, 1.0e-9f));
-  float gain = loose * (1.0f + 12.0f * spark);
-  light = light * (grey(1.0f) + Vec3{1.15f, 0.95f, 0.7f} * gain) *
-          (1.0f / (1.0f + 0.8f * loose * largest(light)));
+  Vec3 gain = grey(1.0f) + Vec3{1.15f, 0.95f, 0.7f} * (loose * (0.5f + 12.0f * spark));
+  light = light * gain * (1.0f / (1.0f + 1.2f * loose * largest(light)));
   colour = {sqrtf(light.x), sqrtf(light.y), sqrtf(light.z)};
-  float opacity = (seen.opacity + log2_near(spot.coverage)) * (1.0f - 0.5f * loose);
-  return place_glimpse(args, {spot.x, spot.y, seen.depth, seen.across * shrunk, seen.down * shrunk,
-                              mix(spot.blur, seen.blur, 0.7f * loose), opacity});
+  float opacity = (seen.opacity + log2_near(spot.coverage)) * (1.0f - 0.55f * loose);
+  return place_glimpse(args, {spot.x, spot.y, seen.depth, seen.across * left, seen.down * left,
+                              mix(spot.blur, seen.blur, 0.7f * loose), opacity, square(speck)});
 }
 
 } // namespace ls

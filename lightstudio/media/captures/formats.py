@@ -17,7 +17,7 @@ from lightstudio.media.files import head_of
 
 Kind = Literal["picture", "traced", "capture", "cloud"]
 
-_TRACED = re.compile(rb"^comment +lightstudio +\d+\s*$", re.MULTILINE)
+_TRACED = re.compile(rb"^comment +lightstudio +\S+\s*$", re.MULTILINE)
 _PICTURE = re.compile(
     rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF....WEBP|II\*\0|MM\0\*|....ftyp|BM....\0{4}.{4}.\0{3}",
     re.DOTALL,

@@ -91,7 +91,10 @@ def read_meta(files: SogFiles) -> Meta:
 
 
 def _not_meta(files: SogFiles) -> InputError:
-    return InputError(f"{files.meta}: this is not the meta.json of a SOG: name the capture itself")
+    return InputError(
+        f"{files.meta}: this is not the meta.json of a SOG: name the capture itself, "
+        "and give a file of cameras with --cameras"
+    )
 
 
 def _parsed(files: SogFiles, model: type[_Model], text: bytes) -> _Model:

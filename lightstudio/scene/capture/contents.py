@@ -9,7 +9,7 @@ import numpy as np
 
 from lightstudio.errors import InputError
 from lightstudio.media.captures.formats import read_capture
-from lightstudio.media.captures.gaussians import Gaussians, PointCloud
+from lightstudio.media.captures.gaussians import Gaussians, PointCloud, UpHint
 from lightstudio.scene.capture.finding import stage_for
 from lightstudio.scene.capture.stage import Stage
 from lightstudio.scene.capture.up import guess_up
@@ -18,6 +18,8 @@ from lightstudio.score.description import Box, CaptureUse
 from lightstudio.score.units import Vector, format_axis, format_vector
 
 Capture = Gaussians | PointCloud
+
+FARTHEST = 1e8
 
 log = logging.getLogger(__name__)
 
@@ -34,8 +36,16 @@ def bounds_of(capture: Capture) -> Box:
     return (a, b, c), (x, y, z)
 
 
-def open_capture(path: Path, use: CaptureUse) -> Capture:
+def read_within_reach(path: Path) -> Capture:
     capture = read_capture(path)
+    sample = np.abs(capture.position[:, :: 1 + len(capture) // 1024]).max(axis=0)
+    if np.sort(sample)[len(sample) * 9 // 10] > FARTHEST:
+        raise InputError(f"{path}: its coordinates are beyond {FARTHEST:g}: scale it down")
+    return capture
+
+
+def open_capture(path: Path, use: CaptureUse) -> Capture:
+    capture = read_within_reach(path)
     if capture.dropped:
         log.warning(
             f"{path}: {capture.dropped:,} of its {noun_of(capture)}s hold NaN or infinity, "
@@ -45,6 +55,9 @@ def open_capture(path: Path, use: CaptureUse) -> Capture:
         capture = replace(capture, antialiased=use.antialiased)
     if not use.crop:
         return capture
+    # A part has fewer signs of its up than the whole.
+    if not use.up and (guess := guess_up(capture)).sure:
+        capture = replace(capture, up_hint=UpHint(guess.axis, stated=True))
     low, high = np.array(use.crop)[:, :, None]
     kept = ((capture.position >= low) & (capture.position <= high)).all(axis=0)
     if not kept.any():
@@ -60,11 +73,11 @@ def stand_upright(capture: Capture, up: Vector | None) -> Stage:
     return stage_for(capture, guess.axis, guess.sure)
 
 
-def note_if_unsure(path: Path, stage: Stage) -> None:
+def note_if_unsure(path: Path | str, stage: Stage) -> None:
     if not stage.sure:
         log.warning(
             f"{path}: it is unclear which way is up, so {format_axis(stage.up)} was taken: if that "
-            "is wrong, set `up` in the shot's camera, or give --up (`sheet --views` shows each)"
+            "is wrong, give --up, or set `up` in a score's camera (`sheet --views` shows each)"
         )
 
 

@@ -23,7 +23,7 @@ FRONT_CELLS, FRONT_LEAD = 48, 1.25
 
 def stage_for(capture: Gaussians | PointCloud, up: Vector, sure: bool = True) -> Stage:
     chosen, opacities = sample_of(capture, SAMPLE)
-    positions = capture.position[:, chosen]
+    positions = np.clip(capture.position[:, chosen], -1e12, 1e12)
     # Turning about x takes each tool's habit into the others', and so their fronts.
     back = direction(cross((1, 0, 0), up) if abs(up[0]) < 0.9 else cross(up, (0, 1, 0)))
     axes = cross(up, back), up, back

@@ -13,8 +13,8 @@ from lightstudio.media.captures.gaussians import HARMONIC_0, Gaussians
 from lightstudio.media.points import Points
 from lightstudio.scene.capture.finding import sample_of
 from lightstudio.scene.capture.ordering import curve_keys
-from lightstudio.scene.capture.solid import Solid
 from lightstudio.scene.capture.stage import VIEWPOINT, Rows, Stage, along, lengths
+from lightstudio.scene.capture.survey import Survey, towards
 from lightstudio.scene.capture.view import View
 from lightstudio.scene.hashing import uniform
 from lightstudio.score.units import Size
@@ -23,6 +23,7 @@ GOLDEN = 0.6180339887498949
 # The golden ratio's kin in three dimensions, whose multiples fill a cube evenly.
 CUBE_STEPS = np.array([[0.8191725133961645], [0.6710436067037893], [0.5497004779019703]])
 TURNING = 0.3  # the cosines over which a point fades as it turns away, as in the kernels
+OVERLAP = 0.7  # allows for the light of surfaces behind, which adds where a photo hides it
 SPREAD, BEAD_SPREAD = 0.8, 0.45  # of a Gaussian's deviations
 
 
@@ -65,20 +66,13 @@ def sketch_of(gaussians: Gaussians, stage: Stage, count: int) -> Points:
     return _points(rows, np.zeros_like(rows), _colours(gaussians, chosen), np.ones(count))
 
 
-def _towards(view: View, rows: Rows) -> tuple[Rows, Rows]:
-    """Unit vectors to the camera, and the camera's own x, y and depth."""
-    offsets = np.array(view.position)[:, None] - rows
-    seen = -along((view.right, view.down, view.forward), offsets)
-    return offsets / (lengths(offsets) + 1e-20), seen
-
-
 def _shown(view: View, size: Size, rows: Rows, normals: Rows) -> Rows:
     """How much of each point's light the kernels let into a view."""
-    towards, (x, y, depth) = _towards(view, rows)
+    directions, (x, y, depth) = towards(view, rows)
     inside = depth > 0
     for offset, centre, side in zip((x, y), view.centre, size, strict=True):
         inside &= np.abs(offset * view.focal + (centre - side / 2) * depth) <= side / 2 * depth
-    a, b, c = normals * towards
+    a, b, c = normals * directions
     t = np.clip((a + b + c + TURNING) / (2 * TURNING), 0, 1)
     return np.asarray(t * t * (3 - 2 * t) * inside)
 
@@ -94,49 +88,50 @@ def _scattered(gaussians: Gaussians, chosen: NDArray[np.intp], spread: float) ->
     even = 2 * ((starts + turns * CUBE_STEPS) % 1) - 1
     # About a bell curve's quantiles.
     bell = even * (1.15 + 1.1 * even * even * even * even)
-    x, y, z = spread * bell * exact_arrays.exp(np.minimum(gaussians.log_scale[:, chosen], 40))
-    w, i, j, k = gaussians.rotation[:, chosen].astype(np.float64)
+    deviations = exact_arrays.exp(np.minimum(gaussians.log_scale[:, chosen], 40))
+    return _turned(gaussians, chosen, spread * bell * deviations)
+
+
+def _turned(gaussians: Gaussians, chosen: NDArray[np.intp], vectors: Rows) -> Rows:
+    """From each Gaussian's own axes to the capture's."""
+    (x, y, z), (w, i, j, k) = vectors, gaussians.rotation[:, chosen].astype(np.float64)
     twice = 2 / np.maximum(w * w + i * i + j * j + k * k, 1e-30)
     a, b, c = j * z - k * y, k * x - i * z, i * y - j * x
     parts = w * a + j * c - k * b, w * b + k * a - i * c, w * c + i * b - j * a
-    return np.asarray(np.stack([x, y, z]) + twice * np.stack(parts))
+    return np.asarray(vectors + twice * np.stack(parts))
+
+
+def _normals(gaussians: Gaussians, stage: Stage, chosen: NDArray[np.intp], leaning: Rows) -> Rows:
+    """A flat Gaussian adds its own slant, which is what lets a lamp model the surface."""
+    logs = np.clip(gaussians.log_scale[:, chosen], -40, 40)
+    least, second, _ = np.sort(logs, axis=0)
+    thinnest = np.eye(3)[:, logs.argmin(axis=0)] * np.minimum(second - least, 1)
+    axes = along((stage.right, stage.up, stage.back), _turned(gaussians, chosen, thinnest))
+    x, y, z = axes * leaning
+    outwards = np.clip(3 * (x + y + z), -1, 1) * lengths(leaning)
+    return np.asarray(0.65 * leaning + 0.6 * axes * outwards)
 
 
 def points_of_light(
-    solid: Solid, gaussians: Gaussians, views: list[View], size: Size, count: int, beads: bool
+    gaussians: Gaussians, stage: Stage, rows: Rows, found: Survey, count: int, beads: bool
 ) -> Points:
-    stage = solid.stage
-    rows = stage.rows_in(gaussians.position)
-    pixels, areas, widest = np.zeros_like(rows)
-    leaning = np.zeros_like(rows)
-    for view in views:
-        covered = solid.worth([view], size)[0]
-        seen = np.flatnonzero(covered)
-        towards, (_, _, depth) = _towards(view, rows[:, seen])
-        area = covered[seen] * (depth / view.focal) * (depth / view.focal)
-        pixels[seen] += covered[seen]
-        areas[seen] += area
-        widest[seen] = np.maximum(widest[seen], area)
-        leaning[:, seen] += towards * area
-    seen = np.flatnonzero(areas)
-    if not len(seen):
-        return sketch_of(gaussians, stage, count)
+    seen = np.flatnonzero(found.areas)
     seen = seen[np.argsort(curve_keys(rows[:, seen]), kind="stable")]
     # Bright parts and the subject get more points, as in a picture.
-    density = pixels[seen] * (0.2 + _colours(gaussians, seen).max(axis=0))
+    density = found.pixels[seen] * (0.2 + _colours(gaussians, seen).max(axis=0))
     density *= _emphasis(rows[:, seen])
     picks = _evenly(density, count)
     chosen = seen[picks]
 
-    normals = leaning[:, seen] / areas[seen]
-    shown = np.zeros(len(seen))
-    for view in views:
-        shown += _shown(view, size, rows[:, seen], normals)
+    normals = _normals(gaussians, stage, chosen, found.leaning[:, chosen] / found.areas[chosen])
+    centres, shown = rows[:, chosen], np.zeros(count)
+    for view in found.views:
+        shown += _shown(view, found.size, centres, normals)
     # A point's light ignores its slant. Its mean area would leave faces grey, and its widest would
     # burn the rims out.
-    area = np.sqrt(areas[seen] / np.maximum(shown, 1) * widest[seen])
+    area = OVERLAP * np.sqrt(found.areas[chosen] / np.maximum(shown, 1) * found.widest[chosen])
     # A weight of 1 is a fair share of a picture that is 2 by 2.
-    weights = area / 4 * exact_arrays.total(density) / density
+    weights = area / 4 * exact_arrays.total(density) / density[picks]
     offsets = _scattered(gaussians, chosen, BEAD_SPREAD if beads else SPREAD)
     scattered = stage.rows_in(gaussians.position[:, chosen] + offsets)
-    return _points(scattered, normals[:, picks], _colours(gaussians, chosen), weights[picks])
+    return _points(scattered, normals, _colours(gaussians, chosen), np.minimum(weights, 1e20))

@@ -3,72 +3,82 @@
 import logging
 import math
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
-from lightstudio.media.captures.gaussians import Gaussians, PointCloud
+from lightstudio.media.captures.gaussians import PointCloud
 from lightstudio.native import abi
 from lightstudio.native.device import Device
 from lightstudio.scene.capture.beads import as_beads
 from lightstudio.scene.capture.contents import Capture, note_if_unsure, noun_of, stand_upright
 from lightstudio.scene.capture.light import points_of_light, sketch_of
 from lightstudio.scene.capture.solid import Solid
-from lightstudio.scene.capture.stage import ON_STAGE, VIEWPOINT, Stage
-from lightstudio.scene.capture.view import View, view_of
+from lightstudio.scene.capture.stage import ON_STAGE, VIEWPOINT
+from lightstudio.scene.capture.survey import survey
+from lightstudio.scene.capture.view import view_of
 from lightstudio.scene.cloud import Cloud
 from lightstudio.scene.model import Model
 from lightstudio.scene.subject import Subject
-from lightstudio.score.description import Source
+from lightstudio.score.description import Layer, Source
+from lightstudio.score.units import Size
 
 SURVEY_SIDE = 640  # pixels, of the views that find what shows
 SURVEY_MARGIN = 1.3  # times the frame, for what shows between two views
+AIM_IT = "`sheet --views` gives cameras that do"
 
 log = logging.getLogger(__name__)
-
-
-def solid_model(device: Device, capture: Capture, stage: Stage) -> Model:
-    return _modelled(device, capture, stage)[0]
-
-
-def _modelled(device: Device, capture: Capture, stage: Stage) -> tuple[Model, Solid, Gaussians]:
-    gaussians, own = capture, stage
-    if isinstance(gaussians, PointCloud):
-        gaussians, own = as_beads(gaussians, stage), ON_STAGE
-    solid, sketch = Solid.upload(device, gaussians, own), sketch_of(gaussians, own, abi.MAX_STARS)
-    subject = replace(Subject.of(sketch), stage=stage)
-    return Model(solid, Cloud.upload(device, sketch), subject), solid, gaussians
 
 
 def capture_model(device: Device, source: Source, capture: Capture) -> Model:
     use = source.capture
     assert use
-    assert isinstance(source.origin, Path)
     stage = stand_upright(capture, use.up)
-    note_if_unsure(source.origin, stage)
-    model, solid, gaussians = _modelled(device, capture, stage)
+    note_if_unsure(source.name, stage)
+    gaussians, own = capture, stage
+    if isinstance(gaussians, PointCloud):
+        gaussians, own = as_beads(gaussians, stage), ON_STAGE
+    solid, sketch = Solid.upload(device, gaussians, own), sketch_of(gaussians, own, abi.MAX_STARS)
+    subject = replace(Subject.of(sketch), stage=stage)
     if not use.views:
-        return model
+        return Model(solid, Cloud.upload(device, sketch), subject)
 
-    aspect = use.views[0].aspect or 1
-    width, height = (max(round(SURVEY_SIDE * min(side, 1)), 1) for side in (aspect, 1 / aspect))
-    views = [view_of(camera, model.subject, (width, height)) for camera in use.views]
-    views = [view._replace(focal=view.focal / SURVEY_MARGIN, aperture=0) for view in views]
-    count = source.drawn()
+    count, beads = source.drawn(), isinstance(capture, PointCloud)
     if len(capture) > count:
         log.info(
             f"{source.name}: its {len(capture):,} {noun_of(capture)}s are drawn as {count:,} "
             'points of light: raise points for more, or use style = "photo" for all'
         )
-    beads = isinstance(capture, PointCloud)
-    points = points_of_light(solid, gaussians, views, (width, height), count, beads)
+    aspect, rows = use.views[0].aspect or 1, own.rows_in(gaussians.position)
+    width, height = (max(round(SURVEY_SIDE * min(side, 1)), 1) for side in (aspect, 1 / aspect))
+    way = [view_of(camera, subject, (width, height)) for camera in use.views]
+    way = [view._replace(focal=view.focal / SURVEY_MARGIN) for view in way]
+    found = survey(solid, rows, way, (width, height))
+    if found.areas.any():
+        points = points_of_light(gaussians, own, rows, found, count, beads)
+    else:
+        log.warning(f"{source.name}: the shot's camera sees none of it: {AIM_IT}")
+        points = replace(sketch, emphasis=sketch.emphasis * np.float32(1e-9))
     lit = Model.of(Cloud.upload(device, points))
-    return replace(lit, subject=replace(_as_seen(lit.subject, views), stage=stage))
+    return replace(lit, subject=replace(_as_seen(lit.subject, found.depths), stage=stage))
 
 
-def _as_seen(subject: Subject, views: list[View]) -> Subject:
+def _as_seen(subject: Subject, depths: list[float]) -> Subject:
     """A sky has most of a place's area, but should set neither its exposure nor its stars."""
     even = Subject.of(replace(subject.sample, weight=np.ones_like(subject.sample.weight)))
-    nearness = math.fsum(view.focus for view in views) / len(views) / VIEWPOINT.eye
-    in_view = even.mean_light * nearness * nearness / 2
-    return replace(even, mean_light=min(subject.mean_light, in_view))
+    typical = min(math.fsum(depths) / len(depths) / VIEWPOINT.eye, 1.2)
+    mean_light = min(subject.mean_light, even.mean_light * typical * typical / 2)
+    closeness = min(max(min(depths) / VIEWPOINT.eye, 1e-4), 1)
+    return replace(even, mean_light=mean_light, closeness=closeness)
+
+
+def note_if_unseen(layer: Layer, model: Model, size: Size) -> None:
+    if isinstance(model.body, Solid):
+        small = max(size[0] * 64 // max(size), 1), max(size[1] * 64 // max(size), 1)
+        view = view_of(replace(layer.camera, aperture=0), model.subject, size)
+        shrink, (x, y) = max(small) / max(size), view.centre
+        view = view._replace(centre=(x * shrink, y * shrink), focal=view.focal * shrink)
+        # Antialiasing would dim a small Gaussian out of so small a view.
+        plain = replace(model.body, native=abi.Capture(model.body.planes.address, model.body.count))
+        if not plain.worth([view], small)[0].any():
+            name, time = layer.source.name, layer.time
+            log.warning(f"{name}: {time:.3g} s into its shot, the camera sees none of it: {AIM_IT}")

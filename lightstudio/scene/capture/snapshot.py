@@ -1,5 +1,6 @@
 """A capture as a picture's cloud, seen from one view. Transitions pair and route points by where
-they lie on a picture, so a capture takes part through the view from half way through one."""
+they lie on a picture, so a capture takes part through the view from half way through one. Partners
+then share a route, but not their chance strays from it."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -14,7 +15,7 @@ from lightstudio.scene.capture.view import View, view_of
 from lightstudio.scene.cloud import Cloud
 from lightstudio.scene.hashing import uniform
 from lightstudio.scene.subject import Subject
-from lightstudio.scene.vectors import add, dot, length, scaled
+from lightstudio.scene.vectors import add, dot, scaled
 from lightstudio.score.description import Camera
 from lightstudio.score.units import Size, Vector
 
@@ -30,9 +31,7 @@ class Snapshot:
 
     @classmethod
     def of(cls, view: View, size: Size) -> Self:
-        deep = VIEWPOINT.eye / max(
-            -dot(view.position, view.forward), length(view.position) / 2, 0.3
-        )
+        deep = VIEWPOINT.eye / view.reach
         wide = deep * view.focal / (VIEWPOINT.eye * size[1] / 2)
         return cls(view, size[0] / size[1], (wide, -wide, -deep))
 

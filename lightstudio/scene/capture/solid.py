@@ -36,10 +36,8 @@ class Solid:
 
     def seen_from(self, view: View, draw: abi.DrawArgs | None = None) -> abi.BlendArgs:
         draw = draw or abi.DrawArgs(share=1, visible=1)
-        draw.camera = view.off_stage(self.stage)
-        return abi.BlendArgs(
-            draw, self.native, self.stage.native, NEAR * min(self.stage.unit, 1), 1
-        )
+        draw.camera = view.off_stage(self.stage, NEAR * min(self.stage.unit, 1))
+        return abi.BlendArgs(draw, self.native, self.stage.native, size=1, gain=(1, 1, 1))
 
     def worth(
         self, views: list[View], size: Size
@@ -57,7 +55,7 @@ class Solid:
 
 
 def memory_needed(count: int, degree: int, size: Size) -> int:
-    """The most bytes that a GPU holds for a capture and its frame, besides the driver's own."""
+    """The bytes that a GPU holds for a capture and its frame, outside a transition."""
     cells = min((size[0] // 32 + 1) * (size[1] // 32 + 1), 8192)
     own = 4 * (SHAPE_PLANES + 3 * (degree + 1) * (degree + 1))
     projected, sorting, listed = 36, 17, 32 + cells / 256

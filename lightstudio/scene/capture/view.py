@@ -1,14 +1,16 @@
 """The camera of a capture's shot. What the score leaves open comes from the subject's outline."""
 
+import math
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from lightstudio import exact
+from lightstudio.exact_arrays import total
 from lightstudio.native import abi
-from lightstudio.scene.aiming import APERTURE_UNIT, distance_to, posed
-from lightstudio.scene.capture.stage import PLACE_PITCH, VIEWPOINT, Stage
+from lightstudio.scene.aiming import APERTURE_UNIT, FADING, NEAR, distance_to, posed
+from lightstudio.scene.capture.stage import PLACE_PITCH, VIEWPOINT, Stage, along
 from lightstudio.scene.subject import Subject
 from lightstudio.scene.vectors import add, cross, direction, dot, length, scaled, turned
 from lightstudio.score.description import Camera
@@ -19,6 +21,7 @@ FILL = 0.84  # of the frame, on the side where the subject is tighter
 FIRST_YAW = -20  # degrees: a three-quarter view, from which an orbit passes the front
 LOWEST, HIGHEST = 8, 30  # degrees above a tall subject, and above a flat one
 TURNS = 24
+FOCUS_AREA = 0.45  # a radius, as a share of the shorter side
 
 
 class View(NamedTuple):
@@ -32,11 +35,18 @@ class View(NamedTuple):
     focal: float
     focus: float
     aperture: float
+    near: float = NEAR
+    fading: float = FADING
 
-    def off_stage(self, stage: Stage) -> abi.Camera:
+    @property
+    def reach(self) -> float:
+        """How far ahead the subject's middle is, or would be if the camera turned."""
+        return max(-dot(self.position, self.forward), length(self.position) / 2, 0.3)
+
+    def off_stage(self, stage: Stage, near: float) -> abi.Camera:
         axes = map(stage.turned_out, (self.right, self.down, self.forward))
         lens = self.centre, self.focal, self.focus * stage.unit, self.aperture
-        return abi.Camera(stage.placed_out(self.position), *axes, *lens)
+        return abi.Camera(stage.placed_out(self.position), *axes, *lens, near)
 
 
 class Fit(NamedTuple):
@@ -55,10 +65,12 @@ class Fit(NamedTuple):
 
 @lru_cache(maxsize=8)
 def fit_of(stage: Stage, aspect: float, pitch: float | None = None) -> Fit:
+    """With a pitch of its own it aims at the very middle, and else so that the margins match."""
     if stage.clearing:
         return Fit((0, 0, 0), PLACE_PITCH if pitch is None else pitch, stage.clearing, (1, 1))
     assert stage.outline is not None
     radii, heights = stage.outline
+    balanced = pitch is None
     if pitch is None:
         flatness = 1 - min(float(np.abs(heights).max()), 1)
         pitch = LOWEST + (HIGHEST - LOWEST) * flatness
@@ -73,6 +85,8 @@ def fit_of(stage: Stage, aspect: float, pitch: float | None = None) -> Fit:
     # The camera sits where the planes that touch the subject's top and bottom cross.
     top, bottom = (float((sign * upwards / slope + nearer).max()) for sign in (1, -1))
     side = float((np.abs(across) / (slope * aspect) + nearer).max())
+    if not balanced:
+        top = bottom = max(top, bottom)
     lift, distance = (top - bottom) / 2 * slope, max((top + bottom) / 2, side, 1.5)
     scale = VIEWPOINT.eye / (distance - nearer)
     extent = np.abs(across * scale).max() / aspect, np.abs((upwards - lift) * scale).max()
@@ -97,8 +111,17 @@ def view_of(camera: Camera, subject: Subject, size: Size) -> View:
     stage, pose, (width, height) = subject.stage, camera.pose, size
     assert stage
     fit = fit_of(stage, camera.aspect or width / height)
-    target = stage.placed_in(camera.target) if camera.target else fit.target
-    start = add(fit.start(), add(target, fit.target, -1))
+    framing, fov = camera.framing, camera.fov or VIEWPOINT.fov
+    focal = height / 2 / exact.tan_degrees(fov / 2) * framing.scale * exact.exp2(pose.zoom)
+    # Once the margins are out of the frame, only the middle matters.
+    zoom = max(focal / (height / 2 * VIEWPOINT.eye), 1)
+    start, target = (
+        fit.start(),
+        scaled(fit.target, 0 if camera.position else 1 / (zoom * zoom * zoom)),
+    )
+    if camera.target:
+        target = stage.placed_in(camera.target)
+        start = add(start, add(target, fit.target, -1))
     if camera.position:
         start = stage.placed_in(camera.position)
     if camera.facing:
@@ -106,22 +129,36 @@ def view_of(camera: Camera, subject: Subject, size: Size) -> View:
         facing = direction(stage.turned_in(camera.facing), (0, 0, -1))
         target = add(start, facing, max(-dot(start, facing), length(start) / 4, 0.05))
     up = direction(stage.turned_in(camera.up or stage.up), (0, 1, 0))
-    offset = _around(add(start, target, -1), up, pose.yaw)
+    offset = _around(add(start, target, -1), up, camera.angle + pose.yaw)
     reach = length(offset) / VIEWPOINT.eye
     rest = pose._replace(yaw=0, sideways=reach * pose.sideways, upwards=reach * pose.upwards)
     axes = posed(add(target, offset), target, up, rest, camera.roll)
-    position, forward = axes[0], axes[3]
-
-    framing, fov = camera.framing, camera.fov or VIEWPOINT.fov
-    focal = height / 2 / exact.tan_degrees(fov / 2) * framing.scale * exact.exp2(pose.zoom)
     x, y = (
         side * (0.5 + (place - 0.5) * max(FILL - extent * framing.scale, 0.08))
         for side, place, extent in zip(size, framing.position, fit.extent, strict=True)
     )
-    focus = dot(add(target, position, -1), forward)
-    if camera.focus is not None:
-        middle = -dot(position, forward)
-        named = {"subject": middle, "near": middle - 0.7, "far": middle + 0.7}
-        focus = distance_to(camera.focus, subject, position, forward, named, stage.unit)
-    aperture = camera.aperture * APERTURE_UNIT * min(size)
-    return View(*axes, (x, y), focal, max(focus, 0.01), aperture)
+    aperture, close = camera.aperture * APERTURE_UNIT * min(size), subject.closeness
+    view = View(*axes, (x, y), focal, 1, aperture, NEAR * close, FADING / close)
+    if not aperture:
+        return view
+    named = _in_view(view, subject, min(size))
+    focus = "subject" if camera.focus is None else camera.focus
+    focus = distance_to(focus, subject, view.position, view.forward, named, stage.unit)
+    return view._replace(focus=max(focus, view.near))
+
+
+def _in_view(view: View, subject: Subject, side: int) -> dict[str, float]:
+    """The distances of what is in the middle of the frame. Means change smoothly as it moves."""
+    offsets = subject.sample.position.T - np.array(view.position)[:, None]
+    x, y, depth = along((view.right, view.down, view.forward), offsets)
+    depth, nearest = np.maximum(depth, 1e-9), 0.2 * subject.closeness
+    aside = (x * x + y * y) * (view.focal * view.focal / (FOCUS_AREA * side * FOCUS_AREA * side))
+    central = np.maximum(1 - aside / (depth * depth), 0)
+    # Near things hide far ones, but one speck before the lens must not pull the focus.
+    nearness = depth / (depth * depth + nearest * nearest)
+    weights = central * central * nearness * nearness * subject.sample.emphasis
+    fallback = 0.2 / (view.reach * view.reach)
+    whole = total(weights) + fallback
+    mean = (total(weights * depth) + fallback * view.reach) / whole
+    spread = 1.3 * math.sqrt(total(weights * (depth - mean) * (depth - mean)) / whole)
+    return {"subject": mean, "near": mean / (1 + spread / mean), "far": mean + spread}

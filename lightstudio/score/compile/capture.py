@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 from fractions import Fraction
+from itertools import pairwise
 from pathlib import Path
 
 from lightstudio.errors import InputError, suggest
@@ -18,7 +19,8 @@ from lightstudio.score.path import CameraPath
 from lightstudio.score.shot import Rig, Shot, Span
 from lightstudio.score.units import Vector
 
-SURVEY_VIEWS = 16
+SAMPLES_A_SECOND, MOST_SAMPLES = 8, 1000
+GOLDEN = 0.6180339887498949
 FILE_SETS = "keys", "position", "target"
 
 
@@ -89,21 +91,42 @@ def import_cameras(
         for name in keys[0]
     }
     if span.closed:
-        tracks = {name: _closed(track, span.length) for name, track in tracks.items()}
+        tracks = _closed(tracks, span.length)
     return replace(rig, lens={**rig.lens, **tracks}), (x, y, z)
 
 
-def _closed(track: Track, period: Fraction) -> Track:
-    """A path made to loop ends one step before its start. Any other goes there and back."""
+def _meets_itself(track: Track) -> bool:
+    """A path that was made to loop ends one step before its start."""
     rows = [value if isinstance(value, tuple) else (value,) for value in track.values]
-    steps = [
+    back, *steps = (
         math.fsum(abs(a - b) for a, b in zip(old, new, strict=True))
-        for old, new in zip([rows[-1], *rows], rows, strict=False)
-    ]
-    if len(rows) == 1 or steps[0] > 2 * max(steps[1:]):
-        return track.closed(period)
-    more = (*track.times, period), (*track.values, track.values[0]), (*track.easings, linear)
-    return Track(*more)
+        for old, new in pairwise([rows[-1], *rows])
+    )
+    return back <= 2 * max(steps, default=0) + 1e-6
+
+
+def _closed(tracks: dict[str, Track], period: Fraction) -> dict[str, Track]:
+    """All of them go round, or all go there and back."""
+    if not all(map(_meets_itself, tracks.values())):
+        return {name: replace(track, round_trip=period) for name, track in tracks.items()}
+    return {
+        name: Track((*old.times, period), (*old.values, old.values[0]), (*old.easings, linear))
+        for name, old in tracks.items()
+    }
+
+
+def carry_on(shot: Shot, table: ShotTable, before: Shot | None) -> Shot:
+    """Where one capture follows itself, as in a change of style, the turn does not start again."""
+    if not before or before.source.origin != shot.source.origin or table.camera.angle:
+        return shot
+    if any(one.rig.path or "position" in one.rig.lens for one in (before, shot)):
+        return shot
+    if before.span.length <= 0:
+        return shot
+    camera = before.camera(min(shot.span.start, before.span.end))
+    angle = camera.angle + (camera.pose.yaw if before.rig.move == "orbit" else 0)
+    lens = {**shot.rig.lens, "angle": Track.constant(angle % 360)}
+    return replace(shot, rig=replace(shot.rig, lens=lens))
 
 
 def use_of(context: Context, shot: ShotTable, path: Path, up: Vector | None) -> CaptureUse:
@@ -121,10 +144,10 @@ def with_survey(shot: Shot) -> Shot:
     use, span = shot.source.capture, shot.span
     if not use or shot.style != "light" or span.length <= 0:
         return shot
-    moments = (
-        span.start + span.length * step / (SURVEY_VIEWS - (not span.closed))
-        for step in range(SURVEY_VIEWS)
-    )
+    steps = min(math.ceil(span.length * SAMPLES_A_SECOND), MOST_SAMPLES)
+    # Even steps could fall in time with the turns of a long orbit.
+    shares = [Fraction(step + step * GOLDEN % 1) / steps for step in range(steps)] + [Fraction(1)]
+    moments = (span.start + span.length * share for share in shares)
     cameras = (replace(shot.camera(moment), aperture=0, focus=None) for moment in moments)
     use = replace(use, views=tuple(dict.fromkeys(cameras)))
     return replace(shot, source=replace(shot.source, capture=use))

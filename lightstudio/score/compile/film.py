@@ -12,6 +12,7 @@ from lightstudio.score.compile.text import compile_titles
 from lightstudio.score.mistakes import Mistakes
 from lightstudio.score.model import FilmTable, LookTable, Score
 from lightstudio.score.music import Music
+from lightstudio.score.shot import Shot
 from lightstudio.score.timeline import Timeline
 from lightstudio.score.units import Size, parse_time
 
@@ -24,7 +25,9 @@ def compile_score(score: Score, size: Size, thinning: int, mistakes: Mistakes) -
     context.clock = replace(context.clock, meter=meter, downbeat=downbeat)
     _resolve_markers(context)
     spans = compile_spans(context, music)
-    shots = tuple(compile_shot(context, music, *numbered) for numbered in enumerate(spans))
+    shots: list[Shot] = []
+    for index, span in enumerate(spans):
+        shots.append(compile_shot(context, music, index, span, shots[-1] if shots else None))
     end, played = spans[-1].end, spans[-1].frames.stop / film.fps
     defaults = FilmTable.model_validate({"background": "#000", "shutter": 0})
     tables = ((), defaults), (("film",), film)
@@ -42,7 +45,7 @@ def compile_score(score: Score, size: Size, thinning: int, mistakes: Mistakes) -
         film.seed,
         film.loop,
         tracks,
-        shots,
+        tuple(shots),
         titles,
         music,
         risen or Fraction(0),

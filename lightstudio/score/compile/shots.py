@@ -9,7 +9,7 @@ from pathlib import Path
 from lightstudio.media.captures.formats import Kind
 from lightstudio.media.picture import Reading
 from lightstudio.score.animated import Table, Track
-from lightstudio.score.compile.capture import import_cameras, use_of, with_survey
+from lightstudio.score.compile.capture import carry_on, import_cameras, use_of, with_survey
 from lightstudio.score.compile.context import ROUND_TRIP, Context
 from lightstudio.score.compile.music import compile_reactions
 from lightstudio.score.compile.text import compile_words
@@ -28,7 +28,9 @@ WORD_POINTS = 60_000
 MakeTracks = Callable[..., Tracks]
 
 
-def compile_shot(context: Context, music: Music | None, index: int, span: Span) -> Shot:
+def compile_shot(
+    context: Context, music: Music | None, index: int, span: Span, before: Shot | None
+) -> Shot:
     shot, shared, here = context.score.shot[index], context.score.look, ("shot", index)
     path, kind = context.source(shot.source, (*here, "source")) if shot.source else (None, None)
     solid = kind in ("capture", "cloud")
@@ -60,9 +62,8 @@ def compile_shot(context: Context, music: Music | None, index: int, span: Span) 
         rig, up = import_cameras(context, shot, span, here, rig)
         source = replace(source, capture=use_of(context, shot, path, up))
     reactions = compile_reactions(context, music, index, span)
-    return with_survey(
-        Shot(source, span, style, tracks(*looks), _lamps(looks, tracks), rig, reactions)
-    )
+    made = Shot(source, span, style, tracks(*looks), _lamps(looks, tracks), rig, reactions)
+    return with_survey(carry_on(made, shot, before)) if solid else made
 
 
 def _lamps(looks: list[tuple[KeyPath, LookTable]], tracks: MakeTracks) -> tuple[Tracks, ...]:
@@ -145,7 +146,7 @@ def _source(
     else:
         why = "{} is for a capture or a point cloud: remove it"
         _refuse(context, shot, here, ("crop", "antialiased"), why)
-        _refuse(context, shot.camera, (*here, "camera"), ("file", "view"), why)
+        _refuse(context, shot.camera, (*here, "camera"), ("file", "view", "angle"), why)
     origin: Path | Words
     if shot.source is None and shot.text is not None:
         why = "{} is for a picture, and this shot is text: remove it"

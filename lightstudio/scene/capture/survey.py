@@ -1,0 +1,68 @@
+"""What a shot's camera sees of a capture, from enough views along its way."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lightstudio import exact
+from lightstudio.exact_arrays import total
+from lightstudio.scene.capture.solid import Solid
+from lightstudio.scene.capture.stage import Rows, along, lengths
+from lightstudio.scene.capture.view import View
+from lightstudio.scene.vectors import add, dot, length
+from lightstudio.score.units import Size
+
+# One view stands for another within this angle, this share of its depth, and this zoom.
+TURN, SHIFT, ZOOM = 20, 0.38, 0.4
+VIEWS_BEFORE_WIDENING = 48
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """The arrays have a column for each Gaussian, and are summed over the views."""
+
+    size: Size
+    views: list[View]
+    depths: list[float]  # the mean of what each view sees
+    pixels: Rows
+    areas: Rows  # on the stage, as is the next
+    widest: Rows  # in any one view
+    leaning: Rows  # towards the cameras, times those areas
+
+
+def towards(view: View, rows: Rows) -> tuple[Rows, Rows]:
+    """Unit vectors to the camera, and the camera's own x, y and depth."""
+    offsets = np.array(view.position)[:, None] - rows
+    seen = -along((view.right, view.down, view.forward), offsets)
+    return offsets / (lengths(offsets) + 1e-20), seen
+
+
+def _stands_for(view: View, depth: float, other: View, slack: float) -> bool:
+    return (
+        length(add(view.position, other.position, -1)) < slack * SHIFT * depth
+        and abs(view.focal - other.focal) < slack * ZOOM * view.focal
+        and dot(view.forward, other.forward) > exact.cos_degrees(min(slack * TURN, 90))
+    )
+
+
+def survey(solid: Solid, rows: Rows, way: list[View], size: Size) -> Survey:
+    """`rows` has the Gaussians' centres on the stage."""
+    pixels, areas, widest = np.zeros_like(rows)
+    found = Survey(size, [], [], pixels, areas, widest, np.zeros_like(rows))
+    for view in way:
+        slack = 1 + len(found.views) // VIEWS_BEFORE_WIDENING
+        earlier = zip(reversed(found.views), reversed(found.depths), strict=True)
+        if any(_stands_for(*one, view, slack) for one in earlier):
+            continue
+        covered = solid.worth([view], size)[0]
+        seen = np.flatnonzero(covered)
+        covered, (directions, (_, _, depth)) = covered[seen], towards(view, rows[:, seen])
+        depth = np.maximum(depth, 1e-9)
+        area = covered * (depth / view.focal) * (depth / view.focal)
+        pixels[seen] += covered * slack
+        areas[seen] += area
+        widest[seen] = np.maximum(widest[seen], area)
+        found.leaning[:, seen] += directions * area
+        found.views.append(view)
+        found.depths.append(total(covered) / total(covered / depth) if len(seen) else view.reach)
+    return found
