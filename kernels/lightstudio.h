@@ -12,6 +12,7 @@ enum {
   LS_MAX_LEVELS = 13,
   LS_MAX_LAMPS = 8,
   LS_MAX_PULSES = 48,
+  LS_SIGHTS = 3,
   LS_WAVES = 9,
   LS_ROUTE_STOPS = 4,
   LS_PAD = 8,    // cells around each pyramid level, so that no stamp is clipped
@@ -241,6 +242,12 @@ typedef struct {
   const float* partners; // in a morph, or else null
 } ls_swarm;
 
+// How well each of a capture's points shows, by rank, in the surveyed views nearest to the camera.
+typedef struct {
+  const uint8_t* showing[LS_SIGHTS]; // null for a picture
+  float share[LS_SIGHTS];
+} ls_sights;
+
 // Both buffers hold a plane of cells for each of red, green, blue and, for photo, coverage.
 // The exact sums leave the cache only where a shutter needs them for its next draw.
 typedef struct {
@@ -259,13 +266,13 @@ typedef struct {
   uint32_t seed;
   float time, eye;
   float relief; // 1 for a picture, whose points were spread evenly as seen from its eye, or else 0
-  float facing; // how much a point dims as its normal turns from the camera
   ls_loop loop;
   float share;    // of the frame's exposure, which a shutter splits among several draws
   float variance; // px². Light: of a point in focus. Photo: of a point of unit area
   float sparkle, twinkle, star_power, dust, occlusion, drift, turbulence, visible;
   float ambient[3];
   int32_t lamp_count, pulse_count;
+  ls_sights sights;
   ls_flight flight;
   ls_wave waves[LS_WAVES]; // of the turbulence
   ls_lamp lamps[LS_MAX_LAMPS];

@@ -161,3 +161,9 @@ def test_a_red_lamp_makes_a_capture_red_and_never_cyan(cpu):
     lit = picture_of(cpu, tree(), "look.light = { color = '#f00', strength = 2 }").sum(axis=(0, 1))
     red, green, blue = lit / picture_of(cpu, tree(), "").sum(axis=(0, 1))
     assert red > 1.05 * green == pytest.approx(1.05 * blue, rel=0.02)
+
+
+def test_light_does_not_pulse_as_an_orbit_passes_the_surveyed_views(cpu):
+    timeline = timeline_of(f"film.size = '96x54'\n{TREE}{STILL_LIGHT}")
+    means = (frames_of(cpu, timeline, range(60)) ** 2.2).mean(axis=(1, 2, 3))
+    assert np.abs(np.diff(means)).max() < 0.015 * means.mean()

@@ -227,13 +227,15 @@ template <> struct Shine<STARS> {
   }
 };
 
-// Light hides nothing, so a solid's far side would show through its near one. A short normal, of a
-// leaf that is seen from both sides, dims less.
-struct Face {
+// Light hides nothing, so a solid's far side would show through its near one. A trace of it stays.
+struct Hide {
   LS_SHARED void operator()(const ls_draw_args& draw, Member member, Mote& mote) const {
-    Point point = load_point(member);
-    float turned = dot(point.normal, normalised(vec3(draw.camera.position) - point.position));
-    mote.spot.power = mote.spot.power * mix(1.0f, smoothstep(-0.3f, 0.3f, turned), draw.facing);
+    uint32_t rank = load_point(member).rank;
+    float showing = 0.0f;
+    LS_UNROLL
+    for (int i = 0; i < LS_SIGHTS; i++)
+      showing += draw.sights.share[i] * float(draw.sights.showing[i][rank]);
+    mote.spot.power = mote.spot.power * mix(0.02f, 1.0f, showing * (1.0f / 255.0f));
   }
 };
 

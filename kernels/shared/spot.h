@@ -31,7 +31,7 @@ template <int Kind, class Run> LS_SHARED void take_steps(const ls_draw_args& dra
   take_steps_in_space<Kind>(draw, run);
   run(Shine<Kind>{});
   if constexpr (Kind == LS_STYLE_LIGHT) {
-    if (draw.facing != 0.0f) run(Face{});
+    if (draw.sights.showing[0]) run(Hide{});
   }
   take_steps_on_frame<Kind>(draw, run);
 }

@@ -10,6 +10,7 @@ MAX_STARS = 1024
 MAX_LEVELS = 13
 MAX_LAMPS = 8
 MAX_PULSES = 48
+SIGHTS = 3
 WAVES = 9
 ROUTE_PLANES = 3 * 4 + 1
 PAD = 8
@@ -174,6 +175,10 @@ class Swarm(Structure):
     _fields_ = _fields((Cloud, "cloud"), (c_void_p, "routes partners"))
 
 
+class Sights(Structure):
+    _fields_ = _fields((c_void_p * SIGHTS, "showing"), (c_float * SIGHTS, "share"))
+
+
 class Target(Structure):
     _fields_ = _fields(
         (Pyramid, "pyramid"), (c_int32, "style aside resumes"), (c_void_p, "sums light")
@@ -186,12 +191,13 @@ class DrawArgs(Structure):
         (Swarm, "body stars"),
         (Camera, "camera"),
         (c_uint32, "seed"),
-        (c_float, "time eye relief facing"),
+        (c_float, "time eye relief"),
         (Loop, "loop"),
         (c_float, "share variance"),
         (c_float, "sparkle twinkle star_power dust occlusion drift turbulence visible"),
         (c_float * 3, "ambient"),
         (c_int32, "lamp_count pulse_count"),
+        (Sights, "sights"),
         (Flight, "flight"),
         (Wave * WAVES, "waves"),
         (Lamp * MAX_LAMPS, "lamps"),

@@ -29,7 +29,6 @@ WORDS_GAIN = 1.7  # letters glow where a picture's highlights would burn out
 MOST_OCCLUSION = 6.0  # stops between the nearest surface and the farthest
 DRIFT_UNIT, TURBULENCE_UNIT = 0.025, 0.12  # where the picture is 2 high
 TURBULENCE_FINENESS = 1.6
-FACING = 0.94  # of its light, which the far side of a capture loses
 
 LayerStyle = Style | Literal["capture"]
 
@@ -80,6 +79,8 @@ def plan_drawing(layer: Layer, model: Model, size: Size, journey: Journey | None
             draws.append(blend)
         else:
             _add_points(args, moment, model.subject, body, size)
+            if model.sights:
+                args.sights = model.sights.around(view_of(moment.camera, model.subject, size))
             draws.append(args)
     gain = 1.0
     if isinstance(body, Cloud):
@@ -132,7 +133,7 @@ def _add_points(
     args: abi.DrawArgs, layer: Layer, subject: Subject, body: Cloud, size: Size
 ) -> None:
     look, camera, eye = layer.look, args.camera, body.viewpoint.eye
-    args.relief, args.facing = (0, FACING) if subject.stage else (1, 0)
+    args.relief = not subject.stage
     if look.style == "photo":
         spread = PHOTO_DEVIATION * look.point_size
         args.variance = spread * spread * _pixels_per_point(body, camera)

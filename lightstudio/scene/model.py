@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from lightstudio.native import abi
+from lightstudio.scene.capture.sights import Sights
 from lightstudio.scene.capture.solid import Solid
 from lightstudio.scene.cloud import Cloud
 from lightstudio.scene.subject import Subject
@@ -14,6 +15,7 @@ class Model:
     body: Cloud | Solid
     stars: Cloud  # a solid draws none, but lends them to the stars of a shot that it morphs with
     subject: Subject
+    sights: Sights | None = None  # for a capture's points of light
 
     @classmethod
     def of(cls, cloud: Cloud) -> Self:

@@ -1,9 +1,4 @@
-"""A capture as points of light.
-
-Light hides nothing, so Gaussians that no view of the shot sees would only cloud the ones that it
-does. The capture is therefore drawn from those views first. Points go to each Gaussian by how much
-of it showed, and their normals lean to the side that it showed on.
-"""
+"""A capture as points of light. They go to each Gaussian by how much of it the shot sees."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,16 +9,13 @@ from lightstudio.media.points import Points
 from lightstudio.scene.capture.finding import sample_of
 from lightstudio.scene.capture.ordering import curve_keys
 from lightstudio.scene.capture.stage import VIEWPOINT, Rows, Stage, along, lengths
-from lightstudio.scene.capture.survey import Survey, towards
-from lightstudio.scene.capture.view import View
+from lightstudio.scene.capture.survey import Survey
 from lightstudio.scene.hashing import uniform
-from lightstudio.score.units import Size
 
 GOLDEN = 0.6180339887498949
 # The golden ratio's kin in three dimensions, whose multiples fill a cube evenly.
 CUBE_STEPS = np.array([[0.8191725133961645], [0.6710436067037893], [0.5497004779019703]])
-TURNING = 0.3  # the cosines over which a point fades as it turns away, as in the kernels
-OVERLAP = 0.7  # allows for the light of surfaces behind, which adds where a photo hides it
+DIMMING = 0.7  # since a point that is partly hidden keeps more than its share of light
 SPREAD, BEAD_SPREAD = 0.8, 0.45  # of a Gaussian's deviations
 
 
@@ -66,17 +58,6 @@ def sketch_of(gaussians: Gaussians, stage: Stage, count: int) -> Points:
     return _points(rows, np.zeros_like(rows), _colours(gaussians, chosen), np.ones(count))
 
 
-def _shown(view: View, size: Size, rows: Rows, normals: Rows) -> Rows:
-    """How much of each point's light the kernels let into a view."""
-    directions, (x, y, depth) = towards(view, rows)
-    inside = depth > 0
-    for offset, centre, side in zip((x, y), view.centre, size, strict=True):
-        inside &= np.abs(offset * view.focal + (centre - side / 2) * depth) <= side / 2 * depth
-    a, b, c = normals * directions
-    t = np.clip((a + b + c + TURNING) / (2 * TURNING), 0, 1)
-    return np.asarray(t * t * (3 - 2 * t) * inside)
-
-
 def _scattered(gaussians: Gaussians, chosen: NDArray[np.intp], spread: float) -> Rows:
     """Offsets from their centres. The points of one Gaussian keep apart."""
     order = np.argsort(chosen, kind="stable")
@@ -107,31 +88,28 @@ def _normals(gaussians: Gaussians, stage: Stage, chosen: NDArray[np.intp], leani
     least, second, _ = np.sort(logs, axis=0)
     thinnest = np.eye(3)[:, logs.argmin(axis=0)] * np.minimum(second - least, 1)
     axes = along((stage.right, stage.up, stage.back), _turned(gaussians, chosen, thinnest))
+    leaning = leaning / (lengths(leaning) + 1e-300)
     x, y, z = axes * leaning
-    outwards = np.clip(3 * (x + y + z), -1, 1) * lengths(leaning)
-    return np.asarray(0.65 * leaning + 0.6 * axes * outwards)
+    normals = 0.4 * leaning + axes * np.clip(4 * (x + y + z), -1, 1)
+    return np.asarray(normals / (lengths(normals) + 1e-9))
 
 
 def points_of_light(
     gaussians: Gaussians, stage: Stage, rows: Rows, found: Survey, count: int, beads: bool
-) -> Points:
-    seen = np.flatnonzero(found.areas)
+) -> tuple[Points, NDArray[np.intp]]:
+    """Also gives each point's Gaussian."""
+    seen = np.flatnonzero(found.widest)
     seen = seen[np.argsort(curve_keys(rows[:, seen]), kind="stable")]
     # Bright parts and the subject get more points, as in a picture.
     density = found.pixels[seen] * (0.2 + _colours(gaussians, seen).max(axis=0))
     density *= _emphasis(rows[:, seen])
     picks = _evenly(density, count)
     chosen = seen[picks]
-
-    normals = _normals(gaussians, stage, chosen, found.leaning[:, chosen] / found.areas[chosen])
-    centres, shown = rows[:, chosen], np.zeros(count)
-    for view in found.views:
-        shown += _shown(view, found.size, centres, normals)
-    # A point's light ignores its slant. Its mean area would leave faces grey, and its widest would
-    # burn the rims out.
-    area = OVERLAP * np.sqrt(found.areas[chosen] / np.maximum(shown, 1) * found.widest[chosen])
     # A weight of 1 is a fair share of a picture that is 2 by 2.
-    weights = area / 4 * exact_arrays.total(density) / density[picks]
+    weights = DIMMING * found.widest[chosen] / 4 * exact_arrays.total(density) / density[picks]
+    normals = _normals(gaussians, stage, chosen, found.leaning[:, chosen])
     offsets = _scattered(gaussians, chosen, BEAD_SPREAD if beads else SPREAD)
     scattered = stage.rows_in(gaussians.position[:, chosen] + offsets)
-    return _points(scattered, normals, _colours(gaussians, chosen), np.minimum(weights, 1e20))
+    return _points(
+        scattered, normals, _colours(gaussians, chosen), np.minimum(weights, 1e20)
+    ), chosen

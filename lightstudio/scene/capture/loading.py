@@ -12,6 +12,7 @@ from lightstudio.native.device import Device
 from lightstudio.scene.capture.beads import as_beads
 from lightstudio.scene.capture.contents import Capture, note_if_unsure, noun_of, stand_upright
 from lightstudio.scene.capture.light import points_of_light, sketch_of
+from lightstudio.scene.capture.sights import Sights
 from lightstudio.scene.capture.solid import Solid
 from lightstudio.scene.capture.stage import ON_STAGE, VIEWPOINT
 from lightstudio.scene.capture.survey import survey
@@ -53,13 +54,17 @@ def capture_model(device: Device, source: Source, capture: Capture) -> Model:
     way = [view_of(camera, subject, (width, height)) for camera in use.views]
     way = [view._replace(focal=view.focal / SURVEY_MARGIN) for view in way]
     found = survey(solid, rows, way, (width, height))
-    if found.areas.any():
-        points = points_of_light(gaussians, own, rows, found, count, beads)
+    del solid
+    sights = None
+    if found.widest.any():
+        points, chosen = points_of_light(gaussians, own, rows, found, count, beads)
+        sights = Sights.of(device, found, rows, chosen)
     else:
         log.warning(f"{source.name}: the shot's camera sees none of it: {AIM_IT}")
         points = replace(sketch, emphasis=sketch.emphasis * np.float32(1e-9))
     lit = Model.of(Cloud.upload(device, points))
-    return replace(lit, subject=replace(_as_seen(lit.subject, found.depths), stage=stage))
+    subject = replace(_as_seen(lit.subject, found.depths), stage=stage)
+    return replace(lit, subject=subject, sights=sights)
 
 
 def _as_seen(subject: Subject, depths: list[float]) -> Subject:

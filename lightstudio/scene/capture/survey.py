@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lightstudio import exact
 from lightstudio.exact_arrays import total
@@ -19,15 +20,15 @@ VIEWS_BEFORE_WIDENING = 48
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """The arrays have a column for each Gaussian, and are summed over the views."""
+    """The last three have a column for each Gaussian."""
 
     size: Size
     views: list[View]
     depths: list[float]  # the mean of what each view sees
-    pixels: Rows
-    areas: Rows  # on the stage, as is the next
-    widest: Rows  # in any one view
-    leaning: Rows  # towards the cameras, times those areas
+    shown: list[tuple[NDArray[np.int32], NDArray[np.float32]]]  # in each: which, and their areas
+    pixels: Rows  # over all views
+    widest: Rows  # its area on the stage, in the view that shows most of it
+    leaning: Rows  # towards the cameras that see it
 
 
 def towards(view: View, rows: Rows) -> tuple[Rows, Rows]:
@@ -47,8 +48,8 @@ def _stands_for(view: View, depth: float, other: View, slack: float) -> bool:
 
 def survey(solid: Solid, rows: Rows, way: list[View], size: Size) -> Survey:
     """`rows` has the Gaussians' centres on the stage."""
-    pixels, areas, widest = np.zeros_like(rows)
-    found = Survey(size, [], [], pixels, areas, widest, np.zeros_like(rows))
+    pixels, widest = np.zeros_like(rows[:2])
+    found = Survey(size, [], [], [], pixels, widest, np.zeros_like(rows))
     for view in way:
         slack = 1 + len(found.views) // VIEWS_BEFORE_WIDENING
         earlier = zip(reversed(found.views), reversed(found.depths), strict=True)
@@ -60,9 +61,9 @@ def survey(solid: Solid, rows: Rows, way: list[View], size: Size) -> Survey:
         depth = np.maximum(depth, 1e-9)
         area = covered * (depth / view.focal) * (depth / view.focal)
         pixels[seen] += covered * slack
-        areas[seen] += area
         widest[seen] = np.maximum(widest[seen], area)
         found.leaning[:, seen] += directions * area
         found.views.append(view)
+        found.shown.append((seen.astype(np.int32), np.minimum(area, 1e30).astype(np.float32)))
         found.depths.append(total(covered) / total(covered / depth) if len(seen) else view.reach)
     return found
