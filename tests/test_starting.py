@@ -99,7 +99,7 @@ def test_the_schema_refuses_what_the_score_does(line):
 
 
 def test_the_manuals_whole_scores_load():
-    for name in "bike.png", "portrait.jpg", "bike-depth.npy":
+    for name in "bike.png", "portrait.jpg", "bike-depth.npy", "garden.ply", "statue.spz":
         Path(name).touch()
     Path("song.wav").symlink_to(SAMPLES / "prelude.wav")
     write_midi("song.mid", ("Lead", [(0, 60, 90)]))

@@ -1,7 +1,6 @@
 """Gaussian-splat captures: beside gsplat on a GPU, and beside scalar code on the CPU."""
 
 import ctypes
-import gc
 import os
 import subprocess
 from functools import cache
@@ -11,6 +10,7 @@ import numpy as np
 
 from benchmarks import peers, tables
 from benchmarks.clock import Replay, device_time, wall_time
+from benchmarks.gpu import peak_megabytes
 from benchmarks.workload import FOLDER, SAMPLES, quoted, timeline_of
 from lightstudio.media.captures.formats import read_capture
 from lightstudio.media.captures.gaussians import Gaussians
@@ -111,13 +111,6 @@ def on_gpu(device: CudaDevice) -> None:
 
 
 def memory(device: CudaDevice) -> None:
-    """By the driver's count, so with all that CuPy's pool and the library hold."""
-    import cupy
-
-    def used() -> int:
-        free, total = cupy.cuda.runtime.memGetInfo()
-        return total - free
-
     path, settings = list(_cases().values())[-1]
     degree, crowd = read_capture(path).degree, f"[[shot]]\nsource = {quoted(path)}\nduration = 1\n"
     inside = "camera = { position = [3, 0, 3], target = [0, 0, 0], up = '+y', aperture = 2 }"
@@ -132,16 +125,9 @@ def memory(device: CudaDevice) -> None:
     }
     tables.header(f"MB beyond the context, {CROWD:,} Gaussians", "peak", "`info` says")
     for case, (text, size) in scores.items():
-        gc.collect()
-        cupy.get_default_memory_pool().free_all_blocks()
-        before, timeline = used(), timeline_of(text, size)
-        renderer = Renderer(CudaDevice(device.ordinal))
-        stream = renderer.stream(timeline, range(timeline.frame_count), [abi.Packing.RGB])
-        peak = max(used() for _ in stream) - before
-        tables.row(
-            case, round(peak / 1e6), round(memory_needed(CROWD, degree, timeline.size) / 1e6)
-        )
-        del renderer, stream
+        timeline = timeline_of(text, size)
+        foretold = round(memory_needed(CROWD, degree, timeline.size) / 1e6)
+        tables.row(case, peak_megabytes(device, timeline), foretold)
 
 
 class _Scalar(CpuDevice):
@@ -165,9 +151,12 @@ def on_cpu(_: object) -> None:
     devices = {"scalar": _Scalar()}
     for threads in sorted({1, 2, usable_cores()}):
         devices[f"{threads} thread{'s' * (threads > 1)}"] = CpuDevice(threads)
-    path = devices["1 thread"].code_path
-    tables.header(f"ms per 1080p frame, {path}", *devices, "scalar over 2 threads")
+    vectors = devices["1 thread"].code_path
+    tables.header(f"ms per 1080p frame, {vectors}", *devices, "scalar over 2 threads")
     for name, (path, settings) in _cases().items():
         frame = _frame(path, settings)
-        times = {key: wall_time(Replay(Renderer(one), frame)) for key, one in devices.items()}
+        replays = {key: Replay(Renderer(one), frame) for key, one in devices.items()}
+        # They take turns, since a machine's pace drifts.
+        rounds = [[wall_time(replay, 1, 0) for replay in replays.values()] for _ in range(7)]
+        times = dict(zip(replays, np.median(rounds, axis=0).tolist(), strict=True))
         tables.row(name, *times.values(), tables.times(times["scalar"] / times["2 threads"]))

@@ -26,6 +26,7 @@ from lightstudio.native.cuda import CudaDevice
 from lightstudio.render.canvas import packed_shape
 from lightstudio.render.film import Renderer
 from lightstudio.score.description import Frame
+from lightstudio.score.timeline import Timeline
 
 SIZES = "1080p", "4k"
 
@@ -113,7 +114,7 @@ def api(device: CudaDevice) -> None:
         )
 
 
-def memory(device: CudaDevice) -> None:
+def peak_megabytes(device: CudaDevice, timeline: Timeline) -> int:
     """By the driver's count, so with all that CuPy's pool and the library hold."""
     import cupy
 
@@ -121,6 +122,14 @@ def memory(device: CudaDevice) -> None:
         free, total = cupy.cuda.runtime.memGetInfo()
         return total - free
 
+    gc.collect()
+    cupy.get_default_memory_pool().free_all_blocks()
+    before, renderer = used(), Renderer(CudaDevice(device.ordinal))
+    stream = renderer.stream(timeline, range(timeline.frame_count), [abi.Packing.RGB])
+    return round((max(used() for _ in stream) - before) / 1e6)
+
+
+def memory(device: CudaDevice) -> None:
     morphs = "".join(f"{cup(600_000 - n)}duration = 2\ntransition = 'morph'\n" for n in range(20))
     scores = {
         "1080p morph": (MORPH, "1080p"),
@@ -130,10 +139,4 @@ def memory(device: CudaDevice) -> None:
     }
     tables.header("MB of device memory beyond the context", "peak")
     for case, (text, size) in scores.items():
-        gc.collect()
-        cupy.get_default_memory_pool().free_all_blocks()
-        before, timeline = used(), timeline_of(text, size)
-        renderer = Renderer(CudaDevice(device.ordinal))
-        stream = renderer.stream(timeline, range(timeline.frame_count), [abi.Packing.RGB])
-        tables.row(case, round((max(used() for _ in stream) - before) / 1e6))
-        del renderer, stream
+        tables.row(case, peak_megabytes(device, timeline_of(text, size)))

@@ -37,7 +37,7 @@ LS_SHARED CellBox box_of(const Ellipse& ellipse, const ls_level& frame, float ma
   int bottom = at_most(floor_int(ellipse.y + tall - 0.5f), frame.height - 1);
   uint32_t bits = uint32_t(left >> CELL_BITS) | uint32_t(right >> CELL_BITS) << 8 |
                   uint32_t(top >> CELL_BITS) << 16 | uint32_t(bottom >> CELL_BITS) << 24;
-  return {(left <= right) & (top <= bottom) ? bits : CellBox::EMPTY};
+  return {((left <= right) & (top <= bottom)) ? bits : CellBox::EMPTY};
 }
 
 struct Bins {
