@@ -54,12 +54,14 @@ LS_SHARED PixelPair layer_pair(const ls_pyramid& pyramid, const ls_layer& layer,
   LS_UNROLL
   for (int channel = 0; channel < CHANNELS<Style>; channel++) {
     const Plane plane(pyramid, layer, channel);
-    Pair own = pair_at(plane.light(0) + (y * frame.stride + 2 * pair));
+    Pair above{};
     if constexpr (Style != LS_STYLE_CAPTURE) {
       const float* near = plane.light(1) + ((y >> 1) * stride + pair);
-      Pair above = doubled(near, near + ((y & 1) * 2 - 1) * stride);
-      own = {above.left + layer.keep[0] * own.left, above.right + layer.keep[0] * own.right};
+      above = doubled(near, near + ((y & 1) * 2 - 1) * stride);
     }
+    Pair own = pair_at(plane.light(0) + (y * frame.stride + 2 * pair));
+    if constexpr (Style != LS_STYLE_CAPTURE)
+      own = {above.left + layer.keep[0] * own.left, above.right + layer.keep[0] * own.right};
     left[channel] = own.left;
     right[channel] = own.right;
   }

@@ -85,7 +85,7 @@ def _shots(timeline: Timeline, points: dict[Source, int]) -> Iterator[str]:
         )
         name = source.origin.name if isinstance(source.origin, Path) else source.name
         ending = f", then {named(span.exit)}" if span.exit else ""
-        keyed = shot.rig.path or len(getattr(shot.rig.lens.get("facing"), "times", ())) > 1
+        keyed = shot.rig.path or "facing" in shot.rig.lens
         move = "keys" if keyed and shot.rig.move == "still" else shot.rig.move
         count = f"{points[source]:,}"
         yield row(number, *times, count, shot.style, move, named(span.transition), name + ending)

@@ -1,7 +1,6 @@
 """A frame's buffers on a device, and the stages that fill them."""
 
 from collections.abc import Sequence
-from ctypes import Structure
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -14,7 +13,7 @@ from lightstudio.native import abi
 from lightstudio.native.device import Buffer, Device, Download
 from lightstudio.render.pyramid import blooming_layer, coarser_cells, lay_out
 from lightstudio.render.stock import Stencil
-from lightstudio.scene.drawing import Drawing, LayerStyle, blank_drawing
+from lightstudio.scene.drawing import Draw, Drawing, LayerStyle, blank_drawing
 from lightstudio.score.units import Size, Vector
 
 BLACK = 0, 0, 0
@@ -93,7 +92,7 @@ class Canvas:
         layer.style, layer.gain, layer.exposure = style, drawing.gain, drawing.exposure
         layer.tint, layer.opacity, layer.vignette = drawing.tint, drawing.opacity, drawing.vignette
 
-    def sum(self, style: LayerStyle, draws: Sequence[Structure]) -> Buffer:
+    def sum(self, style: LayerStyle, draws: Sequence[Draw]) -> Buffer:
         """The exact sums of some draws, in as many first rows as the style has channels."""
         channels = abi.CHANNELS[style]
         if self._sums is None or len(self._sums.array) < channels:

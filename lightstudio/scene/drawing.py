@@ -31,6 +31,7 @@ DRIFT_UNIT, TURBULENCE_UNIT = 0.025, 0.12  # where the picture is 2 high
 TURBULENCE_FINENESS = 1.6
 
 LayerStyle = Style | Literal["capture"]
+Draw = abi.DrawArgs | abi.BlendArgs
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,7 @@ class Journey:
 @dataclass(frozen=True)
 class Drawing:
     style: LayerStyle
-    draws: tuple[
-        abi.DrawArgs | abi.BlendArgs, ...
-    ]  # one for each exposure; the canvas adds their target
+    draws: tuple[Draw, ...]  # one for each exposure; the canvas adds their target
     gain: float  # from sums to linear light
     exposure: float
     bloom: float
@@ -64,7 +63,7 @@ def plan_drawing(layer: Layer, model: Model, size: Size, journey: Journey | None
     look, body, is_light = layer.look, model.body, layer.look.style == "light"
     automatic = model.subject.gain * (WORDS_GAIN if isinstance(layer.source.origin, Words) else 1)
     moments = layer.exposures or (layer,)
-    draws: list[abi.DrawArgs | abi.BlendArgs] = []
+    draws: list[Draw] = []
     for moment in moments:
         args = _draw_args(moment, model, size)
         args.share, args.body = 1 / len(moments), _swarm(body, journey.body if journey else None)

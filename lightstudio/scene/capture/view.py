@@ -57,9 +57,9 @@ class Fit(NamedTuple):
     distance: float
     extent: Place  # of the subject, as shares of the frame
 
-    def start(self, yaw: float = FIRST_YAW, pitch: float | None = None) -> Vector:
+    def start(self, yaw: float = FIRST_YAW) -> Vector:
         level = turned((0, 0, 1), (1, 0, 0), yaw)[0]
-        towards = turned(level, (0, 1, 0), self.pitch if pitch is None else pitch)[0]
+        towards = turned(level, (0, 1, 0), self.pitch)[0]
         return add(self.target, towards, self.distance)
 
 
@@ -115,10 +115,8 @@ def view_of(camera: Camera, subject: Subject, size: Size) -> View:
     focal = height / 2 / exact.tan_degrees(fov / 2) * framing.scale * exact.exp2(pose.zoom)
     # Once the margins are out of the frame, only the middle matters.
     zoom = max(focal / (height / 2 * VIEWPOINT.eye), 1)
-    start, target = (
-        fit.start(),
-        scaled(fit.target, 0 if camera.position else 1 / (zoom * zoom * zoom)),
-    )
+    balance = 0 if camera.position else 1 / (zoom * zoom * zoom)
+    start, target = fit.start(), scaled(fit.target, balance)
     if camera.target:
         target = stage.placed_in(camera.target)
         start = add(start, add(target, fit.target, -1))

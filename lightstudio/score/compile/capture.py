@@ -119,9 +119,9 @@ def carry_on(shot: Shot, table: ShotTable, before: Shot | None) -> Shot:
     """Where one capture follows itself, as in a change of style, the turn does not start again."""
     if not before or before.source.origin != shot.source.origin or table.camera.angle:
         return shot
-    if any(one.rig.path or "position" in one.rig.lens for one in (before, shot)):
-        return shot
-    if before.span.length <= 0:
+    if any(
+        one.rig.path or "position" in one.rig.lens or one.span.length <= 0 for one in (before, shot)
+    ):
         return shot
     camera = before.camera(min(shot.span.start, before.span.end))
     angle = camera.angle + (camera.pose.yaw if before.rig.move == "orbit" else 0)
