@@ -50,8 +50,7 @@ def test_a_bare_capture_fills_the_frame_all_the_way_round(name, size):
         [lit_box(f) for f in bare(path, range(0, 360, 60), size)]
     )
     assert min(left.min(), top.min()) > 0.02
-    # The angel's plinth trails off in a few long streaks.
-    assert max(right.max(), 0 if "angel" in str(name) else bottom.max()) < 0.99
+    assert max(right.max(), bottom.max()) < 0.99
     assert max(right.max() - left.min(), bottom.max() - top.min()) > 0.72
 
 

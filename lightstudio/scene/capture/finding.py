@@ -18,12 +18,13 @@ from lightstudio.score.units import Vector
 SAMPLE = 32768
 BULK, FENCE = 0.05, 0.35  # a floater lies this far past the bulk's ends, as a share of its length
 FRINGE = 0.002  # the share of the rest that may lie outside the subject's box, on each side
+REACH = 1.7  # deviations
 FRONT_CELLS, FRONT_LEAD = 48, 1.25
 
 
 def stage_for(capture: Gaussians | PointCloud, up: Vector, sure: bool = True) -> Stage:
     chosen, opacities = sample_of(capture, SAMPLE)
-    positions = np.clip(capture.position[:, chosen], -1e12, 1e12)
+    positions = np.clip(capture.position[:, chosen].astype(np.float64), -1e12, 1e12)
     # Turning about x takes each tool's habit into the others', and so their fronts.
     back = direction(cross((1, 0, 0), up) if abs(up[0]) < 0.9 else cross(up, (0, 1, 0)))
     axes = cross(up, back), up, back
@@ -38,7 +39,9 @@ def stage_for(capture: Gaussians | PointCloud, up: Vector, sure: bool = True) ->
     kept = ((rows >= low - fence) & (rows <= high + fence)).all(axis=0)
     back = _front(positions[:, kept], up, back)
     axes = cross(up, back), up, back
-    rows, weights = along(axes, positions[:, kept]), weights[kept]
+    reaches = _reaches(capture, chosen[kept], fence)
+    tips = np.hstack([positions[:, kept] + reaches, positions[:, kept] - reaches])
+    rows, weights = along(axes, tips), np.tile(weights[kept], 2)
     low, high = ends_of(rows, weights, FRINGE)
     x, heights, z = np.clip(rows, low, high) - (low + high) / 2
     radii = np.sqrt(x * x + z * z)
@@ -61,6 +64,24 @@ def sample_of(capture: Gaussians | PointCloud, count: int) -> tuple[NDArray[np.i
     if isinstance(capture, PointCloud):
         return chosen, np.ones(len(chosen))
     return chosen, exact_arrays.sigmoid(capture.logit[chosen]) + 1e-9
+
+
+def from_own_axes(gaussians: Gaussians, chosen: NDArray[np.intp], vectors: Rows) -> Rows:
+    """From each Gaussian's own axes to the capture's."""
+    (x, y, z), (w, i, j, k) = vectors, gaussians.rotation[:, chosen].astype(np.float64)
+    twice = 2 / np.maximum(w * w + i * i + j * j + k * k, 1e-30)
+    a, b, c = j * z - k * y, k * x - i * z, i * y - j * x
+    parts = w * a + j * c - k * b, w * b + k * a - i * c, w * c + i * b - j * a
+    return np.asarray(vectors + twice * np.stack(parts))
+
+
+def _reaches(capture: Gaussians | PointCloud, chosen: NDArray[np.intp], most: float) -> Rows:
+    """From each Gaussian's centre to where it fades, along its longest axis."""
+    if isinstance(capture, PointCloud):
+        return np.zeros((3, len(chosen)))
+    logs = np.clip(capture.log_scale[:, chosen], -40, 40)
+    reach = np.minimum(REACH * exact_arrays.exp(logs.max(axis=0)), most)
+    return from_own_axes(capture, chosen, np.eye(3)[:, logs.argmax(axis=0)] * reach)
 
 
 def _breadths(capture: Gaussians | PointCloud, chosen: NDArray[np.intp]) -> Rows:

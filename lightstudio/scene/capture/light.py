@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from lightstudio import exact_arrays
 from lightstudio.media.captures.gaussians import HARMONIC_0, Gaussians
 from lightstudio.media.points import Points
-from lightstudio.scene.capture.finding import sample_of
+from lightstudio.scene.capture.finding import from_own_axes, sample_of
 from lightstudio.scene.capture.ordering import curve_keys
 from lightstudio.scene.capture.stage import VIEWPOINT, Rows, Stage, along, lengths
 from lightstudio.scene.capture.survey import Survey
@@ -70,16 +70,7 @@ def _scattered(gaussians: Gaussians, chosen: NDArray[np.intp], spread: float) ->
     # About a bell curve's quantiles.
     bell = even * (1.15 + 1.1 * even * even * even * even)
     deviations = exact_arrays.exp(np.minimum(gaussians.log_scale[:, chosen], 40))
-    return _turned(gaussians, chosen, spread * bell * deviations)
-
-
-def _turned(gaussians: Gaussians, chosen: NDArray[np.intp], vectors: Rows) -> Rows:
-    """From each Gaussian's own axes to the capture's."""
-    (x, y, z), (w, i, j, k) = vectors, gaussians.rotation[:, chosen].astype(np.float64)
-    twice = 2 / np.maximum(w * w + i * i + j * j + k * k, 1e-30)
-    a, b, c = j * z - k * y, k * x - i * z, i * y - j * x
-    parts = w * a + j * c - k * b, w * b + k * a - i * c, w * c + i * b - j * a
-    return np.asarray(vectors + twice * np.stack(parts))
+    return from_own_axes(gaussians, chosen, spread * bell * deviations)
 
 
 def _normals(gaussians: Gaussians, stage: Stage, chosen: NDArray[np.intp], leaning: Rows) -> Rows:
@@ -87,7 +78,7 @@ def _normals(gaussians: Gaussians, stage: Stage, chosen: NDArray[np.intp], leani
     logs = np.clip(gaussians.log_scale[:, chosen], -40, 40)
     least, second, _ = np.sort(logs, axis=0)
     thinnest = np.eye(3)[:, logs.argmin(axis=0)] * np.minimum(second - least, 1)
-    axes = along((stage.right, stage.up, stage.back), _turned(gaussians, chosen, thinnest))
+    axes = along((stage.right, stage.up, stage.back), from_own_axes(gaussians, chosen, thinnest))
     leaning = leaning / (lengths(leaning) + 1e-300)
     x, y, z = axes * leaning
     normals = 0.4 * leaning + axes * np.clip(4 * (x + y + z), -1, 1)
