@@ -67,10 +67,10 @@ def prune(
     from lightstudio.render import pruning
     from lightstudio.scene.capture.contents import note_if_unsure, open_capture, stand_upright
     from lightstudio.score.description import CaptureUse
-    from lightstudio.score.load import Overrides, source_file, source_name
+    from lightstudio.score.load import parse_up, source_file, source_name
 
     set_quiet(quiet)
-    path, axis = source_file(capture), Overrides.parse(None, None, False, up).up
+    path, axis = source_file(capture), parse_up(up)
     output = output or Path(f"{source_name(path).removesuffix('.compressed')}.pruned.ply")
     _count_to_keep(keep, 1)
     photographs = cameras and read_cameras(cameras)
@@ -80,10 +80,8 @@ def prune(
             raise InputError(f"{path}: this is a plain point cloud: prune takes Gaussians")
         if (count := _count_to_keep(keep, len(whole))) == len(whole):
             log.warning(f"{path} has only {counted(count, 'Gaussian')}, so all are kept")
-        stage, device = (
-            stand_upright(whole, axis),
-            open_device(options["device"], options["threads"]),
-        )
+        stage = stand_upright(whole, axis)
+        device = open_device(options["device"], options["threads"])
         if photographs:
             views = pruning.views_from(photographs, stage)
         else:

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from lightstudio.exact import GOLDEN
 from lightstudio.native import abi
 from lightstudio.scene.statistics import weighted_quantile
 from lightstudio.scene.subject import Subject
@@ -13,7 +14,6 @@ from lightstudio.score.description import Pulse
 AREA = 0.13  # the share of the points that lie around one note
 CHOSEN = 0.42  # the share of those at its centre that it stirs
 COLUMN = 0.06  # half the share of the picture's light in which a pitch finds its height
-GOLDEN = 0.6180339887498949
 
 
 @lru_cache(maxsize=1024)

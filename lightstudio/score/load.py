@@ -44,10 +44,14 @@ class Overrides:
         cls, size: object, fps: object, draft: bool, up: object = None, cameras: Path | None = None
     ) -> Self:
         size_and_fps = _option(units.parse_size, size), _option(units.parse_fps, fps)
-        axis = _option(units.parse_axis, list(up) if isinstance(up, tuple) else up)
-        if axis and not any(axis):
-            raise InputError(f'{up} is no direction: use an axis such as "-y"')
-        return cls(*size_and_fps, draft, axis, cameras)
+        return cls(*size_and_fps, draft, parse_up(up), cameras)
+
+
+def parse_up(up: object) -> units.Vector | None:
+    axis = _option(units.parse_axis, list(up) if isinstance(up, tuple) else up)
+    if axis and not any(axis):
+        raise InputError(f'{up} is no direction: use an axis such as "-y"')
+    return axis
 
 
 def _option(parse: Callable[[object], Parsed], value: object) -> Parsed | None:

@@ -45,7 +45,7 @@ public:
     listing.order = order.Current();
     listing.ordered_boxes = order.Alternate();
     queue.launch_sharing(Masks::bytes(most), count_kernel, chunks, CHUNK, listing);
-    queue.launch(space_kernel, ceil_div(most.count(), SPACED_BINS), dim3(SPACED_BINS, SEGMENTS),
+    queue.launch(space_kernel, ceil_div(most.count(), SPACED_BINS), SPACED_BINS * SEGMENTS,
                  listing);
     queue.launch_sharing(Masks::bytes(most), list_kernel, 1 + chunks, CHUNK, listing);
     queue.launch(args.worth ? blend_kernel<true> : blend_kernel<false>,

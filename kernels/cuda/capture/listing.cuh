@@ -111,32 +111,30 @@ __global__ void __launch_bounds__(SPACED_BINS* SEGMENTS) space_kernel(const List
   __shared__ uint32_t before[SPACED_BINS][SEGMENTS + 1];
   await_turn();
   int bins = listing.bins().count(), chunks = ceil_div(listing.seen(), CHUNK);
-  int bin = blockIdx.x * SPACED_BINS + threadIdx.x, length = ceil_div(chunks, SEGMENTS);
-  int first = threadIdx.y * length, end = bin < bins ? min(first + length, chunks) : 0;
+  int column = threadIdx.x % SPACED_BINS, segment = threadIdx.x / SPACED_BINS;
+  int bin = blockIdx.x * SPACED_BINS + column, length = ceil_div(chunks, SEGMENTS);
+  int first = segment * length, end = bin < bins ? min(first + length, chunks) : 0;
   uint32_t* parts = listing.parts + bin;
   uint32_t sum = 0;
 #pragma unroll 8
   for (int chunk = first; chunk < end; chunk++) sum += parts[size_t(chunk) * bins];
-  before[threadIdx.x][threadIdx.y] = sum;
+  before[column][segment] = sum;
   __syncthreads();
-  int thread = threadIdx.y * SPACED_BINS + threadIdx.x, lane = thread % WARP;
-  if (int own = thread / WARP; own < SPACED_BINS) {
+  int lane = threadIdx.x % WARP;
+  if (int own = threadIdx.x / WARP; own < SPACED_BINS) {
     static_assert(SEGMENTS == 2 * WARP);
     uint32_t* two = before[own] + 2 * lane;
-    uint32_t both = two[0] + two[1], earlier = both, total = warp_total(both), start = 0;
-    for (int step = 1; step < WARP; step *= 2) {
-      uint32_t other = __shfl_up_sync(ALL_LANES, earlier, step);
-      if (lane >= step) earlier += other;
-    }
+    uint32_t both = two[0] + two[1], total = warp_total(both), start = 0;
+    uint32_t earlier = sum_before(both);
     if (lane == 0 && total) start = atomicAdd(&listing.census->listed, total);
     start = __shfl_sync(ALL_LANES, start, 0);
     if (int its = blockIdx.x * SPACED_BINS + own; lane == 0 && its < bins)
       listing.lists[its] = {start, total};
-    two[1] = start + earlier - two[1];
-    two[0] = start + earlier - both;
+    two[1] = start + earlier + two[0];
+    two[0] = start + earlier;
   }
   __syncthreads();
-  uint32_t next = before[threadIdx.x][threadIdx.y];
+  uint32_t next = before[column][segment];
 #pragma unroll 8
   for (int chunk = first; chunk < end; chunk++) {
     uint32_t count = parts[size_t(chunk) * bins];

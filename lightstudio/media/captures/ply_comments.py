@@ -3,11 +3,12 @@
 import re
 from math import inf, sqrt
 
+from lightstudio.media.captures.decoding import Y_DOWN
 from lightstudio.media.captures.gaussians import Gaussians, UpHint
 
 # Nerfstudio writes z for every scene, and Brush writes y, meaning -y, when it knows no better.
 _HABITS = {
-    "y": UpHint((0.0, -1.0, 0.0), stated=False),
+    "y": Y_DOWN,
     "z": UpHint((0.0, 0.0, 1.0), stated=False),
 }
 _VERTICAL = re.compile(r"vertical axis: ?(.+)")

@@ -3,7 +3,8 @@
 import numpy as np
 
 from lightstudio import exact_arrays
-from lightstudio.media.captures.gaussians import HARMONIC_0, Gaussians, PointCloud
+from lightstudio.media.captures.decoding import first_harmonic
+from lightstudio.media.captures.gaussians import Gaussians, PointCloud
 from lightstudio.scene.capture.ordering import BITS, curve_keys
 from lightstudio.scene.capture.stage import Stage
 
@@ -27,5 +28,5 @@ def as_beads(cloud: PointCloud, stage: Stage) -> Gaussians:
     beads.log_scale[:] = exact_arrays.log(min(DEVIATION * spacing, WIDEST))
     beads.rotation[0], beads.logit[:] = 1, 3
     colour = np.array(COLOURLESS)[:, None] if cloud.color is None else cloud.color / 255
-    beads.harmonics[0] = (colour - 0.5) / HARMONIC_0
+    beads.harmonics[0] = first_harmonic(colour)
     return beads

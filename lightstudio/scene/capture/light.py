@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lightstudio import exact_arrays
+from lightstudio.exact import GOLDEN
 from lightstudio.media.captures.gaussians import HARMONIC_0, Gaussians
 from lightstudio.media.points import Points
 from lightstudio.scene.capture.finding import from_own_axes, sample_of
@@ -12,7 +13,6 @@ from lightstudio.scene.capture.stage import VIEWPOINT, Rows, Stage, along, lengt
 from lightstudio.scene.capture.survey import Survey
 from lightstudio.scene.hashing import uniform
 
-GOLDEN = 0.6180339887498949
 # The golden ratio's kin in three dimensions, whose multiples fill a cube evenly.
 CUBE_STEPS = np.array([[0.8191725133961645], [0.6710436067037893], [0.5497004779019703]])
 DIMMING = 0.7  # since a point that is partly hidden keeps more than its share of light
@@ -101,6 +101,5 @@ def points_of_light(
     normals = _normals(gaussians, stage, chosen, found.leaning[:, chosen])
     offsets = _scattered(gaussians, chosen, BEAD_SPREAD if beads else SPREAD)
     scattered = stage.rows_in(gaussians.position[:, chosen] + offsets)
-    return _points(
-        scattered, normals, _colours(gaussians, chosen), np.minimum(weights, 1e20)
-    ), chosen
+    points = _points(scattered, normals, _colours(gaussians, chosen), np.minimum(weights, 1e20))
+    return points, chosen

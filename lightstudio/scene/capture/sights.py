@@ -9,16 +9,14 @@ from numpy.typing import NDArray
 
 from lightstudio.native import abi
 from lightstudio.native.device import Buffer, Device
-from lightstudio.scene.capture.stage import Rows, along, lengths
+from lightstudio.scene.capture.stage import Rows, lengths
 from lightstudio.scene.capture.survey import Survey
 from lightstudio.scene.capture.view import View
 from lightstudio.score.units import Size
 
 
 def _is_inside(view: View, size: Size, rows: Rows) -> NDArray[np.bool_]:
-    x, y, depth = along(
-        (view.right, view.down, view.forward), rows - np.array(view.position)[:, None]
-    )
+    x, y, depth = view.sees(rows)
     inside = depth > 0
     for offset, centre, side in zip((x, y), view.centre, size, strict=True):
         inside &= np.abs(offset * view.focal + (centre - side / 2) * depth) <= side / 2 * depth
@@ -58,10 +56,8 @@ class Sights:
         moved = lengths(self.positions - np.array(view.position)[:, None]) / self.depths
         nearness = 1 / (moved + lengths(self.forwards - np.array(view.forward)[:, None]) + 1e-9)
         order = np.argsort(-nearness, kind="stable").tolist()
-        nearest, floor = (
-            order[: abi.SIGHTS],
-            nearness[order[abi.SIGHTS]] if order[abi.SIGHTS :] else 0,
-        )
+        nearest, others = order[: abi.SIGHTS], order[abi.SIGHTS :]
+        floor = nearness[others[0]] if others else 0
         shares = [float(nearness[index] - floor) + 1e-12 for index in nearest]
         whole, count = math.fsum(shares), self.showing.array.shape[1]
         rows = [

@@ -10,7 +10,7 @@ import numpy as np
 from lightstudio.native import abi
 from lightstudio.native.device import Buffer
 from lightstudio.scene.capture.solid import Solid
-from lightstudio.scene.capture.stage import ON_STAGE, VIEWPOINT, along
+from lightstudio.scene.capture.stage import ON_STAGE, VIEWPOINT
 from lightstudio.scene.capture.view import View, view_of
 from lightstudio.scene.cloud import Cloud
 from lightstudio.scene.hashing import uniform
@@ -62,10 +62,7 @@ class Snapshot:
         view, eye = self.view, VIEWPOINT.eye
         device, stage = body.device, body.stage if isinstance(body, Solid) else ON_STAGE
         positions = device.download(Buffer(body.planes.array[:3], body.planes.address))
-        offsets = stage.rows_in(positions) - np.array(view.position)[:, None]
-        x, y, z = (
-            along((view.right, view.down, view.forward), offsets) * np.array(self.scale)[:, None]
-        )
+        x, y, z = view.sees(stage.rows_in(positions)) * np.array(self.scale)[:, None]
         depth = np.maximum(-z / eye, 1e-9)
         x, y = x / depth, y / depth
         inside = (depth > NEAREST) & (np.abs(x) < MARGIN * self.aspect) & (np.abs(y) < MARGIN)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from lightstudio import exact
 from lightstudio.exact_arrays import total
 from lightstudio.scene.capture.solid import Solid
-from lightstudio.scene.capture.stage import Rows, along, lengths
+from lightstudio.scene.capture.stage import Rows, lengths
 from lightstudio.scene.capture.view import View
 from lightstudio.scene.vectors import add, dot, length
 from lightstudio.score.units import Size
@@ -31,13 +31,6 @@ class Survey:
     leaning: Rows  # towards the cameras that see it
 
 
-def towards(view: View, rows: Rows) -> tuple[Rows, Rows]:
-    """Unit vectors to the camera, and the camera's own x, y and depth."""
-    offsets = np.array(view.position)[:, None] - rows
-    seen = -along((view.right, view.down, view.forward), offsets)
-    return offsets / (lengths(offsets) + 1e-20), seen
-
-
 def _stands_for(view: View, depth: float, other: View, slack: float) -> bool:
     return (
         length(add(view.position, other.position, -1)) < slack * SHIFT * depth
@@ -57,12 +50,13 @@ def survey(solid: Solid, rows: Rows, way: list[View], size: Size) -> Survey:
             continue
         covered = solid.worth([view], size)[0]
         seen = np.flatnonzero(covered)
-        covered, (directions, (_, _, depth)) = covered[seen], towards(view, rows[:, seen])
-        depth = np.maximum(depth, 1e-9)
+        covered, centres = covered[seen], rows[:, seen]
+        depth = np.maximum(view.sees(centres)[2], 1e-9)
+        towards = np.array(view.position)[:, None] - centres
         area = covered * (depth / view.focal) * (depth / view.focal)
         pixels[seen] += covered * slack
         widest[seen] = np.maximum(widest[seen], area)
-        found.leaning[:, seen] += directions * area
+        found.leaning[:, seen] += towards / (lengths(towards) + 1e-20) * area
         found.views.append(view)
         found.shown.append((seen.astype(np.int32), np.minimum(area, 1e30).astype(np.float32)))
         found.depths.append(total(covered) / total(covered / depth) if len(seen) else view.reach)

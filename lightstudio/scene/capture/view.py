@@ -2,15 +2,16 @@
 
 import math
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lightstudio import exact
 from lightstudio.exact_arrays import total
 from lightstudio.native import abi
 from lightstudio.scene.aiming import APERTURE_UNIT, FADING, NEAR, distance_to, posed
-from lightstudio.scene.capture.stage import PLACE_PITCH, VIEWPOINT, Stage, along
+from lightstudio.scene.capture.stage import PLACE_PITCH, VIEWPOINT, Rows, Stage, along
 from lightstudio.scene.subject import Subject
 from lightstudio.scene.vectors import add, cross, direction, dot, length, scaled, turned
 from lightstudio.score.description import Camera
@@ -42,6 +43,10 @@ class View(NamedTuple):
     def reach(self) -> float:
         """How far ahead the subject's middle is, or would be if the camera turned."""
         return max(-dot(self.position, self.forward), length(self.position) / 2, 0.3)
+
+    def sees(self, rows: NDArray[Any]) -> Rows:
+        """Points of the stage as its own x, y and depth."""
+        return along((self.right, self.down, self.forward), rows - np.array(self.position)[:, None])
 
     def off_stage(self, stage: Stage, near: float) -> abi.Camera:
         axes = map(stage.turned_out, (self.right, self.down, self.forward))
@@ -147,8 +152,7 @@ def view_of(camera: Camera, subject: Subject, size: Size) -> View:
 
 def _in_view(view: View, subject: Subject, side: int) -> dict[str, float]:
     """The distances of what is in the middle of the frame. Means change smoothly as it moves."""
-    offsets = subject.sample.position.T - np.array(view.position)[:, None]
-    x, y, depth = along((view.right, view.down, view.forward), offsets)
+    x, y, depth = view.sees(subject.sample.position.T)
     depth, nearest = np.maximum(depth, 1e-9), 0.2 * subject.closeness
     aside = (x * x + y * y) * (view.focal * view.focal / (FOCUS_AREA * side * FOCUS_AREA * side))
     central = np.maximum(1 - aside / (depth * depth), 0)

@@ -7,6 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from lightstudio.errors import InputError, suggest
+from lightstudio.exact import GOLDEN
 from lightstudio.media.captures.cameras import CameraFile, View, read_cameras
 from lightstudio.media.captures.formats import files_of
 from lightstudio.score.animated import Track
@@ -20,7 +21,6 @@ from lightstudio.score.shot import Rig, Shot, Span
 from lightstudio.score.units import Vector
 
 SAMPLES_A_SECOND, MOST_SAMPLES = 8, 1000
-GOLDEN = 0.6180339887498949
 FILE_SETS = "keys", "position", "target"
 
 
