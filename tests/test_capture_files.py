@@ -2,53 +2,41 @@
 
 import gzip
 import hashlib
-import io
-import json
 import os
 import random
 import struct
-import tracemalloc
 import zipfile
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import capture_writers as write
 import numpy as np
 import pytest
+from capture_samples import (
+    ENCODINGS,
+    FACES,
+    FORMATS,
+    SCENE,
+    cloud_columns,
+    degrees_between,
+    gap,
+    refusal,
+    sample,
+    sog_with,
+    turns,
+    without,
+    written,
+)
 from capture_writers import C0, random_scene, saved
-from helpers import noise_picture, on_a_plain_cpu, real_input, white_points
-from scipy.spatial import KDTree
-from scipy.spatial.transform import Rotation
+from helpers import noise_picture, on_a_plain_cpu, white_points
 from scipy.special import expit
 
-from lightstudio import InputError
 from lightstudio.media import ply as traced
 from lightstudio.media.captures import decoding
 from lightstudio.media.captures.formats import files_of, kind_of, read_capture
 from lightstudio.media.captures.gaussians import UpHint
-from lightstudio.media.captures.inria import write_ply
 
-CASES = int(os.environ.get("LIGHTSTUDIO_MUTATIONS", "25"))
-SCENE = random_scene(300, degree=1)
 Y_DOWN, Y_UP = UpHint((0, -1, 0), stated=False), UpHint((0, 1, 0), stated=False)
-ENCODINGS = "binary_little_endian", "binary_big_endian", "ascii"
-FACES = {"vertex_indices": [[0, 1, 2], [], [3, 2, 1, 0]], "flag": np.uint8([1, 2, 3])}
-
-# The encoder, and half a step of position, log scale, rotation (in degrees), opacity and harmonics.
-FORMATS = {
-    "inria.ply": (write.inria_ply, (1e-6, 1e-6, 1e-4, 1e-6, 1e-6)),
-    "compressed.ply": (write.compressed_ply, (0.0015, 0.0025, 0.3, 0.002, 0.016)),
-    "older.ply": (lambda s: write.compressed_ply(s, False), (0.0015, 0.0025, 0.3, 0.002, 0.016)),
-    "a.splat": (write.splat, (1e-6, 1e-6, 1, 0.002, 0.007)),
-    "2.spz": (lambda s: write.spz(s, 2), (0.00013, 0.032, 14, 0.002, 0.0131)),
-    "3.spz": (lambda s: write.spz(s, 3), (0.00013, 0.032, 0.3, 0.002, 0.0131)),
-    "4.spz": (lambda s: write.spz(s, 4, bits=8), (0.002, 0.032, 0.3, 0.002, 0.0131)),
-    "1.sog": (lambda s: write.zipped(write.sog_files(s, 1)), (1e-4, 0.01, 1.1, 0.004, 0.004)),
-    "2.sog": (lambda s: write.zipped(write.sog_files(s, 2)), (1e-4, 0.01, 1.1, 0.002, 0.004)),
-    "3.sog": (lambda s: write.zipped(write.sog_files(s, 3)), (1e-4, 0.01, 1.25, 0.005, 0.004)),
-    "folder": (write.sog_files, (1e-4, 0.01, 1.1, 0.002, 0.004)),
-}
 
 
 @pytest.fixture
@@ -57,53 +45,12 @@ def short_slices(monkeypatch):
     monkeypatch.setattr(decoding, "SLICE", 110)
 
 
-def sample(name, scene=SCENE):
-    return saved(name, FORMATS[name][0](scene))
-
-
 def read(contents, name="a.ply"):
     return read_capture(saved(name, contents))
 
 
 def read_columns(columns, **options):
     return read(write.ply({"vertex": columns}, **options))
-
-
-def written(gaussians):
-    file = io.BytesIO()
-    write_ply(gaussians, file)
-    return file.getvalue()
-
-
-def turns(quaternions):
-    return Rotation.from_quat(np.asarray(quaternions, float), scalar_first=True)
-
-
-def degrees_between(a, b):
-    return np.degrees((a * b.inv()).magnitude())
-
-
-def gap(a, b):
-    return np.abs(a - b).max()
-
-
-@contextmanager
-def peak_under(size):
-    tracemalloc.start()
-    try:
-        yield
-        assert tracemalloc.get_traced_memory()[1] < size
-    finally:
-        tracemalloc.stop()
-
-
-def refusal(path):
-    with pytest.raises(InputError) as raised:
-        read_capture(path)
-    message = str(raised.value)
-    assert message.startswith(str(path))
-    assert message.count(": ") >= 2
-    return message
 
 
 @pytest.mark.usefixtures("short_slices")
@@ -221,10 +168,6 @@ def test_a_splat_may_be_flat():
     assert (got.log_scale[:, 0].tolist(), got.dropped) == ([-np.inf, 0, 0], 1)
 
 
-def without(columns, *names):
-    return {name: column for name, column in columns.items() if name not in names}
-
-
 def test_two_dimensional_gaussians_are_flat():
     from_ply = read_columns(without(write.inria_columns(SCENE), "scale_2"))
     for got in from_ply, read(write.sog_files(SCENE, model="2dgs"), "folder"):
@@ -289,20 +232,11 @@ def test_a_sog_by_any_of_its_names():
     assert files_of(bundle) == (bundle,)
 
 
-def sog_with(key, **changes):
-    meta = json.loads(write.sog_files(SCENE)["meta.json"])
-    return write.sog_files(SCENE, **{key: meta[key] | changes})
-
-
 def test_what_a_sog_leaves_undefined():
     got = read(sog_with("scales", codebook=[None, *np.linspace(-7, -2, 255)]), "folder")
     assert (got.dropped, got.log_scale.min()) == (0, pytest.approx(-7.02, abs=0.001))
     reserved_modes = write.webp(np.c_[np.full((300, 3), 128), np.resize([251, 252, 255], 300)])
     assert read(write.sog_files(SCENE) | {"quats.webp": reserved_modes}, "folder").dropped == 100
-
-
-def cloud_columns(kind=np.float32):
-    return write.named("xyz", SCENE.position, kind)
 
 
 @pytest.mark.usefixtures("short_slices")
@@ -366,253 +300,3 @@ def test_a_file_that_cannot_be_opened_goes_by_its_name():
         assert (kind_of(Path(name)), files_of(Path(name))) == (kind, (Path(name),))
     assert "check the path" in refusal(Path("a.SPZ"))
     assert "not a plain file" in refusal(Path("pipe.ply"))
-
-
-def inria_without(*names):
-    return write.ply({"vertex": without(write.inria_columns(SCENE), *names)})
-
-
-def compressed_with(name, change):
-    elements = write.compressed_elements(SCENE)
-    return write.ply(elements | {name: {key: change(c) for key, c in elements[name].items()}})
-
-
-def text_cloud(*lines):
-    columns = write.named("xyz", np.zeros((2, 3)), np.uint8)
-    return write.ply({"vertex": columns}, "ascii")[:-12] + b"\n".join(lines)
-
-
-def changed(data, place, byte):
-    return data[:place] + bytes([byte]) + data[place + 1 :]
-
-
-def sog_and(files):
-    return write.sog_files(SCENE) | files
-
-
-REFUSALS = {
-    "empty.splat": (lambda: b"", "is empty"),
-    "pointer.spz": (lambda: b"version https://git-lfs.github.com/spec/v1", "git lfs pull"),
-    "a.ksplat": (lambda: b"\0\1" + bytes(5000), "convert it to PLY"),
-    "a.lcc": (lambda: b"{}", "convert it to PLY"),
-    "page.ply": (lambda: b"<html>", "not a PLY"),
-    "endless.ply": (lambda: b"ply\ncomment " + bytes(1 << 21), "has no end"),
-    "formless.ply": (lambda: b"ply\nend_header\n", "no format line"),
-    "faces.ply": (lambda: write.ply({"face": FACES}), 'no "vertex" element'),
-    "none.ply": (lambda: write.inria_ply(SCENE).replace(b"x 300", b"x 0"), "no Gaussians"),
-    "negative.ply": (lambda: write.inria_ply(SCENE).replace(b"x 300", b"x -1"), "vertex -1"),
-    "twice.ply": (lambda: write.inria_ply(SCENE).replace(b" nx", b" x"), "property float x"),
-    "half.ply": (lambda: write.inria_ply(SCENE).replace(b"float nx", b"half nx"), "half nx"),
-    "lacking.ply": (lambda: inria_without("rot_2", "opacity"), "lacks rot_2, opacity"),
-    "rest.ply": (lambda: inria_without("f_rest_8"), "8 f_rest properties"),
-    "nan.ply": (lambda: write.inria_ply(replace(SCENE, opacity=np.full(300, np.nan))), "NaN"),
-    "word.ply": (lambda: text_cloud(b"1 2 3", b"4 five 6"), "not the numbers"),
-    "wide.ply": (lambda: text_cloud(b"1 2 3 4", b"4 5 6 7"), "not the numbers"),
-    "byte.ply": (lambda: text_cloud(b"1 2 3", b"4 256 6"), '"y" does not fit'),
-    "short.ply": (lambda: text_cloud(b"100 200 100"), "ends before"),
-    "chunks.ply": (lambda: compressed_with("chunk", lambda c: c[:1]), "too few"),
-    "sh.ply": (lambda: compressed_with("sh", lambda c: c[1:]), "for each Gaussian"),
-    "words.ply": (lambda: compressed_with("vertex", np.float32), "type uint"),
-    "cut.splat": (lambda: write.splat(SCENE)[:-1], "multiple of 32"),
-    "1.spz": (lambda: write.spz(SCENE, 1), "version 1, and only 2 to 4"),
-    "5.spz": (lambda: write.spz(SCENE, 5), "version 5, and only 2 to 4"),
-    "other.spz": (lambda: gzip.compress(bytes(99)), "not an SPZ"),
-    "checksum.spz": (lambda: write.spz(SCENE, 3)[:-8] + bytes(8), "CRC"),
-    "degree.spz": (lambda: changed(write.spz(SCENE, 4), 12, 5), "degree 5"),
-    "bits.spz": (lambda: changed(write.spz(SCENE, 4), 13, 200), "200 fractional bits"),
-    "many.spz": (lambda: write.spz(SCENE, 3, count=2**26 + 1), "the most is 67,108,864"),
-    "cameras.json": (lambda: b'[{"id": 0}]', "not the meta.json"),
-    "lod-meta.json": (lambda: b'{"lodLevels": 3}', "streamed"),
-    "streamed": (lambda: {"lod-meta.json": b"{}"}, "streamed"),
-    "deep.json": (lambda: b'{"a":' * 9999, "Invalid JSON"),
-    "4.sog": (lambda: write.zipped(sog_and({"meta.json": b'{"version":4,"means":0}'})), "1 to 3"),
-    "cut.sog": (lambda: write.zipped(sog_and({}))[:-30], "not a whole zip"),
-    "bzip.sog": (lambda: write.zipped(sog_and({}), zipfile.ZIP_BZIP2), "unzip it"),
-    "gap.sog": (lambda: write.zipped(without(sog_and({}), "sh0.webp")), "sh0.webp: it is missing"),
-    "gap": (lambda: without(sog_and({}), "sh0.webp"), "sh0.webp: cannot be read"),
-    "bounds": (lambda: sog_with("means", mins=[0]), "means.mins"),
-    "codebook": (lambda: sog_with("sh0", codebook=None), "lacks its codebook"),
-    "labels": (lambda: sog_with("shN", count=299), "past the palette's end"),
-    "palette": (lambda: sog_and({"shN_centroids.webp": write.webp(np.eye(3))}), "32 pixels wide"),
-    "up": (lambda: sog_with("quats", files=["../up/quats.webp"]), "not within"),
-    "back": (lambda: sog_with("quats", files=["..\\quats.webp"]), "not within"),
-    "root": (lambda: sog_with("quats", files=[str(Path.cwd() / "root/quats.webp")]), "not within"),
-}
-
-
-@pytest.mark.parametrize("name", REFUSALS)
-def test_a_refusal_says_why(name):
-    contents, cause = REFUSALS[name]
-    path = saved(name, contents())
-    assert kind_of(path) in ("capture", "cloud")
-    assert cause in refusal(path)
-    assert all(file.is_relative_to(path) and ".." not in file.parts for file in files_of(path))
-
-
-def promising(data):
-    return data.replace(b" 300\n", b" 60000000\n")
-
-
-OVERSIZED = {
-    "inria.ply": (lambda: promising(write.inria_ply(SCENE)), "ends before"),
-    "text.ply": (lambda: promising(write.inria_ply(SCENE, encoding="ascii")), "ends before"),
-    "compressed.ply": (lambda: promising(write.compressed_ply(SCENE)), "ends before"),
-    "cloud.ply": (lambda: promising(write.ply({"vertex": cloud_columns()})), "ends before"),
-    "3.spz": (lambda: write.spz(SCENE, 3, count=60_000_000), "ends before"),
-    "4.spz": (lambda: write.spz(SCENE, 4, count=60_000_000), "ends before"),
-    "long.spz": (lambda: write.spz(SCENE, 4, attributes=[bytes(1 << 23)] * 6), "longer than"),
-    "count": (lambda: write.sog_files(SCENE, count=60_000_000), "do not match the count"),
-    "long.sog": (
-        lambda: write.zipped(sog_and({"sh0.webp": bytes(9 << 20)}), zipfile.ZIP_DEFLATED),
-        "too many",
-    ),
-}
-
-
-@pytest.mark.parametrize("name", OVERSIZED)
-def test_a_false_size_is_refused_before_allocating(name):
-    contents, cause = OVERSIZED[name]
-    path = saved(name, contents())
-    read_capture(sample("2.sog"))  # imports are no part of it
-    with peak_under(7 << 20):
-        assert cause in refusal(path)
-
-
-def test_reading_and_writing_hold_no_second_copy(monkeypatch):
-    monkeypatch.setattr(decoding, "SLICE", 1000)
-    columns = write.inria_columns(random_scene(20_000, degree=3))
-    columns["x"][5] = np.nan
-    path, size = saved("a.ply", write.ply({"vertex": columns})), 20_000 * 62 * 4
-    with peak_under(1.25 * size), Path("b.ply").open("wb") as file:
-        write_ply(read_capture(path), file)
-
-
-def damaged(data, chance):
-    start = chance.randrange(min(len(data), chance.choice([40, 900, 10**6])))
-    start = chance.choice([start, start, len(data) - 1 - start])
-    noise = chance.choice([chance.randbytes(chance.choice([1, 4])), b"\xff\xff", b"\0", b"9", b" "])
-    return chance.choice([data[:start], *[data[:start] + noise + data[start + len(noise) :]] * 4])
-
-
-def mesh(encoding):
-    vertex = write.named("xyzrgb", np.eye(6)) | {"seen_by": [[1, 2]] * 6}
-    return lambda _: write.ply({"face": FACES, "vertex": vertex}, encoding)
-
-
-MUTATED = {name: encode for name, (encode, _) in FORMATS.items()} | {
-    "unzipped.spz": lambda scene: gzip.decompress(write.spz(scene, 3)),
-    "deflated.sog": lambda scene: write.zipped(write.sog_files(scene), zipfile.ZIP_DEFLATED),
-    **{f"{encoding}.ply": mesh(encoding) for encoding in ENCODINGS},
-}
-
-
-@pytest.mark.parametrize("name", MUTATED)
-def test_a_damaged_file_gives_finite_numbers_or_a_refusal(name):
-    whole, chance, refused = MUTATED[name](random_scene(9, degree=1)), random.Random(name), 0
-    for _ in range(CASES):
-        if isinstance(whole, dict):
-            inner = chance.choice([*whole, *["meta.json"] * 5])
-            path = saved(name, whole | {inner: damaged(whole[inner], chance)})
-        else:
-            path = saved(name, damaged(whole, chance))
-        assert kind_of(path) in ("capture", "cloud")
-        assert files_of(path)[0].is_relative_to(path)
-        try:
-            position = read_capture(path).position
-        except InputError:
-            refused += bool(refusal(path))
-        else:
-            assert np.isfinite(position).all()
-    assert refused
-
-
-@pytest.mark.parametrize("name", ["inria.ply", "compressed.ply", "2.spz", "4.spz", "2.sog"])
-def test_a_file_cut_anywhere_is_refused(name):
-    whole = sample(name, random_scene(9, degree=1)).read_bytes()
-    for size in np.linspace(1, len(whole) - 1, 40, dtype=int):
-        refusal(saved(name, whole[:size]))
-
-
-REAL = {
-    "fourth_st.spz": (131_199, 3, (-0.125, -0.156, -0.079), (0.125, 0.138, 0.079)),
-    "plant.splat": (113_648, 0, (-0.259, -0.5, -0.305), (0.259, 0.5, 0.305)),
-    "guitar.compressed.ply": (90_854, 0, (-0.655, -4.292, -0.528), (0.822, 0.086, 0.925)),
-    "angel.compressed.ply": (71_377, 0, (-0.806, -1.668, -0.702), (0.787, 2.102, 0.642)),
-    "angel.sog": (71_359, 0, (-0.787, -2.102, -0.702), (0.806, 1.668, 0.642)),
-    "playbot": (125_000, 2, (-1.028, -1.082, -1.035), (1.031, 0.046, 1.037)),
-    "fruit_drops_minimal.ply": (4721, 3, (0.486, -0.012, -2.249), (1.002, 0.25, -2.02)),
-    "train-1000.ply": (1000, 3, (-13.021, -3.922, -3.822), (10.293, 1.968, 13.822)),
-    "tiny/minimal-v2.spz": (4, 0, (-1, 0, -1), (0, 0, 0)),
-    "tiny/minimal-v3.spz": (4, 0, (-1, 0, 0), (0, 0, 1)),
-}
-
-
-def real(name):
-    return read_capture(real_input(f"scenes/{name}"))
-
-
-@pytest.mark.parametrize("name", REAL)
-def test_a_real_capture(name):
-    got, (count, degree, low, high) = real(name), REAL[name]
-    assert (len(got), got.degree, got.dropped) == (count, degree, 0)
-    assert gap(got.position.min(1), low) < 0.0006
-    assert gap(got.position.max(1), high) < 0.0006
-
-
-def test_real_spz_versions_3_and_4_agree():
-    assert np.array_equal(real("tiny/minimal-v4.spz").planes, real("tiny/minimal-v3.spz").planes)
-
-
-@pytest.mark.parametrize(
-    ("name", "count", "normals"),
-    [
-        ("livingroom_fragment", 5028, True),
-        ("scan_ascii", 36, True),
-        ("mesh_rgba_ascii", 114, False),
-    ],
-)
-def test_a_real_cloud(name, count, normals):
-    got = real(f"points/{name}.ply")
-    assert (got.color.shape, got.normal is not None) == ((3, count), normals)
-
-
-@pytest.mark.parametrize("name", ["train-1000.ply", "fruit_drops_minimal.ply"])
-def test_a_real_ply_is_written_again_as_it_was(name):
-    assert written(real(name)) == real_input(f"scenes/{name}").read_bytes()
-
-
-def test_three_points_of_the_train_agree_in_three_formats():
-    ply, splat, spz = (real(f"tiny/train-3-points.{suffix}") for suffix in ("ply", "splat", "spz"))
-    assert np.array_equal(splat.position, ply.position)
-    assert gap(splat.log_scale, ply.log_scale) < 1e-5
-    assert degrees_between(turns(splat.rotation.T), turns(ply.rotation.T)).max() < 1.8
-    assert gap(expit(splat.logit), expit(ply.logit)) < 1 / 255
-    assert gap(splat.harmonics[0], ply.harmonics[0]) < 1 / 255 / C0
-
-    # SPZ negates y and z, and so each harmonic that is odd in the two together.
-    signs = np.array([1, -1, -1, 1, -1, 1, 1, -1, 1, -1, 1, -1, -1, 1, -1, 1])[:, None, None]
-    assert gap(spz.position.T * [1, -1, -1], ply.position.T) <= 0.5 / 4096
-    assert gap(spz.log_scale, ply.log_scale) <= 0.5 / 16
-    turned = turns(spz.rotation.T * [1, 1, -1, -1])
-    assert degrees_between(turned, turns(ply.rotation.T)).max() < 0.3
-    assert gap(expit(spz.logit), expit(ply.logit)) <= 0.5 / 255
-    errors = np.abs(spz.harmonics * signs - ply.harmonics).max((1, 2))
-    half_steps = [0.5 / 255 / 0.15, *[4.5 / 128] * 3, *[8.5 / 128] * 12]
-    assert (errors <= half_steps).all()
-    assert (np.abs(spz.harmonics - ply.harmonics).max((1, 2)) > half_steps).any()
-
-
-def test_the_angel_agrees_in_two_formats():
-    sog, ply = real("angel.sog"), real("angel.compressed.ply")
-    some = np.s_[::40]
-    distance, twin = KDTree(ply.position.T * [-1, -1, 1]).query(sog.position.T[some])
-    turned = Rotation.from_euler("z", 180, degrees=True) * turns(ply.rotation.T[twin])
-    errors = [
-        (distance, 0.002),
-        (degrees_between(turned, turns(sog.rotation.T[some])), 1.5),
-        (sog.log_scale[:, some] - ply.log_scale[:, twin], 0.05),
-        (expit(sog.logit[some]) - expit(ply.logit[twin]), 0.004),
-        (sog.harmonics[..., some] - ply.harmonics[..., twin], 0.01),
-    ]
-    for error, most in errors:
-        assert np.quantile(np.abs(error), 0.99) < most
