@@ -21,6 +21,15 @@ def head_of(path: Path, size: int = 4096) -> bytes:
     return head
 
 
+def version_of(path: Path) -> tuple[int, ...] | None:
+    """What changes when a file is saved. None where there is no file."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
 def utf16_of(data: bytes) -> str | None:
     """The codec of text that is UTF-16, with or without its byte order mark."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):

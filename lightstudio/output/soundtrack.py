@@ -24,16 +24,22 @@ class Soundtrack:
     fade_in: Fraction = Fraction(0)  # at the film's start
     past: Fraction = Fraction(0)  # of the film, before this clip
 
-    def blocks(self) -> Iterator[NDArray[np.int16]]:
-        """Exactly `duration` of samples, in order."""
+    @property
+    def sample_count(self) -> int:
+        return max(round(self.duration * self.sound.rate), 1)
+
+    def blocks(self, part: range | None = None) -> Iterator[NDArray[np.int16]]:
+        """In order. `part` takes only some of the samples."""
         samples, rate = self.sound.samples, self.sound.rate
         first = round(self.start * rate)
-        stop = first + max(round(self.duration * rate), 1)
+        stop = first + self.sample_count
         opening, closing = first - round(self.past * rate), stop - 1 + round(self.left * rate)
+        if part is not None:
+            first, stop = first + part.start, min(first + part.stop, stop)
         for at in range(first, stop, BLOCK):
             block = np.zeros((min(BLOCK, stop - at), samples.shape[1]), np.int16)
-            part = samples[max(at, 0) : max(at + len(block), 0)]
-            block[max(-at, 0) :][: len(part)] = part
+            heard = samples[max(at, 0) : max(at + len(block), 0)]
+            block[max(-at, 0) :][: len(heard)] = heard
             places = at + np.arange(len(block))[:, None]
             for fade, inside in (self.fade_in, places - opening), (self.fade_out, closing - places):
                 if inside.min() < (length := round(fade * rate)):

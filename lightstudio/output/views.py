@@ -42,7 +42,8 @@ def views_sheet(timeline: Timeline, renderer: Renderer) -> tuple[Pixels, list[st
         raise InputError(f"{timeline.path}: --views is for a capture, and this has none")
     # Points of light are placed for the shot's own views, and would have gaps from others.
     source = replace(shot.source, capture=replace(use, views=()))
-    stage, aspect = renderer.stage_of(source), timeline.size[0] / timeline.size[1]
+    stage, aspect = renderer.model(source).subject.stage, timeline.size[0] / timeline.size[1]
+    assert stage
     around = AROUND if stage.sure else len(AXES)
     views = [_values(stage, aspect, 360 * turn / around, None) for turn in range(around)]
     if stage.sure:

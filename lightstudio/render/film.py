@@ -3,10 +3,11 @@
 import operator
 import threading
 from collections import deque
-from collections.abc import Collection, Generator, Iterator
+from collections.abc import Collection, Generator, Iterator, Set
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +16,8 @@ from lightstudio.native.abi import Packing
 from lightstudio.native.device import Device, Download
 from lightstudio.render.canvas import Canvas
 from lightstudio.render.stock import Stock
-from lightstudio.scene.capture.stage import Stage
 from lightstudio.scene.drawing import Drawing, plan_drawing
+from lightstudio.scene.model import Model
 from lightstudio.scene.titles import Shape
 from lightstudio.score.description import Frame, Layer, Source, Title
 from lightstudio.score.timeline import Timeline
@@ -96,11 +97,19 @@ class Renderer:
         packing = picture_packing(self.transparent)
         return self.render(frame, [packing])[packing]
 
-    def stage_of(self, capture: Source) -> Stage:
+    def model(self, source: Source) -> Model:
         with self._lock:
-            stage = self._stock.model(capture).subject.stage
-        assert stage
-        return stage
+            return self._stock.model(source)
+
+    def keep(self, models: int) -> None:
+        """How many shots stay loaded."""
+        with self._lock:
+            self._stock.keep(models)
+
+    def forget(self, files: Set[Path]) -> None:
+        """Later frames read these files again."""
+        with self._lock:
+            self._stock.forget(files)
 
     def _plan(self, layer: Layer, size: Size) -> Drawing:
         return plan_drawing(

@@ -1,10 +1,11 @@
 """What a renderer keeps on its device between frames. It changes speed alone."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Set
 from concurrent.futures import Executor, Future
 from contextvars import copy_context
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from lightstudio.native.device import Buffer, Device
 from lightstudio.scene.capture.loading import note_if_unseen
@@ -21,10 +22,12 @@ from lightstudio.score.units import Size
 
 Kept = TypeVar("Kept")
 
+MODELS = 3  # two in a transition, and the next
+
 
 class _Recent(Generic[Kept]):
     def __init__(self, most: int) -> None:
-        self._most = most
+        self.most = most
         self._kept: dict[Hashable, Kept] = {}
 
     def __contains__(self, key: Hashable) -> bool:
@@ -39,9 +42,12 @@ class _Recent(Generic[Kept]):
         self._kept[key] = value
         return value
 
+    def drop(self, is_stale: Callable[[Any], bool]) -> None:
+        self._kept = {key: value for key, value in self._kept.items() if not is_stale(key)}
+
     def make_room(self) -> None:
         """The oldest goes before the next is made, so that the two are never held at once."""
-        if len(self._kept) >= self._most:
+        while len(self._kept) >= self.most:
             del self._kept[next(iter(self._kept))]
 
 
@@ -66,12 +72,28 @@ class _End(NamedTuple):
 class Stock:
     def __init__(self, device: Device) -> None:
         self._device = device
-        self._models: _Recent[Model] = _Recent(3)
+        self._models: _Recent[Model] = _Recent(MODELS)
         self._checked: _Recent[None] = _Recent(32)
         self._ahead: dict[Source, Future[Model]] = {}
         self._matches: _Recent[list[tuple[Buffer, Buffer]]] = _Recent(1)
         self._journeys: _Recent[Journey] = _Recent(2)
         self._stencils: _Recent[Stencil | None] = _Recent(32)
+
+    def keep(self, models: int) -> None:
+        self._models.most = models
+
+    def forget(self, files: Set[Path]) -> None:
+        """Drops what was made from files that have changed."""
+
+        def is_stale(source: Source) -> bool:
+            return not files.isdisjoint(source.files)
+
+        self._models.drop(is_stale)
+        self._checked.drop(is_stale)
+        self._ahead = {}
+        self._matches.drop(lambda ends: any(is_stale(end.source) for end in ends))
+        self._journeys.drop(lambda key: any(end and is_stale(end.source) for end in key[:2]))
+        self._stencils.drop(lambda shape: not files.isdisjoint(shape.lettering.fonts))
 
     def model(self, source: Source) -> Model:
         def load() -> Model:
@@ -113,7 +135,7 @@ class Stock:
             )
             return Journey(body, stars, self.model(other.source).subject if other else None)
 
-        key = own, layer.look.style, layer.seed, other, passage.arriving, flight
+        key = own, other, layer.look.style, layer.seed, passage.arriving, flight
         return self._journeys.get(key, plan)
 
     def _flying(self, end: _End) -> list[Cloud]:

@@ -119,8 +119,8 @@ def place_camera(camera: Camera, subject: Subject, size: Size) -> abi.Camera:
     # In a dolly-zoom the subject keeps its size, and so its place.
     held = zoom * exact.exp2(pose.closer) if pose.zoom * pose.closer < 0 else zoom
     centre = (
-        width / 2 - centre_x * scale * held + shift_x,
-        height / 2 + centre_y * scale * held + shift_y,
+        width / 2 - centre_x * scale * held + shift_x + camera.shift[0] * height,
+        height / 2 + centre_y * scale * held + shift_y + camera.shift[1] * height,
     )
     focus = dot(add(target, position, -1), forward)
     if camera.focus is not None:

@@ -36,6 +36,11 @@ def _still_waves(seed: int, fineness: float) -> list[tuple[Vector, Vector, float
     return waves
 
 
+def flow_rates(seed: int, period: float) -> list[float]:
+    """How fast each wave's phase runs, in turns a second."""
+    return [closed_rate(rate, period) for *_, rate in _still_waves(seed, 1)]
+
+
 def flow_waves(
     seed: int, strength: float = 1, fineness: float = 1, time: float = 0, period: float = 0
 ) -> tuple[abi.Wave, ...]:

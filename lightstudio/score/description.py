@@ -145,6 +145,7 @@ class Camera:
     target: Vector | None = None
     fov: float | None = None
     focus: Focus | None = None
+    shift: Place = (0, 0)  # to the right and down, in frame heights
     # The rest are for captures.
     angle: float = 0  # degrees round its target, before the move
     facing: Vector | None = None  # in place of a target

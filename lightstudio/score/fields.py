@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from fractions import Fraction
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, cast
 
 from pydantic import BeforeValidator, Field, GetCoreSchemaHandler, GetJsonSchemaHandler
 from pydantic_core import CoreSchema, core_schema
@@ -33,7 +33,8 @@ LIMITS: dict[str, tuple[float, float]] = {
     "roll": (-36000, 36000),
     "angle": (-36000, 36000),
     "fov": (1, 160),
-    "focus": (0.1, 1000),
+    "shift": (-1000, 1000),
+    "focus": (0.0001, 1e9),
     "scale": (0.01, 100),
     "shutter": (0, 360),
     "size": (0.002, 4),
@@ -140,6 +141,13 @@ def _place(value: object) -> units.Place:
     return _pair(value, "[0.7, 0.5]")
 
 
+def _shift(value: object) -> units.Place:
+    if not isinstance(value, list) or len(value) != 2:
+        raise ValueError(f"expected two numbers such as [0.1, 0], found {units.show(value)}")
+    x, y = map(within("shift").parse, value)
+    return cast(units.Place, (x, y))
+
+
 class Corner(NamedTuple):
     """A title's position that was given by name, and so also says how the title is anchored."""
 
@@ -244,6 +252,7 @@ Axis = Annotated[
 ]
 Colour = Annotated[units.Vector, Parsed(units.parse_colour, **_COLOUR)]
 Place = Annotated[units.Place, Parsed(_place, **_PLACE)]
+Shift = Annotated[units.Place, Parsed(_shift, **_numbers(2))]
 TitlePlace = Annotated[units.Place, Parsed(_title_place, **_PLACE)]
 Focus = Annotated[object, Parsed(_focus, shared="Focus", anyOf=_FOCUS)]
 Direction = Annotated[

@@ -38,6 +38,7 @@ class Overrides:
     draft: bool = False
     up: units.Vector | None = None  # this and the next are for a bare capture
     cameras: Path | None = None
+    gaussians: bool = True  # or else every capture is drawn in the light style
 
     @classmethod
     def parse(
@@ -89,7 +90,8 @@ def load_timeline(path: Path, overrides: Overrides | None = None) -> Timeline:
     if overrides.draft:
         size = _halved(size[0]), _halved(size[1])
     thinning = DRAFT_SHRINK * DRAFT_SHRINK if overrides.draft else 1
-    timeline = compile_score(score.model_copy(update={"film": film}), size, thinning, mistakes)
+    score = score.model_copy(update={"film": film})
+    timeline = compile_score(score, size, thinning, mistakes, overrides.gaussians)
     mistakes.raise_if_any()
     return timeline
 

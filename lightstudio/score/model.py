@@ -118,6 +118,9 @@ class CameraTable(Table):
     up: Animated[fields.Axis] | None = _key("The world's up. A capture's is guessed.")
     roll: Animated[Annotated[float, within("roll")]] | None = _key("Degrees clockwise.")
     fov: Animated[Annotated[float, within("fov")]] | None = _key("Vertical, in degrees.")
+    shift: Animated[fields.Shift] | None = _key(
+        "Slides the view right and down without turning it, in frame heights."
+    )
     focus: Animated[fields.Focus] | None = _key(
         "A distance, a name, or a place [x, y] in the picture."
     )

@@ -1,11 +1,13 @@
 """A film's music: its files, read when first needed, and where they lie in the film's time."""
 
+import threading
 from collections import Counter
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
+from weakref import WeakValueDictionary
 
 from lightstudio.errors import InputError
 from lightstudio.media.music.audio import Sound, read_audio
@@ -22,6 +24,41 @@ class Part(NamedTuple):
     notes: int
 
 
+class Recording:
+    """The slow part of the music. Timelines share it while its file is unchanged, so that a score
+    which is saved again does not decode its song again."""
+
+    _in_use: ClassVar[WeakValueDictionary[object, "Recording"]] = WeakValueDictionary()
+
+    @classmethod
+    def of(cls, path: Path, version: object, song: Song | None) -> "Recording":
+        """With a song, it is synthesised."""
+        return cls._in_use.setdefault((path, version, song is None), cls(path, song))
+
+    def __init__(self, path: Path, song: Song | None) -> None:
+        self._path, self._song, self._lock = path, song, threading.RLock()
+        self._sound: Sound | None = None
+        self._hearing: Hearing | None = None
+
+    def sound(self) -> Sound:
+        with self._lock:
+            self._sound = self._sound or self._read()
+            return self._sound
+
+    def hearing(self) -> Hearing:
+        with self._lock:
+            self._hearing = self._hearing or listen(self.sound())
+            return self._hearing
+
+    def _read(self) -> Sound:
+        if self._song is None:
+            return read_audio(self._path)
+        try:
+            return synthesise(self._song)
+        except InputError as error:
+            raise InputError(f"{self._path}: {error}") from None
+
+
 @dataclass(frozen=True, eq=False)
 class Music:
     audio: Path | None
@@ -29,20 +66,15 @@ class Music:
     song: Song | None
     sound_start: Fraction
     song_start: Fraction
+    recording: Recording
 
-    @cached_property
+    @property
     def sound(self) -> Sound:
-        if self.audio:
-            return read_audio(self.audio)
-        assert self.song
-        try:
-            return synthesise(self.song)
-        except InputError as error:
-            raise InputError(f"{self.midi}: {error}") from None
+        return self.recording.sound()
 
-    @cached_property
+    @property
     def hearing(self) -> Hearing:
-        return listen(self.sound)
+        return self.recording.hearing()
 
     @cached_property
     def parts(self) -> list[Part]:

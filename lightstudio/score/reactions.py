@@ -31,6 +31,7 @@ class Stir(NamedTuple):
     pitch: float | None = None  # 0 to 1
     salt: int = 0
     age: float = 0  # the share of its life that has passed
+    struck: Fraction | None = None  # the film's time of a note or an onset
 
 
 class Event(NamedTuple):
@@ -70,7 +71,7 @@ class Strikes:
         ]
 
     def _event(self, time: Fraction, stir: Stir) -> Event:
-        return Event(math.ceil(time * self.fps), stir)
+        return Event(math.ceil(time * self.fps), stir._replace(struck=time))
 
 
 @dataclass(frozen=True, eq=False)

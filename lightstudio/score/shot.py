@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from lightstudio import exact
 from lightstudio.score.animated import Track
@@ -26,7 +26,7 @@ from lightstudio.score.description import (
 from lightstudio.score.easing import Easing
 from lightstudio.score.moves import Moment, Pose, pose_of, turn_of
 from lightstudio.score.path import CameraPath
-from lightstudio.score.reactions import DRIVES, Listener
+from lightstudio.score.reactions import DRIVES, Listener, Stir
 from lightstudio.score.transitions import Transition
 
 Tracks = Mapping[str, Track]
@@ -65,6 +65,15 @@ class Reaction:
     listener: Listener
     drive: str
     tracks: Tracks
+
+
+class Answer(NamedTuple):
+    """A pulse, and what caused it."""
+
+    reaction: int
+    stir: Stir
+    strength: float
+    pulse: Pulse
 
 
 @dataclass(frozen=True)
@@ -161,14 +170,14 @@ class Shot:
             self.source, float(time), self._period(), seed, look, lamps, camera, pulses, passage
         )
 
-    def pulses(self, film_time: Fraction, number: int, loop: int | None) -> tuple[Pulse, ...]:
-        found: list[tuple[float, float, Pulse]] = []
-        for reaction in self.reactions:
+    def answers(self, film_time: Fraction, number: int, loop: int | None) -> list[Answer]:
+        found = []
+        for index, reaction in enumerate(self.reactions):
             listener, values = reaction.listener, values_at(reaction.tracks, self._time(film_time))
             for stir in listener.stirs(number, loop):
                 strength = stir.level * values.get("amount", 1)
                 pulse = DRIVES[reaction.drive](stir, strength, values.get("color"))
-                found.append((math.ceil(stir.age), -abs(strength), pulse))
+                found.append(Answer(index, stir, strength, pulse))
         # New notes come first, so that none is late; the faintest give way.
-        found.sort(key=lambda entry: entry[:2])
-        return tuple(pulse for *_, pulse in found[:MOST_PULSES])
+        found.sort(key=lambda answer: (math.ceil(answer.stir.age), -abs(answer.strength)))
+        return found[:MOST_PULSES]

@@ -34,6 +34,7 @@ def _motion(old: Layer, new: Layer) -> float:
         0.6 * _change(*shifts),
         0.6 * (moved + _change(a.up, b.up) + _change(a.facing, b.facing)),
         _change(a.framing.position, b.framing.position),
+        _change(a.shift, b.shift),
         abs(a.framing.scale / b.framing.scale - 1),
         stirring * min(abs(new.time - old.time), 0.1),
     ]

@@ -128,8 +128,12 @@ class Timeline:
                 index[step].append(timed)
         return index
 
+    def shot_index(self, number: int) -> int:
+        """Of the shot that a frame belongs to, or in a gap of the next one."""
+        return bisect_right(self.shots, number, key=lambda shot: shot.span.frames.stop)
+
     def _roles(self, number: int) -> list[_Role]:
-        index = bisect_right(self.shots, number, key=lambda shot: shot.span.frames.stop)
+        index = self.shot_index(number)
         shot = self.shots[index]
         coming, going = shot.span.transition, shot.span.exit
         if number not in shot.span.frames:
@@ -160,7 +164,8 @@ class Timeline:
 
     def _layer(self, own: _Posed, partner: _Posed, number: int, shutter: float) -> Layer:
         role, shot, transition = own.role, own.role.shot, own.role.transition
-        pulses = shot.pulses(own.time, number, self.frame_count if self.loop else None)
+        answers = shot.answers(own.time, number, self.frame_count if self.loop else None)
+        pulses = tuple([answer.pulse for answer in answers])
 
         def posed_at(posed: _Posed, moment: Fraction | int) -> _Posed:
             return posed if moment == number else self._posed(posed.role, moment)

@@ -14,6 +14,7 @@ BUNDLED = Path(__file__).with_name("Inter.ttf")
 
 _SIGNATURES = (b"\0\1\0\0", b"true", b"OTTO", b"ttcf")
 _BLANK = regex.compile(r"[\p{White_Space}\p{Default_Ignorable_Code_Point}\u2800]*")
+_LICENCE_NAMES = {13, 14}  # in the name table: its text and its address
 _USUAL_CAP_HEIGHT = GRID * 7 // 10
 
 
@@ -89,6 +90,17 @@ def load_font(path: Path, weight: float) -> Font:
 @lru_cache(maxsize=16)
 def _cached_font(path: Path, weight: float, version: tuple[int, int]) -> Font:
     return Font(path, weight)
+
+
+def subset_of(path: Path, text: str) -> bytes:
+    """A font file with only what that text needs, and with the font's own licence."""
+    wanted = hb.SubsetInput()
+    wanted.unicode_set.update(set(map(ord, text)))
+    wanted.name_id_set.update(_LICENCE_NAMES)
+    try:
+        return bytes(hb.subset(_read_face(path), wanted).blob.data)
+    except RuntimeError:
+        raise InputError(f"{path}: this font cannot be cut down for a page: use another") from None
 
 
 def _read_face(path: Path) -> hb.Face:

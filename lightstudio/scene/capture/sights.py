@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from lightstudio.native import abi
 from lightstudio.native.device import Buffer, Device
@@ -51,16 +51,21 @@ class Sights:
         )
         return cls(device.upload(showing), positions, forwards, np.array(found.depths))
 
-    def around(self, view: View) -> abi.Sights:
+    def distances(self, position: ArrayLike, forward: ArrayLike) -> Rows:
+        moved = lengths(self.positions - np.array(position)[:, None]) / self.depths
+        return moved + lengths(self.forwards - np.array(forward)[:, None])
+
+    def nearest(self, view: View) -> dict[int, float]:
         """A view's share reaches 0 just as another takes its place, so nothing pops."""
-        moved = lengths(self.positions - np.array(view.position)[:, None]) / self.depths
-        nearness = 1 / (moved + lengths(self.forwards - np.array(view.forward)[:, None]) + 1e-9)
+        nearness = 1 / (self.distances(view.position, view.forward) + 1e-9)
         order = np.argsort(-nearness, kind="stable").tolist()
         nearest, others = order[: abi.SIGHTS], order[abi.SIGHTS :]
         floor = nearness[others[0]] if others else 0
         shares = [float(nearness[index] - floor) + 1e-12 for index in nearest]
-        whole, count = math.fsum(shares), self.showing.array.shape[1]
-        rows = [
-            self.showing.address + index * count for index in (nearest * abi.SIGHTS)[: abi.SIGHTS]
-        ]
-        return abi.Sights(tuple(rows), tuple(share / whole for share in shares))
+        whole = math.fsum(shares)
+        return {index: share / whole for index, share in zip(nearest, shares, strict=True)}
+
+    def around(self, view: View) -> abi.Sights:
+        shares, count = self.nearest(view), self.showing.array.shape[1]
+        rows = [self.showing.address + index * count for index in shares] * abi.SIGHTS
+        return abi.Sights(tuple(rows[: abi.SIGHTS]), tuple(shares.values()))

@@ -39,6 +39,10 @@ class View(NamedTuple):
     near: float = NEAR
     fading: float = FADING
 
+    @classmethod
+    def of(cls, camera: abi.Camera) -> "View":
+        return cls(*(getattr(camera, name) for name in cls._fields))
+
     @property
     def reach(self) -> float:
         """How far ahead the subject's middle is, or would be if the camera turned."""
@@ -140,6 +144,7 @@ def view_of(camera: Camera, subject: Subject, size: Size) -> View:
         side * (0.5 + (place - 0.5) * max(FILL - extent * framing.scale, 0.08))
         for side, place, extent in zip(size, framing.position, fit.extent, strict=True)
     )
+    x, y = x + camera.shift[0] * height, y + camera.shift[1] * height
     aperture, close = camera.aperture * APERTURE_UNIT * min(size), subject.closeness
     view = View(*axes, (x, y), focal, 1, aperture, NEAR * close, FADING / close)
     if not aperture:

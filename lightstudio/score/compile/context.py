@@ -30,6 +30,7 @@ class Context:
     clock: Clock
     aspect: Fraction  # of the final film, which a draft's rounded size may miss
     thinning: int
+    gaussians: bool  # can be drawn as they are
     files: set[Path] = field(default_factory=set)
     strikes: dict[object, Strikes] = field(default_factory=dict)  # by tracks: shots share them
     kinds: dict[Path, Kind] = field(default_factory=dict)

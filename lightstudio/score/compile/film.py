@@ -17,10 +17,12 @@ from lightstudio.score.timeline import Timeline
 from lightstudio.score.units import Size, parse_time
 
 
-def compile_score(score: Score, size: Size, thinning: int, mistakes: Mistakes) -> Timeline:
+def compile_score(
+    score: Score, size: Size, thinning: int, mistakes: Mistakes, gaussians: bool
+) -> Timeline:
     """`size` is what is drawn, which in a draft is less than the score's."""
     film = score.film
-    context = Context(score, mistakes, Clock(film.fps), Fraction(*film.size), thinning)
+    context = Context(score, mistakes, Clock(film.fps), Fraction(*film.size), thinning, gaussians)
     music, meter, downbeat = compile_music(context)
     context.clock = replace(context.clock, meter=meter, downbeat=downbeat)
     _resolve_markers(context)

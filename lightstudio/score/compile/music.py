@@ -3,13 +3,14 @@
 from fractions import Fraction
 
 from lightstudio.errors import suggest
+from lightstudio.media.files import version_of
 from lightstudio.media.music.meter import Meter
 from lightstudio.media.music.midi import read_midi
 from lightstudio.score.clock import Clock, names_a_beat
 from lightstudio.score.compile.context import Context
 from lightstudio.score.lines import KeyPath
 from lightstudio.score.model import ReactTable
-from lightstudio.score.music import Music, Part
+from lightstudio.score.music import Music, Part, Recording
 from lightstudio.score.reactions import SIGNALS, Listener, Strikes
 from lightstudio.score.shot import Reaction, Span
 from lightstudio.score.units import show, unquoted
@@ -22,7 +23,8 @@ def compile_music(context: Context) -> tuple[Music | None, Meter | None, Fractio
     table, mistakes = context.score.music, context.mistakes
     audio = context.file(table.audio, ("music", "audio")) if table.audio else None
     midi = context.file(table.midi, ("music", "midi")) if table.midi else None
-    song = None
+    heard = audio or midi
+    song, version = None, heard and version_of(heard)
     if midi and not mistakes.has(("music", "midi")):
         with mistakes.at("music", "midi"):
             song = read_midi(midi)
@@ -46,8 +48,11 @@ def compile_music(context: Context) -> tuple[Music | None, Meter | None, Fractio
     with mistakes.at("music", "offset"):
         sign, time = table.offset
         start = -downbeat - clock.moment(time) if names_a_beat(time) else sign * clock.moment(time)
-    music = Music(audio, midi, song, start if audio else start + lag, start + lag)
-    return music if audio or song else None, meter, start + downbeat
+    if not (path := audio or (song and midi)):
+        return None, meter, start + downbeat
+    recording = Recording.of(path, version, None if audio else song)
+    music = Music(audio, midi, song, start if audio else start + lag, start + lag, recording)
+    return music, meter, start + downbeat
 
 
 def compile_reactions(

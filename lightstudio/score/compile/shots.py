@@ -35,6 +35,8 @@ def compile_shot(
     path, kind = context.source(shot.source, (*here, "source")) if shot.source else (None, None)
     solid = kind in ("capture", "cloud")
     style = shot.look.style or shared.style or ("photo" if kind == "capture" else "light")
+    if solid and not context.gaussians:
+        style = "light"
     defaults = shot_defaults(style, words=shot.text is not None, capture=solid)
     tracks = partial(context.tracks, span.start, span.length, span.closed)
     looks: list[tuple[KeyPath, LookTable]] = [
