@@ -9,6 +9,10 @@ from contextlib import contextmanager
 LINE_EVERY = 10.0  # seconds between progress lines, where there is no terminal
 
 
+class Stopped(BaseException):
+    """A signal asked us to stop. Like KeyboardInterrupt, no `except Exception` catches it."""
+
+
 def say(message: str) -> None:
     # Looked up each time, because a live progress bar takes the stream over.
     print(message, file=sys.stderr, flush=True)

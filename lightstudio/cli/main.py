@@ -7,8 +7,8 @@ from typing import NoReturn
 
 import click
 
-from lightstudio.cli import captures, checking, depth, doctor, making, starting, tracing
-from lightstudio.cli.console import say, show_notes
+from lightstudio.cli import captures, checking, depth, doctor, making, starting, tracing, web
+from lightstudio.cli.console import Stopped, say, show_notes
 from lightstudio.errors import LightstudioError, reason
 
 STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT
@@ -22,6 +22,8 @@ STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT
         tracing.trace,
         making.still,
         making.sheet,
+        web.preview,
+        web.export,
         captures.info,
         captures.prune,
         checking.check,
@@ -38,10 +40,6 @@ def commands() -> None:
 
     Start with: lightstudio render photo.jpg
     """
-
-
-class Stopped(BaseException):
-    """A signal asked us to stop. Like KeyboardInterrupt, no `except Exception` catches it."""
 
 
 def _stop(number: int, frame: FrameType | None) -> NoReturn:

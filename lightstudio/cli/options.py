@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -12,6 +13,7 @@ from lightstudio.errors import InputError
 
 if TYPE_CHECKING:
     from lightstudio.render.film import Renderer
+    from lightstudio.score.load import Overrides
     from lightstudio.score.timeline import Timeline
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -56,8 +58,9 @@ capture_options = _together(
     up_option,
     click.option("--cameras", type=PATH, help="A bare capture's camera_path.json or cameras.json."),
 )
+size_option = click.option("--size", metavar="SIZE", help="Such as 720p, 4k, 9:16 or 1920x800.")
 film_options = _together(
-    click.option("--size", metavar="SIZE", help="Such as 720p, 4k, 9:16 or 1920x800."),
+    size_option,
     click.option("--fps", metavar="RATE", help="Such as 24, 29.97 or 30000/1001."),
     click.option("--draft", is_flag=True, help="Half the size and a quarter of the points."),
     capture_options,
@@ -69,12 +72,18 @@ range_options = _together(
 )
 
 
-def open_timeline(source: Path, options: Mapping[str, Any]) -> "Timeline":
+def overrides_of(options: Mapping[str, Any]) -> "Overrides":
     """`options` holds those of film_options that were given."""
-    from lightstudio.score.load import Overrides, load_timeline
+    from lightstudio.score.load import Overrides
 
     size, fps, draft, up, cameras = map(options.get, ("size", "fps", "draft", "up", "cameras"))
-    return load_timeline(source, Overrides.parse(size, fps, bool(draft), up, cameras))
+    return Overrides.parse(size, fps, bool(draft), up, cameras)
+
+
+def open_timeline(source: Path, options: Mapping[str, Any], gaussians: bool = True) -> "Timeline":
+    from lightstudio.score.load import load_timeline
+
+    return load_timeline(source, replace(overrides_of(options), gaussians=gaussians))
 
 
 def open_renderer(

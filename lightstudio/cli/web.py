@@ -1,0 +1,104 @@
+"""The commands for a browser: preview and export."""
+
+import os
+import sys
+import threading
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from lightstudio.cli.console import Stopped, counted, say, set_quiet
+from lightstudio.cli.options import (
+    PATH,
+    capture_options,
+    device_options,
+    film_options,
+    open_renderer,
+    open_timeline,
+    output_option,
+    overrides_of,
+    size_option,
+)
+
+
+def _open_browser(url: str) -> None:
+    import webbrowser
+
+    # With no screen, Python would start a text browser in this very terminal.
+    settings = "DISPLAY", "WAYLAND_DISPLAY", "BROWSER"
+    if sys.platform == "darwin" or any(map(os.environ.get, settings)):
+        threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+
+
+@click.command()
+@click.argument("source", type=PATH)
+@click.option(
+    "--port", type=click.IntRange(0, 65535), metavar="N", help="Default: 7400, or the next free."
+)
+@click.option("--no-browser", is_flag=True, help="Print the address, and do not open it.")
+@film_options
+@device_options
+def preview(source: Path, port: int | None, no_browser: bool, quiet: bool, **options: Any) -> None:
+    """Watch a film in the browser while you edit its score."""
+    from lightstudio.native.choice import open_device
+    from lightstudio.score.load import load_timeline, source_file
+    from lightstudio.web.preview.server import open_server
+    from lightstudio.web.preview.studio import Studio
+
+    path = source_file(source)
+    load = partial(load_timeline, path, overrides_of(options))
+    set_quiet(quiet)
+    studio = Studio(path, load, open_device(options["device"], options["threads"]))
+    with open_server(studio, port) as server:
+        try:
+            if mistakes := studio.watcher.edition.mistakes:
+                say(f"error: {mistakes}")
+            if not quiet:
+                say(f"watching {source}: stop with Ctrl-C")
+            click.echo(server.url)
+            if not no_browser:
+                _open_browser(server.url)
+            server.serve_forever()
+        except Stopped:
+            return
+
+
+@click.command()
+@click.argument("source", type=PATH)
+@output_option("The folder to write. Default: SOURCE's name + -site.")
+@click.option("--shot", type=int, metavar="N", help="Which shot, from 1. Default: the first.")
+@click.option(
+    "--points",
+    type=click.IntRange(1, 1_000_000),
+    metavar="N",
+    help="Default: the shot's, up to 200,000, or 400,000 in the photo style.",
+)
+@size_option
+@capture_options
+@device_options
+def export(
+    source: Path,
+    output: Path | None,
+    shot: int | None,
+    points: int | None,
+    quiet: bool,
+    **options: Any,
+) -> None:
+    """Write a shot as live light for a web page."""
+    import shlex
+
+    from lightstudio.score.load import source_name
+    from lightstudio.web.export.choice import chosen_shot
+    from lightstudio.web.export.site import write_site
+
+    timeline = open_timeline(source, options, gaussians=False)
+    folder = output or Path(f"{source_name(source)}-site")
+    renderer = open_renderer(options["device"], options["threads"], quiet)
+    site = write_site(chosen_shot(timeline, shot, points), renderer, folder)
+    if not quiet:
+        say(f"wrote {folder}: {counted(site.points, 'point')}, {site.size / 1e6:.1f} MB in all")
+        serve = f"python3 -m http.server --bind 127.0.0.1 -d {shlex.quote(str(folder))}"
+        say(f"to see it: {serve}\nto use it, put the folder beside your page, and paste:")
+    click.echo(site.lines)

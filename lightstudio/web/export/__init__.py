@@ -1,0 +1,1 @@
+"""A shot as a static folder, which a small WebGL player draws."""

@@ -1,0 +1,67 @@
+"""The part of a film that a page shows: one shot, alone and at rest."""
+
+import logging
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from lightstudio.errors import InputError
+from lightstudio.score.description import Layer, Style
+from lightstudio.score.shot import Shot
+from lightstudio.score.timeline import Timeline
+from lightstudio.score.units import Vector
+
+PAGE_POINTS: dict[Style, int] = {"light": 200_000, "photo": 400_000}
+MOST_MINUTES = 10  # a browser holds the sound decoded, at 23 MB a minute
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Clip:
+    timeline: Timeline
+    shot: Shot
+    frames: range
+
+    @property
+    def closed(self) -> bool:
+        return self.shot.span.closed and self.frames == self.shot.span.frames
+
+    def time(self, number: int) -> Fraction:
+        return number / self.timeline.fps
+
+    def layer(self, number: int) -> Layer:
+        time = self.time(number)
+        return self.shot.layer(time, self.timeline.seed, self.shot.camera(time), (), None)
+
+    def background(self, number: int) -> Vector:
+        colour: Vector = self.timeline.tracks["background"].at(self.time(number))
+        return colour
+
+    def spread(self, steps: int) -> list[int]:
+        """Frames from the first to the last."""
+        return [self.frames[(len(self.frames) - 1) * step // steps] for step in range(steps + 1)]
+
+
+def chosen_shot(timeline: Timeline, number: int | None, points: int | None) -> Clip:
+    """`number` counts from 1, as `check` lists them."""
+    count = len(timeline.shots)
+    if number is None and count > 1:
+        log.warning(f"a page shows one shot, so this is the first of {count}: choose with --shot")
+    elif number is not None and not 1 <= number <= count:
+        choices = f"1 to {count}" if count > 1 else "1"
+        raise InputError(f"{timeline.path}: there is no shot {number}: use {choices}")
+    shot = timeline.shots[(number or 1) - 1]
+    source, span = shot.source, shot.span
+    if points:
+        source = replace(source, points=points)
+    elif source.points:
+        source = replace(source, points=min(source.points, PAGE_POINTS[shot.style]))
+    else:
+        source = replace(source, cap=min(source.cap, PAGE_POINTS[shot.style]))
+    if any(one and one.frames for one in (span.transition, span.exit)):
+        log.warning("a page repeats its shot, so the shot's transitions are left out")
+    frames = span.frames[: round(60 * MOST_MINUTES * timeline.fps)]
+    if frames != span.frames:
+        log.warning(f"a page holds only the first {MOST_MINUTES} minutes of a shot")
+    lamps = tuple(lamp for lamp in shot.lamps if any(lamp["strength"].values))
+    return Clip(timeline, replace(shot, source=source, lamps=lamps), frames)

@@ -1,0 +1,61 @@
+"""The music's pulses, each followed from the frame where it starts to the one where it is gone."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from lightstudio.scene.pulses import place_pulse
+from lightstudio.scene.subject import Subject
+from lightstudio.score.shot import Answer
+from lightstudio.web.export.choice import Clip
+from lightstudio.web.export.tracks import shortened, track_of
+
+TOLERANCE = 0.04
+EFFECTS = "gain", "swell", "scatter"
+
+Run = tuple[int, list[Answer]]  # from its first frame
+
+
+def _runs(clip: Clip) -> Iterator[Run]:
+    timeline = clip.timeline
+    loop = timeline.frame_count if timeline.loop else None
+    open_runs: dict[object, Run] = {}
+    for number in clip.frames:
+        going_on, twins = dict[object, Run](), Counter[object]()
+        for answer in clip.shot.answers(clip.time(number), number, loop):
+            cause = answer.reaction, answer.stir.pitch, answer.stir.salt, answer.stir.struck
+            twins[cause] += 1
+            key = cause, twins[cause]
+            going_on[key] = open_runs.pop(key, (number, []))
+            going_on[key][1].append(answer)
+        yield from open_runs.values()
+        open_runs = going_on
+    yield from open_runs.values()
+
+
+def _note(clip: Clip, subject: Subject, first: int, answers: list[Answer]) -> dict[str, Any]:
+    pulses, stir = [place_pulse(answer.pulse, subject) for answer in answers], answers[0].stir
+    # A film has to wait for its next frame, but a page can show a note at its very time.
+    start = stir.struck if stir.struck is not None and not stir.age else clip.time(first)
+    samples: dict[str, list[Any]] = defaultdict(list)
+    brightest = max((list(pulse.glow) for pulse in pulses), key=max)
+    for pulse in pulses:
+        glow = max(pulse.glow)
+        samples["glow"].append(glow)
+        samples["hue"].append(
+            [part / (glow or max(brightest) or 1) for part in (pulse.glow if glow else brightest)]
+        )
+        for name in "down", *EFFECTS:
+            samples[name].append(getattr(pulse, name))
+    tracks = {name: track_of(rows, TOLERANCE) for name, rows in samples.items()}
+    return {
+        "start": round(float(start - clip.time(clip.frames.start)), 4),
+        "frames": len(answers),
+        "place": [*shortened([pulses[0].u, pulses[0].v, pulses[0].share], 4), pulses[0].salt],
+        "tracks": {name: track for name, track in tracks.items() if track != [0]},
+    }
+
+
+def notes_of(clip: Clip, subject: Subject) -> list[dict[str, Any]]:
+    notes = (_note(clip, subject, *run) for run in _runs(clip))
+    return sorted(notes, key=lambda note: note["start"])

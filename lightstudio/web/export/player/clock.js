@@ -1,0 +1,75 @@
+import { fetched } from "./stream.js";
+
+/** Seconds since the scene began. While there is sound, they are the seconds being heard. */
+export class Clock {
+  #seconds = 0;
+  #running = true;
+  #context;
+  #sound;
+  #voice = null;
+  #origin = 0;
+  muted = true;
+
+  constructor(url, duration) {
+    Object.assign(this, { url, duration });
+  }
+
+  get seconds() {
+    if (this.#voice && this.#context.state === "running") {
+      // This allows for the output's delay, which in wireless headphones is several frames.
+      const { contextTime, performanceTime } = this.#context.getOutputTimestamp();
+      const since = performanceTime ? Math.min(performance.now() - performanceTime, 100) / 1000 : 0;
+      this.#seconds = Math.max(this.#origin + contextTime + since, this.#seconds);
+    }
+    return this.#seconds;
+  }
+
+  set seconds(seconds) {
+    this.#seconds = seconds;
+    this.#cue();
+  }
+
+  set running(running) {
+    if (running === this.#running) return;
+    this.#running = running;
+    this.#cue();
+  }
+
+  tick(elapsed) {
+    if (this.#running && !this.#voice) this.#seconds += elapsed;
+  }
+
+  /** Browsers allow this only during a click. */
+  async unmute() {
+    this.muted = false;
+    // Without this, a phone's silent switch mutes music that was asked for.
+    if (navigator.audioSession) navigator.audioSession.type = "playback";
+    this.#context ??= new AudioContext({ latencyHint: "playback" });
+    this.#context.onstatechange = () => this.#cue();
+    this.#context.resume();
+    this.#sound ??= await this.#context.decodeAudioData(
+      await (await fetched(this.url)).arrayBuffer(),
+    );
+    this.#cue();
+  }
+
+  mute() {
+    this.muted = true;
+    this.#cue();
+    this.#context?.suspend();
+  }
+
+  #cue() {
+    this.#voice?.stop();
+    this.#voice = null;
+    const context = this.#context;
+    if (this.muted || !this.#running || !this.#sound || context.state !== "running") return;
+    const options = { buffer: this.#sound, loop: true, loopEnd: this.duration };
+    // A start in the past would be late by an amount that is not known.
+    const start = context.currentTime + 0.05;
+    this.#voice = new AudioBufferSourceNode(context, options);
+    this.#voice.connect(context.destination);
+    this.#voice.start(start, this.#seconds % this.duration);
+    this.#origin = this.#seconds - start;
+  }
+}

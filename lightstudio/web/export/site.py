@@ -1,0 +1,200 @@
+"""The exported folder: what it holds, and what it may replace."""
+
+import hashlib
+import html
+import io
+import json
+import logging
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from string import Template
+from typing import Any
+from urllib.parse import quote
+
+from PIL import Image
+
+from lightstudio.errors import InputError
+from lightstudio.output.staging import StagedFolder, require_not_input
+from lightstudio.render.film import Renderer
+from lightstudio.scene.cloud import Cloud
+from lightstudio.score.description import Frame, Words
+from lightstudio.score.load import source_name
+from lightstudio.web.colours import css_colour
+from lightstudio.web.export.bundle import player_script
+from lightstudio.web.export.choice import Clip
+from lightstudio.web.export.notes import notes_of
+from lightstudio.web.export.points import REACH, fewer_sights, in_priority_order, pack_points
+from lightstudio.web.export.sound import sound_of, write_sound
+from lightstudio.web.export.titles import Titles, titles_of
+from lightstudio.web.export.views import steady_values, subject_box, view_tracks
+
+FORMAT = 1
+INDEX, SCENE, PLAYER, POSTER = "index.html", "scene.json", "light.js", "poster.jpg"
+POINTS, NOTES, SOUND = "points.bin", "notes.json", "sound.m4a"
+POSTER_SIDE, POSTER_QUALITY = 1920, 82
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Site:
+    points: int
+    size: int  # bytes
+    lines: str  # to paste into a page beside the folder
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
+def _json(value: object) -> bytes:
+    return json.dumps(value, separators=(",", ":"), allow_nan=False).encode()
+
+
+def _label(clip: Clip) -> str:
+    """For those who cannot see it."""
+    origin = clip.shot.source.origin
+    if isinstance(origin, Words):
+        return " ".join(origin.lettering.text.split())
+    return f"{re.sub(r'[-_]+', ' ', source_name(origin))}, in points of light"
+
+
+def _poster_frame(clip: Clip) -> int:
+    """Near the middle, where most of the points and titles show."""
+
+    def fullness(number: int) -> tuple[float, int, int]:
+        titles = clip.timeline.describe(number).titles
+        shown = sum(title.opacity > 0.9 for title in titles)
+        return round(clip.layer(number).look.visible, 1), shown, -abs(number - middle)
+
+    middle = clip.frames[len(clip.frames) // 2]
+    return max([middle, *clip.spread(16)], key=fullness)
+
+
+def _poster(clip: Clip, renderer: Renderer, number: int) -> bytes:
+    width, height = clip.timeline.size
+    shrink = min(POSTER_SIDE / max(width, height), 1)
+    size = max(round(width * shrink), 16), max(round(height * shrink), 16)
+    pixels = renderer.rgb(Frame(size, clip.background(number), (clip.layer(number),)))
+    encoded = io.BytesIO()
+    Image.fromarray(pixels).save(encoded, "JPEG", quality=POSTER_QUALITY, progressive=True)
+    return encoded.getvalue()
+
+
+def _lines(clip: Clip, address: str) -> str:
+    shape = Fraction(*clip.timeline.size)
+    style = f"aspect-ratio: {shape.numerator} / {shape.denominator}"
+    return (
+        f'<script defer src="{address}{PLAYER}"></script>\n'
+        f'<light-studio src="{address}" style="{style}"></light-studio>'
+    )
+
+
+def _index(clip: Clip, titles: Titles, background: str) -> bytes:
+    headline = next((" ".join(title["lines"]) for title in titles.listed if title["steady"]), None)
+    page = Template(Path(__file__).with_name(INDEX).read_text("utf-8"))
+    texts = {"title": headline or source_name(clip.timeline.path), "label": _label(clip)}
+    escaped = {name: html.escape(text) for name, text in texts.items()}
+    return page.substitute(escaped, background=background).encode(errors="replace")
+
+
+def _contents(clip: Clip, renderer: Renderer) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """The scene, and every file but itself and the sound."""
+    timeline, source = clip.timeline, clip.shot.source
+    model = renderer.model(source)
+    assert isinstance(model.body, Cloud)
+    sights = model.sights and fewer_sights(model.sights, renderer.device)
+    showing = sights.showing.array if sights else None
+    packed = pack_points(
+        in_priority_order(model.body), clip.shot.style, bool(source.capture), showing
+    )
+    titles, still = titles_of(clip), _poster_frame(clip)
+    background = css_colour(clip.background(still))
+    files = {
+        INDEX: _index(clip, titles, background),
+        PLAYER: player_script().encode(),
+        POSTER: _poster(clip, renderer, still),
+        POINTS: packed.data,
+        **titles.files,
+    }
+    if notes := notes_of(clip, model.subject):
+        files[NOTES] = _json(notes)
+    scene = {
+        "lightstudio": FORMAT,
+        "label": _label(clip),
+        "size": timeline.size,
+        "fps": float(timeline.fps),
+        "frames": len(clip.frames),
+        "closed": clip.closed,
+        "poster": still - clip.frames.start,
+        "background": background,
+        "style": clip.shot.style,
+        "seed": timeline.seed,
+        "lamps": len(clip.shot.lamps),
+        "reach": REACH if source.capture else 0,
+        "count": packed.count,
+        "record": len(packed.data) // packed.count,
+        "fields": packed.fields,
+        "subject": subject_box(clip, model),
+        "titleBox": titles.box,
+        "titles": titles.listed,
+        "tracks": steady_values(clip, model) | view_tracks(clip, model, sights),
+    }
+    return scene, files
+
+
+def _earlier_export(folder: Path) -> dict[str, str] | None:
+    """Its files' names and digests."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        scene = json.loads((folder / SCENE).read_bytes())
+        if scene["lightstudio"]:
+            return dict(scene["files"])
+    return None
+
+
+def _untouched(folder: Path, digests: dict[str, str]) -> set[str]:
+    """The files that are still as an export wrote them, and so are nobody's work."""
+    files = (file for file in folder.iterdir() if file.name in digests and file.is_file())
+    return {file.name for file in files if _digest(file.read_bytes()) == digests[file.name]}
+
+
+def _kept_files(folder: Path, names: list[str], ours: set[str]) -> set[str]:
+    """A page or a poster of the user's own stays. The rest have to match the scene."""
+    taken = [name for name in names if (folder / name).exists() and name not in ours]
+    for name in taken:
+        if name not in (INDEX, POSTER):
+            raise InputError(
+                f"{folder / name}: this is not as an export left it, and would be lost: "
+                "delete it, or choose another folder with -o"
+            )
+    for name in taken:
+        log.warning(f"{folder / name} is your own, so it stays: delete it to get a new one")
+    return set(taken)
+
+
+def write_site(clip: Clip, renderer: Renderer, folder: Path) -> Site:
+    if folder.suffix.lower() in (".html", ".htm") or folder.is_file():
+        raise InputError(f"{folder}: an export is a folder: name one, such as site/")
+    scene, files = _contents(clip, renderer)
+    sound = sound_of(clip)
+    names = [*files, SCENE, *[SOUND] * bool(sound)]
+    require_not_input((folder / name for name in names), clip.timeline.files)
+    earlier = _earlier_export(folder)
+    ours = set() if earlier is None else {SCENE, *_untouched(folder, earlier)}
+    kept = _kept_files(folder, names, ours)
+    with StagedFolder(folder) as staged:
+        if sound:
+            write_sound(sound, staged.path / SOUND, folder / SOUND)
+            files[SOUND] = (staged.path / SOUND).read_bytes()
+        # The player adds these to its requests, so that no cache mixes two exports.
+        scene["files"] = {name: _digest(data) for name, data in files.items()}
+        files[SCENE] = _json(scene)
+        for name in files.keys() - kept:
+            staged.write(name, files[name])
+    for name in ours - set(names):
+        (folder / name).unlink(missing_ok=True)
+    address = f"{quote(folder.resolve().name, errors='surrogateescape')}/"
+    return Site(scene["count"], sum(map(len, files.values())), _lines(clip, address))

@@ -1,0 +1,106 @@
+"""Titles as real text, which the page sets where the film has it, in a subset of its fonts."""
+
+import hashlib
+import logging
+import unicodedata
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lightstudio import exact
+from lightstudio.media.text.font import BUNDLED, subset_of
+from lightstudio.media.text.layout import typeset
+from lightstudio.score.description import Title
+from lightstudio.score.titles import TimedTitle
+from lightstudio.score.units import Size
+from lightstudio.web.export.choice import Clip
+from lightstudio.web.export.tracks import shortened, track_of
+
+ANCHORS = {"left": ("start", 0), "center": ("middle", 0.5), "right": ("end", 1)}
+LICENCE = BUNDLED.with_name("Inter-OFL.txt")
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Titles:
+    listed: list[dict[str, Any]]
+    box: list[float] | None  # around them all
+    files: dict[str, bytes]
+
+
+def _sample(title: Title, size: Size) -> dict[str, Any]:
+    lettering, (width, height) = title.lettering, size
+    block, em = typeset(lettering), title.size * min(size) / height
+    left = (title.position[0] - 0.5) * width / height - title.anchor[0] * block.width * em
+    top = title.position[1] - 0.5 - title.anchor[1] * block.height * em
+    # A browser adds the tracking after the last letter too.
+    x = left + ANCHORS[lettering.align][1] * (block.width + lettering.tracking) * em
+    y = top + (block.height - (len(block.lines) - 1) * lettering.line_spacing) * em
+    return {
+        "box": [left, top, left + block.width * em, top + block.height * em],
+        "place": [x, y],
+        "size": em,
+        "tracking": lettering.tracking,
+        "colour": [255 * exact.linear_to_srgb(part) for part in title.color],
+        "opacity": title.opacity,
+        "shadow": title.shadow,
+    }
+
+
+def _shown(clip: Clip) -> list[tuple[TimedTitle, range]]:
+    first, stop = clip.frames.start, clip.frames.stop
+    spans = (
+        (timed, range(max(timed.frames.start, first), min(timed.frames.stop, stop)))
+        for timed in clip.timeline.titles
+    )
+    return [(timed, frames) for timed, frames in spans if frames]
+
+
+def _fonts(titles: list[TimedTitle]) -> tuple[dict[Path, str], dict[str, bytes]]:
+    """Each font's name in the folder, and the files."""
+    texts: dict[Path, str] = defaultdict(str)
+    for timed in titles:
+        for path in *timed.lettering.fonts, BUNDLED:
+            texts[path] += unicodedata.normalize("NFC", timed.lettering.text) + " "
+    names, files = {}, {LICENCE.name: LICENCE.read_bytes()} if texts else {}
+    for path, text in texts.items():
+        if path != BUNDLED:
+            log.warning(f"the page holds letters of {path}: see that its licence allows web use")
+        data = subset_of(path, text)
+        names[path] = f"font-{hashlib.sha256(data).hexdigest()[:12]}.ttf"
+        files[names[path]] = data
+    return names, files
+
+
+def titles_of(clip: Clip) -> Titles:
+    shown, listed, boxes = _shown(clip), [], []
+    names, files = _fonts([timed for timed, _ in shown])
+    for timed, frames in shown:
+        if steady := frames == clip.frames:
+            # A headline would blink each time that the shot repeats.
+            timed = replace(timed, fade_in=0, fade_out=0)
+        titles = [timed.title(number, clip.timeline.fps) for number in frames]
+        samples = [_sample(title, clip.timeline.size) for title in titles]
+        boxes += [sample.pop("box") for sample in samples]
+        lettering = titles[0].lettering
+        listed.append(
+            {
+                "lines": typeset(lettering).lines,
+                "fonts": [names[path] for path in (*lettering.fonts, BUNDLED)],
+                "weight": lettering.weight,
+                "anchor": ANCHORS[lettering.align][0],
+                "spacing": lettering.line_spacing,
+                "first": frames.start - clip.frames.start,
+                "frames": len(frames),
+                "steady": steady,
+                "tracks": {name: track_of([s[name] for s in samples], 2e-3) for name in samples[0]},
+            }
+        )
+    if not boxes:
+        return Titles([], None, {})
+    box = [*np.min(boxes, axis=0)[:2], *np.max(boxes, axis=0)[2:]]
+    return Titles(listed, shortened(box), files)

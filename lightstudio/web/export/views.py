@@ -1,0 +1,106 @@
+"""The camera, lamps and look at every frame, in the terms of the player's shaders.
+
+Lengths on the frame are in its heights, from its middle, so that any size of page can use them.
+"""
+
+import math
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from lightstudio.native import abi
+from lightstudio.scene.camera import place_camera
+from lightstudio.scene.capture.sights import Sights
+from lightstudio.scene.capture.view import View, view_of
+from lightstudio.scene.drawing import TURBULENCE_FINENESS, plan_drawing
+from lightstudio.scene.flow import flow_rates, flow_waves
+from lightstudio.scene.model import Model
+from lightstudio.scene.statistics import weighted_quantile
+from lightstudio.scene.vectors import add, dot, scaled
+from lightstudio.web.export.choice import Clip
+from lightstudio.web.export.points import SIGHTS
+from lightstudio.web.export.tracks import Track, shortened, track_of
+
+AS_THEY_ARE = "sparkle", "twinkle", "dust", "occlusion", "drift", "turbulence", "visible"
+SUBJECT_MARGIN = 0.1  # of its size, on each side
+
+
+def _sample(clip: Clip, number: int, model: Model, sights: Sights | None) -> dict[str, Any]:
+    layer, size = clip.layer(number), clip.timeline.size
+    # A lamp that is off for a moment has to keep its place in the list.
+    lit = [replace(lamp, strength=lamp.strength or 1e-12) for lamp in layer.lamps]
+    drawing = plan_drawing(replace(layer, lamps=tuple(lit)), model, size)
+    args, height = drawing.draws[0], size[1]
+    camera, lamps = args.camera, args.lamps[: args.lamp_count]
+    pivot = dot(add(model.subject.centre, camera.position, -1), camera.forward)
+    values = {name: getattr(args, name) for name in AS_THEY_ARE}
+    values |= {name: list(getattr(camera, name)) for name in View._fields[:4]}
+    if model.subject.stage:
+        view = view_of(layer.camera, model.subject, size)
+        pivot = view.reach
+        if sights:
+            shares = sights.nearest(view)
+            values["sights"] = [shares.get(index, 0) for index in range(SIGHTS)]
+    if lamps:
+        values["lampPositions"] = [part for lamp in lamps for part in lamp.position]
+        values["lampColours"] = [part for lamp in lamps for part in lamp.colour]
+    return values | {
+        "centre": [(at - side / 2) / height for at, side in zip(camera.centre, size, strict=True)],
+        "focal": camera.focal / height,
+        "focus": camera.focus,
+        "aperture": camera.aperture / height,
+        "near": camera.near,
+        "fading": camera.fading,
+        "pivot": max(pivot, camera.near),
+        "deviation": math.sqrt(args.variance) / height,
+        "area": drawing.gain * abi.UNIT_POWER * abi.STAMP_SUM / (height * height),
+        "starPower": args.star_power,
+        "ambient": list(args.ambient),
+        "exposure": scaled(drawing.tint, drawing.exposure),
+        "bloom": drawing.bloom,
+        "vignette": drawing.vignette,
+        "background": clip.background(number),
+    }
+
+
+def view_tracks(clip: Clip, model: Model, sights: Sights | None) -> dict[str, Track]:
+    """A loop gets the frame after its last too, which leads back into its first."""
+    samples = defaultdict(list)
+    for number in range(clip.frames.start, clip.frames.stop + clip.closed):
+        for name, value in _sample(clip, number, model, sights).items():
+            samples[name].append(value)
+    return {
+        name: track_of(rows, 0.02 if name == "sights" else 2e-4) for name, rows in samples.items()
+    }
+
+
+def steady_values(clip: Clip, model: Model) -> dict[str, list[float]]:
+    layer, viewpoint = clip.layer(clip.frames.start), model.stars.viewpoint
+    waves = flow_waves(layer.seed, 1, TURBULENCE_FINENESS)
+    rates = flow_rates(layer.seed, layer.period)
+    return {
+        "eye": shortened(viewpoint.eye),
+        "aspect": shortened(viewpoint.aspect),
+        "period": shortened(layer.period, 9),
+        "turns": shortened([[*wave.turns, wave.phase] for wave in waves]),
+        "pushes": shortened([[*w.push, rate] for w, rate in zip(waves, rates, strict=True)], 7),
+    }
+
+
+def subject_box(clip: Clip, model: Model) -> list[float]:
+    """Left, top, right and bottom of what a page of another shape should keep in view."""
+    points, (width, height) = model.subject.sample, clip.timeline.size
+    emphasis = points.emphasis.astype(np.float64)
+    interest, boxes = points.weight * emphasis * emphasis * emphasis, []
+    for number in clip.spread(16):
+        view = View.of(place_camera(clip.layer(number).camera, model.subject, (width, height)))
+        x, y, depth = view.sees(points.position.T)
+        scale = view.focal / np.maximum(depth, view.near)
+        places = x * scale + view.centre[0] - width / 2, y * scale + view.centre[1] - height / 2
+        boxes.append([[weighted_quantile(p, interest, at) for p in places] for at in (0.02, 0.98)])
+    low, high = np.array(boxes)[:, 0].min(axis=0), np.array(boxes)[:, 1].max(axis=0)
+    margin = (high - low) * (-0.49 if clip.shot.rig.fit == "cover" else SUBJECT_MARGIN)
+    frame = np.array([width, height]) / 2
+    return shortened(np.clip([low - margin, high + margin], -frame, frame) / height)

@@ -1,0 +1,95 @@
+"""A film and its mistakes as the page lists them. Places in time are frames."""
+
+import hashlib
+import re
+from fractions import Fraction
+from itertools import count, islice, takewhile
+from pathlib import Path
+from typing import Any
+
+from lightstudio.media.files import version_of
+from lightstudio.score.shot import Shot
+from lightstudio.score.timeline import Timeline
+from lightstudio.score.transitions import Transition
+from lightstudio.score.units import format_fps
+
+MOST_LISTED = 2000  # titles or bars, past which they could not be told apart
+
+
+def _key(*facts: object) -> str:
+    """Tells the page whether something is as it was before a save."""
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+
+
+def _passage(transition: Transition | None) -> dict[str, Any] | None:
+    if transition is None or not transition.frames:
+        return None
+    frames = transition.frames
+    return {"name": transition.name, "start": frames.start, "stop": frames.stop}
+
+
+def _shot(shot: Shot) -> dict[str, Any]:
+    span, source = shot.span, shot.source
+    cameras = [shot.camera(span.start + span.length * step / 3) for step in range(4)]
+    passages = [_passage(span.transition), _passage(span.exit)]
+    settled = span.transition.frames.stop if span.transition else span.frames.start
+    leaving = span.exit.frames.start if span.exit else span.frames.stop
+    return {
+        "name": source.origin.name if isinstance(source.origin, Path) else source.name,
+        "start": span.frames.start,
+        "stop": span.frames.stop,
+        "typical": min((settled + leaving) // 2, span.frames.stop - 1),
+        "passages": list(filter(None, passages)),
+        "camera": _key(source.name, cameras),
+    }
+
+
+def _bars(timeline: Timeline) -> list[float]:
+    if not (meter := timeline.clock.meter):
+        return []
+    times = (timeline.clock.downbeat + meter.time_of_bar(Fraction(bar)) for bar in count())
+    within = takewhile(lambda time: time < timeline.duration, islice(times, MOST_LISTED))
+    return [float(time * timeline.fps) for time in within]
+
+
+def _sound(timeline: Timeline) -> str | None:
+    if not (music := timeline.music):
+        return None
+    files = [(path, version_of(path)) for path in (music.audio, music.midi) if path]
+    fades = timeline.fade_in, timeline.fade_out, timeline.loop
+    return _key(files, music.sound_start, fades, timeline.frame_count / timeline.fps)
+
+
+def outline_of(timeline: Timeline) -> dict[str, Any]:
+    return {
+        "size": timeline.size,
+        "fps": float(timeline.fps),
+        "rate": format_fps(timeline.fps),
+        "frames": timeline.frame_count,
+        "shots": list(map(_shot, timeline.shots)),
+        "titles": [
+            {"name": title.lettering.text, "start": title.frames.start, "stop": title.frames.stop}
+            for title in timeline.titles[:MOST_LISTED]
+            if title.frames.start < timeline.frame_count
+        ],
+        "markers": [
+            {"name": name, "start": frame}
+            for name, time in timeline.clock.markers.items()
+            if (frame := timeline.clock.frame(time)) <= timeline.frame_count
+        ],
+        "bars": _bars(timeline),
+        "sound": _sound(timeline),
+    }
+
+
+def mistakes_in(message: str, score: Path) -> list[dict[str, Any]]:
+    """An error has a line for each mistake, and indents the text that it quotes."""
+    found: list[dict[str, Any]] = []
+    for text in filter(None, message.split("\n")):
+        if found and text.startswith(" "):
+            found[-1]["excerpt"] += text.strip() + "\n"
+        elif located := re.match(rf"{re.escape(str(score))}:(\d+): (.*)", text):
+            found.append({"line": int(located[1]), "message": located[2], "excerpt": ""})
+        else:
+            found.append({"line": None, "message": text, "excerpt": ""})
+    return found

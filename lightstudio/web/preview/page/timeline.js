@@ -1,0 +1,167 @@
+import { byId, clamp, make, setText } from "./dom.js";
+import { askFrame, paint } from "./server.js";
+
+const TICK_SECONDS = [
+  0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 14400, 43200,
+];
+const TICK_ROOM = 72; // pixels, as is the next
+const BAR_ROOM = 28;
+const TITLE_ROWS = 3;
+const THUMBNAIL_ROWS = 156;
+
+export function formatTime(seconds) {
+  const hundredths = Math.round(seconds * 100);
+  const rest = ((hundredths % 6000) / 100).toFixed(2).padStart(5, "0");
+  return `${Math.floor(hundredths / 6000)}:${rest}`;
+}
+
+export class Timeline {
+  #film = null;
+  #peaks = [];
+  #shots = [];
+  #thumbnails = [];
+  #unpainted = [];
+
+  constructor(seek) {
+    const strip = byId("timeline");
+    const scrub = (event) => {
+      if (!this.#film || !strip.hasPointerCapture(event.pointerId)) return;
+      const { left, width } = strip.getBoundingClientRect();
+      seek(Math.round(((event.clientX - left) / width) * this.#film.frames));
+    };
+    strip.onpointermove = scrub;
+    strip.onpointerdown = (event) => {
+      strip.setPointerCapture(event.pointerId);
+      const start = event.target.closest(".marker")?.dataset.start;
+      if (start) seek(Number(start));
+      else scrub(event);
+    };
+    new ResizeObserver(() => this.#film && this.#scale()).observe(byId("deck"));
+  }
+
+  set film(film) {
+    this.#film = film;
+    // The old thumbnails stay until the new ones come, so that a save does not flicker.
+    this.#thumbnails = film.thumbnails ? this.#thumbnails.slice(0, film.shots.length) : [];
+    this.#unpainted = film.thumbnails ? [...film.shots.keys()].slice(0, 48) : [];
+    this.#shots = film.shots.map((shot, index) => {
+      const block = this.#placed("shot", shot, make("span", "", shot.name));
+      block.prepend(this.#thumbnails[index] ?? "");
+      return block;
+    });
+    const passages = film.shots.flatMap((shot) =>
+      shot.passages.map((one) =>
+        this.#placed(one.start > shot.start ? "passage exit" : "passage", one, one.name),
+      ),
+    );
+    byId("shots").replaceChildren(...this.#shots);
+    byId("passages").replaceChildren(...passages);
+    byId("markers").replaceChildren(...film.markers.map((marker) => this.#marker(marker)));
+    this.#listTitles();
+    byId("music").hidden = !film.sound && !film.bars.length;
+    byId("timeline").ariaValueMax = film.frames - 1;
+    this.#scale();
+  }
+
+  set peaks(peaks) {
+    this.#peaks = peaks;
+    this.#drawWaveform();
+  }
+
+  show(number, current, held) {
+    const { fps, frames, shots } = this.#film;
+    const time = formatTime(number / fps);
+    byId("playhead").style.setProperty("--start", number / frames);
+    setText(byId("time"), time);
+    setText(byId("frame"), `frame ${number}`);
+    byId("timeline").ariaValueNow = number;
+    byId("timeline").ariaValueText = `${time}, frame ${number}, ${shots[current].name}`;
+    byId("shots").querySelector(".current")?.classList.remove("current");
+    this.#shots[current].classList.add("current");
+    this.#shots[current].classList.toggle("held", held);
+  }
+
+  /** One at a time, and only while `isIdle`, since they share the renderer with the picture. */
+  async paintThumbnails(isIdle) {
+    if (this.painting) return;
+    this.painting = true;
+    while (this.#unpainted.length && isIdle()) {
+      const [film, index] = [this.#film, this.#unpainted.shift()];
+      const query = { number: film.shots[index].typical, height: THUMBNAIL_ROWS };
+      const { bitmap } = await askFrame(query).catch(() => ({}));
+      if (!bitmap || film !== this.#film) continue;
+      paint((this.#thumbnails[index] ??= make("canvas", "")), bitmap);
+      this.#shots[index].prepend(this.#thumbnails[index]);
+    }
+    this.painting = false;
+  }
+
+  #placed(kind, { start, stop, name }, ...children) {
+    const element = make("div", `placed ${kind}`, ...children);
+    const { frames } = this.#film;
+    element.style.setProperty("--start", start / frames);
+    if (stop !== undefined) {
+      element.classList.add("spanning");
+      element.style.setProperty("--length", (Math.min(stop, frames) - start) / frames);
+    }
+    if (name) element.title = name;
+    return element;
+  }
+
+  #marker(marker) {
+    const element = this.#placed("marker", marker, marker.name);
+    element.classList.toggle("late", marker.start > 0.92 * this.#film.frames);
+    element.dataset.start = marker.start;
+    return element;
+  }
+
+  #listTitles() {
+    const ends = [];
+    const blocks = this.#film.titles
+      .toSorted((a, b) => a.start - b.start)
+      .map((title) => {
+        const free = ends.findIndex((end) => end <= title.start);
+        const row = free < 0 ? Math.min(ends.length, TITLE_ROWS - 1) : free;
+        ends[row] = title.stop;
+        const block = this.#placed("title", title, title.name);
+        block.style.setProperty("--row", row);
+        return block;
+      });
+    byId("titles").style.setProperty("--rows", ends.length);
+    byId("titles").replaceChildren(...blocks);
+  }
+
+  /** All that depends on the width. */
+  #scale() {
+    const { fps, frames, bars } = this.#film;
+    const [width, seconds] = [byId("timeline").clientWidth, frames / fps];
+    const step = TICK_SECONDS.find((step) => (step / seconds) * width >= TICK_ROOM) ?? seconds;
+    const ticks = [];
+    for (let tick = 0; tick * step < seconds * (1 - 40 / width); tick++) {
+      const label = formatTime(tick * step).slice(0, step < 1 ? -1 : -3);
+      ticks.push(this.#placed("tick", { start: tick * step * fps }, label));
+    }
+    byId("ruler").replaceChildren(...ticks);
+    const every = 2 ** Math.max(Math.ceil(Math.log2((BAR_ROOM * bars.length) / width)), 0);
+    const lines = bars.flatMap((start, bar) =>
+      bar % every || start < 0 ? [] : this.#placed("bar", { start }, `${bar + 1}`),
+    );
+    byId("bars").replaceChildren(...lines);
+    this.#drawWaveform();
+  }
+
+  #drawWaveform() {
+    const canvas = byId("waveform");
+    const width = (canvas.width = Math.round(canvas.clientWidth * devicePixelRatio));
+    const height = (canvas.height = Math.round(canvas.clientHeight * devicePixelRatio));
+    const [pen, peaks] = [canvas.getContext("2d"), this.#peaks];
+    const bar = Math.round(2 * devicePixelRatio);
+    const stride = bar + Math.round(devicePixelRatio);
+    pen.fillStyle = getComputedStyle(canvas).color;
+    for (let x = 0; peaks.length && x < width; x += stride) {
+      const [from, to] = [x, x + stride].map((edge) => Math.floor((edge / width) * peaks.length));
+      const reach = clamp((Math.max(...peaks.slice(from, to + 1)) / 255) * 0.8 * height, 1, height);
+      pen.fillRect(x, (height - reach) / 2 + 0.1 * height, bar, reach);
+    }
+  }
+}

@@ -1,0 +1,141 @@
+"""What the page can ask about its film, apart from how it asks."""
+
+import io
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from PIL import Image
+
+from lightstudio.errors import InputError, LightstudioError
+from lightstudio.native.device import Device
+from lightstudio.output.sinks import encode_png
+from lightstudio.output.soundtrack import Soundtrack, soundtrack_of
+from lightstudio.render.film import Renderer
+from lightstudio.render.stock import MODELS
+from lightstudio.score.description import Frame
+from lightstudio.score.lines import KeyPath, Lines
+from lightstudio.score.timeline import Timeline
+from lightstudio.score.units import SMALLEST_SIDE, Place, Vector
+from lightstudio.web.preview.holding import UP, HeldCamera, holding
+from lightstudio.web.preview.outline import mistakes_in, outline_of
+from lightstudio.web.preview.picking import surface_under
+from lightstudio.web.preview.watching import Watcher
+
+KEPT_PICTURES = 12  # so that scrubbing seldom has to load one. A capture can be far larger
+HURRIED_QUALITY = 88
+
+
+@dataclass(frozen=True)
+class Request:
+    number: int
+    height: int | None = None  # with one, the frame is hurried: smaller, lossy and with no shutter
+    camera: HeldCamera | None = None  # for the frame's own shot
+
+
+class Picture(NamedTuple):
+    data: bytes
+    kind: str
+    facts: dict[str, Any]
+
+
+def _kept(timeline: Timeline) -> int:
+    return MODELS + 1 if any(shot.source.capture for shot in timeline.shots) else KEPT_PICTURES
+
+
+def _located(error: LightstudioError, timeline: Timeline, key: KeyPath) -> InputError:
+    if line := Lines(timeline.text).of(key):
+        excerpt = timeline.text.split("\n")[line - 1]
+        return InputError(f"{timeline.path}:{line}: {error}\n    {excerpt}")
+    return InputError(str(error))
+
+
+def _hurried(frame: Frame, height: int) -> Frame:
+    shrink = min(max(height / frame.size[1], SMALLEST_SIDE / min(frame.size)), 1)
+    size = round(frame.size[0] * shrink), round(frame.size[1] * shrink)
+    layers = tuple(replace(layer, exposures=()) for layer in frame.layers)
+    return replace(frame, size=size, layers=layers)
+
+
+class Studio:
+    def __init__(self, path: Path, load: Callable[[], Timeline], device: Device) -> None:
+        self.path, self._load, self._renderer = path, load, Renderer(device)
+        self.watcher = Watcher(path, self._load_and_stock, self._renderer.forget)
+        self._outline = lru_cache(maxsize=1)(self._outline_of)
+
+    def _load_and_stock(self) -> Timeline:
+        timeline = self._load()
+        self._renderer.keep(_kept(timeline))
+        return timeline
+
+    def _outline_of(self, number: int) -> dict[str, Any] | None:
+        if not (timeline := self.watcher.edition.timeline):
+            return None
+        # Thumbnails must not push the shot that is on show out of the renderer.
+        return outline_of(timeline) | {"thumbnails": len(timeline.sources) < _kept(timeline)}
+
+    def state(self, known: int | None, patience: float) -> dict[str, Any]:
+        """Waits for an edition other than the one that the page knows."""
+        edition = self.watcher.newer_than(known, patience)
+        return {
+            "edition": edition.number,
+            "load": edition.load,
+            "name": self.path.name,
+            "device": self._renderer.device.name,
+            "film": self._outline(edition.load),
+            "mistakes": mistakes_in(edition.mistakes, self.path),
+            "notes": mistakes_in("\n".join(edition.notes), self.path),
+        }
+
+    def _timeline(self) -> Timeline:
+        if not (timeline := self.watcher.edition.timeline):
+            raise InputError(self.watcher.edition.mistakes)
+        return timeline
+
+    def _described(self, request: Request) -> tuple[Timeline, int, Frame]:
+        """A save may have shortened the film before the page has heard of it."""
+        timeline = self._timeline()
+        number = min(max(request.number, 0), timeline.frame_count - 1)
+        index = timeline.shot_index(number)
+        if request.camera:
+            timeline = holding(timeline, index, request.camera, request.height is not None)
+        frame = timeline.describe(number)
+        for back, layer in enumerate(reversed(frame.layers)):
+            try:
+                self._renderer.model(layer.source)
+            except InputError as error:
+                key = "shot", (index - back) % len(timeline.shots), "source"
+                raise _located(error, timeline, key) from None
+        return timeline, number, frame
+
+    def picture(self, request: Request) -> Picture:
+        timeline, number, frame = self._described(request)
+        facts: dict[str, Any] = {"number": number, "shot": timeline.shot_index(number)}
+        if frame.layers:
+            layer = frame.layers[-1]
+            subject = self._renderer.model(layer.source).subject
+            camera = request.camera or HeldCamera.showing(layer, subject, frame.size)
+            axis = camera.up or (subject.stage.up if subject.stage else UP)
+            facts |= {"camera": asdict(camera), "axis": axis, "toml": camera.toml}
+        if request.height is None:
+            return Picture(encode_png(self._renderer.rgb(frame), effort=1), "image/png", facts)
+        pixels, encoded = self._renderer.rgb(_hurried(frame, request.height)), io.BytesIO()
+        Image.fromarray(pixels).save(encoded, "JPEG", quality=HURRIED_QUALITY)
+        return Picture(encoded.getvalue(), "image/jpeg", facts)
+
+    def surface(self, request: Request, place: Place) -> Vector | None:
+        _, _, frame = self._described(request)
+        for layer in frame.layers[-1:]:
+            model = self._renderer.model(layer.source)
+            return surface_under(place, layer.camera, model, frame.size)
+        return None
+
+    def soundtrack(self) -> Soundtrack | None:
+        timeline = self._timeline()
+        try:
+            return soundtrack_of(timeline, range(timeline.frame_count))
+        except InputError as error:
+            played = "audio" if timeline.music and timeline.music.audio else "midi"
+            raise _located(error, timeline, ("music", played)) from None
