@@ -16,6 +16,7 @@ from lightstudio.web.preview.server import open_server
 from lightstudio.web.preview.studio import Studio
 
 NAMES = "chromium", "chromium-browser", "google-chrome"
+MARKUP = "</title></script><img src=x onerror=alert(1)>&amp;'$x"
 FLAGS = [
     # WebGL in software, so that any machine draws the same.
     "--use-angle=swiftshader",

@@ -3,6 +3,7 @@ import os
 from functools import cache
 
 import pytest
+from browsers import FLAGS, find_chromium
 
 from lightstudio import DeviceError
 from lightstudio.cli.main import run
@@ -25,6 +26,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "cuda" in item.fixturenames:
             item.add_marker("cuda")
+        if "chromium" in item.fixturenames:
+            item.add_marker("browser")
 
 
 @pytest.fixture(scope="session")
@@ -44,6 +47,40 @@ def cuda():
 def device(request):
     """Runs a test on each device."""
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    if not (program := find_chromium()):
+        reason = "there is no Chromium on the PATH: on Debian, `apt-get install chromium`"
+        (pytest.fail if os.environ.get("LIGHTSTUDIO_REQUIRE_BROWSER") else pytest.skip)(reason)
+    from playwright.sync_api import sync_playwright
+
+    with (
+        sync_playwright() as driver,
+        driver.chromium.launch(executable_path=program, args=FLAGS) as browser,
+    ):
+        yield browser
+
+
+@pytest.fixture
+def tab(chromium):
+    """Opens pages, and fails the test if one logs an error that it has not taken from `errors`."""
+    pages = []
+
+    def open_page(width=1280, height=800, **options):
+        page = chromium.new_page(viewport={"width": width, "height": height}, **options)
+        page.errors = errors = []
+        page.on("console", lambda line: line.type == "error" and errors.append(line.text))
+        page.on("pageerror", lambda error: errors.append(str(error)))
+        pages.append(page)
+        return page
+
+    yield open_page
+    errors = [error for page in pages for error in page.errors]
+    for page in pages:
+        page.context.close()
+    assert errors == []
 
 
 @pytest.fixture(autouse=True)

@@ -29,6 +29,7 @@ SAMPLES = ROOT / "scores" / "samples"
 PHOTO, DISPARITY = SAMPLES / "motorcycle.png", SAMPLES / "motorcycle-disparity.npz"
 BIKE = f"source = {json.dumps(str(PHOTO))}\ndepth = {json.dumps(str(DISPARITY))}"
 COFFEE = f"source = {json.dumps(str(SAMPLES / 'coffee.png'))}"
+BLOSSOM = f"source = {json.dumps(str(SAMPLES / 'blossom.spz'))}"
 COMMAND = [sys.executable, "-m", "lightstudio"]
 PLAIN = "look = { bloom = 0, sparkle = 0, twinkle = 0, stars = 0, dust = 0, light.strength = 0 }"
 VIEW = Viewpoint(aspect=1.0, fov=42.0, subject_z=0.0, density="even")

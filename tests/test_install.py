@@ -30,9 +30,10 @@ def call(*command, **environment):
     return done.stdout
 
 
-def built(kind):
-    call(sys.executable, "-m", "build", f"--{kind}", "--no-isolation", "--outdir", "dist", "copy")
-    return next(Path("dist").iterdir())
+def wheel():
+    """Built from the sdist, which tests that too."""
+    call(sys.executable, "-m", "build", "--no-isolation", "--outdir", "dist", "copy")
+    return next(Path("dist").glob("*.whl"))
 
 
 def git_url():
@@ -42,7 +43,7 @@ def git_url():
     return f"git+{Path('copy').absolute().as_uri()}"
 
 
-@pytest.mark.parametrize("way", ["wheel", "sdist", "git"])
+@pytest.mark.parametrize("way", [wheel, git_url])
 def test_an_installed_package_renders(way):
     for folder in "lightstudio", "kernels":
         shutil.copytree(
@@ -50,7 +51,6 @@ def test_an_installed_package_renders(way):
         )
     for name in SOURCES:
         shutil.copy(ROOT / name, "copy")
-    package = git_url() if way == "git" else built(way)
     options = (
         "--no-deps",
         "--no-build-isolation",
@@ -59,7 +59,9 @@ def test_an_installed_package_renders(way):
         "--target",
         "site",
     )
-    call(sys.executable, "-m", "pip", "install", *options, package)
+    call(sys.executable, "-m", "pip", "install", *options, way())
+    sources = (file for file in Path("copy/lightstudio").rglob("*") if file.is_file())
+    assert [file for file in sources if not Path("site", *file.parts[1:]).exists()] == []
     shutil.rmtree("copy")
 
     # -S turns off the hook through which the checkout's own install would be found first.

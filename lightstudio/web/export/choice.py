@@ -58,6 +58,8 @@ def chosen_shot(timeline: Timeline, number: int | None, points: int | None) -> C
         source = replace(source, points=min(source.points, PAGE_POINTS[shot.style]))
     else:
         source = replace(source, cap=min(source.cap, PAGE_POINTS[shot.style]))
+    if source.capture:
+        log.info(f'on a page, {source.name} is drawn as points of light, as with style = "light"')
     if any(one and one.frames for one in (span.transition, span.exit)):
         log.warning("a page repeats its shot, so the shot's transitions are left out")
     frames = span.frames[: round(60 * MOST_MINUTES * timeline.fps)]

@@ -93,13 +93,15 @@ def subject_box(clip: Clip, model: Model) -> list[float]:
     """Left, top, right and bottom of what a page of another shape should keep in view."""
     points, (width, height) = model.subject.sample, clip.timeline.size
     emphasis = points.emphasis.astype(np.float64)
-    interest, boxes = points.weight * emphasis * emphasis * emphasis, []
+    interest, boxes = points.weight * emphasis * emphasis, []
     for number in clip.spread(16):
         view = View.of(place_camera(clip.layer(number).camera, model.subject, (width, height)))
         x, y, depth = view.sees(points.position.T)
         scale = view.focal / np.maximum(depth, view.near)
         places = x * scale + view.centre[0] - width / 2, y * scale + view.centre[1] - height / 2
-        boxes.append([[weighted_quantile(p, interest, at) for p in places] for at in (0.02, 0.98)])
+        boxes.append(
+            [[weighted_quantile(p, interest, at) for p in places] for at in (0.015, 0.985)]
+        )
     low, high = np.array(boxes)[:, 0].min(axis=0), np.array(boxes)[:, 1].max(axis=0)
     margin = (high - low) * (-0.49 if clip.shot.rig.fit == "cover" else SUBJECT_MARGIN)
     frame = np.array([width, height]) / 2

@@ -93,6 +93,9 @@ class _Handler(BaseHTTPRequestHandler):
             return  # a page drops the requests that it no longer needs
 
     def do_GET(self) -> None:
+        if self.server.closed:
+            self.close_connection = True
+            return
         try:
             self._require_own_page()
             reply = self._answer()
@@ -154,6 +157,7 @@ class _Handler(BaseHTTPRequestHandler):
 class PreviewServer(socketserver.ThreadingTCPServer):
     daemon_threads = allow_reuse_address = True
     request_queue_size = 64
+    closed = False  # the connections that are still open then end too
 
     def __init__(self, studio: Studio, port: int) -> None:
         self.studio = studio
@@ -168,6 +172,7 @@ class PreviewServer(socketserver.ThreadingTCPServer):
         logging.getLogger("lightstudio").addHandler(studio.watcher.notes)
 
     def server_close(self) -> None:
+        self.closed = True
         logging.getLogger("lightstudio").removeHandler(self.studio.watcher.notes)
         super().server_close()
 

@@ -115,7 +115,7 @@ class LightStudio extends HTMLElement {
     } catch (error) {
       if (signal.aborted) return;
       view.warn(error);
-      this.#sheet.replaceSync(`${STYLE} :host { aspect-ratio: 16 / 9; background: #000 }`);
+      this.#sheet.replaceSync(`${STYLE} :host { aspect-ratio: 16 / 9 }`);
       Object.assign(view.poster, { src: new URL("poster.jpg", folder), hidden: false });
     }
   }

@@ -2,7 +2,7 @@ import { clamp } from "./tracks.js";
 
 // Shares of the element: beside a title, and the gap below one that is stacked.
 const TITLE_MARGIN = 0.07;
-const STACK_GAP = 0.07;
+const STACK_GAP = 0.09;
 
 const sizeOf = ([left, top, right, bottom]) => [right - left, bottom - top];
 
