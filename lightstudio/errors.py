@@ -25,6 +25,10 @@ class OutputError(LightstudioError):
     """A file could not be written."""
 
 
+class ClusterError(LightstudioError):
+    """The scheduler cannot be reached, or has no worker that can be used."""
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """The fix for an unknown name: the nearest known one, or else all of them."""
     names = list(known)

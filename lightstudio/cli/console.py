@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Protocol
 
 LINE_EVERY = 10.0  # seconds between progress lines, where there is no terminal
 
@@ -43,32 +44,37 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+class Advance(Protocol):
+    def __call__(self, count: int = 1) -> None: ...
+
+
 class _Pace:
-    """Speed counts from the first frame, which also pays for tracing."""
+    """Speed counts from the first step, which also pays for tracing."""
 
-    def __init__(self, total: int, noun: str | None) -> None:
-        self.total, self.done, self._first, self._noun = total, 0, 0.0, noun
+    def __init__(self, total: int, noun: str | None, status: Callable[[], str]) -> None:
+        self.total, self.done, self._noun, self._status = total, 0, noun, status
+        self._first_at, self._first = 0.0, 0
 
-    def advance(self) -> None:
-        self.done += 1
-        self._first = self._first or time.monotonic()
+    def advance(self, count: int = 1) -> None:
+        self.done += count
+        if not self._first:
+            self._first_at, self._first = time.monotonic(), count
 
     def __str__(self) -> str:
-        if self._noun:
-            return f"{self.done}/{self.total} {self._noun}"
-        if self.done < 2:
-            return f"{self.done}/{self.total}"
-        fps = (self.done - 1) / max(time.monotonic() - self._first, 1e-6)
-        minutes, seconds = divmod(round((self.total - self.done) / fps), 60)
-        return f"{self.done}/{self.total}  {fps:.1f} fps  {minutes}:{seconds:02} left"
+        parts = [f"{self.done}/{self.total}{f' {self._noun}' if self._noun else ''}"]
+        if self.done > self._first and not self._noun:
+            fps = (self.done - self._first) / max(time.monotonic() - self._first_at, 1e-6)
+            minutes, seconds = divmod(round((self.total - self.done) / fps), 60)
+            parts += f"{fps:.1f} fps", f"{minutes}:{seconds:02} left"
+        return "  ".join(filter(None, [*parts, self._status()]))
 
 
 @contextmanager
 def progress(
-    device: str, total: int, quiet: bool, noun: str | None = None
-) -> Iterator[Callable[[], None]]:
-    """Gives a function to call after each frame, or each of what `noun` names."""
-    pace = _Pace(total, noun)
+    device: str, total: int, quiet: bool, noun: str | None = None, status: Callable[[], str] = str
+) -> Iterator[Advance]:
+    """Gives a function to call after frames, or after each of what `noun` names."""
+    pace = _Pace(total, noun, status)
     if quiet:
         yield pace.advance
     elif sys.stderr.isatty():
@@ -77,7 +83,7 @@ def progress(
         yield from _lines(device, pace)
 
 
-def _bar(device: str, pace: _Pace) -> Iterator[Callable[[], None]]:
+def _bar(device: str, pace: _Pace) -> Iterator[Advance]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn
 
@@ -85,19 +91,19 @@ def _bar(device: str, pace: _Pace) -> Iterator[Callable[[], None]]:
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("", total=pace.total, pace=pace)
 
-        def advance() -> None:
-            pace.advance()
-            bar.advance(task)
+        def advance(count: int = 1) -> None:
+            pace.advance(count)
+            bar.advance(task, count)
 
         yield advance
 
 
-def _lines(device: str, pace: _Pace) -> Iterator[Callable[[], None]]:
+def _lines(device: str, pace: _Pace) -> Iterator[Advance]:
     last = time.monotonic()
 
-    def advance() -> None:
+    def advance(count: int = 1) -> None:
         nonlocal last
-        pace.advance()
+        pace.advance(count)
         if time.monotonic() - last >= LINE_EVERY:
             last = time.monotonic()
             say(f"{device}  {pace}")

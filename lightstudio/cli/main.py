@@ -7,7 +7,17 @@ from typing import NoReturn
 
 import click
 
-from lightstudio.cli import captures, checking, depth, doctor, making, starting, tracing, web
+from lightstudio.cli import (
+    captures,
+    checking,
+    depth,
+    doctor,
+    making,
+    segments,
+    starting,
+    tracing,
+    web,
+)
 from lightstudio.cli.console import Stopped, say, show_notes
 from lightstudio.errors import LightstudioError, reason
 
@@ -29,6 +39,7 @@ STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT
         checking.check,
         checking.verify,
         checking.diff,
+        segments.segments,
         starting.schema,
         doctor.doctor,
     ],

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from lightstudio.cli.console import counted, progress, say
+from lightstudio.cli.console import counted, say
 from lightstudio.cli.options import (
     PATH,
     chosen_frames,
@@ -19,6 +19,12 @@ from lightstudio.cli.options import (
     open_timeline,
     output_option,
     range_options,
+)
+from lightstudio.cli.segments import (
+    drawing_here,
+    is_segmented,
+    long_film_options,
+    render_by_segments,
 )
 from lightstudio.errors import InputError
 
@@ -49,6 +55,7 @@ transparent_option = click.option(
 @film_options
 @range_options
 @device_options
+@long_film_options
 def render(
     source: Path,
     output: Path | None,
@@ -56,7 +63,6 @@ def render(
     codec: str | None,
     crf: int | None,
     transparent: bool,
-    quiet: bool,
     **options: Any,
 ) -> None:
     """Render a score, or the default film of a picture or a capture."""
@@ -69,33 +75,28 @@ def render(
 
     if codec is not None:
         require_known_codec(codec)
-    timeline = open_timeline(source, options)
+    segmented, timeline = is_segmented(options), open_timeline(source, options)
     numbers = chosen_frames(timeline, options["frames"], options["start"], options["end"])
-    sinks: list[Sink] = [HashList(hashes, transparent)] if hashes else []
+    shape = timeline.size, timeline.fps, numbers, timeline.frame_count
+    encoding = Encoding(*shape, crf, options["draft"], transparent)
+    film, sums = None, HashList(hashes, transparent) if hashes else None
     if output or not hashes:
-        encoding = Encoding(
-            timeline.size,
-            timeline.fps,
-            numbers,
-            timeline.frame_count,
-            crf,
-            options["draft"],
-            transparent,
-        )
-        sinks.append(
-            film := sink_for(output or Path(f"{source_name(source)}.mp4"), encoding, codec)
-        )
+        film = sink_for(output or Path(f"{source_name(source)}.mp4"), encoding, codec)
         if timeline.music and not film.take_sound(partial(soundtrack_of, timeline, numbers)):
             log.warning(f"{film.path}: this format has no sound: for the music, write an .mp4")
     elif codec or crf is not None:
         log.warning("--codec and --crf have no effect on hashes: add -o for a video")
+    sinks: list[Sink] = [sink for sink in (sums, film) if sink]
     if len({os.path.realpath(sink.path) for sink in sinks}) < len(sinks):
         raise InputError(f"{hashes} is named twice: give --hashes and -o a file each")
-    renderer = open_renderer(options["device"], options["threads"], quiet, transparent)
     started = time.monotonic()
-    with progress(renderer.device.name, len(numbers), quiet) as advance:
-        render_into(timeline, renderer, numbers, sinks, advance)
-    if not quiet:
+    if segmented:
+        render_by_segments(timeline, encoding, film, sums, options)
+    else:
+        with drawing_here(options, len(numbers), transparent) as (renderer, on_frame):
+            started = time.monotonic()
+            render_into(timeline, renderer, numbers, sinks, on_frame)
+    if not options["quiet"]:
         count, seconds = len(numbers), time.monotonic() - started
         say(
             f"wrote {' and '.join(str(sink.path) for sink in sinks)}: "

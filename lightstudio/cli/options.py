@@ -20,7 +20,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path)
 
 
-def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -40,7 +40,7 @@ def _wake(context: click.Context, option: click.Parameter, name: str) -> str:
     return name
 
 
-device_options = _together(
+device_options = together(
     click.option(
         "--device",
         default="auto",
@@ -54,18 +54,18 @@ device_options = _together(
 up_option = click.option(
     "--up", metavar="AXIS", help="A bare capture's up, such as -y or 0,-1,0.2."
 )
-capture_options = _together(
+capture_options = together(
     up_option,
     click.option("--cameras", type=PATH, help="A bare capture's camera_path.json or cameras.json."),
 )
 size_option = click.option("--size", metavar="SIZE", help="Such as 720p, 4k, 9:16 or 1920x800.")
-film_options = _together(
+film_options = together(
     size_option,
     click.option("--fps", metavar="RATE", help="Such as 24, 29.97 or 30000/1001."),
     click.option("--draft", is_flag=True, help="Half the size and a quarter of the points."),
     capture_options,
 )
-range_options = _together(
+range_options = together(
     click.option("--frames", metavar="A-B", help="Only these frames, inclusive, from 0."),
     click.option("--from", "start", metavar="TIME", help="Start at this time or marker."),
     click.option("--to", "end", metavar="TIME", help="Stop before this time or marker."),

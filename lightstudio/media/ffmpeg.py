@@ -82,6 +82,19 @@ class Ffmpeg:
                 self._said.append(line)
 
 
+def ffmpeg_version() -> str:
+    return _version_of(find_ffmpeg())
+
+
+@cache
+def _version_of(program: str) -> str:
+    with Ffmpeg(["-version"], reading=True) as ffmpeg:
+        found = re.match(r"\S+ version (\S+)", ffmpeg.pipe.read().decode(errors="replace"))
+    if not found:
+        raise OutputError(f"{program} does not work: name another ffmpeg in {VARIABLE}")
+    return found[1]
+
+
 def list_encoders() -> frozenset[str]:
     return _encoders_of(find_ffmpeg())
 

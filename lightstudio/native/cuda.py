@@ -42,6 +42,7 @@ class CudaDevice(Device):
                 self._copies = cupy.cuda.Stream(non_blocking=True)
                 self._filled = cupy.cuda.Event(disable_timing=True)
                 card = cupy.cuda.runtime.getDeviceProperties(ordinal)["name"].decode()
+                self.bus: str = cupy.cuda.Device(ordinal).pci_bus_id
             super().__init__(library, abi.Options(stream=self.stream.ptr, ordinal=ordinal))
         except (DeviceError, RuntimeError) as error:
             raise DeviceError(

@@ -25,6 +25,7 @@ class Encoder:
     final: str = ""
     draft: str = ""
     needs_trial: bool = False  # ffmpeg lists it even where it cannot take the film
+    reordering: int = 0  # the most frames by which one is decoded before it shows
 
     def arguments(self, encoding: Encoding) -> str:
         pace = self.draft if encoding.draft else self.final

@@ -41,7 +41,7 @@ def _video(container: Container, *encoders: Encoder, **pixels: str) -> partial[V
 
 def _nvenc(codec: str, title: str, name: str, options: str = "") -> Format:
     options = f"-rc vbr -cq {{crf}} -b:v 0 {options}"
-    encoder = Encoder(name, options, "-preset p5", "-preset p1", needs_trial=True)
+    encoder = Encoder(name, options, "-preset p5", "-preset p1", needs_trial=True, reordering=4)
     # To NVENC, 0 is not the best quality but an automatic one.
     crf = Crf(1, 51, 20, 26)
     return Format(".mp4", codec, f"{title} by NVENC", _video(MP4, encoder), crf, even_sides=True)
@@ -60,12 +60,14 @@ X264 = Encoder(
     "-crf {crf} -threads 16 -x264-params cpu-independent=1",
     "-preset veryfast",
     "-preset ultrafast",
+    reordering=2,
 )
 X265 = Encoder(
     "libx265",
     "-crf {crf} -tag:v hvc1 -x265-params pools=16:frame-threads=4:info=0:log-level=error",
     "-preset veryfast",
     "-preset ultrafast",
+    reordering=2,
 )
 VP9 = Encoder(
     "libvpx-vp9",

@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 
 
 class Gif(Video):
+    joinable = False
+
     def __init__(self, recipe: Recipe, path: Path, encoding: Encoding) -> None:
         if encoding.fps > FASTEST:
             raise InputError(

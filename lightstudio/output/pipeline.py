@@ -1,16 +1,17 @@
 """Renders frames into sinks, which write on their own threads while the next frames are drawn."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
+from lightstudio.native.abi import Packing
 from lightstudio.output.sinks import Sink
 from lightstudio.output.staging import require_not_input
-from lightstudio.render.film import Renderer
+from lightstudio.render.film import Packed, Renderer
 from lightstudio.scene.sources import read_source
 from lightstudio.score.description import Source
-from lightstudio.score.timeline import Timeline
+from lightstudio.score.timeline import Reel
 
 FRAMES_IN_FLIGHT = 8
 
@@ -26,17 +27,39 @@ def _proofread(sources: list[Source], stack: ExitStack) -> deque[Future[None]]:
     return deque(reader.submit(read, source) for source in sources)
 
 
+def _proofread_frames(
+    reel: Reel, renderer: Renderer, numbers: range, packings: Collection[Packing]
+) -> Generator[Packed, None, None]:
+    with ExitStack() as stack:
+        frames = stack.enter_context(closing(renderer.stream(reel, numbers, packings)))
+        for number, packed in zip(numbers, frames, strict=True):
+            if number == numbers.start:
+                proofs = _proofread(reel.sources_in(numbers)[1:], stack)
+            while proofs and proofs[0].done():
+                proofs.popleft().result()
+            yield packed
+
+
 def render_into(
-    timeline: Timeline,
+    reel: Reel,
     renderer: Renderer,
     numbers: range,
     sinks: Sequence[Sink],
     on_frame: Callable[[], None] = lambda: None,
 ) -> None:
-    """Either every sink's output appears whole, or none does."""
     for sink in sinks:
-        require_not_input(sink.files(numbers), timeline.files)
+        require_not_input(sink.files(numbers), reel.files)
     packings = {sink.packing for sink in sinks}
+    pour(_proofread_frames(reel, renderer, numbers, packings), numbers, sinks, on_frame)
+
+
+def pour(
+    frames: Generator[Packed, None, None],
+    numbers: range,
+    sinks: Sequence[Sink],
+    on_frame: Callable[[], None] = lambda: None,
+) -> None:
+    """Either every sink's output appears whole, or none does."""
     in_flight: deque[list[Future[None]]] = deque()
 
     def drain(leaving: int) -> None:
@@ -52,12 +75,7 @@ def render_into(
         for sink, pool in zip(sinks, pools, strict=True):
             stack.callback(pool.shutdown, cancel_futures=True)
             stack.callback(sink.abandon)
-        frames = stack.enter_context(closing(renderer.stream(timeline, numbers, packings)))
-        for number, packed in zip(numbers, frames, strict=True):
-            if number == numbers.start:
-                proofs = _proofread(timeline.sources_in(numbers)[1:], stack)
-            while proofs and proofs[0].done():
-                proofs.popleft().result()
+        for number, packed in zip(numbers, stack.enter_context(closing(frames)), strict=True):
             in_flight.append(
                 [
                     pool.submit(sink.write, number, packed[sink.packing])

@@ -76,7 +76,11 @@ class HashList(Sink):
         self._staged.write_bytes(b"")
 
     def write(self, number: int, pixels: Pixels) -> None:
-        self._staged.append(self._staged.file.name, f"{number} {frame_hash(pixels)}\n".encode())
+        self.add([(number, frame_hash(pixels))])
+
+    def add(self, hashes: Iterable[tuple[int, str]]) -> None:
+        lines = "".join(f"{number} {digest}\n" for number, digest in hashes)
+        self._staged.append(self._staged.file.name, lines.encode())
 
 
 class Stills(Sink):

@@ -1,8 +1,10 @@
 """A video, written by an ffmpeg that takes frames through a pipe."""
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from fractions import Fraction
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 from lightstudio.errors import OutputError
@@ -21,7 +23,29 @@ from lightstudio.output.staging import StagedFile, writing
 REPEATABLE = "-flags +bitexact -fflags +bitexact -xerror"
 
 
+def encoding_failure(path: Path, problem: str) -> OutputError:
+    full = "No space left" in problem or "size limit" in problem or "too large" in problem
+    fix = "free some space, or write to another disk" if full else "run `lightstudio doctor`"
+    return OutputError(f"{path}: not written ({fix}): {problem}")
+
+
+def write_listing(parts: Sequence[tuple[Path, int]], fps: Fraction) -> list[str]:
+    """ffmpeg's arguments for reading videos in turn. They lie in one folder, and each comes with
+    its count of frames."""
+    listing = parts[0][0].with_name("listing")
+    ends = [round(end / fps * 10**6) for end in accumulate((n for _, n in parts), initial=0)]
+    lines = (
+        f"file {file.name}\nduration {stop - start}us\n"
+        for (file, _), (start, stop) in zip(parts, pairwise(ends), strict=True)
+    )
+    with writing(listing):
+        listing.write_text("".join(lines))
+    return ["-f", "concat", "-auto_convert", "0", "-i", f"file:{listing}"]
+
+
 class Video(Sink):
+    joinable = True  # from segments, without encoding them again
+
     def __init__(self, recipe: Recipe, path: Path, encoding: Encoding) -> None:
         super().__init__(path, packing_for(recipe, encoding))
         self._recipe, self._encoding = recipe, encoding
@@ -35,13 +59,30 @@ class Video(Sink):
         return codec is not None
 
     def open(self, stack: ExitStack) -> None:
+        self._stage(stack)
+        self._ffmpeg = stack.enter_context(Ffmpeg(self._arguments()))
+
+    def join(self, stack: ExitStack, parts: Sequence[tuple[Path, int]]) -> None:
+        """In place of `open`, the frames and `finish`: from videos made by `picture_arguments`."""
+        self._stage(stack)
+        fps, lag = self._encoding.fps, self._encoder.reordering
+        # Each frame is timed afresh from its number. Milliseconds have been rounded twice, and a
+        # very short segment is decoded with less lag than the rest.
+        ticks = f"{fps.denominator}/({fps.numerator}*TB)"
+        number = f"round(PTS/({ticks}))" if lag else "N"
+        times = f"pts=round({number}*{ticks}):dts=round((N-{lag})*{ticks}):duration=round({ticks})"
+        output = f"-c:v copy -bsf:v setts={times} {REPEATABLE} {self._recipe.container.options}"
+        source = [*write_listing(parts, fps), *self._stage_sound()]
+        with Ffmpeg([*source, *output.split(), f"file:{self._staged.file}"]) as ffmpeg:
+            self._await(ffmpeg, self._staged.file)
+
+    def _stage(self, stack: ExitStack) -> None:
         self._staged = stack.enter_context(StagedFile(self.path))
         with writing(self.path):
             # The stack removes this folder before the staged files move into place.
             self._scratch = Path(
                 stack.enter_context(tempfile.TemporaryDirectory(dir=self._staged.path))
             )
-        self._ffmpeg = stack.enter_context(Ffmpeg(self._arguments()))
 
     def picture_arguments(self) -> tuple[list[str], list[str]]:
         """ffmpeg's arguments for reading the frames, and for writing them."""
@@ -70,7 +111,9 @@ class Video(Sink):
         try:
             self._ffmpeg.pipe.write(pixels.data)
         except OSError:
-            raise self._failure(self._ffmpeg.wait() or "ffmpeg stopped early") from None
+            raise encoding_failure(
+                self.path, self._ffmpeg.wait() or "ffmpeg stopped early"
+            ) from None
 
     def finish(self) -> None:
         self._await(self._ffmpeg, self._staged.file)
@@ -80,11 +123,6 @@ class Video(Sink):
 
     def _await(self, ffmpeg: Ffmpeg, file: Path) -> None:
         if problem := ffmpeg.wait():
-            raise self._failure(problem)
+            raise encoding_failure(self.path, problem)
         if not file.is_file():
-            raise self._failure("ffmpeg wrote nothing")
-
-    def _failure(self, problem: str) -> OutputError:
-        full = "No space left" in problem or "size limit" in problem or "too large" in problem
-        fix = "free some space, or write to another disk" if full else "run `lightstudio doctor`"
-        return OutputError(f"{self.path}: not written ({fix}): {problem}")
+            raise encoding_failure(self.path, "ffmpeg wrote nothing")

@@ -20,7 +20,7 @@ from lightstudio.scene.drawing import Drawing, plan_drawing
 from lightstudio.scene.model import Model
 from lightstudio.scene.titles import Shape
 from lightstudio.score.description import Frame, Layer, Source, Title
-from lightstudio.score.timeline import Timeline
+from lightstudio.score.timeline import Reel, Timeline
 from lightstudio.score.units import Size
 
 # Raise this whenever pixels change on purpose, and record the references again.
@@ -68,7 +68,7 @@ class Renderer:
         return _arrived(self.start(frame, packings))
 
     def stream(
-        self, timeline: Timeline, numbers: range, packings: Collection[Packing]
+        self, timeline: Reel, numbers: range, packings: Collection[Packing]
     ) -> Generator[Packed, None, None]:
         """Renders in order, with the device a frame ahead and the next shot loading."""
         started: deque[dict[Packing, Download]] = deque()

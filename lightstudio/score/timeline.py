@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from lightstudio.errors import InputError
 from lightstudio.score.clock import Clock
@@ -19,6 +19,19 @@ from lightstudio.score.transitions import Transition
 from lightstudio.score.units import Size, format_time, parse_time
 
 TITLE_INDEX_STEP = 1024  # frames
+
+
+class Reel(Protocol):
+    """What rendering needs of a timeline."""
+
+    @property
+    def files(self) -> frozenset[Path]: ...
+
+    def describe(self, number: int) -> Frame: ...
+
+    def arrivals_in(self, numbers: range) -> dict[int, list[Source]]: ...
+
+    def sources_in(self, numbers: range) -> list[Source]: ...
 
 
 class _Role(NamedTuple):

@@ -32,21 +32,22 @@ def uncached() -> Iterator[None]:
 
 def chosen_store() -> Store | None:
     """None where the cache is off, or the user has no home to keep it in."""
-    if _bypassed.get() or not (bound := _bound()) or not (folder := _folder()):
+    if _bypassed.get() or not (bound := size_from(SIZE_VARIABLE, DEFAULT_SIZE)):
         return None
-    return Store(folder, bound)
+    return Store(folder, bound) if (folder := cache_folder()) else None
 
 
-def _bound() -> int:
-    written = os.environ.get(SIZE_VARIABLE, "").strip() or DEFAULT_SIZE
+def size_from(variable: str, default: str) -> int:
+    """In bytes."""
+    written = os.environ.get(variable, "").strip() or default
     if written.lower() in ("off", "0"):
         return 0
     if size := _SIZE.fullmatch(written.lower()):
         return int(Fraction(size[1]) * _UNITS[size[2]])
-    raise InputError(f'{SIZE_VARIABLE}="{written}" is not a size: set it to 500MB, 2GB or off')
+    raise InputError(f'{variable}="{written}" is not a size: set it to 500MB, 2GB or off')
 
 
-def _folder() -> Path | None:
+def cache_folder() -> Path | None:
     # Unlike pathlib's, these functions do not raise for a missing home or a forbidden folder.
     expanduser, exists, isdir = os.path.expanduser, os.path.exists, os.path.isdir
     if written := os.environ.get(FOLDER_VARIABLE):

@@ -2,10 +2,10 @@
 
 import errno
 import json
-import logging
 import re
 import socketserver
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
@@ -160,7 +160,7 @@ class PreviewServer(socketserver.ThreadingTCPServer):
     closed = False  # the connections that are still open then end too
 
     def __init__(self, studio: Studio, port: int) -> None:
-        self.studio = studio
+        self.studio, self._listening = studio, ExitStack()
         super().__init__((LOOPBACK, port), _Handler)
         port = self.server_address[1]
         self.url = f"http://{LOOPBACK}:{port}/"
@@ -169,11 +169,11 @@ class PreviewServer(socketserver.ThreadingTCPServer):
         self.hosts = {name + ending for name in (LOOPBACK, "localhost") for ending in endings}
         own = [BUNDLED, *(file for file in PAGE.iterdir() if file.suffix in KINDS)]
         self.files = {"/": PAGE / "index.html"} | {f"/{file.name}": file for file in own}
-        logging.getLogger("lightstudio").addHandler(studio.watcher.notes)
+        self._listening.enter_context(studio.watcher.notes)
 
     def server_close(self) -> None:
         self.closed = True
-        logging.getLogger("lightstudio").removeHandler(self.studio.watcher.notes)
+        self._listening.close()
         super().server_close()
 
 

@@ -1,6 +1,5 @@
 """A score that is loaded again whenever it or one of its files is saved."""
 
-import logging
 import threading
 import time
 from collections.abc import Callable, Set
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from lightstudio.errors import LightstudioError
 from lightstudio.media.files import version_of
+from lightstudio.notes import Notes
 from lightstudio.score.timeline import Timeline
 
 GLANCE = 0.04  # seconds between looks at the files, and for which a saved file has to rest
@@ -24,17 +24,6 @@ class Edition:
     timeline: Timeline | None = None  # the last that loaded
     mistakes: str = ""  # of the latest save
     notes: tuple[str, ...] = ()
-
-
-class Notes(logging.Handler):
-    """The library's warnings, each once."""
-
-    def __init__(self) -> None:
-        super().__init__(logging.WARNING)
-        self.said: dict[str, None] = {}
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self.said[record.getMessage()] = None
 
 
 class Watcher:

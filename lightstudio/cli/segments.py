@@ -1,0 +1,181 @@
+"""How `render` makes its frames: in one go or by segments, here or on a cluster. And the command
+that lists the segments."""
+
+import logging
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from lightstudio.cli.console import counted, progress, say, set_quiet
+from lightstudio.cli.options import open_renderer, together
+from lightstudio.errors import InputError
+
+if TYPE_CHECKING:
+    from lightstudio.output.encoding import Encoding
+    from lightstudio.output.sinks import HashList, Sink
+    from lightstudio.render.film import Renderer
+    from lightstudio.score.timeline import Timeline
+    from lightstudio.segments.rendering import Job
+    from lightstudio.segments.store import Desk
+
+MAX_TEMP = 85
+Options = Mapping[str, Any]
+
+log = logging.getLogger(__name__)
+
+long_film_options = together(
+    click.option("--resume", is_flag=True, help="Keep short segments, and make only the missing."),
+    click.option("--cluster", metavar="ADDRESS", help="A Dask scheduler, such as tcp://host:8786."),
+    click.option(
+        "--workers",
+        type=click.IntRange(1, 256),
+        metavar="N",
+        help="Start a cluster on this machine.",
+    ),
+    click.option(
+        "--max-temp",
+        type=click.IntRange(30, 120),
+        metavar="°C",
+        help=f"Pause while the GPU is hotter. Default: {MAX_TEMP}.",
+    ),
+)
+
+
+def is_segmented(options: Options) -> bool:
+    if options["cluster"] is not None and options["workers"]:
+        raise InputError(
+            "--workers starts a cluster, and --cluster joins one: use one or the other"
+        )
+    return bool(options["resume"] or options["workers"]) or options["cluster"] is not None
+
+
+@contextmanager
+def drawing_here(
+    options: Options, frames: int, transparent: bool
+) -> Iterator[tuple["Renderer", Callable[[], None]]]:
+    """A renderer, and what to call after each frame: it shows progress, and pauses for heat."""
+    from lightstudio.native.heat import guard_for
+
+    renderer = open_renderer(options["device"], options["threads"], options["quiet"], transparent)
+    guard = guard_for(renderer.device, options["max_temp"] or MAX_TEMP)
+    if options["max_temp"] and not guard.watching:
+        log.warning(
+            f"--max-temp needs a GPU and nvidia-ml-py, and has no effect on {renderer.device.name}"
+        )
+    with progress(renderer.device.name, frames, options["quiet"], status=guard.status) as advance:
+
+        def on_frame() -> None:
+            advance(1)
+            guard.check(while_paused=lambda: advance(0))
+
+        yield renderer, on_frame
+
+
+def _on_cluster(job: "Job", frames: int, address: str | None, options: Options) -> None:
+    from lightstudio.native.choice import devices_for
+    from lightstudio.native.device import usable_cores
+    from lightstudio.segments.cluster.connecting import local_client, remote_client
+    from lightstudio.segments.cluster.dispatch import Dispatch
+    from lightstudio.segments.cluster.shipping import Rig
+
+    count = min(options["workers"] or 1, len(job.missing))
+    devices = [options["device"]] if address else devices_for(options["device"], count)
+
+    def rig_for(name: object) -> Rig:
+        device = devices[name % len(devices) if isinstance(name, int) else 0]
+        return Rig(device, options["threads"], options["max_temp"] or MAX_TEMP)
+
+    threads = max(usable_cores() // count, 1)
+    with (
+        remote_client(address)
+        if address
+        else local_client(count, threads, job.desk.folder) as client
+    ):
+        dispatch, name = Dispatch(client, job, rig_for), address or counted(count, "worker")
+        with progress(name, frames, options["quiet"], status=dispatch.status) as advance:
+            dispatch.run(advance)
+    for worker, share in sorted(dispatch.shares.items()):
+        log.info(f"{worker}: {counted(share, 'segment')}")
+
+
+@contextmanager
+def _desk(timeline: "Timeline", output: Path, resume: bool) -> Iterator["Desk"]:
+    from lightstudio.output.staging import StagedFolder
+    from lightstudio.score.load import source_name
+    from lightstudio.segments.store import Desk, chosen_store
+
+    with ExitStack() as stack:
+        # This also finds out, before any work, that the output cannot be written.
+        beside = stack.enter_context(StagedFolder(output.parent, output))
+        if resume:
+            yield stack.enter_context(chosen_store().desk(source_name(timeline.path)))
+        else:
+            yield Desk(Path(stack.enter_context(tempfile.TemporaryDirectory(dir=beside.path))))
+
+
+def render_by_segments(
+    timeline: "Timeline",
+    encoding: "Encoding",
+    film: "Sink | None",
+    hashes: "HashList | None",
+    options: Options,
+) -> None:
+    from lightstudio.native.choice import require_known_device
+    from lightstudio.segments.cluster.connecting import reachable, require_dask
+    from lightstudio.segments.rendering import Job
+    from lightstudio.segments.store import SIZE_VARIABLE, chosen_store
+
+    set_quiet(options["quiet"])
+    require_known_device(options["device"], options["threads"])
+    if spread := options["cluster"] is not None or options["workers"]:
+        require_dask()
+    address = None if options["cluster"] is None else reachable(options["cluster"])
+    output = film or hashes
+    assert output
+    with _desk(timeline, output.path, options["resume"]) as desk:
+        job = Job(timeline, encoding, film, hashes, desk)
+        frames = sum(len(segment.numbers) for segment in job.missing)
+        if options["resume"]:
+            log.info(f"reused {job.reused:,} of {counted(len(job.segments), 'segment')}")
+        if frames and spread:
+            _on_cluster(job, frames, address, options)
+        elif frames:
+            with drawing_here(options, frames, encoding.transparent) as (renderer, on_frame):
+                job.make_here(renderer, on_frame)
+        job.join()
+        if options["resume"] and job.size > chosen_store().bound:
+            log.warning(
+                f"this film's {job.size / 1e6:,.1f} MB of segments do not all fit the store: "
+                f"to keep them for the next render, raise {SIZE_VARIABLE}"
+            )
+
+
+@click.command()
+@click.option("--clear", is_flag=True, help="Delete them, apart from those of a running render.")
+def segments(clear: bool) -> None:
+    """List or clear the segments that `render --resume` keeps."""
+    from lightstudio.segments.store import chosen_store
+
+    store = chosen_store()
+    if clear:
+        before = sum(entry.size for entry in store.entries())
+        store.trim(0)
+        say(f"freed {(before - sum(entry.size for entry in store.entries())) / 1e6:,.1f} MB")
+    films, entries = defaultdict(list), store.entries()
+    for entry in reversed(entries):
+        films[entry.film, entry.path.suffix].append(entry)
+    row = "{:16}  {:>8}  {:>10}  {}".format
+    if films:
+        click.echo(row("last used", "segments", "MB", "film"))
+    for (film, kind), own in films.items():
+        used = time.strftime("%Y-%m-%d %H:%M", time.localtime(own[0].last_used))
+        size = sum(entry.size for entry in own) / 1e6
+        click.echo(row(used, f"{len(own):,}", f"{size:,.1f}", film + kind))
+    total = sum(entry.size for entry in entries) / 1e6
+    click.echo(f"{store.folder} holds {total:,.1f} MB of at most {store.bound / 1e6:,.1f} MB")

@@ -1,0 +1,1 @@
+"""Long films in short segments, which can be kept for later and made on other machines."""

@@ -1,0 +1,98 @@
+"""A render as segments, each with a key made from all that decides it."""
+
+import hashlib
+import os
+from dataclasses import dataclass, is_dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+from lightstudio.native.abi import Packing
+from lightstudio.scene.cache.revision import code_revision
+from lightstudio.score.description import Framing, Source
+from lightstudio.score.timeline import Timeline
+from lightstudio.segments.cutting import cut
+from lightstudio.segments.inputs import Input, Inputs
+from lightstudio.segments.versions import versions
+
+HASHES = ".hashes"
+_PLAIN = frozenset({int, float, str, bool, type(None), Fraction})
+
+
+@dataclass(frozen=True)
+class Order:
+    """What is made of each segment's frames: a video, their hashes, or both."""
+
+    transparent: bool
+    hashes: bool
+    suffix: str = ""  # of the video
+    packing: Packing = Packing.RGB
+    arguments: tuple[str, ...] = ()  # ffmpeg's, up to the file's name
+
+    @property
+    def kinds(self) -> list[str]:
+        return [kind for kind in (self.suffix, HASHES * self.hashes) if kind]
+
+
+@dataclass(frozen=True)
+class Segment:
+    numbers: range
+    keys: dict[str, str]  # for each of the order's kinds
+    inputs: tuple[Input, ...]
+
+    @property
+    def name(self) -> str:
+        """Segments of one name have the same frames."""
+        return next(iter(self.keys.values()))
+
+
+class _Speller:
+    """Spells descriptions out in full, with each file's contents in place of its name. The score
+    reaches a key only through them, so an edit changes just the keys of the frames it changes."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        self._inputs = inputs
+        self._met: dict[Input, None] = {}
+        self._spelled: dict[int, tuple[object, str]] = {}
+
+    def take_inputs(self) -> tuple[Input, ...]:
+        met, self._met, self._spelled = tuple(self._met), {}, {}
+        return met
+
+    def spell(self, value: Any) -> str:
+        if type(value) in _PLAIN:
+            return repr(value)
+        if isinstance(value, tuple):
+            if _PLAIN.issuperset(map(type, value)):
+                return repr(value)
+            return f"({','.join(map(self.spell, value))})"
+        if isinstance(value, Path):
+            self._met[found := self._inputs[value]] = None
+            return f"<{found.alias}>"
+        if not is_dataclass(value):
+            raise TypeError(f"a description cannot hold {type(value)}")
+        if known := self._spelled.get(id(value)):
+            return known[1]
+        text = type(value).__name__ + self.spell(tuple(vars(value).values()))
+        if isinstance(value, Source | Framing):
+            # These can be long, and most frames share them.
+            self._spelled[id(value)] = value, (text := _digest(text))
+        return text
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+def plan(timeline: Timeline, numbers: range, order: Order, inputs: Inputs) -> list[Segment]:
+    # Code that has changed under this process may be either version, so nothing is shared.
+    drawing = code_revision() or os.urandom(16), versions(), order.transparent
+    speller, segments = _Speller(inputs), []
+    for part in cut(timeline, numbers):
+        frames = _digest(drawing, [speller.spell(timeline.describe(number)) for number in part])
+        keys = {
+            kind: _digest(frames, kind, kind == HASHES or order.arguments)[:40]
+            for kind in order.kinds
+        }
+        segments.append(Segment(part, keys, speller.take_inputs()))
+    return segments

@@ -1,0 +1,126 @@
+"""A render by segments: find what is there, have the rest made, and join them into the outputs."""
+
+import logging
+from collections.abc import Callable, Generator
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from math import prod
+from pathlib import Path
+
+import numpy as np
+
+from lightstudio.errors import OutputError
+from lightstudio.media.ffmpeg import Ffmpeg
+from lightstudio.native.abi import Packing
+from lightstudio.output.encoding import Encoding
+from lightstudio.output.formats import sink_for
+from lightstudio.output.pipeline import pour
+from lightstudio.output.sinks import HashList, Sink
+from lightstudio.output.staging import require_not_input
+from lightstudio.output.video import Video, write_listing
+from lightstudio.render.canvas import packed_shape
+from lightstudio.render.film import Packed, Renderer
+from lightstudio.score.timeline import Timeline
+from lightstudio.segments.inputs import Inputs, require_unchanged
+from lightstudio.segments.making import make_segments
+from lightstudio.segments.planning import HASHES, Order, Segment, plan
+from lightstudio.segments.store import Desk
+
+log = logging.getLogger(__name__)
+
+
+def _order(film: Sink | None, hashes: bool, encoding: Encoding) -> Order:
+    """A format that cannot be joined is made from lossless segments."""
+    if film is None:
+        return Order(encoding.transparent, hashes)
+    if not (isinstance(film, Video) and film.joinable):
+        film = sink_for(film.path.with_suffix(".mkv"), replace(encoding, crf=None))
+        assert isinstance(film, Video)
+    source, output = film.picture_arguments()
+    return Order(
+        encoding.transparent, hashes, film.path.suffix.lower(), film.packing, (*source, *output)
+    )
+
+
+@dataclass
+class Job:
+    timeline: Timeline
+    encoding: Encoding
+    film: Sink | None
+    hashes: HashList | None
+    desk: Desk
+
+    def __post_init__(self) -> None:
+        numbers = self.encoding.numbers
+        for sink in filter(None, (self.film, self.hashes)):
+            require_not_input(sink.files(numbers), self.timeline.files)
+        self.order, self.inputs = (
+            _order(self.film, bool(self.hashes), self.encoding),
+            Inputs(self.timeline),
+        )
+        self.segments = plan(self.timeline, numbers, self.order, self.inputs)
+        distinct = {segment.name: segment for segment in reversed(self.segments)}
+        absent = (segment for segment in distinct.values() if not self._fetch(segment))
+        self.missing = sorted(absent, key=lambda segment: segment.numbers.start)
+        wanted = {segment.name for segment in self.missing}
+        self.reused = sum(segment.name not in wanted for segment in self.segments)
+        if self.desk.damaged:
+            log.warning(f"damaged segments are made again: {self.desk.damaged}")
+
+    def _fetch(self, segment: Segment) -> bool:
+        if all(self.desk.fetch(key, kind) for kind, key in segment.keys.items()):
+            return True
+        # Writing through a link would change the store's file too.
+        for kind, key in segment.keys.items():
+            self.desk.file(key, kind).unlink(missing_ok=True)
+        return False
+
+    def keep(self, segment: Segment, kind: str) -> None:
+        require_unchanged(segment.inputs)
+        self.desk.keep(segment.keys[kind], kind)
+
+    def make_here(self, renderer: Renderer, on_frame: Callable[[], None]) -> None:
+        runs: list[list[Segment]] = []
+        for segment in self.missing:
+            if runs and runs[-1][-1].numbers.stop == segment.numbers.start:
+                runs[-1].append(segment)
+            else:
+                runs.append([segment])
+        for run in runs:
+            make_segments(
+                self.timeline, renderer, run, self.order, self.desk.folder, self.keep, on_frame
+            )
+
+    def _files(self, kind: str) -> list[tuple[Path, int]]:
+        return [(self.desk.file(one.keys[kind], kind), len(one.numbers)) for one in self.segments]
+
+    @property
+    def size(self) -> int:
+        """Of all its files, in bytes."""
+        files = {file for kind in self.order.kinds for file, _ in self._files(kind)}
+        return sum(file.stat().st_size for file in files)
+
+    def join(self) -> None:
+        """Either every output appears whole, or none does."""
+        film, numbers = self.film, self.encoding.numbers
+        with ExitStack() as stack:
+            if self.hashes:
+                self.hashes.open(stack)
+                for segment, (file, _) in zip(self.segments, self._files(HASHES), strict=True):
+                    self.hashes.add(zip(segment.numbers, file.read_text().split(), strict=True))
+            if isinstance(film, Video) and film.joinable:
+                film.join(stack, self._files(self.order.suffix))
+            elif film:
+                pour(self._decoded(film), numbers, [film])
+
+    def _decoded(self, film: Sink) -> Generator[Packed, None, None]:
+        source = write_listing(self._files(self.order.suffix), self.encoding.fps)
+        pixels = "rgba" if film.packing is Packing.RGBA else "rgb24"
+        raw = f"-fps_mode passthrough -pix_fmt {pixels} -f rawvideo pipe:1"
+        shape = packed_shape(film.packing, self.encoding.size)
+        with Ffmpeg([*source, *raw.split()], reading=True) as ffmpeg:
+            for _ in self.encoding.numbers:
+                if len(data := ffmpeg.pipe.read(prod(shape))) < prod(shape):
+                    problem = ffmpeg.wait() or "they hold too few frames"
+                    raise OutputError(f"{film.path}: its segments cannot be read: {problem}")
+                yield {film.packing: np.frombuffer(data, np.uint8).reshape(shape)}

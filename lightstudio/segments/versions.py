@@ -1,0 +1,35 @@
+"""The programs that decide a segment's bytes."""
+
+import hashlib
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+
+from lightstudio.media.ffmpeg import ffmpeg_version
+from lightstudio.media.text.font import BUNDLED
+
+PACKAGE = Path(__file__).parents[1]
+HEIC_DECODER = "pillow-heif"
+DECODERS = "pillow", "uharfbuzz", HEIC_DECODER
+
+
+def _installed(name: str) -> str:
+    try:
+        return version(name)
+    except PackageNotFoundError:
+        return "none"
+
+
+@cache
+def _lightstudio() -> str:
+    """The built libraries differ from machine to machine, so the render revision in the Python
+    stands for them."""
+    digest = hashlib.sha256(BUNDLED.read_bytes())
+    for file in sorted(PACKAGE.rglob("[!.]*.py")):
+        digest.update(file.read_bytes().replace(b"\r\n", b"\n"))
+    return f"{_installed('lightstudio')} (code {digest.hexdigest()[:12]})"
+
+
+def versions() -> dict[str, str]:
+    decoders = {name: _installed(name) for name in DECODERS}
+    return {"lightstudio": _lightstudio(), "ffmpeg": ffmpeg_version(), **decoders}
