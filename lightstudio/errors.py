@@ -38,7 +38,7 @@ def suggest(word: str, known: Iterable[str]) -> str:
     return f"use one of: {', '.join(names)}"
 
 
-def reason(error: Exception) -> str:
+def reason(error: BaseException) -> str:
     """An exception's cause in words, without its number or path."""
     return getattr(error, "strerror", None) or str(error) or type(error).__name__
 

@@ -91,6 +91,13 @@ def _own_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def store(tmp_path, monkeypatch):
+    """The folder of segments, which is the test's own."""
+    monkeypatch.setenv("LIGHTSTUDIO_CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path / "cache" / "segments"
+
+
+@pytest.fixture
 def cli(capsys):
     """Runs a command in this process, and gives its status and all that it printed."""
 

@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import struct
 import subprocess
 import sys
 import zlib
+from fractions import Fraction
 from functools import cache
 from pathlib import Path
 
@@ -15,6 +17,7 @@ import pytest
 from PIL import Image
 
 from lightstudio import InputError
+from lightstudio.media.ffmpeg import find_ffmpeg
 from lightstudio.media.points import Points, Viewpoint
 from lightstudio.render.canvas import Canvas
 from lightstudio.render.film import Renderer
@@ -135,6 +138,15 @@ def write_midi(name, *tracks, tempo=500_000):
             wait, now = round(beat * 480) - now, round(beat * 480)
             track.append(mido.Message("note_on", note=pitch, velocity=velocity, time=wait))
     file.save(name)
+
+
+def packet_times(path, stream):
+    """When each packet of a stream starts and ends, as a player sees it."""
+    command = [find_ffmpeg(), "-v", "error", "-copyts", "-i", path, "-map", stream, "-c", "copy"]
+    listing = subprocess.check_output([*command, "-f", "framecrc", "-"], text=True)
+    tick = Fraction(re.search(r"#tb 0: (\S+)", listing)[1])
+    rows = re.findall(r"^0, *-?\d+, *(-?\d+), *(\d+)", listing, re.MULTILINE)
+    return sorted((int(at) * tick, (int(at) + int(length)) * tick) for at, length in rows)
 
 
 def white_points(positions, **changes):

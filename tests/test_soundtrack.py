@@ -1,17 +1,15 @@
 """The sound that is cut for a clip, and its place in each container."""
 
-import re
 import resource
-import subprocess
 from contextlib import ExitStack
 from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers import packet_times
 
 from lightstudio import OutputError
-from lightstudio.media.ffmpeg import find_ffmpeg
 from lightstudio.media.music.audio import Sound, read_audio
 from lightstudio.output import soundtrack as cutting
 from lightstudio.output.difference import read_frames
@@ -46,15 +44,6 @@ def write_film(name, soundtrack, fps=Fraction(24), before_finish=lambda: None):
         before_finish()
         sink.finish()
     return Path(name)
-
-
-def packet_times(path, stream):
-    """When each packet of a stream starts and ends, as a player sees it."""
-    command = [find_ffmpeg(), "-v", "error", "-copyts", "-i", path, "-map", stream, "-c", "copy"]
-    listing = subprocess.check_output([*command, "-f", "framecrc", "-"], text=True)
-    tick = Fraction(re.search(r"#tb 0: (\S+)", listing)[1])
-    rows = re.findall(r"^0, *-?\d+, *(-?\d+), *(\d+)", listing, re.MULTILINE)
-    return sorted((int(at) * tick, (int(at) + int(length)) * tick) for at, length in rows)
 
 
 @pytest.mark.parametrize("start", [-30, -12, -3, 0, 4, 15, 25])

@@ -14,6 +14,7 @@ from lightstudio.errors import ClusterError, InputError, reason
 
 SCHEDULER_PORT = 8786
 PATIENCE = 5  # seconds
+LONGEST_GREETING = 1 << 16  # bytes
 
 
 def require_dask() -> None:
@@ -24,8 +25,24 @@ def require_dask() -> None:
         )
 
 
+def _not_a_scheduler(address: str, cause: str) -> ClusterError:
+    return ClusterError(
+        f"{address} does not answer as a Dask scheduler ({cause}): give the address that "
+        "`dask scheduler` printed, not its dashboard's"
+    )
+
+
+def _greets(connection: socket.socket) -> bool:
+    """A scheduler speaks first, and begins with the length of its short greeting."""
+    try:
+        with connection.makefile("rb") as stream:
+            return 0 < int.from_bytes(stream.read(8), "little") < LONGEST_GREETING
+    except OSError:
+        return False
+
+
 def reachable(address: str) -> str:
-    """The address in full. Dask itself would go on trying a closed port until its time was up."""
+    """The address in full. Dask would keep trying a closed port, and wait for ever at a silent."""
     try:
         parts = urlsplit(address if "://" in address else f"tcp://{address}")
         host, port = parts.hostname, parts.port or SCHEDULER_PORT
@@ -35,12 +52,15 @@ def reachable(address: str) -> str:
         raise InputError(f'--cluster "{address}" is no scheduler: write it as tcp://host:8786')
     full = f"{parts.scheme}://{f'[{host}]' if ':' in host else host}:{port}"
     try:
-        socket.create_connection((host, port), PATIENCE).close()
+        connection = socket.create_connection((host, port), PATIENCE)
     except (OSError, UnicodeError) as error:
         raise ClusterError(
             f"{full} cannot be reached: {reason(error)}: start `dask scheduler` there, "
             "or check the address and the firewall"
         ) from None
+    with connection:
+        if parts.scheme == "tcp" and not _greets(connection):
+            raise _not_a_scheduler(full, "it gave no greeting")
     return full
 
 
@@ -62,10 +82,7 @@ def remote_client(address: str) -> Iterator[Any]:
         try:
             client = dask.Client(address, timeout=PATIENCE, set_as_default=False)
         except Exception as error:  # Dask passes on whatever the other end caused
-            raise ClusterError(
-                f"{address} does not answer as a Dask scheduler ({reason(error)}): give the "
-                "address that `dask scheduler` printed, not its dashboard's"
-            ) from None
+            raise _not_a_scheduler(address, reason(error)) from None
         with client:
             yield client
 

@@ -11,7 +11,9 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import Future, wait
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from lightstudio.errors import ClusterError, InputError, reason
@@ -26,6 +28,7 @@ from lightstudio.segments.versions import HEIC_DECODER, versions
 
 GLANCE = 0.25  # seconds between looks at who is there
 WAIT_FOR_WORKERS = 30  # seconds
+SILENCE = 120  # seconds, after which a scheduler is taken to be lost
 PART = 32 << 20  # bytes of an input that are sent at once
 
 log = logging.getLogger(__name__)
@@ -87,7 +90,8 @@ class Dispatch:
     def _look(self) -> bool:
         """Greets newcomers. Says whether any worker is at work."""
         try:
-            workers = self._client.sync(self._client.scheduler.identity, n_workers=-1)["workers"]
+            ask = self._client.scheduler.identity
+            workers = self._client.sync(ask, n_workers=-1, callback_timeout=SILENCE)["workers"]
         except Exception as error:  # Dask has no one kind for a lost connection
             raise ClusterError(
                 f"the scheduler was lost ({reason(error)}): start it again, and render again; "
@@ -165,23 +169,38 @@ class Dispatch:
         if self._over.is_set() or address not in self._present:
             raise _Lost
 
-    def _failure(self, address: str, error: Exception) -> Exception:
+    def _failure(self, address: str, error: BaseException) -> Exception:
         """A worker that has just died is still listed for a moment."""
         from distributed import KilledWorker
 
+        if isinstance(error, ImportError):
+            return _Unfit("it has no lightstudio, or an older one: install this version")
         if isinstance(error, OSError | KilledWorker):
             self._over.wait(4 * GLANCE)
         if isinstance(error, KilledWorker) or address not in self._present:
             return _Lost()
         return _Unfit(reason(error))
 
+    def _ask(self, address: str, question: Callable[[], Any]) -> Any:
+        """Dask may wait for ever for a worker that is gone, so it waits on another thread."""
+        answer = Future[Any]()
+
+        def ask() -> None:
+            try:
+                answer.set_result(question())
+            except BaseException as error:  # a closed client cancels its calls
+                answer.set_exception(error)
+
+        threading.Thread(target=ask, daemon=True).start()
+        while not wait([answer], GLANCE).done:
+            self._require_present(address)
+        if error := answer.exception():
+            raise self._failure(address, error)
+        return answer.result()
+
     def _call(self, address: str, function: Callable[..., Any], *arguments: object) -> Any:
-        try:
-            return self._client.run(function, *arguments, workers=[address])[address]
-        except ImportError:
-            raise _Unfit("it has no lightstudio, or an older one: install this version") from None
-        except Exception as error:
-            raise self._failure(address, error) from None
+        run = self._client.run
+        return self._ask(address, lambda: run(function, *arguments, workers=[address])[address])
 
     def _require_same_versions(self, address: str) -> None:
         theirs = self._call(address, remote.report_versions)
@@ -205,17 +224,8 @@ class Dispatch:
         return result
 
     def _await(self, address: str, task: Task) -> Result:
-        try:
-            future = self._client.submit(remote.run_task, task, workers=[address], pure=False)
-            ready = threading.Event()
-            future.add_done_callback(lambda _: ready.set())
-            while not ready.wait(GLANCE):
-                self._require_present(address)
-            result: Result = future.result(timeout=60)
-        except _Lost:
-            raise
-        except Exception as error:
-            raise self._failure(address, error) from None
+        submit = partial(self._client.submit, remote.run_task, task, workers=[address], pure=False)
+        result: Result = self._ask(address, lambda: submit().result())
         return result
 
     def _send(self, address: str, one: Input) -> None:

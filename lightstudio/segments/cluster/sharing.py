@@ -21,10 +21,6 @@ class Board:
         self._usual: dict[str, float] = {}  # seconds a segment
         self._losses = Counter[int]()
 
-    @property
-    def finished(self) -> bool:
-        return not self._left
-
     def take(self, worker: str) -> int | None:
         with self._lock:
             index = self._next(worker) if self._waiting else self._overdue(worker)
