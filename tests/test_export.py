@@ -120,6 +120,17 @@ def test_a_titles_fonts_hold_its_letters_alone(cli):
     assert set(inter.getBestCmap()) == set(map(ord, " Hi"))
 
 
+def test_each_wrapped_line_says_which_way_its_paragraph_runs(cli):
+    font = json.dumps(str(SAMPLES / "NotoSansArabic.ttf"))
+    title = f'[[text]]\ntext = "نور Light\\nPlain"\nfont = {font}\nwidth = 0.12'
+    assert cli("export", small_score(shot=title), "-o", "site")[0] == 0
+    assert [line.strip() for line in scene_of()["titles"][0]["lines"]] == [
+        "\u200fنور",
+        "\u200fLight",
+        "Plain",
+    ]
+
+
 def test_a_second_export_replaces_its_own_files_and_no_others(cli):
     assert cli("export", small_score(MUSIC), "-o", "site")[0] == 0
     for name in "index.html", "notes.txt":
@@ -130,6 +141,8 @@ def test_a_second_export_replaces_its_own_files_and_no_others(cli):
     assert "index.html is your own" in said
     assert len(files["points.bin"]) == 4500
     assert files.keys().isdisjoint({"sound.m4a", "notes.json"})
+    assert cli("export", "film.toml", "-o", "site")[0] == 0
+    assert Path("site/index.html").read_text() == "mine"
 
 
 @pytest.mark.parametrize("name", ["scene.json", "light.js", "points.bin"])

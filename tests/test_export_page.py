@@ -107,6 +107,16 @@ def test_the_page_is_a_likeness_of_the_films_frame(export, site, tab, shot, film
     assert shown.mean() == pytest.approx(film.frame(60).mean(), rel=0.02)
 
 
+@pytest.mark.parametrize("style", ["light", "photo"])
+def test_many_points_deep_in_a_blur_keep_their_light(export, site, tab, style):
+    export(
+        f"{BIKE}\nlook.style = '{style}'\ncamera = {{ aperture = 2, focus = 1 }}", points=150_000
+    )
+    page = tab(*SIZE)
+    page.goto(f"{site}site/")
+    assert psnr(held_at(page, 2, 150_000), lightstudio.load("film.toml").frame(60)) > 33
+
+
 def test_a_note_brightens_by_the_audio_clock(export, site, tab):
     write_midi("song.mid", ("", [(2.1, 60, 127)]))
     still = "camera.move = 'still'\nlook = { twinkle = 0, stars = 0, light.strength = 0 }"
@@ -116,7 +126,14 @@ def test_a_note_brightens_by_the_audio_clock(export, site, tab):
     # The frames' own clock crawls, so only the sound can bring the note on time.
     page.add_init_script("""
       const frame = requestAnimationFrame;
-      requestAnimationFrame = (call) => frame((now) => call(now / 50));
+      const heard = () => {
+        const { contextTime, performanceTime } = voice.node.context.getOutputTimestamp();
+        return voice.origin + contextTime + (performance.now() - performanceTime) / 1000;
+      };
+      requestAnimationFrame = (call) => frame((now) => {
+        window.began = window.voice && heard();
+        call(now / 50);
+      });
       const start = AudioBufferSourceNode.prototype.start;
       AudioBufferSourceNode.prototype.start = function (when, offset) {
         window.voice = { node: this, origin: offset - when };
@@ -125,17 +142,14 @@ def test_a_note_brightens_by_the_audio_clock(export, site, tab):
       const draw = WebGL2RenderingContext.prototype.drawArrays;
       window.seen = [];
       WebGL2RenderingContext.prototype.drawArrays = function (kind, first, count) {
-        if (kind == this.POINTS && window.voice) {
-          const { contextTime, performanceTime } = voice.node.context.getOutputTimestamp();
-          window.heard = voice.origin + contextTime + (performance.now() - performanceTime) / 1000;
-        }
+        if (kind == this.POINTS && window.voice) window.ended = heard();
         draw.call(this, kind, first, count);
-        if (!(window.heard > 0) || this.getParameter(this.FRAMEBUFFER_BINDING)) return;
+        if (!(window.began > 0) || this.getParameter(this.FRAMEBUFFER_BINDING)) return;
         const { width, height } = this.canvas;
         const pixels = new Uint8Array(4 * width * height);
         this.readPixels(0, 0, width, height, this.RGBA, this.UNSIGNED_BYTE, pixels);
         const red = pixels.reduce((sum, level, at) => sum + (at % 4 ? 0 : level), 0);
-        seen.push([heard % 2, red / width / height]);
+        seen.push([began % 2, (began % 2) + ended - began, red / width / height]);
       };
     """)
     requests = []
@@ -149,10 +163,11 @@ def test_a_note_brightens_by_the_audio_clock(export, site, tab):
     page.click("[part=sound]")
     # The note is at 1.05 s, and the film's next frame at 1.25 s.
     page.wait_for_function(
-        "() => [0.87, 1.08].every((at) => seen.some(([time]) => time > at && time < at + 0.15))"
+        "() => [[0.8, 1.02], [1.08, 1.24]].every("
+        "([from, to]) => seen.some(([began, ended]) => began > from && ended < to))"
     )
-    times, levels = np.array(page.evaluate("seen")).T
-    before, after = levels[(times > 0.5) & (times < 1.02)], levels[(times > 1.08) & (times < 1.5)]
+    began, ended, levels = np.array(page.evaluate("seen")).T
+    before, after = levels[(began > 0.5) & (ended < 1.02)], levels[(began > 1.08) & (ended < 1.5)]
     assert after.min() > before.max() + 1
     onset = page.evaluate("voice.node.buffer.getChannelData(0).findIndex((x) => x > 0.01)")
     assert onset / page.evaluate("voice.node.buffer.sampleRate") == pytest.approx(1.05, abs=0.01)
@@ -290,6 +305,17 @@ def test_titles_stay_text_stand_as_in_the_film_and_fit_a_phone(export, site, tab
     red = np.maximum(shown[..., 0] - shown[..., 2] - 60, 0)
     assert centre_of(red)[0] == pytest.approx(90, abs=25)
     assert centre_of(red)[1] > words["y"] + words["height"] + 20
+
+
+def test_a_pages_script_may_run_before_the_player(export, site, tab):
+    lines = export(BIKE, points=2000)
+    early = f"<script>Object.assign({LIGHT}, {{ paused: true, currentTime: 1 }})</script>"
+    Path("page.html").write_text(f"<!doctype html><link rel=icon href=data:,>{lines}{early}")
+    page = tab(*SIZE)
+    page.goto(f"{site}page.html")
+    page.wait_for_function(f"() => {LIGHT}.points && {LIGHT}.currentTime == 1")
+    page.click("[part=pause]")
+    page.wait_for_function(f"() => {LIGHT}.currentTime > 1")
 
 
 def test_a_shot_that_is_no_loop_goes_there_and_back(export, site, tab):

@@ -111,21 +111,23 @@ def test_playback_follows_the_sound_and_drops_what_it_must(opened, monkeypatch):
 
     def slowly(renderer, frame):
         drawn.append(frame.size[1])
-        time.sleep(0.12)
+        time.sleep(0.06)
         return real(renderer, frame)
 
     page = opened()
     page.add_init_script(
         "const Real = Audio; Audio = function () { return (window.heard = new Real()) }"
     )
-    write_score(FILM.replace("320x180", "640x360").replace("fps = 10", "fps = 30"))
+    write_score(FILM.replace("320x180", "960x540").replace("fps = 10", "fps = 30"))
     page.reload()
     page.wait_for_function(
         "() => heard.readyState == 4 && document.querySelectorAll('.shot canvas')[1]"
     )
     monkeypatch.setattr(Renderer, "rgb", slowly)
     page.keyboard.press("Space")
-    page.wait_for_function("() => heard.currentTime > 1")
+    page.wait_for_function("() => heard.currentTime > 0.2")
+    while len(drawn) < 12:
+        page.wait_for_timeout(50)
     page.evaluate("heard.currentTime = 20")
     page.wait_for_function("() => timeline.ariaValueNow >= 600")
     gap = page.evaluate(
@@ -135,7 +137,7 @@ def test_playback_follows_the_sound_and_drops_what_it_must(opened, monkeypatch):
     page.keyboard.press("Space")
     assert abs(gap) < 0.2
     assert page.evaluate("heard.paused")
-    assert max(drawn[:3]) < 360
+    assert drawn[11] < drawn[0] < 540
     assert np.array_equal(picture(page), lightstudio.load("film.toml").frame(number_of(page)))
 
 

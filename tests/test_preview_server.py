@@ -12,7 +12,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 from browsers import previewing
-from helpers import COMMAND, SAMPLES, noise_picture, pixels_of, small_score, write_midi, write_score
+from helpers import (
+    BLOSSOM,
+    COMMAND,
+    SAMPLES,
+    noise_picture,
+    pixels_of,
+    save_picture,
+    small_score,
+    write_midi,
+    write_score,
+)
 
 import lightstudio
 from lightstudio.output.soundtrack import soundtrack_of
@@ -126,6 +136,31 @@ def test_notes_are_listed_until_they_are_mended(cpu):
         assert state_of(server)["notes"] == []
 
 
+def test_a_sources_notes_outlast_a_save_and_a_new_camera_is_checked(cpu):
+    def notes_after(number):
+        frame_of(server, number)
+        return " ".join(note["message"] for note in state_of(server)["notes"])
+
+    score = small_score(shot=f"[[shot]]\n{BLOSSOM}")
+    save_picture("noise.png", np.zeros((9, 9, 3), np.uint8))
+    with previewing(cpu) as server:
+        assert "is black" in notes_after(0)
+        assert "sees none" not in notes_after(12)
+        score.write_text(
+            f"{score.read_text()}camera = {{ position = [99, 0, 0], target = [200, 0, 0] }}"
+        )
+        assert "sees none" in notes_after(12)
+        assert "is black" in notes_after(0)
+        noise_picture()
+        assert "is black" not in notes_after(0)
+
+
+def test_another_run_is_another_edition(cpu):
+    small_score()
+    with previewing(cpu) as one, previewing(cpu) as other:
+        assert all(state_of(one)[key] != state_of(other)[key] for key in ("edition", "load"))
+
+
 def test_the_sound_is_the_films_in_any_range(cpu):
     score = small_score(f"{SONG}\noffset = 0.2\nfade_in = 0.5")
     expected = np.concatenate(list(soundtrack_of(load_timeline(score), range(10)).blocks()))
@@ -186,8 +221,9 @@ def test_the_command_prints_its_address_and_stops_cleanly():
         try:
             connection = http.client.HTTPConnection(run.stdout.readline().split("/")[2])
             connection.request("GET", "/state")
-            assert json.load(connection.getresponse())["film"]["frames"] == 10
-            connection.request("GET", "/state?known=1")
+            state = json.load(connection.getresponse())
+            assert state["film"]["frames"] == 10
+            connection.request("GET", f"/state?known=%22{state['edition']}%22")
         finally:
             run.send_signal(signal.SIGINT)
         assert "Traceback" not in run.stderr.read()

@@ -89,7 +89,7 @@ class Stock:
             return not files.isdisjoint(source.files)
 
         self._models.drop(is_stale)
-        self._checked.drop(is_stale)
+        self._checked.drop(lambda _: True)  # the cameras may have changed too
         self._ahead = {}
         self._matches.drop(lambda ends: any(is_stale(end.source) for end in ends))
         self._journeys.drop(lambda key: any(end and is_stale(end.source) for end in key[:2]))

@@ -13,7 +13,7 @@ from lightstudio.media.text.shaping import Line, Paragraph
 from lightstudio.media.text.union import Placed, boundary
 from lightstudio.media.text.wrap import wrap
 
-_LINE_BREAK = re.compile("\r\n|[\n\r\v\f\x85\u2028\u2029]")
+LINE_BREAK = re.compile("\r\n|[\n\r\v\f\x85\u2028\u2029]")
 _HALVES_OF_SLACK = {"left": 0, "center": 1, "right": 2}
 _MOST_LISTED = 5
 
@@ -62,7 +62,7 @@ def _typeset(lettering: Lettering, fonts: tuple[Font, ...]) -> Block:
     text = unicodedata.normalize("NFC", lettering.text).replace("\t", " ")
     tracking = round(lettering.tracking * GRID)
     limit = None if lettering.width is None else round(lettering.width * GRID)
-    paragraphs = [Paragraph(part, fonts, tracking) for part in _LINE_BREAK.split(text)]
+    paragraphs = [Paragraph(part, fonts, tracking) for part in LINE_BREAK.split(text)]
     spans = [(paragraph, *span) for paragraph in paragraphs for span in wrap(paragraph, limit)]
     lines = [paragraph.line(start, end) for paragraph, start, end in spans]
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from lightstudio.errors import InputError
+from lightstudio.media import ply
 from lightstudio.score.description import Layer, Style
 from lightstudio.score.shot import Shot
 from lightstudio.score.timeline import Timeline
@@ -52,12 +53,8 @@ def chosen_shot(timeline: Timeline, number: int | None, points: int | None) -> C
         raise InputError(f"{timeline.path}: there is no shot {number}: use {choices}")
     shot = timeline.shots[(number or 1) - 1]
     source, span = shot.source, shot.span
-    if points:
-        source = replace(source, points=points)
-    elif source.points:
-        source = replace(source, points=min(source.points, PAGE_POINTS[shot.style]))
-    else:
-        source = replace(source, cap=min(source.cap, PAGE_POINTS[shot.style]))
+    own = source.points or min(ply.read(source.files[0], 1)[1], source.cap)
+    source = replace(source, points=points or min(own, PAGE_POINTS[shot.style]))
     if source.capture:
         log.info(f'on a page, {source.name} is drawn as points of light, as with style = "light"')
     if any(one and one.frames for one in (span.transition, span.exit)):

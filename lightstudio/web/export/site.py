@@ -147,11 +147,15 @@ def _contents(clip: Clip, renderer: Renderer) -> tuple[dict[str, Any], dict[str,
 
 
 def _earlier_export(folder: Path) -> dict[str, str] | None:
-    """Its files' names and digests."""
+    """The names and digests of the files that it wrote."""
     with suppress(OSError, ValueError, KeyError, TypeError):
         scene = json.loads((folder / SCENE).read_bytes())
         if scene["lightstudio"]:
-            return dict(scene["files"])
+            return {
+                name: digest
+                for name, digest in dict(scene["files"]).items()
+                if name not in scene["kept"]
+            }
     return None
 
 
@@ -189,6 +193,8 @@ def write_site(clip: Clip, renderer: Renderer, folder: Path) -> Site:
         if sound:
             write_sound(sound, staged.path / SOUND, folder / SOUND)
             files[SOUND] = (staged.path / SOUND).read_bytes()
+        files |= {name: (folder / name).read_bytes() for name in sorted(kept)}
+        scene["kept"] = sorted(kept)
         # The player adds these to its requests, so that no cache mixes two exports.
         scene["files"] = {name: _digest(data) for name, data in files.items()}
         files[SCENE] = _json(scene)

@@ -12,7 +12,7 @@ import numpy as np
 
 from lightstudio import exact
 from lightstudio.media.text.font import BUNDLED, subset_of
-from lightstudio.media.text.layout import typeset
+from lightstudio.media.text.layout import LINE_BREAK, Lettering, typeset
 from lightstudio.score.description import Title
 from lightstudio.score.titles import TimedTitle
 from lightstudio.score.units import Size
@@ -20,6 +20,7 @@ from lightstudio.web.export.choice import Clip
 from lightstudio.web.export.tracks import shortened, track_of
 
 ANCHORS = {"left": ("start", 0), "center": ("middle", 0.5), "right": ("end", 1)}
+MARKS = {"L": "\u200e", "R": "\u200f", "AL": "\u200f"}
 LICENCE = BUNDLED.with_name("Inter-OFL.txt")
 
 log = logging.getLogger(__name__)
@@ -49,6 +50,16 @@ def _sample(title: Title, size: Size) -> dict[str, Any]:
         "opacity": title.opacity,
         "shadow": title.shadow,
     }
+
+
+def _lines(lettering: Lettering) -> list[str]:
+    """A browser takes each line for a paragraph, so a mark says which way its own one runs."""
+    lines = []
+    for text in LINE_BREAK.split(lettering.text):
+        kinds = [kind for kind in map(unicodedata.bidirectional, text) if kind in MARKS]
+        mark = MARKS[kinds[0]] if len(set(kinds)) > 1 else ""
+        lines += [mark + line for line in typeset(replace(lettering, text=text)).lines]
+    return lines
 
 
 def _shown(clip: Clip) -> list[tuple[TimedTitle, range]]:
@@ -89,7 +100,7 @@ def titles_of(clip: Clip) -> Titles:
         lettering = titles[0].lettering
         listed.append(
             {
-                "lines": typeset(lettering).lines,
+                "lines": _lines(lettering),
                 "fonts": [names[path] for path in (*lettering.fonts, BUNDLED)],
                 "weight": lettering.weight,
                 "anchor": ANCHORS[lettering.align][0],

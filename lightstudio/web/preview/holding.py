@@ -70,7 +70,7 @@ class HeldCamera:
         """The one with the layer's view, whatever move, path or framing led to that."""
         camera, stage = layer.camera, subject.stage
         seen = place_camera(camera, subject, size)
-        position, forward = parse_vector(list(seen.position)), parse_vector(list(seen.forward))
+        position, forward = tuple(seen.position), tuple(seen.forward)
         up: Vector | None
         if stage and layer.source.capture:
             view, up = view_of(camera, subject, size), layer.source.capture.up

@@ -16,7 +16,7 @@ from lightstudio.score.units import format_fps
 MOST_LISTED = 2000  # titles or bars, past which they could not be told apart
 
 
-def _key(*facts: object) -> str:
+def key_of(*facts: object) -> str:
     """Tells the page whether something is as it was before a save."""
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
@@ -40,7 +40,7 @@ def _shot(shot: Shot) -> dict[str, Any]:
         "stop": span.frames.stop,
         "typical": min((settled + leaving) // 2, span.frames.stop - 1),
         "passages": list(filter(None, passages)),
-        "camera": _key(source.name, cameras),
+        "camera": key_of(source.name, cameras),
     }
 
 
@@ -57,7 +57,7 @@ def _sound(timeline: Timeline) -> str | None:
         return None
     files = [(path, version_of(path)) for path in (music.audio, music.midi) if path]
     fades = timeline.fade_in, timeline.fade_out, timeline.loop
-    return _key(files, music.sound_start, fades, timeline.frame_count / timeline.fps)
+    return key_of(files, music.sound_start, fades, timeline.frame_count / timeline.fps)
 
 
 def outline_of(timeline: Timeline) -> dict[str, Any]:

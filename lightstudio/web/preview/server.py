@@ -5,7 +5,6 @@ import json
 import re
 import socketserver
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
@@ -129,7 +128,7 @@ class _Handler(BaseHTTPRequestHandler):
             data = file.read_bytes()
             return Reply(KINDS[file.suffix], len(data), [data])
         if name == "/state":
-            return _json(studio.state(_field(query, "known", _whole, False), PATIENCE))
+            return _json(studio.state(_field(query, "known", json.loads, False), PATIENCE))
         if name == "/frame":
             data, kind, facts = studio.picture(_request(query))
             return Reply(kind, len(data), [data], {"Lightstudio-Frame": json.dumps(facts)})
@@ -160,7 +159,7 @@ class PreviewServer(socketserver.ThreadingTCPServer):
     closed = False  # the connections that are still open then end too
 
     def __init__(self, studio: Studio, port: int) -> None:
-        self.studio, self._listening = studio, ExitStack()
+        self.studio = studio
         super().__init__((LOOPBACK, port), _Handler)
         port = self.server_address[1]
         self.url = f"http://{LOOPBACK}:{port}/"
@@ -169,11 +168,10 @@ class PreviewServer(socketserver.ThreadingTCPServer):
         self.hosts = {name + ending for name in (LOOPBACK, "localhost") for ending in endings}
         own = [BUNDLED, *(file for file in PAGE.iterdir() if file.suffix in KINDS)]
         self.files = {"/": PAGE / "index.html"} | {f"/{file.name}": file for file in own}
-        self._listening.enter_context(studio.watcher.notes)
 
     def server_close(self) -> None:
         self.closed = True
-        self._listening.close()
+
         super().server_close()
 
 

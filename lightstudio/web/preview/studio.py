@@ -1,9 +1,9 @@
 """What the page can ask about its film, apart from how it asks."""
 
 import io
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Set
 from dataclasses import asdict, dataclass, replace
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,18 +11,19 @@ from PIL import Image
 
 from lightstudio.errors import InputError, LightstudioError
 from lightstudio.native.device import Device
+from lightstudio.notes import Notes
 from lightstudio.output.sinks import encode_png
 from lightstudio.output.soundtrack import Soundtrack, soundtrack_of
 from lightstudio.render.film import Renderer
 from lightstudio.render.stock import MODELS
-from lightstudio.score.description import Frame
+from lightstudio.score.description import Frame, Source
 from lightstudio.score.lines import KeyPath, Lines
 from lightstudio.score.timeline import Timeline
 from lightstudio.score.units import SMALLEST_SIDE, Place, Vector
 from lightstudio.web.preview.holding import UP, HeldCamera, holding
-from lightstudio.web.preview.outline import mistakes_in, outline_of
+from lightstudio.web.preview.outline import key_of, mistakes_in, outline_of
 from lightstudio.web.preview.picking import surface_under
-from lightstudio.web.preview.watching import Watcher
+from lightstudio.web.preview.watching import GLANCE, Edition, Watcher
 
 KEPT_PICTURES = 12  # so that scrubbing seldom has to load one. A capture can be far larger
 HURRIED_QUALITY = 88
@@ -62,31 +63,54 @@ def _hurried(frame: Frame, height: int) -> Frame:
 class Studio:
     def __init__(self, path: Path, load: Callable[[], Timeline], device: Device) -> None:
         self.path, self._load, self._renderer = path, load, Renderer(device)
-        self.watcher = Watcher(path, self._load_and_stock, self._renderer.forget)
-        self._outline = lru_cache(maxsize=1)(self._outline_of)
+        self.watcher = Watcher(path, self._load_and_stock, self._forget)
+        self._outline: tuple[str, dict[str, Any] | None] = "", None
+        # A source gives its notes only as it loads, so they are kept for as long as they hold.
+        self._source_notes: dict[Source, list[str]] = {}
+        self._view_notes: list[str] = []
 
     def _load_and_stock(self) -> Timeline:
         timeline = self._load()
         self._renderer.keep(_kept(timeline))
         return timeline
 
-    def _outline_of(self, number: int) -> dict[str, Any] | None:
-        if not (timeline := self.watcher.edition.timeline):
-            return None
-        # Thumbnails must not push the shot that is on show out of the renderer.
-        return outline_of(timeline) | {"thumbnails": len(timeline.sources) < _kept(timeline)}
+    def _forget(self, files: Set[Path]) -> None:
+        self._renderer.forget(files)
+        known = list(self._source_notes.items())
+        self._source_notes = {one: notes for one, notes in known if files.isdisjoint(one.files)}
+        self._view_notes = []
 
-    def state(self, known: int | None, patience: float) -> dict[str, Any]:
-        """Waits for an edition other than the one that the page knows."""
-        edition = self.watcher.newer_than(known, patience)
+    def _notes(self, edition: Edition) -> list[str]:
+        shots = edition.timeline.shots if edition.timeline and self._source_notes else ()
+        loaded = (note for shot in shots for note in self._source_notes.get(shot.source, ()))
+        return list(dict.fromkeys([*edition.notes, *loaded, *self._view_notes]))
+
+    def _film(self, edition: Edition) -> dict[str, Any] | None:
+        load, film = self._outline
+        if edition.load != load and (timeline := edition.timeline):
+            # Thumbnails must not push the shot that is on show out of the renderer.
+            film = outline_of(timeline) | {"thumbnails": len(timeline.sources) < _kept(timeline)}
+            self._outline = edition.load, film
+        return film
+
+    def state(self, known: object, patience: float) -> dict[str, Any]:
+        """Waits up to `patience` seconds for a state other than the one that the page knows."""
+        deadline = time.monotonic() + patience
+        while True:
+            edition = self.watcher.refresh()
+            notes = self._notes(edition)
+            key = key_of(edition.load, edition.mistakes, notes)
+            if key != known or time.monotonic() > deadline:
+                break
+            time.sleep(GLANCE)
         return {
-            "edition": edition.number,
+            "edition": key,
             "load": edition.load,
             "name": self.path.name,
             "device": self._renderer.device.name,
-            "film": self._outline(edition.load),
+            "film": self._film(edition),
             "mistakes": mistakes_in(edition.mistakes, self.path),
-            "notes": mistakes_in("\n".join(edition.notes), self.path),
+            "notes": mistakes_in("\n".join(notes), self.path),
         }
 
     def _timeline(self) -> Timeline:
@@ -104,10 +128,13 @@ class Studio:
         frame = timeline.describe(number)
         for back, layer in enumerate(reversed(frame.layers)):
             try:
-                self._renderer.model(layer.source)
+                with Notes() as notes:
+                    self._renderer.model(layer.source)
             except InputError as error:
                 key = "shot", (index - back) % len(timeline.shots), "source"
                 raise _located(error, timeline, key) from None
+            if notes.said:
+                self._source_notes[layer.source] = list(notes.said)
         return timeline, number, frame
 
     def picture(self, request: Request) -> Picture:
@@ -119,10 +146,14 @@ class Studio:
             camera = request.camera or HeldCamera.showing(layer, subject, frame.size)
             axis = camera.up or (subject.stage.up if subject.stage else UP)
             facts |= {"camera": asdict(camera), "axis": axis, "toml": camera.toml}
+        with Notes() as notes:
+            pixels = self._renderer.rgb(
+                frame if request.height is None else _hurried(frame, request.height)
+            )
+        self._view_notes += notes.said
         if request.height is None:
-            return Picture(encode_png(self._renderer.rgb(frame), effort=1), "image/png", facts)
-        pixels, encoded = self._renderer.rgb(_hurried(frame, request.height)), io.BytesIO()
-        Image.fromarray(pixels).save(encoded, "JPEG", quality=HURRIED_QUALITY)
+            return Picture(encode_png(pixels, effort=1), "image/png", facts)
+        Image.fromarray(pixels).save(encoded := io.BytesIO(), "JPEG", quality=HURRIED_QUALITY)
         return Picture(encoded.getvalue(), "image/jpeg", facts)
 
     def surface(self, request: Request, place: Place) -> Vector | None:

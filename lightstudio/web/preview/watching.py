@@ -1,5 +1,6 @@
 """A score that is loaded again whenever it or one of its files is saved."""
 
+import os
 import threading
 import time
 from collections.abc import Callable, Set
@@ -19,10 +20,9 @@ Versions = dict[Path, tuple[int, ...] | None]
 
 @dataclass(frozen=True)
 class Edition:
-    number: int = 0  # counts every change
-    load: int = 0  # counts the timelines
+    load: str = ""  # names the timeline, among those of every run of the preview
     timeline: Timeline | None = None  # the last that loaded
-    mistakes: str = ""  # of the latest save
+    mistakes: str = ""  # of the latest save, as are the notes
     notes: tuple[str, ...] = ()
 
 
@@ -34,31 +34,19 @@ class Watcher:
     ) -> None:
         """`forget` is told which files have changed, before an edition that needs them is out."""
         self._path, self._load, self._forget = path, load, forget
-        self.notes, self.edition = Notes(), Edition()
-        self._lock, self._loaded_at = threading.Lock(), 0.0
+        self.edition, self._lock, self._loaded_at = Edition(), threading.Lock(), 0.0
         self._seen: Versions = {}  # at the last try
         self._used: Versions = {}  # by any edition so far, since the renderer may still hold them
 
-    def newer_than(self, number: int | None, patience: float) -> Edition:
-        """Gives up after `patience` seconds, with the edition that there is."""
-        deadline = time.monotonic() + patience
-        while (edition := self.refresh()).number == number and time.monotonic() < deadline:
-            time.sleep(GLANCE)
-        return edition
-
     def refresh(self) -> Edition:
         with self._lock:
-            before, found = self.edition, self._versions()
-            if found != self._seen:
+            if (found := self._versions()) != self._seen:
                 time.sleep(GLANCE)
                 # An editor may write a file in several steps.
-                if self._versions() == found or not before.number:
+                if self._versions() == found or not self._seen:
                     self._reload(found, saved=True)
             elif self._is_open_ended() and time.monotonic() > self._loaded_at + RETRY:
                 self._reload(found, saved=False)
-            now, notes = self.edition, tuple(self.notes.said)
-            if (now.load, now.mistakes, notes) != (before.load, before.mistakes, before.notes):
-                self.edition = replace(now, number=before.number + 1, notes=notes)
             return self.edition
 
     def _is_open_ended(self) -> bool:
@@ -72,12 +60,11 @@ class Watcher:
 
     def _reload(self, found: Versions, saved: bool) -> None:
         old, self._seen = self.edition, found
-        if saved:
-            self.notes.said = {}
         try:
-            timeline = self._load()
+            with Notes() as notes:
+                timeline = self._load()
         except LightstudioError as error:
-            self.edition = replace(old, mistakes=str(error))
+            self.edition = replace(old, mistakes=str(error), notes=tuple(notes.said))
             return
         finally:
             self._loaded_at = time.monotonic()
@@ -87,4 +74,4 @@ class Watcher:
         self._seen = {path: found.get(path) or version_of(path) for path in timeline.files}
         self._forget({path for path, now in self._seen.items() if self._used.get(path, now) != now})
         self._used |= self._seen
-        self.edition = Edition(old.number, old.load + 1, timeline)
+        self.edition = Edition(os.urandom(8).hex(), timeline, notes=tuple(notes.said))

@@ -15,18 +15,20 @@ export class Clock {
   }
 
   get seconds() {
-    if (this.#voice && this.#context.state === "running") {
+    if (this.#voice) {
       // This allows for the output's delay, which in wireless headphones is several frames.
       const { contextTime, performanceTime } = this.#context.getOutputTimestamp();
-      const since = performanceTime ? Math.min(performance.now() - performanceTime, 100) / 1000 : 0;
+      const since =
+        performanceTime && this.#context.state === "running"
+          ? Math.min(performance.now() - performanceTime, 100) / 1000
+          : 0;
       this.#seconds = Math.max(this.#origin + contextTime + since, this.#seconds);
     }
     return this.#seconds;
   }
 
   set seconds(seconds) {
-    this.#seconds = seconds;
-    this.#cue();
+    this.#cue(seconds);
   }
 
   set running(running) {
@@ -59,7 +61,14 @@ export class Clock {
     this.#context?.suspend();
   }
 
-  #cue() {
+  close() {
+    this.muted = true;
+    this.#cue();
+    this.#context?.close();
+  }
+
+  #cue(seconds = this.seconds) {
+    this.#seconds = seconds;
     this.#voice?.stop();
     this.#voice = null;
     const context = this.#context;

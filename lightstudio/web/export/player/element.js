@@ -24,7 +24,7 @@ function html(tag, properties, ...children) {
 
 /** <light-studio src="folder/">. docs/web.md lists what a page can set and read. */
 class LightStudio extends HTMLElement {
-  static observedAttributes = ["src"];
+  static observedAttributes = ["src", "alt"];
   #root = this.attachShadow({ mode: "open" });
   #sheet = new CSSStyleSheet();
   #life = null;
@@ -34,6 +34,14 @@ class LightStudio extends HTMLElement {
   #buttons = {};
 
   connectedCallback() {
+    // A page's own script may have set these before this one ran.
+    for (const name of ["paused", "currentTime", "muted"].filter((name) =>
+      Object.hasOwn(this, name),
+    )) {
+      const value = this[name];
+      delete this[name];
+      this[name] = value;
+    }
     this.#life?.abort();
     this.#life = new AbortController();
     this.#player = null;
@@ -45,8 +53,9 @@ class LightStudio extends HTMLElement {
     this.#life = null;
   }
 
-  attributeChangedCallback() {
-    if (this.#life) this.connectedCallback();
+  attributeChangedCallback(name) {
+    if (name === "alt") this.#label();
+    else if (this.#life) this.connectedCallback();
   }
 
   get paused() {
@@ -185,14 +194,19 @@ class LightStudio extends HTMLElement {
     };
   }
 
+  #label() {
+    const { view, scene } = this.#player ?? {};
+    if (view) view.canvas.ariaLabel = view.poster.alt = this.getAttribute("alt") ?? scene.label;
+  }
+
   #play(view, scene, folder, signal) {
     const shape = scene.size.join(" / ");
     this.#sheet.replaceSync(
       `${STYLE} :host { aspect-ratio: ${shape}; background: ${scene.background} }`,
     );
-    view.canvas.ariaLabel = view.poster.alt = this.getAttribute("alt") ?? scene.label;
     const player = (this.#player = new Player(view, scene, folder, signal));
     player.clock.seconds = this.#start;
+    this.#label();
     this.#buttons.sound.hidden = !player.clock.url;
 
     const sized = new ResizeObserver(() => {
@@ -202,6 +216,11 @@ class LightStudio extends HTMLElement {
     const seen = new IntersectionObserver((entries) => {
       view.onScreen = entries.at(-1).isIntersecting;
       player.update();
+      // A browser takes the oldest context when a page has too many, and does not give it back.
+      if (view.onScreen && player.lost && this.muted) {
+        this.#start = this.currentTime;
+        this.connectedCallback();
+      }
     });
     for (const observer of [sized, seen]) {
       observer.observe(this);

@@ -15,12 +15,12 @@ const LEAN = 0.13; // radians, with the pointer at the edge
 /** One scene in one element: it draws live where it can, and else shows the poster. */
 export class Player {
   drawn = 0;
+  lost = false;
   #painter = null;
   #stream = null;
   #notes = [];
   #pace = new Pace();
   #failed = false;
-  #lost = false;
   #request = 0;
   #then = 0;
 
@@ -35,7 +35,7 @@ export class Player {
     const onContext = (event) => {
       // Only a page that asks for its context back gets it.
       event.preventDefault();
-      [this.#painter, this.#lost] = [null, event.type === "webglcontextlost"];
+      [this.#painter, this.lost] = [null, event.type === "webglcontextlost"];
       this.update();
     };
     for (const change of ["lost", "restored"]) {
@@ -43,13 +43,13 @@ export class Player {
     }
     signal.addEventListener("abort", () => {
       cancelAnimationFrame(this.#request);
-      this.clock.mute();
+      this.clock.close();
       this.#painter?.release();
     });
   }
 
   get live() {
-    return !this.#failed && !this.#lost && !this.view.calm;
+    return !this.#failed && !this.lost && !this.view.calm;
   }
 
   /** Call this after any change. Nothing runs, or loads, while the element is off screen. */

@@ -28,6 +28,7 @@ uniform vec4 levels[13];
 uniform int top;
 uniform vec2 atlas;
 
+const float DEEPEST = 200.0;
 const uint SPARKLE = 0u, TWINKLE = 1u, STAR = 2u, LOOSE = 3u, DUST = 4u, FRAY = 7u, DRIFT = 8u, CHOSEN = 9u, STIR = 10u, GRAIN = 20u;
 
 float field(int first, int bits, float low, float high) {
@@ -195,6 +196,12 @@ void main() {
   uint beat = random(0u, TWINKLE);
   float swell = 1.0 + twinkle * wave(chance(beat) + closed(0.15 + 0.45 * chance(beat << 16)) * time);
 
+  // A sum of half floats stalls after some hundreds of terms. Where more points than that would
+  // blur over one another, a prefix stands for them all.
+  float footprint = 6.28 * (variance * (PHOTO ? covered * share : 1.0) + 0.25 * blur * blur);
+  float kept = STARS ? 1.0 : clamp(DEEPEST * covered * share * cell / (footprint + 1e-6), 1e-4, 1.0);
+  if (float(gl_VertexID) >= kept * drawn) presence = 0.0;
+
   vec4 power = vec4(0);
   if (STARS) {
     float rarity = pow(max(chance(random(0u, STAR)), 0.004), -0.75), brightest = largest(colour) + 0.02;
@@ -208,7 +215,7 @@ void main() {
     variance *= covered * share;
   } else {
     colour *= lamplight(rest);
-    float spread = sparkle * (0.55 + 0.5 / (1.0 + emphasis * emphasis)) * (1.0 - 0.8 * haze), wide = spread * spread;
+    float spread = sparkle * (0.55 + 0.5 / (1.0 + emphasis * emphasis)) * (1.0 - 0.8 * haze) * sqrt(kept), wide = spread * spread;
     float grain = exp(spread * bell(random(0u, SPARKLE)) - wide * (0.5 - wide * (0.0125 - 0.0005 * wide)));
     power.rgb = colour * covered * presence * emphasis * grain * swell * mix(0.02, 1.0, SHOWING);
     // The first few points are wide enough to touch, so the picture is whole, and comes into focus.
@@ -216,7 +223,7 @@ void main() {
   }
   if (pulseCount > 0) flare(power.rgb, blur, colour, glow, effects);
   if (visible < 1.0) {
-    float order = (float(gl_VertexID) + 0.5) / (STARS ? min(COUNT, 1024.0) : drawn);
+    float order = (float(gl_VertexID) + 0.5) / (STARS ? min(COUNT, 1024.0) : kept * drawn);
     power *= clamp(0.5 + (visible - order) / (0.5 * visible * (1.0 - visible) + 1e-9), 0.0, 1.0);
     if (!STARS && !PHOTO) power *= inversesqrt(max(visible, 0.002));
   }
@@ -225,5 +232,5 @@ void main() {
   float pool = pointer.z * exp(-dot(towards, towards) / square(0.42 * frame.w));
   at += towards * pool * (STARS ? 0.3 : PHOTO ? 0.04 : 0.03 + 0.3 * pow(chance(beat << 8), 24.0));
   power.rgb *= exposure * (1.0 + pool * (PHOTO ? vec3(0.25) : vec3(1.1, 0.8, 0.5)));
-  place(at, variance, blur, power * cell * share);
+  place(at, variance, blur, power * cell * share / kept);
 }

@@ -60,7 +60,12 @@ export class Titles {
       ...title.fonts.map((name) => familyOf(name, this.address)),
       "sans-serif",
     ];
-    this.layer.append(group);
+    // Later entries of the score lie on top.
+    const later = this.scene.titles.slice(this.scene.titles.indexOf(title) + 1);
+    this.layer.insertBefore(
+      group,
+      this.#shown.get(later.find((one) => this.#shown.has(one))) ?? null,
+    );
     this.#shown.set(title, group);
   }
 }

@@ -166,9 +166,9 @@ function showFilm(old) {
 }
 
 function onState(latest) {
-  const isNew = latest?.film && (!connected || latest.load !== state.load);
+  const isNew = latest?.film && latest.load !== state.load;
   connected = Boolean(latest);
-  state = latest ?? { ...state, load: null };
+  state = latest ?? state;
   if (latest) byId("name").textContent = document.title = state.name;
   if (!latest && clock.playing) clock.toggle();
   if (isNew) {
