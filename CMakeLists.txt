@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.21)
 project(lightstudio LANGUAGES CXX)
 
 set(LIGHTSTUDIO_CUDA AUTO CACHE STRING "Build the CUDA library: AUTO (where nvcc is found), ON or OFF")
-set(LIGHTSTUDIO_CUDA_ARCH all CACHE STRING "all, or one compute capability such as 86")
+set(LIGHTSTUDIO_CUDA_ARCH all CACHE STRING "all, or compute capabilities in rising order, such as 86 or 75,89")
 set(LIGHTSTUDIO_NVCC "" CACHE STRING "The nvcc to use, where it is not on the PATH")
 option(LIGHTSTUDIO_STRICT "Treat warnings as errors" OFF)
 
@@ -59,7 +59,7 @@ if(NOT nvcc OR NOT CMAKE_MATCH_1 GREATER_EQUAL 12)
   return()
 endif()
 
-set(architectures ${LIGHTSTUDIO_CUDA_ARCH})
+string(REPLACE , ";" architectures "${LIGHTSTUDIO_CUDA_ARCH}")
 if(architectures STREQUAL all)
   # Turing to Blackwell, as far as this nvcc knows them.
   execute_process(COMMAND ${nvcc} --list-gpu-code OUTPUT_VARIABLE known)

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import browser, captures, commands, cpu, encoding, features, gpu, growth
+from benchmarks import browser, captures, commands, cpu, encoding, features, gpu, growth, segments
 
 from lightstudio.native.choice import open_device
 from lightstudio.native.cuda import CudaDevice
@@ -25,6 +25,9 @@ SECTIONS = GPU_SECTIONS | {
     "starting": commands.starting,
     "rendering": encoding.rendering,
     "encoder": encoding.encoder,
+    "resuming": segments.resuming,
+    "overhead": segments.overhead,
+    "scaling": segments.scaling,
     "browser": browser.browser,
 }
 

@@ -33,7 +33,8 @@ class Cluster:
 
     def _start(self, *arguments, prefix=(), **settings):
         command = [*prefix, *DASK, *arguments, "--no-dashboard", "--scheduler-file", self._card]
-        own = {"DASK_TEMPORARY_DIRECTORY": str(self.folder), **settings}
+        own = {"DASK_TEMPORARY_DIRECTORY": str(self.folder), "LIGHTSTUDIO_CACHE_SIZE": "off"}
+        own |= settings
         with (self.folder / "log").open("a") as log:
             process = subprocess.Popen(command, cwd=self.folder, env=os.environ | own, stderr=log)
         self._processes.append(process)

@@ -91,7 +91,15 @@ def _own_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def store(tmp_path, monkeypatch):
+def kept_traces(request, tmp_path_factory, monkeypatch):
+    """Saves a third of the time, for tests that are not about tracing. A GPU still traces."""
+    if not request.node.get_closest_marker("cuda"):
+        monkeypatch.setenv("LIGHTSTUDIO_CACHE_SIZE", "1GB")
+        monkeypatch.setenv("LIGHTSTUDIO_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "traces"))
+
+
+@pytest.fixture
+def store(kept_traces, tmp_path, monkeypatch):
     """The folder of segments, which is the test's own."""
     monkeypatch.setenv("LIGHTSTUDIO_CACHE_DIR", str(tmp_path / "cache"))
     return tmp_path / "cache" / "segments"

@@ -22,6 +22,7 @@ from lightstudio.media.music.listening import BANDS, SPECTRUM_BANDS, listen
 from lightstudio.media.music.midi import Note, Song, read_midi
 from lightstudio.media.music.synth import RING, synthesise
 
+pytestmark = pytest.mark.usefixtures("kept_traces")
 RATE = 44100
 
 

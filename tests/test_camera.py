@@ -11,6 +11,7 @@ from lightstudio.scene.subject import Subject
 from lightstudio.score.load import load_timeline
 from lightstudio.score.moves import MOVES
 
+pytestmark = pytest.mark.usefixtures("kept_traces")
 DOT = Subject.of(white_points([[0, 0, 0]]))
 
 

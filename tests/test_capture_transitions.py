@@ -18,6 +18,7 @@ from lightstudio.scene.cloud import Cloud
 from lightstudio.scene.flight import match
 from lightstudio.score.transitions import TRANSITIONS
 
+pytestmark = pytest.mark.usefixtures("kept_traces")
 CUP = f"[[shot]]\n{COFFEE}\npoints = 6000\n"
 
 

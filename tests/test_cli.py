@@ -17,6 +17,8 @@ from lightstudio.native import abi, cuda, driver
 from lightstudio.native.library import load_library
 from lightstudio.output.difference import read_frames
 
+pytestmark = pytest.mark.usefixtures("kept_traces")
+
 
 def test_a_bare_picture_renders_to_its_own_name(cli):
     status, printed = cli("render", noise_picture(), "--size", "128x72", "--draft", "--fps", 4)

@@ -10,6 +10,8 @@ from lightstudio.render.film import Film, Renderer
 from lightstudio.score.description import Frame
 from lightstudio.score.units import parse_colour
 
+pytestmark = pytest.mark.usefixtures("kept_traces")
+
 
 def test_an_empty_pixel_is_exactly_the_background_at_every_level(device):
     renderer = Renderer(device)

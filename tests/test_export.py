@@ -16,6 +16,7 @@ from lightstudio.score.load import load_timeline
 from lightstudio.web.export import choice
 from lightstudio.web.export.tracks import FLOOR, track_of
 
+pytestmark = pytest.mark.usefixtures("kept_traces")
 MUSIC = f"[music]\nmidi = {json.dumps(str(SAMPLES / 'prelude.mid'))}\nreact = 'notes'"
 
 

@@ -22,6 +22,7 @@ from scipy.ndimage import gaussian_filter
 
 import lightstudio
 
+pytestmark = pytest.mark.usefixtures("kept_traces")
 SIZE = 320, 180
 MIDI = f"[music]\nmidi = {json.dumps(str(SAMPLES / 'prelude.mid'))}"
 LIGHT = "document.querySelector('light-studio')"
@@ -326,3 +327,25 @@ def test_a_shot_that_is_no_loop_goes_there_and_back(export, site, tab):
     assert np.array_equal(out, back)
     assert np.array_equal(out, again)
     assert psnr(out, middle) < 30
+
+
+def test_it_fits_in_with_a_pages_own_things(export, site, tab):
+    script, light = export(BIKE, points=2000).split("\n")
+    light = light.replace("></", "><h1>Own</h1></")
+    head = "<!doctype html><link rel=icon href=data:,>"
+    Path("page.html").write_text(f"{head}{script}<a href=#away style='float: left'>{light}</a>")
+    page = tab(400, 300)
+    page.goto(f"{site}page.html")
+    page.click("[part=pause]")
+    assert page.evaluate(f"[{LIGHT}.paused, {LIGHT}.duration, location.hash]") == [True, 5, ""]
+    assert page.locator("light-studio").bounding_box()["width"] == 300
+    page.wait_for_function(f"() => getComputedStyle({LIGHT}.firstChild).color.includes('255, 255')")
+
+
+def test_a_contained_picture_stays_whole_in_any_shape(export, site, tab):
+    export(f"{COFFEE}\nlook.style = 'photo'\ncamera.move = 'still'\nfit = 'contain'")
+    page = tab(320, 60)
+    page.goto(f"{site}site/")
+    lit = held_at(page, 2).max(axis=2) > 24
+    # The photo is 3 by 2.
+    assert lit.any(axis=0).sum() == pytest.approx(90, abs=10)

@@ -23,6 +23,7 @@ from lightstudio.output.encoding import Encoding
 from lightstudio.output.formats import FORMATS, sink_for
 from lightstudio.render.canvas import packed_shape
 
+pytestmark = pytest.mark.usefixtures("kept_traces")
 NTSC = Fraction(30000, 1001)
 FRAMES = 7
 COLOURS = [(0, 0, 0), (255, 255, 255), (200, 30, 30), (0, 136, 0), (40, 60, 220), (11, 13, 18)]

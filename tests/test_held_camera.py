@@ -12,6 +12,7 @@ from lightstudio.scene.capture.view import View
 from lightstudio.web.preview.holding import HeldCamera, holding
 from lightstudio.web.preview.picking import surface_under
 
+pytestmark = pytest.mark.usefixtures("kept_traces")
 PICTURE = f"{BIKE}\npoints = 20000"
 LIT_BLOSSOM = f'{BLOSSOM}\npoints = 5000\nlook.style = "light"'
 SHOTS = {

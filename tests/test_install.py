@@ -20,6 +20,12 @@ pytestmark = pytest.mark.install
 SOURCES = ["pyproject.toml", "CMakeLists.txt", "README.md", "LICENSE", ".gitignore"]
 
 
+# Optimising the library takes most of a build, and must change no byte.
+HASTY = """#!/bin/sh
+case "$*" in *library.cpp) exec "$@" -Og ;; *) exec "$@" ;; esac
+"""
+
+
 def call(*command, **environment):
     tools = f"{sysconfig.get_path('scripts')}{os.pathsep}{os.environ['PATH']}"
     # Inside a git hook, GIT_ variables would point git at the real repository.
@@ -44,7 +50,10 @@ def git_url():
 
 
 @pytest.mark.parametrize("way", [wheel, git_url])
-def test_an_installed_package_renders(way):
+def test_an_installed_package_renders(way, monkeypatch):
+    (launcher := Path("hasty").absolute()).write_text(HASTY)
+    launcher.chmod(0o755)
+    monkeypatch.setenv("CMAKE_CXX_COMPILER_LAUNCHER", str(launcher))
     for folder in "lightstudio", "kernels":
         shutil.copytree(
             ROOT / folder, Path("copy", folder), ignore=shutil.ignore_patterns("__pyc*")

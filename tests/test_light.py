@@ -30,6 +30,8 @@ from lightstudio.scene.model import Model
 from lightstudio.scene.sources import load_model
 from lightstudio.scene.tracer import trace_picture
 
+pytestmark = pytest.mark.usefixtures("kept_traces")
+
 
 class Bench:
     """One white point at the origin, drawn at any place and with any blur."""

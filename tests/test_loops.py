@@ -5,6 +5,7 @@ from helpers import BIKE, COFFEE, frames_of, renderer_on, step, timeline_of, wri
 from lightstudio.score.description import Frame
 from lightstudio.score.moves import MOVES
 
+pytestmark = pytest.mark.usefixtures("kept_traces")
 FILM = '[film]\nsize = "128x72"\nfps = 12\nloop = true\n'
 SHOT = f"[[shot]]\n{BIKE}\npoints = 5000\nduration = 2.04\n"
 VIEWS = "{ position = [-0.5, 0, 2.5] }, { position = [0.5, 0.2, 2.3], fov = 50 }"

@@ -17,6 +17,7 @@ from helpers import (
 
 from lightstudio.scene.flow import flow_waves
 
+pytestmark = pytest.mark.usefixtures("kept_traces")
 HELD = "camera = { move = 'still', fov = 42, aperture = 0 }\n"
 
 

@@ -30,6 +30,7 @@ from lightstudio.output.difference import read_frames
 from lightstudio.output.soundtrack import soundtrack_of
 from lightstudio.scene.sources import load_model
 
+pytestmark = pytest.mark.usefixtures("kept_traces")
 RATE = 44100
 SHOT = f"[[shot]]\n{BIKE}\npoints = 20_000\ncamera.move = 'still'\n{PLAIN}\n"
 

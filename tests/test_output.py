@@ -21,6 +21,7 @@ from lightstudio.output.difference import read_frames
 from lightstudio.output.staging import StagedFolder
 from lightstudio.render.film import Renderer
 
+pytestmark = pytest.mark.usefixtures("kept_traces")
 EARLIER = b"an earlier output"
 
 

@@ -17,6 +17,7 @@ from helpers import (
 from lightstudio.scene.camera import place_camera
 from lightstudio.scene.sources import load_model
 
+pytestmark = pytest.mark.usefixtures("kept_traces")
 CORNERS = [[-1, 0, 2], [-0.9, 0.1, 2], [0.2, 0.8, 1.5], [1, 0, 2.4]]
 
 

@@ -106,6 +106,22 @@ def test_the_timeline_shows_the_film_and_every_way_to_a_frame_gives_its_still(op
     assert np.array_equal(picture(page), film.frame(39))
 
 
+def test_the_timeline_zooms_about_the_pointer_and_keeps_the_playhead_in_view(opened):
+    page = opened()
+    whole = page.locator("#timeline").bounding_box()
+    page.mouse.move(x := whole["x"] + whole["width"] / 2, y := whole["y"] + 8)
+    page.mouse.wheel(0, -600)
+    page.wait_for_function(f"() => timeline.clientWidth > {3.9 * whole['width']}")
+    page.mouse.click(x + whole["width"] / 5, y)
+    assert number_of(page) == 165
+    page.keyboard.press("End")
+    assert 0 < page.locator("#playhead").bounding_box()["x"] < 1280
+    assert page.text_content("#frame") == "frame 299 · shot 2"
+    for _ in range(3):
+        page.keyboard.press("Shift+Z")
+    assert page.locator("#timeline").bounding_box() == whole
+
+
 def test_playback_follows_the_sound_and_drops_what_it_must(opened, monkeypatch):
     drawn, real = [], Renderer.rgb
 

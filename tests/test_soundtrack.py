@@ -18,6 +18,7 @@ from lightstudio.output.formats import sink_for
 from lightstudio.output.soundtrack import Soundtrack
 from lightstudio.render.canvas import packed_shape
 
+pytestmark = pytest.mark.usefixtures("kept_traces")
 SIDE, FRAMES, FLASH = 32, 40, 25
 NTSC = Fraction(30000, 1001)
 

@@ -13,6 +13,8 @@ from lightstudio.native.abi import Packing
 from lightstudio.render import stock
 from lightstudio.render.canvas import Canvas
 
+pytestmark = pytest.mark.usefixtures("kept_traces")
+
 
 def film_of(device, shots=4, **options):
     later = "".join(

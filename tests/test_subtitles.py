@@ -7,6 +7,7 @@ import pytest
 from lightstudio import InputError
 from lightstudio.media.subtitles import Cue, read_subtitles
 
+pytestmark = pytest.mark.usefixtures("kept_traces")
 FIRST, SECOND = "00:00:01,000 --> 00:00:02,500", "01:02:03,004 --> 01:02:04,000"
 FILE = f"1\n{FIRST}\nCafé — one\ntwo\n\n2\n{SECOND}\n1984\n"
 CUES = (

@@ -11,6 +11,7 @@ from scipy import ndimage
 from lightstudio.media.text.fill import fill
 from lightstudio.media.text.layout import Lettering, typeset
 
+pytestmark = pytest.mark.usefixtures("kept_traces")
 # The only shot starts on the last frame, which leaves the titles on the bare background.
 EMPTY = (
     f"[film]\nsize = '321x180'\nfps = 10\n[[shot]]\n{BIKE}\npoints = 9\nat = 4\nduration = 0.1\n"

@@ -27,6 +27,7 @@ from lightstudio.scene.drawing import plan_drawing
 from lightstudio.scene.flight import match
 from lightstudio.score.transitions import TRANSITIONS
 
+pytestmark = pytest.mark.usefixtures("kept_traces")
 KINDS = [name for name in TRANSITIONS if name != "cut"]
 FILM = '[film]\nsize = "192x108"\nfps = 24\nbackground = "#0b0d12"\n'
 OLD, NEW = f"[[shot]]\n{BIKE}\npoints = 9000\n", f"[[shot]]\n{COFFEE}\npoints = 14000\n"

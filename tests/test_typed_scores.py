@@ -11,6 +11,7 @@ from helpers import ROOT, SAMPLES, mistakes_in, noise_picture, timeline_of
 from lightstudio import InputError
 from lightstudio.score.load import load_timeline
 
+pytestmark = pytest.mark.usefixtures("kept_traces")
 SHOT = '[[shot]]\nsource = "noise.png"\n'
 SAVED = {
     "BOM": lambda text: text.encode("utf-8-sig"),

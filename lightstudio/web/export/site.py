@@ -35,6 +35,7 @@ FORMAT = 1
 INDEX, SCENE, PLAYER, POSTER = "index.html", "scene.json", "light.js", "poster.jpg"
 POINTS, NOTES, SOUND = "points.bin", "notes.json", "sound.m4a"
 POSTER_SIDE, POSTER_QUALITY = 1920, 82
+PALE = 0.6  # a background's red, green and blue together, above which dark text reads better
 
 log = logging.getLogger(__name__)
 
@@ -84,9 +85,12 @@ def _poster(clip: Clip, renderer: Renderer, number: int) -> bytes:
     return encoded.getvalue()
 
 
-def _lines(clip: Clip, address: str) -> str:
+def _lines(clip: Clip, address: str, titled: bool) -> str:
     shape = Fraction(*clip.timeline.size)
     style = f"aspect-ratio: {shape.numerator} / {shape.denominator}"
+    if titled and shape > 1:
+        # On a phone, a wide film's titles would be too small to read.
+        style += "; min-height: min(120vw, 480px)"
     return (
         f'<script defer src="{address}{PLAYER}"></script>\n'
         f'<light-studio src="{address}" style="{style}"></light-studio>'
@@ -131,6 +135,7 @@ def _contents(clip: Clip, renderer: Renderer) -> tuple[dict[str, Any], dict[str,
         "closed": clip.closed,
         "poster": still - clip.frames.start,
         "background": background,
+        "ink": "#111" if sum(clip.background(still)) > PALE else "#fff",
         "style": clip.shot.style,
         "seed": timeline.seed,
         "lamps": len(clip.shot.lamps),
@@ -203,4 +208,5 @@ def write_site(clip: Clip, renderer: Renderer, folder: Path) -> Site:
     for name in ours - set(names):
         (folder / name).unlink(missing_ok=True)
     address = f"{quote(folder.resolve().name, errors='surrogateescape')}/"
-    return Site(scene["count"], sum(map(len, files.values())), _lines(clip, address))
+    lines = _lines(clip, address, bool(scene["titles"]))
+    return Site(scene["count"], sum(map(len, files.values())), lines)

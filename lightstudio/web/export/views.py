@@ -24,7 +24,9 @@ from lightstudio.web.export.points import SIGHTS
 from lightstudio.web.export.tracks import Track, shortened, track_of
 
 AS_THEY_ARE = "sparkle", "twinkle", "dust", "occlusion", "drift", "turbulence", "visible"
-SUBJECT_MARGIN = 0.1  # of its size, on each side
+# Left, top, right and bottom, in shares of the subject. Dark hair draws little attention, but a
+# head must not be cut.
+MARGINS = {"subject": (0.1, 0.25, 0.1, 0.1), "contain": (0,) * 4, "cover": (-0.49,) * 4}
 
 
 def _sample(clip: Clip, number: int, model: Model, sights: Sights | None) -> dict[str, Any]:
@@ -93,16 +95,21 @@ def subject_box(clip: Clip, model: Model) -> list[float]:
     """Left, top, right and bottom of what a page of another shape should keep in view."""
     points, (width, height) = model.subject.sample, clip.timeline.size
     emphasis = points.emphasis.astype(np.float64)
-    interest, boxes = points.weight * emphasis * emphasis, []
+    fit, boxes = clip.shot.rig.fit, []
+    interest = points.weight * (1 if fit == "contain" else emphasis * emphasis)
+    left_out = 0.015 if fit in ("subject", "cover") else 0.001
     for number in clip.spread(16):
         view = View.of(place_camera(clip.layer(number).camera, model.subject, (width, height)))
         x, y, depth = view.sees(points.position.T)
         scale = view.focal / np.maximum(depth, view.near)
         places = x * scale + view.centre[0] - width / 2, y * scale + view.centre[1] - height / 2
         boxes.append(
-            [[weighted_quantile(p, interest, at) for p in places] for at in (0.015, 0.985)]
+            [
+                [weighted_quantile(p, interest, at) for p in places]
+                for at in (left_out, 1 - left_out)
+            ]
         )
     low, high = np.array(boxes)[:, 0].min(axis=0), np.array(boxes)[:, 1].max(axis=0)
-    margin = (high - low) * (-0.49 if clip.shot.rig.fit == "cover" else SUBJECT_MARGIN)
+    margins = (high - low) * np.reshape(MARGINS.get(fit, (0.1,) * 4), (2, 2))
     frame = np.array([width, height]) / 2
-    return shortened(np.clip([low - margin, high + margin], -frame, frame) / height)
+    return shortened(np.clip([low - margins[0], high + margins[1]], -frame, frame) / height)

@@ -7,7 +7,7 @@ import numpy as np
 
 from lightstudio.output.soundtrack import Soundtrack
 
-COLUMNS = 2400
+COLUMNS = 9600
 HEADER = struct.Struct("<4sI4s 4sI HHIIHH 4sI")
 LARGEST_WAV = (1 << 32) - 1
 

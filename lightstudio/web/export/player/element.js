@@ -77,6 +77,10 @@ class LightStudio extends HTMLElement {
     this.#player?.update();
   }
 
+  get duration() {
+    return this.#player?.clock.duration ?? NaN;
+  }
+
   get muted() {
     return this.#player?.clock.muted ?? true;
   }
@@ -132,8 +136,8 @@ class LightStudio extends HTMLElement {
   #build(signal) {
     const host = this;
     const canvas = html("canvas", { role: "img", hidden: true });
-    const poster = html("img", { alt: "", hidden: true });
-    const titles = svg("svg", { class: "titles", part: "titles" });
+    const poster = html("img", { alt: "", hidden: true, onerror: () => poster.remove() });
+    const titles = svg("svg", { class: "titles", part: "titles", role: "none" });
     for (const [part, [ariaLabel, on, off]] of Object.entries(BUTTONS)) {
       const paths = [svg("path", { d: on, class: "on" }), svg("path", { d: off, class: "off" })];
       const icon = svg("svg", { viewBox: "0 0 20 20" }, ...paths);
@@ -149,15 +153,12 @@ class LightStudio extends HTMLElement {
       this.muted = !this.muted;
       if (!this.muted) this.paused = false;
     };
+    const controls = html("div", { part: "controls" }, pause, sound);
+    // The element may lie in a link, or in a card that takes clicks.
+    controls.onclick = (event) => (event.preventDefault(), event.stopPropagation());
     this.#sheet.replaceSync(STYLE);
     this.#root.adoptedStyleSheets = [this.#sheet];
-    this.#root.replaceChildren(
-      canvas,
-      poster,
-      titles,
-      html("slot"),
-      html("div", { part: "controls" }, pause, sound),
-    );
+    this.#root.replaceChildren(canvas, poster, titles, html("slot"), controls);
     return {
       canvas,
       poster,
@@ -202,7 +203,7 @@ class LightStudio extends HTMLElement {
   #play(view, scene, folder, signal) {
     const shape = scene.size.join(" / ");
     this.#sheet.replaceSync(
-      `${STYLE} :host { aspect-ratio: ${shape}; background: ${scene.background} }`,
+      `${STYLE} :host { aspect-ratio: ${shape}; background: ${scene.background}; color: ${scene.ink} }`,
     );
     const player = (this.#player = new Player(view, scene, folder, signal));
     player.clock.seconds = this.#start;

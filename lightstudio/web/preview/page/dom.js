@@ -1,6 +1,9 @@
 export const byId = (id) => document.getElementById(id);
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
+/** A trackpad's pinch comes as a slow wheel with Ctrl held. */
+export const wheelPixels = (event) => event.deltaY * (event.deltaMode ? 30 : event.ctrlKey ? 8 : 1);
+
 /** Strings among the children become text, never markup. */
 export function make(tag, className, ...children) {
   const element = document.createElement(tag);

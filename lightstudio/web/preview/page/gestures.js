@@ -1,3 +1,5 @@
+import { wheelPixels } from "./dom.js";
+
 const SLOP = 4; // pixels that a click may wander
 const DEGREES_A_HEIGHT = 110;
 
@@ -41,8 +43,6 @@ export function watchGestures(canvas, steer, focus) {
   canvas.oncontextmenu = (event) => event.preventDefault();
   canvas.onwheel = (event) => {
     event.preventDefault();
-    // A trackpad's pinch comes as a slow wheel with Ctrl held.
-    const pixels = event.deltaY * (event.deltaMode ? 30 : event.ctrlKey ? 8 : 1);
-    steer((camera) => camera.approach(-pixels / 900));
+    steer((camera) => camera.approach(-wheelPixels(event) / 900));
   };
 }

@@ -32,6 +32,7 @@ function bindings(film, shift, act) {
       f: () => act.focus(0.5, 0.5),
       c: act.copy,
       r: act.reset,
+      z: () => act.zoom(shift ? 0.5 : 2),
       l: act.loop,
       m: act.sound,
       "?": act.help,

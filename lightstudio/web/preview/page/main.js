@@ -1,6 +1,6 @@
 import { HeldCamera } from "./camera.js";
 import { Clock } from "./clock.js";
-import { byId, flash, make, toast } from "./dom.js";
+import { byId, flash, make, setText, toast } from "./dom.js";
 import { watchGestures } from "./gestures.js";
 import { watchKeys } from "./keys.js";
 import { counted, showMistakes, showNotes, showStatus } from "./messages.js";
@@ -9,6 +9,7 @@ import { address, ask, follow } from "./server.js";
 import { Timeline } from "./timeline.js";
 
 const SLOW = 400; // milliseconds after which a frame is worth announcing
+const SLIDERS = { aperture: (width) => width.toFixed(2), fov: (angle) => `${Math.round(angle)}°` };
 const STOPPED = {
   message: "The preview has stopped. Start it again, and this page will carry on.",
 };
@@ -21,6 +22,7 @@ let state = { mistakes: [], notes: [] };
 let [film, load, connected, soundMistakes] = [null, 0, true, []];
 let timer;
 
+const zoom = (times) => timeline.zoom(times);
 const shotAt = (number) => film.shots.findIndex((shot) => number < shot.stop);
 
 function wanted(ahead) {
@@ -40,6 +42,7 @@ function refresh() {
   if (!connected) showStatus("wrong", "Stopped");
   else if (busySince && performance.now() > busySince + SLOW) showStatus("busy", "Drawing");
   else if (mistakes.length) showStatus("wrong", counted(mistakes.length, "mistake"));
+  else if (!shown) showStatus("busy", "Drawing");
   else showStatus("live", "Live");
   if (!film) return;
 
@@ -67,7 +70,14 @@ function showLens() {
     byId("toml").replaceChildren(...pairs.flatMap((pair) => [" ", pair]).slice(1));
   }
   const view = held.get(shot)?.toJSON() ?? camera;
-  for (const key of view ? ["aperture", "fov"] : []) byId(key).value = view[key];
+  for (const [key, spell] of view ? Object.entries(SLIDERS) : []) {
+    const [slider, value] = [byId(key), view[key]];
+    // A score may go further than a slider does.
+    if (value > Number(slider.max)) slider.max = Math.ceil(value);
+    if (value < Number(slider.min)) slider.min = Math.floor(value);
+    slider.value = value;
+    setText(slider.nextElementSibling, spell(value));
+  }
 }
 
 function seek(number) {
@@ -197,11 +207,11 @@ for (const [id, action] of Object.entries(actions)) {
     if (event.detail) byId(id).blur();
   };
 }
-for (const key of ["aperture", "fov"]) {
+for (const key in SLIDERS) {
   byId(key).oninput = ({ target }) => steer((camera) => camera.set(key, target.valueAsNumber));
   byId(key).onpointerup = ({ target }) => target.blur();
 }
 byId("keys").onclick = ({ target }) => target === byId("keys") && target.close();
 watchGestures(byId("picture"), steer, focus);
-watchKeys(() => film, { ...actions, step, jump, seek, steer, focus });
+watchKeys(() => film, { ...actions, step, jump, seek, steer, focus, zoom });
 follow(onState);

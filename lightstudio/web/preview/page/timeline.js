@@ -1,4 +1,4 @@
-import { byId, clamp, make, setText } from "./dom.js";
+import { byId, clamp, make, setText, wheelPixels } from "./dom.js";
 import { askFrame, paint } from "./server.js";
 
 const TICK_SECONDS = [
@@ -6,7 +6,9 @@ const TICK_SECONDS = [
 ];
 const TICK_ROOM = 72; // pixels, as is the next
 const BAR_ROOM = 28;
-const TITLE_ROWS = 3;
+const TITLE_ROWS = 4;
+const WIDEST = 32000; // device pixels, which a canvas can still be
+const FRAME_ROOM = 24; // pixels, at the closest
 const THUMBNAIL_ROWS = 156;
 
 export function formatTime(seconds) {
@@ -21,6 +23,8 @@ export class Timeline {
   #shots = [];
   #thumbnails = [];
   #unpainted = [];
+  #number = 0;
+  #zoom = 1;
 
   constructor(seek) {
     const strip = byId("timeline");
@@ -36,7 +40,30 @@ export class Timeline {
       if (start) seek(Number(start));
       else scrub(event);
     };
-    new ResizeObserver(() => this.#film && this.#scale()).observe(byId("deck"));
+    strip.onwheel = (event) => {
+      if (!this.#film || event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY)) return;
+      event.preventDefault();
+      const { left, width } = strip.getBoundingClientRect();
+      this.zoom(2 ** (-wheelPixels(event) / 300), (event.clientX - left) / width);
+    };
+    new ResizeObserver(() => this.#film && this.zoom(1)).observe(byId("deck"));
+  }
+
+  /** The place that stays put is a share of the film. */
+  zoom(times, place = this.#number / this.#film.frames) {
+    const [strip, view] = [byId("timeline"), byId("window")];
+    const [before, scrolled] = [strip.clientWidth, view.scrollLeft];
+    const widest = Math.min(WIDEST / devicePixelRatio, FRAME_ROOM * this.#film.frames);
+    this.#zoom = Math.max(Math.min(this.#zoom * times, widest / view.clientWidth), 1);
+    strip.style.width = `${100 * this.#zoom}%`;
+    view.scrollLeft = scrolled + place * (strip.clientWidth - before);
+    this.#scale();
+  }
+
+  #keepInView(number) {
+    const view = byId("window");
+    const x = (number / this.#film.frames) * byId("timeline").clientWidth - view.scrollLeft;
+    if (x < 0 || x > view.clientWidth - 24) view.scrollLeft += x - view.clientWidth / 4;
   }
 
   set film(film) {
@@ -46,6 +73,7 @@ export class Timeline {
     this.#unpainted = film.thumbnails ? [...film.shots.keys()].slice(0, 48) : [];
     this.#shots = film.shots.map((shot, index) => {
       const block = this.#placed("shot", shot, make("span", "", shot.name));
+      block.firstChild.dataset.number = index + 1;
       block.prepend(this.#thumbnails[index] ?? "");
       return block;
     });
@@ -60,7 +88,7 @@ export class Timeline {
     this.#listTitles();
     byId("music").hidden = !film.sound && !film.bars.length;
     byId("timeline").ariaValueMax = film.frames - 1;
-    this.#scale();
+    this.zoom(1);
   }
 
   set peaks(peaks) {
@@ -73,7 +101,9 @@ export class Timeline {
     const time = formatTime(number / fps);
     byId("playhead").style.setProperty("--start", number / frames);
     setText(byId("time"), time);
-    setText(byId("frame"), `frame ${number}`);
+    setText(byId("frame"), `frame ${number}${shots.length > 1 ? ` · shot ${current + 1}` : ""}`);
+    if (number !== this.#number && !byId("timeline").matches(":active")) this.#keepInView(number);
+    this.#number = number;
     byId("timeline").ariaValueNow = number;
     byId("timeline").ariaValueText = `${time}, frame ${number}, ${shots[current].name}`;
     byId("shots").querySelector(".current")?.classList.remove("current");
