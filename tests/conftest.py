@@ -95,7 +95,9 @@ def kept_traces(request, tmp_path_factory, monkeypatch):
     """Saves a third of the time, for tests that are not about tracing. A GPU still traces."""
     if not request.node.get_closest_marker("cuda"):
         monkeypatch.setenv("LIGHTSTUDIO_CACHE_SIZE", "1GB")
-        monkeypatch.setenv("LIGHTSTUDIO_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "traces"))
+        own = tmp_path_factory.getbasetemp()
+        run = own.parent if hasattr(request.config, "workerinput") else own
+        monkeypatch.setenv("LIGHTSTUDIO_CACHE_DIR", str(run / "traces"))
 
 
 @pytest.fixture

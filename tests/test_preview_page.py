@@ -15,6 +15,7 @@ from helpers import BIKE, SAMPLES, pixels_of, small_score, write_score
 import lightstudio
 from lightstudio.render.film import Renderer
 
+pytestmark = pytest.mark.usefixtures("kept_traces")
 FILM = f"""
 [film]
 size = "320x180"

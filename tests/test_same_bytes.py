@@ -167,7 +167,7 @@ def test_arranging_keeps_every_point_and_brings_neighbours_together(device):
 
 
 @pytest.mark.parametrize("name", ["photo", "morph"])
-def test_frame_order_changes_nothing(device, name):
+def test_frame_order_changes_nothing(device, kept_traces, name):
     timeline = load_timeline(ROOT / "scores" / "features" / f"{name}.toml")
     numbers, renderer = range(timeline.frame_count), Renderer(device)
     expected = [renderer.rgb(timeline.describe(number)) for number in numbers]
@@ -250,7 +250,7 @@ def sums_and_pixels(device, frame):
 
 
 @pytest.mark.parametrize("shot", ARRIVALS)
-def test_a_crowded_frame_gives_the_same_sums(device, shot):
+def test_a_crowded_frame_gives_the_same_sums(device, kept_traces, shot):
     frame = crowded_frame("333x187", 20_001, ARRIVALS[shot])
     assert sums_and_pixels(device, frame) == sums_and_pixels(CpuDevice(3, "portable"), frame)
 
