@@ -5,11 +5,13 @@ import resource
 import shutil
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks import tables
 from benchmarks.commands import on, run
-from benchmarks.workload import FOLDER, bike, cup, write_score
+from benchmarks.workload import FOLDER, POINTS, bike, cup, write_score
+from lightstudio.native.cuda import CudaDevice
 from lightstudio.native.device import Device
 from lightstudio.score.load import load_timeline
 from lightstudio.segments.cutting import cut
@@ -18,6 +20,8 @@ OUT = FOLDER / "film.mp4"
 MINUTE = f"{bike(seconds=30)}{cup()}duration = 30\ntransition = 'morph'\n"
 TITLE = "[[text]]\ntext = '{}'\nat = 10\nduration = 4"
 WORKERS = 1, 4, 8
+
+Way = Callable[[Path], tuple[float, float]]
 
 
 def _count(score: Path) -> int:
@@ -37,19 +41,23 @@ def _busy() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def _on_workers(score: Path, count: int, *options: object) -> tuple[float, float]:
-    """The command's seconds, and its own CPU seconds. The workers are new, so inputs are sent
-    and traced, and each is held to one core, with its ffmpeg."""
+def _render(score: Path, *options: object) -> tuple[float, float]:
+    """The command's seconds, and the CPU seconds of it and its own ffmpegs."""
+    before = _busy()
+    return run("render", score, "-o", OUT, *options), _busy() - before
+
+
+def _on_workers(score: Path, shares: list[list[int]], *options: object) -> tuple[float, float]:
+    """Each worker is held to its share of the cores, with its ffmpeg. They are new, so inputs are
+    sent and traced."""
     sys.path.append(str(Path(__file__).parents[2] / "tests"))
     from clusters import Cluster
 
     with tempfile.TemporaryDirectory(dir=FOLDER) as folder, Cluster(folder) as cluster:
-        for core in _cores()[:count]:
-            pin = "taskset", "-c", str(core)
-            cluster.add(f"core{core}", prefix=pin)
-        address, before = cluster.ready(), _busy()
-        options = "-o", OUT, "--device", "cpu", "--quiet", "--cluster", address, *options
-        return run("render", score, *options), _busy() - before
+        for index, cores in enumerate(shares):
+            pin = "taskset", "-c", ",".join(map(str, cores))
+            cluster.add(f"number{index}", len(cores), prefix=pin)
+        return _render(score, "--cluster", cluster.ready(), *options)
 
 
 def resuming(device: Device) -> None:
@@ -67,28 +75,29 @@ def resuming(device: Device) -> None:
         tables.row(name, seconds, OUT.stat().st_size / 1e6)
 
 
+def _per_segment(way: Way, size: str, points: int, lengths: tuple[int, int]) -> list[float]:
+    """Wall and CPU milliseconds. Two lengths of film cancel what is paid once."""
+    found = []
+    for length in lengths:
+        shutil.rmtree(FOLDER / "cache", ignore_errors=True)
+        score = write_score(bike(points, length), size)
+        found.append([_count(score), *way(score)])
+    count, *seconds = (long - short for short, long in zip(*found, strict=True))
+    return [1000 * spent / count for spent in seconds]
+
+
 def overhead(device: Device) -> None:
-    """The frames are so small that little else is left. Two lengths cancel what is paid once."""
-    tables.header("ms more for each segment, than in one go", "ms")
-    ways = {
-        "In one go": lambda score: run("render", score, "-o", OUT, "--device", "cpu", "--quiet"),
-        "`--resume`": lambda score: run(
-            "render", score, "-o", OUT, "--device", "cpu", "--quiet", "--resume"
-        ),
-        "`--cluster`": lambda score: _on_workers(score, 1)[0],
+    everything = [sorted(os.sched_getaffinity(0))]
+    lengths = (20, 140) if isinstance(device, CudaDevice) else (4, 16)
+    tables.header("ms a segment", "32 by 32 pixels", "1080p", "the command's own CPU at 1080p")
+    ways: dict[str, Way] = {
+        "In one go": lambda score: _render(score, *on(device)),
+        "`--resume`": lambda score: _render(score, *on(device), "--resume"),
+        "`--cluster`, one worker": lambda score: _on_workers(score, everything, *on(device)),
     }
-    each = {}
-    for name, seconds_for in ways.items():
-        found = []
-        for length in 20, 220:
-            shutil.rmtree(FOLDER / "cache", ignore_errors=True)
-            score = write_score(f"{bike(100, length)}look.stars = 0", size="32x32")
-            found.append((seconds_for(score), _count(score)))
-        (short, few), (long, many) = found
-        each[name] = 1000 * (long - short) / (many - few)
-    plain = each.pop("In one go")
-    for name, time in each.items():
-        tables.row(name, time - plain)
+    for name, way in ways.items():
+        tiny = _per_segment(way, "32x32", 100, (20, 420))[0]
+        tables.row(name, tiny, *_per_segment(way, "1080p", POINTS, lengths))
 
 
 def scaling(device: Device) -> None:
@@ -97,8 +106,8 @@ def scaling(device: Device) -> None:
         f"One-thread CPU workers, on {_count(score)} segments",
         "seconds",
         "speed-up",
-        "the client's CPU seconds",
     )
     for count in (count for count in WORKERS if count <= len(_cores())):
-        times[count], busy = _on_workers(score, count)
-        tables.row(count, times[count], tables.times(times[1] / times[count]), busy)
+        shares = [[core] for core in _cores()[:count]]
+        times[count], _ = _on_workers(score, shares, "--device", "cpu", "--quiet")
+        tables.row(count, times[count], tables.times(times[1] / times[count]))
