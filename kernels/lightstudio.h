@@ -6,7 +6,7 @@
 #define LS_API __attribute__((visibility("default")))
 
 enum {
-  LS_ABI_VERSION = 5,
+  LS_ABI_VERSION = 6,
   LS_MAX_POINTS = 1 << 20, // also the length of the blue-noise ranking
   LS_MAX_STARS = 1024,
   LS_MAX_LEVELS = 13,
@@ -349,6 +349,39 @@ typedef struct {
   int32_t width, height, packing;
 } ls_pack_args;
 
+// ---- Effects
+
+typedef enum { LS_BYTES, LS_HALVES, LS_FLOATS } ls_format;
+
+// Four lanes a pixel.
+typedef struct {
+  void* rows;
+  uint64_t surface; // on a GPU, in place of the rows where it is not 0
+  int32_t stride;   // in pixels
+  int32_t format;
+} ls_image;
+
+// Both have rows padded to an even width.
+typedef struct {
+  ls_layers layers;
+  float* rgba;   // out: linear and premultiplied. Alpha is the photos'
+  float* shares; // out, for light over a photo: how much of each colour is the photo's
+} ls_merge_args;
+
+typedef struct {
+  ls_image source;     // floats, as ls_merge leaves them
+  const float* shares; // for light over a photo, or else null
+  uint32_t* pixels;    // out, as ls_finish leaves them
+  int32_t width, height, style, transparent;
+  float background[3];
+} ls_develop_args;
+
+typedef struct {
+  ls_image source; // with none, the target is cleared
+  ls_image target; // bytes or floats, and bytes where the source is
+  int32_t width, height;
+} ls_convert_args;
+
 // ---- Calls
 
 typedef struct ls_context ls_context;
@@ -374,6 +407,9 @@ typedef struct {
   STAGE(collapse, ls_layers)                                                                       \
   STAGE(flatten, ls_flatten_args)                                                                  \
   STAGE(finish, ls_finish_args)                                                                    \
+  STAGE(merge, ls_merge_args)                                                                      \
+  STAGE(develop, ls_develop_args)                                                                  \
+  STAGE(convert, ls_convert_args)                                                                  \
   STAGE(title, ls_title_args)                                                                      \
   STAGE(pack, ls_pack_args)
 

@@ -1,5 +1,6 @@
 """The public functions. `lightstudio` itself exports them."""
 
+from dataclasses import replace
 from fractions import Fraction
 from os import PathLike
 from pathlib import Path
@@ -32,10 +33,11 @@ def load(
     transparent: bool = False,
     up: str | tuple[float, float, float] | None = None,
     cameras: StrPath | None = None,
+    allow_code: bool = False,
 ) -> Film:
     """Opens a score, or makes the default film of a picture, a traced file or a capture."""
     overrides = Overrides.parse(size, fps, draft, up, Path(cameras) if cameras else None)
-    timeline = load_timeline(Path(source).absolute(), overrides)
+    timeline = load_timeline(Path(source).absolute(), replace(overrides, allow_code=allow_code))
     return Film(timeline, open_device(device, threads), transparent=transparent)
 
 

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "arrange.h"
+#include "develop.h"
 #include "match.h"
 #include "pixel.h"
 #include "sample.h"
@@ -37,6 +38,20 @@ template <class Work> void in_style(int style, Work work) {
   } else {
     work(std::integral_constant<int, LS_STYLE_LIGHT>{});
   }
+}
+
+// Puts a photo before light.
+template <class Work> void in_styles(ls_layers& layers, Work work) {
+  ls_layer* layer = layers.layer;
+  if (layers.count == 2 &&
+      (layer[0].style == LS_STYLE_LIGHT) != (layer[1].style == LS_STYLE_LIGHT)) {
+    if (layer[0].style == LS_STYLE_LIGHT) std::swap(layer[0], layer[1]);
+    return work(std::integral_constant<int, LS_STYLE_PHOTO>{},
+                std::integral_constant<int, LS_STYLE_LIGHT>{});
+  }
+  in_style(layer[0].style, [&](auto style) {
+    layers.count == 2 ? work(style, style) : work(style, std::integral_constant<int, NO_LAYER>{});
+  });
 }
 
 template <int First, int Second> void finish(ls_context& device, const ls_finish_args& args) {
@@ -83,16 +98,34 @@ inline void run_flatten(ls_context& device, const ls_flatten_args& args) {
 }
 
 inline void run_finish(ls_context& device, ls_finish_args args) {
-  ls_layer* layer = args.layers.layer;
-  if (args.layers.count == 2 &&
-      (layer[0].style == LS_STYLE_LIGHT) != (layer[1].style == LS_STYLE_LIGHT)) {
-    if (layer[0].style == LS_STYLE_LIGHT) std::swap(layer[0], layer[1]);
-    return finish<LS_STYLE_PHOTO, LS_STYLE_LIGHT>(device, args);
-  }
-  in_style(layer[0].style, [&](auto style) {
-    constexpr int STYLE = decltype(style)::value;
-    (args.layers.count == 2 ? finish<STYLE, STYLE> : finish<STYLE, NO_LAYER>)(device, args);
+  in_styles(args.layers, [&](auto first, auto second) {
+    finish<decltype(first)::value, decltype(second)::value>(device, args);
   });
+}
+
+inline void run_merge(ls_context& device, ls_merge_args args) {
+  const ls_level* level = args.layers.pyramid.level;
+  in_styles(args.layers, [&](auto first, auto second) {
+    device.each(level[1].width, level[0].height,
+                Merge<decltype(first)::value, decltype(second)::value>{args});
+  });
+}
+
+inline void run_develop(ls_context& device, const ls_develop_args& args) {
+  if (args.shares) return device.each(args.width, args.height, Develop<MIXED>{args});
+  in_style(args.style, [&](auto style) {
+    device.each(args.width, args.height, Develop<decltype(style)::value>{args});
+  });
+}
+
+inline void run_convert(ls_context& device, const ls_convert_args& args) {
+  auto each = [&](auto work) { device.each(args.width, args.height, work); };
+  if (args.source.rows || args.source.surface) {
+    args.source.format == LS_BYTES ? each(Copy<uint32_t>{args}) : each(Convert{args});
+  } else {
+    args.target.format == LS_BYTES ? each(Clear<uint32_t>{args.target})
+                                   : each(Clear<Floats>{args.target});
+  }
 }
 
 inline void run_title(ls_context& device, const ls_title_args& args) {

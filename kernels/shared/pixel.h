@@ -117,15 +117,22 @@ LS_SHARED Vec3 light_over(Vec3 light, Vec3 behind) {
 
 constexpr int NO_LAYER = -1;
 
+LS_SHARED Rgba added(Rgba first, Rgba second) {
+  return {first.colour + second.colour, first.alpha + second.alpha};
+}
+
+LS_SHARED Rgba at_most_opaque(Rgba photo) {
+  return {photo.colour * (1.0f / at_least(photo.alpha, 1.0f)), at_most(photo.alpha, 1.0f)};
+}
+
 // Layers of one style add up, so that a fade has no dip. Light shines over a photo, which comes
 // first.
 template <int First, int Second>
 LS_SHARED Vec3 shown_colour(Rgba first, Rgba second, Vec3 background) {
   Rgba both = first;
-  if constexpr (First == Second) both = {first.colour + second.colour, first.alpha + second.alpha};
+  if constexpr (First == Second) both = added(first, second);
   if constexpr (First == LS_STYLE_LIGHT) return light_over(both.colour, background);
-  if constexpr (Second != NO_LAYER)
-    both = {both.colour * (1.0f / at_least(both.alpha, 1.0f)), at_most(both.alpha, 1.0f)};
+  if constexpr (Second != NO_LAYER) both = at_most_opaque(both);
   Vec3 shown = photo_over(both, background);
   return Second == LS_STYLE_LIGHT ? light_over(second.colour, shown) : shown;
 }

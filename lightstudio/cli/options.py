@@ -59,11 +59,15 @@ capture_options = together(
     click.option("--cameras", type=PATH, help="A bare capture's camera_path.json or cameras.json."),
 )
 size_option = click.option("--size", metavar="SIZE", help="Such as 720p, 4k, 9:16 or 1920x800.")
+code_option = click.option(
+    "--allow-code", is_flag=True, help="Run the kernels that the score names. Only if you trust it."
+)
 film_options = together(
     size_option,
     click.option("--fps", metavar="RATE", help="Such as 24, 29.97 or 30000/1001."),
     click.option("--draft", is_flag=True, help="Half the size and a quarter of the points."),
     capture_options,
+    code_option,
 )
 range_options = together(
     click.option("--frames", metavar="A-B", help="Only these frames, inclusive, from 0."),
@@ -77,7 +81,8 @@ def overrides_of(options: Mapping[str, Any]) -> "Overrides":
     from lightstudio.score.load import Overrides
 
     size, fps, draft, up, cameras = map(options.get, ("size", "fps", "draft", "up", "cameras"))
-    return Overrides.parse(size, fps, bool(draft), up, cameras)
+    overrides = Overrides.parse(size, fps, bool(draft), up, cameras)
+    return replace(overrides, allow_code=bool(options.get("allow_code")))
 
 
 def open_timeline(source: Path, options: Mapping[str, Any], gaussians: bool = True) -> "Timeline":

@@ -93,7 +93,8 @@ def export(
     from lightstudio.web.export.choice import chosen_shot
     from lightstudio.web.export.site import write_site
 
-    timeline = open_timeline(source, options, gaussians=False)
+    # A page runs no effect, so there is nothing to allow.
+    timeline = open_timeline(source, options | {"allow_code": True}, gaussians=False)
     folder = output or Path(f"{source_name(source)}-site")
     renderer = open_renderer(options["device"], options["threads"], quiet)
     site = write_site(chosen_shot(timeline, shot, points), renderer, folder)

@@ -1,10 +1,10 @@
 """kernels/lightstudio.h in ctypes. The fields are explained there."""
 
-from ctypes import Structure, c_float, c_int32, c_uint32, c_void_p
+from ctypes import Structure, c_float, c_int32, c_uint32, c_uint64, c_void_p
 from enum import IntEnum
 from typing import Any
 
-VERSION = 5
+VERSION = 6
 RANKS = 1 << 20
 MAX_STARS = 1024
 MAX_LEVELS = 13
@@ -33,34 +33,40 @@ class Packing(IntEnum):
     RGBA = 2
 
 
-def _fields(*groups: tuple[Any, str]) -> list[tuple[str, Any]]:
+class Format(IntEnum):
+    BYTES = 0
+    HALVES = 1
+    FLOATS = 2
+
+
+def fields(*groups: tuple[Any, str]) -> list[tuple[str, Any]]:
     return [(name, kind) for kind, names in groups for name in names.split()]
 
 
 class Options(Structure):
-    _fields_ = _fields((c_void_p, "stream"), (c_int32, "ordinal threads vectors"))
+    _fields_ = fields((c_void_p, "stream"), (c_int32, "ordinal threads vectors"))
 
 
 class Cloud(Structure):
-    _fields_ = _fields((c_void_p, "planes"), (c_int32, "count"))
+    _fields_ = fields((c_void_p, "planes"), (c_int32, "count"))
 
 
 class Picture(Structure):
-    _fields_ = _fields(
+    _fields_ = fields(
         (c_void_p, "rgb mask depth decode"), (c_int32, "width height depth_width depth_height")
     )
 
 
 class Maps(Structure):
-    _fields_ = _fields((c_void_p, "cells"), (c_int32, "width height"))
+    _fields_ = fields((c_void_p, "cells"), (c_int32, "width height"))
 
 
 class SurveyArgs(Structure):
-    _fields_ = _fields((Picture, "picture"), (Maps, "maps"), (c_void_p, "blocks"))
+    _fields_ = fields((Picture, "picture"), (Maps, "maps"), (c_void_p, "blocks"))
 
 
 class WeighArgs(Structure):
-    _fields_ = _fields(
+    _fields_ = fields(
         (Maps, "maps"),
         (c_void_p, "blocks"),
         (c_float, "subject typical_edge depth_trust"),
@@ -69,7 +75,7 @@ class WeighArgs(Structure):
 
 
 class Tiling(Structure):
-    _fields_ = _fields(
+    _fields_ = fields(
         (c_void_p, "ranking tiles"),
         (c_int32, "tile_count tile_side"),
         (c_float * ERAS, "era_end era_rate"),
@@ -77,7 +83,7 @@ class Tiling(Structure):
 
 
 class SampleArgs(Structure):
-    _fields_ = _fields(
+    _fields_ = fields(
         (Picture, "picture"),
         (Maps, "maps"),
         (Tiling, "tiling"),
@@ -88,11 +94,11 @@ class SampleArgs(Structure):
 
 
 class SortArgs(Structure):
-    _fields_ = _fields((c_void_p, "keys spare"), (c_int32, "count"))
+    _fields_ = fields((c_void_p, "keys spare"), (c_int32, "count"))
 
 
 class PlaceArgs(Structure):
-    _fields_ = _fields(
+    _fields_ = fields(
         (Picture, "picture"),
         (Maps, "maps"),
         (Tiling, "tiling"),
@@ -103,23 +109,23 @@ class PlaceArgs(Structure):
 
 
 class ArrangeArgs(Structure):
-    _fields_ = _fields((Cloud, "source arranged"), (c_void_p, "keys spare"))
+    _fields_ = fields((Cloud, "source arranged"), (c_void_p, "keys spare"))
 
 
 class Wave(Structure):
-    _fields_ = _fields((c_float * 3, "turns push"), (c_float, "phase"))
+    _fields_ = fields((c_float * 3, "turns push"), (c_float, "phase"))
 
 
 class MatchSide(Structure):
-    _fields_ = _fields((Cloud, "cloud"), (c_float, "eye"), (c_void_p, "places keys partners"))
+    _fields_ = fields((Cloud, "cloud"), (c_float, "eye"), (c_void_p, "places keys partners"))
 
 
 class MatchArgs(Structure):
-    _fields_ = _fields((MatchSide * 2, "side"), (c_void_p, "spare"))
+    _fields_ = fields((MatchSide * 2, "side"), (c_void_p, "spare"))
 
 
 class RouteArgs(Structure):
-    _fields_ = _fields(
+    _fields_ = fields(
         (Cloud, "cloud"),
         (c_void_p, "partners routes"),
         (Wave * WAVES, "waves"),
@@ -129,15 +135,15 @@ class RouteArgs(Structure):
 
 
 class Level(Structure):
-    _fields_ = _fields((c_int32, "width height stride origin"))
+    _fields_ = fields((c_int32, "width height stride origin"))
 
 
 class Pyramid(Structure):
-    _fields_ = _fields((Level * MAX_LEVELS, "level"), (c_int32, "levels cells"))
+    _fields_ = fields((Level * MAX_LEVELS, "level"), (c_int32, "levels cells"))
 
 
 class Camera(Structure):
-    _fields_ = _fields(
+    _fields_ = fields(
         (c_float * 3, "position right down forward"),
         (c_float * 2, "centre"),
         (c_float, "focal focus aperture near fading"),
@@ -145,15 +151,15 @@ class Camera(Structure):
 
 
 class Lamp(Structure):
-    _fields_ = _fields((c_float * 3, "position colour"))
+    _fields_ = fields((c_float * 3, "position colour"))
 
 
 class Loop(Structure):
-    _fields_ = _fields((c_float, "period frequency open"))
+    _fields_ = fields((c_float, "period frequency open"))
 
 
 class Pulse(Structure):
-    _fields_ = _fields(
+    _fields_ = fields(
         (c_float, "u v across down share"),
         (c_uint32, "salt"),
         (c_float * 3, "glow"),
@@ -162,7 +168,7 @@ class Pulse(Structure):
 
 
 class Flight(Structure):
-    _fields_ = _fields(
+    _fields_ = fields(
         (Camera, "other"),
         (c_float, "away"),
         (c_float * 5, "front"),
@@ -172,21 +178,21 @@ class Flight(Structure):
 
 
 class Swarm(Structure):
-    _fields_ = _fields((Cloud, "cloud"), (c_void_p, "routes partners"))
+    _fields_ = fields((Cloud, "cloud"), (c_void_p, "routes partners"))
 
 
 class Sights(Structure):
-    _fields_ = _fields((c_void_p * SIGHTS, "showing"), (c_float * SIGHTS, "share"))
+    _fields_ = fields((c_void_p * SIGHTS, "showing"), (c_float * SIGHTS, "share"))
 
 
 class Target(Structure):
-    _fields_ = _fields(
+    _fields_ = fields(
         (Pyramid, "pyramid"), (c_int32, "style aside resumes"), (c_void_p, "sums light")
     )
 
 
 class DrawArgs(Structure):
-    _fields_ = _fields(
+    _fields_ = fields(
         (Target, "target"),
         (Swarm, "body stars"),
         (Camera, "camera"),
@@ -206,15 +212,15 @@ class DrawArgs(Structure):
 
 
 class Capture(Structure):
-    _fields_ = _fields((c_void_p, "planes"), (c_int32, "count degree antialiased"))
+    _fields_ = fields((c_void_p, "planes"), (c_int32, "count degree antialiased"))
 
 
 class Stage(Structure):
-    _fields_ = _fields((c_float * 3, "centre right up back"), (c_float, "unit"))
+    _fields_ = fields((c_float * 3, "centre right up back"), (c_float, "unit"))
 
 
 class BlendArgs(Structure):
-    _fields_ = _fields(
+    _fields_ = fields(
         (DrawArgs, "draw"),
         (Capture, "capture"),
         (Stage, "stage"),
@@ -228,7 +234,7 @@ class BlendArgs(Structure):
 
 
 class Layer(Structure):
-    _fields_ = _fields(
+    _fields_ = fields(
         (c_void_p, "light glow"),
         (c_int32, "style widest_bloom"),
         (c_float * MAX_LEVELS, "keep bloom"),
@@ -239,15 +245,15 @@ class Layer(Structure):
 
 
 class Layers(Structure):
-    _fields_ = _fields((Pyramid, "pyramid"), (Layer * 2, "layer"), (c_int32, "count"))
+    _fields_ = fields((Pyramid, "pyramid"), (Layer * 2, "layer"), (c_int32, "count"))
 
 
 class FlattenArgs(Structure):
-    _fields_ = _fields((Pyramid, "pyramid"), (Layer, "layer"), (c_void_p, "rgba"))
+    _fields_ = fields((Pyramid, "pyramid"), (Layer, "layer"), (c_void_p, "rgba"))
 
 
 class FinishArgs(Structure):
-    _fields_ = _fields(
+    _fields_ = fields(
         (Layers, "layers"),
         (c_int32, "transparent"),
         (c_float * 3, "background"),
@@ -257,7 +263,7 @@ class FinishArgs(Structure):
 
 
 class TitleArgs(Structure):
-    _fields_ = _fields(
+    _fields_ = fields(
         (c_void_p, "pixels coverage"),
         (c_int32, "stride left top width height"),
         (c_uint32, "colour"),
@@ -266,7 +272,28 @@ class TitleArgs(Structure):
 
 
 class PackArgs(Structure):
-    _fields_ = _fields((c_void_p, "pixels bytes"), (c_int32, "width height packing"))
+    _fields_ = fields((c_void_p, "pixels bytes"), (c_int32, "width height packing"))
+
+
+class Image(Structure):
+    _fields_ = fields((c_void_p, "rows"), (c_uint64, "surface"), (c_int32, "stride format"))
+
+
+class MergeArgs(Structure):
+    _fields_ = fields((Layers, "layers"), (c_void_p, "rgba shares"))
+
+
+class DevelopArgs(Structure):
+    _fields_ = fields(
+        (Image, "source"),
+        (c_void_p, "shares pixels"),
+        (c_int32, "width height style transparent"),
+        (c_float * 3, "background"),
+    )
+
+
+class ConvertArgs(Structure):
+    _fields_ = fields((Image, "source target"), (c_int32, "width height"))
 
 
 # Every call is `status ls_NAME(context, const ARGS*)`.
@@ -285,6 +312,9 @@ CALLS: dict[str, type[Structure]] = {
     "collapse": Layers,
     "flatten": FlattenArgs,
     "finish": FinishArgs,
+    "merge": MergeArgs,
+    "develop": DevelopArgs,
+    "convert": ConvertArgs,
     "title": TitleArgs,
     "pack": PackArgs,
 }

@@ -85,7 +85,7 @@ class Device(ABC):
 class CpuDevice(Device):
     def __init__(self, threads: int | None = None, widest: str | None = None) -> None:
         """`widest` is one of abi.VECTORS, which is used if the CPU has it."""
-        threads = threads or usable_cores()
+        self.threads = threads = threads or usable_cores()
         portable = os.environ.get("LIGHTSTUDIO_PORTABLE", "0") not in ("", "0")
         vectors = abi.VECTORS.index(widest or abi.VECTORS[0 if portable else -1])
         options = abi.Options(threads=threads, vectors=vectors)

@@ -20,7 +20,7 @@ def find_built(name: str) -> Path | None:
     return next((path for path in candidates if path.is_file()), None)
 
 
-def _require_built(name: str) -> Path:
+def require_built(name: str) -> Path:
     if path := find_built(name):
         return path
     raise DeviceError(f"{name} was not built: {REINSTALL}")
@@ -28,7 +28,7 @@ def _require_built(name: str) -> Path:
 
 @cache
 def load_library(name: str) -> ctypes.CDLL:
-    path = _require_built(name)
+    path = require_built(name)
     try:
         library = ctypes.CDLL(str(path))
     except OSError as error:
@@ -48,7 +48,7 @@ def load_library(name: str) -> ctypes.CDLL:
 
 @cache
 def blue_noise_ranking() -> NDArray[np.uint16]:
-    path = _require_built("ranking.bin")
+    path = require_built("ranking.bin")
     ranking = np.fromfile(path, "<u2")
     if ranking.size != 2 * abi.RANKS:
         raise DeviceError(f"{path} is damaged: {REINSTALL}")

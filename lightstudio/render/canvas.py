@@ -49,11 +49,12 @@ class Canvas:
         self.device, self.size, self.pyramid = device, size, lay_out(size)
         width, height = size
         self._padded = height, width + width % 2
-        self._pixels = device.empty(self._padded, np.uint32)
-        self._finish = abi.FinishArgs(abi.Layers(self.pyramid), pixels=self._pixels.address)
+        self.pixels = device.empty(self._padded, np.uint32)
+        self._finish = abi.FinishArgs(abi.Layers(self.pyramid), pixels=self.pixels.address)
         self._layers: abi.Layers = self._finish.layers
         self._planes: dict[int, _Planes] = {}
         self._sums: Buffer | None = None
+        self._merged: dict[str, Buffer] = {}
 
     def draw(self, *drawings: Drawing, background: Vector | None = BLACK) -> None:
         """Takes a frame's layers: none, one or two. `finish` must get the same background."""
@@ -141,6 +142,33 @@ class Canvas:
         args.bytes = packed
         self.device.run("finish", args)
 
+    def merge(self) -> Buffer:
+        """The layers as one linear image, for `develop` to finish."""
+        args = abi.MergeArgs(self._layers, self._floats("rgba").address, self._shares())
+        self.device.run("merge", args)
+        return self._floats("rgba")
+
+    def develop(self, linear: abi.Image, background: Vector | None) -> None:
+        look = self._layers.layer[0].style, background is None, background or BLACK
+        self.device.run(
+            "develop",
+            abi.DevelopArgs(linear, self._shares(), self.pixels.address, *self.size, *look),
+        )
+
+    def replace_pixels(self, image: abi.Image) -> None:
+        own = abi.Image(self.pixels.address, 0, self._padded[1], abi.Format.BYTES)
+        self.device.run("convert", abi.ConvertArgs(image, own, *self.size))
+
+    def _floats(self, name: str) -> Buffer:
+        if name not in self._merged:
+            self._merged[name] = self.device.empty((*self._padded, 4), np.float32)
+        return self._merged[name]
+
+    def _shares(self) -> int | None:
+        """Only light over a photo needs them."""
+        lit = {self._planes[index].style == "light" for index in range(self._layers.count)}
+        return self._floats("shares").address if len(lit) > 1 else None
+
     def _room_for(self, packing: abi.Packing) -> Buffer:
         if packing is abi.Packing.YUV420 and (self.size[0] % 2 or self.size[1] % 2):
             raise ValueError("YUV 4:2:0 needs even sides")
@@ -148,7 +176,7 @@ class Canvas:
 
     def paint(self, stencil: Stencil, colour: Vector, opacity: float) -> None:
         red, green, blue = nearest_levels(colour).tolist()
-        buffers = self._pixels.address, stencil.coverage.address
+        buffers = self.pixels.address, stencil.coverage.address
         ink = red | green << 8 | blue << 16, round(opacity * abi.FULL_OPACITY)
         self.device.run("title", abi.TitleArgs(*buffers, self._padded[1], *stencil.rectangle, *ink))
 
@@ -156,6 +184,6 @@ class Canvas:
         """The canvas is free for the next frame at once."""
         packed = self._room_for(packing)
         self.device.run(
-            "pack", abi.PackArgs(self._pixels.address, packed.address, *self.size, packing)
+            "pack", abi.PackArgs(self.pixels.address, packed.address, *self.size, packing)
         )
         return self.device.hand_over(packed)

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from itertools import pairwise
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +22,10 @@ from lightstudio.scene.model import Model
 from lightstudio.scene.titles import Shape
 from lightstudio.score.description import Frame, Layer, Source, Title
 from lightstudio.score.timeline import Reel, Timeline
-from lightstudio.score.units import Size
+from lightstudio.score.units import Size, Vector
+
+if TYPE_CHECKING:
+    from lightstudio.render.finisher import Finisher
 
 # Raise this whenever pixels change on purpose, and record the references again.
 RENDER_REVISION = 1
@@ -45,24 +49,44 @@ class Renderer:
         self.device, self.transparent = device, transparent
         self._stock = Stock(device)
         self._canvas: Canvas | None = None
+        self._finisher: Finisher | None = None
         self._lock = threading.Lock()
 
     def start(self, frame: Frame, packings: Collection[Packing]) -> dict[Packing, Download]:
         """A GPU is still at work on the frame when this returns."""
         with self._lock:
-            drawings = [self._plan(layer, frame.size) for layer in frame.layers]
-            if not self._canvas or self._canvas.size != frame.size:
-                self._canvas = None
-                self._canvas = Canvas(self.device, frame.size)
-            canvas = self._canvas
-            background = None if self.transparent else frame.background
-            canvas.draw(*drawings, background=background)
-            if len(packings) == 1 and not frame.titles:
-                return {only: canvas.finish_and_read(background, only) for only in packings}
-            canvas.finish(background)
+            if frame.effects:
+                canvas = self._with_effects(frame)
+            else:
+                self._finisher = None
+                canvas, background = self._draw(frame)
+                if len(packings) == 1 and not frame.titles:
+                    return {only: canvas.finish_and_read(background, only) for only in packings}
+                canvas.finish(background)
             for title in frame.titles:
                 self._paint(canvas, title)
             return {packing: canvas.read(packing) for packing in packings}
+
+    def _draw(self, frame: Frame) -> tuple[Canvas, Vector | None]:
+        drawings = [self._plan(layer, frame.size) for layer in frame.layers]
+        if not self._canvas or self._canvas.size != frame.size:
+            self._canvas = None
+            self._canvas = Canvas(self.device, frame.size)
+        background = None if self.transparent else frame.background
+        self._canvas.draw(*drawings, background=background)
+        return self._canvas, background
+
+    def _with_effects(self, frame: Frame) -> Canvas:
+        if not self._finisher:
+            from lightstudio.render.finisher import Finisher
+
+            self._finisher = Finisher(self.device)
+        return self._finisher.finish(frame, self._draw)
+
+    def restart_effects(self) -> None:
+        """The next frame is drawn as it would be alone."""
+        with self._lock:
+            self._finisher = None
 
     def render(self, frame: Frame, packings: Collection[Packing]) -> Packed:
         return _arrived(self.start(frame, packings))
@@ -110,6 +134,7 @@ class Renderer:
         """Later frames read these files again."""
         with self._lock:
             self._stock.forget(files)
+            self._finisher = None
 
     def _plan(self, layer: Layer, size: Size) -> Drawing:
         return plan_drawing(

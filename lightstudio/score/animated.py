@@ -114,7 +114,8 @@ class Animated(Table, Generic[Value]):
     @model_validator(mode="before")
     @classmethod
     def _constant_is_one_key(cls, written: object) -> object:
-        return written if isinstance(written, dict) else {"keys": [{"at": 0, "value": written}]}
+        is_animated = isinstance(written, dict) and list(written) != ["file"]
+        return written if is_animated else {"keys": [{"at": 0, "value": written}]}
 
     @model_validator(mode="after")
     def _has_one_form(self) -> Self:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal, Protocol, get_args
 
 from lightstudio.media.picture import Reading
 from lightstudio.media.text.layout import Lettering
@@ -11,6 +11,8 @@ from lightstudio.score.moves import Pose
 from lightstudio.score.units import Place, Size, Vector
 
 Style = Literal["light", "photo"]
+Stage = Literal["hdr", "ldr"]
+EffectValue = bool | int | float | str | Path | tuple[float, ...]
 Density = Literal["detail", "even"]
 Fit = Literal["subject", "contain", "cover", "words"]  # words keep the size they were set in
 Box = tuple[Vector, Vector]  # its lowest and its highest corner
@@ -220,8 +222,52 @@ class Title:
 
 
 @dataclass(frozen=True)
+class EffectCode:
+    kernel: Path
+    script: Path
+    entry: str
+    stage: Stage
+    output: str | None
+    remembers: bool
+    twin: int = 0  # counts effects that are otherwise alike, since each has a memory of its own
+
+
+@dataclass(frozen=True)
+class Effect:
+    code: EffectCode
+    number: int  # the frame's
+    seed: int
+    values: tuple[tuple[str, EffectValue], ...]
+
+
+class Frames(Protocol):
+    @property
+    def identity(self) -> object:
+        """Equal only where every frame is."""
+
+    @property
+    def frame_count(self) -> int: ...
+
+    def describe(self, number: int) -> "Frame": ...
+
+
+@dataclass(frozen=True)
+class Past:
+    """The earlier frames that reach a frame through its effects' memories."""
+
+    reel: Frames
+    numbers: range  # below 0 in a loop's lap before
+
+    def frame(self, number: int) -> "Frame":
+        return self.reel.describe(number % self.reel.frame_count)
+
+
+@dataclass(frozen=True)
 class Frame:
     size: Size
     background: Vector
     layers: tuple[Layer, ...]  # none in a gap between shots, and two in a transition
     titles: tuple[Title, ...] = ()
+    effects: tuple[Effect, ...] = ()  # in the order that they run
+    # Without it, memories hold what the renderer drew last, which is enough for a hurried preview.
+    past: Past | None = field(default=None, compare=False, repr=False)

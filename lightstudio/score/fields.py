@@ -1,7 +1,9 @@
 """The kinds of value that a key can hold: how each is parsed, and its JSON Schema."""
 
+import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import Annotated, Any, Literal, NamedTuple, cast
 
@@ -53,7 +55,7 @@ PLACES: dict[str, units.Place] = {
     "bottom": (0.5, 1),
     "bottom-right": (1, 1),
 }
-LONGEST_TEXT = 10_000
+LONGEST_TEXT = LONGEST_LIST = 10_000
 TITLE_MARGIN = 0.06, 0.08
 FOCUS_NAMES = "subject", "near", "far"
 
@@ -222,6 +224,37 @@ def parse_near_part(value: object) -> float | Literal["auto"] | None:
     return float(share)
 
 
+@dataclass(frozen=True)
+class Asset:
+    """A file whose bytes an effect reads."""
+
+    name: str
+
+
+def _flattened(value: list[Any]) -> Iterator[Any]:
+    for entry in value:
+        yield from _flattened(entry) if isinstance(entry, list) else [entry]
+
+
+def _effect_value(value: object) -> object:
+    if isinstance(value, dict) and list(value) == ["file"] and isinstance(value["file"], str):
+        return Asset(value["file"])
+    if isinstance(value, str):
+        return units.parse_colour(value) if re.fullmatch("#([0-9a-fA-F]{3}){1,2}", value) else value
+    numbers = tuple(_flattened(value)) if isinstance(value, list) else (value,)
+    if len(numbers) > LONGEST_LIST:
+        raise ValueError(f'this has over {LONGEST_LIST:,} numbers: give them as {{ file = "..." }}')
+    for number in numbers:
+        if not isinstance(number, int | float):
+            raise ValueError(
+                'expected a number, a list of numbers, true or false, text or { file = "..." }, '
+                f"found {units.show(number)}"
+            )
+        if not (math.isfinite(number) if isinstance(number, float) else -(2**63) <= number < 2**63):
+            raise ValueError(f"{number} cannot be used: give a finite number, within 64 bits")
+    return numbers if isinstance(value, list) else value
+
+
 def _number_or_name(what: str) -> Parsed:
     def parse(value: object) -> int | str:
         if isinstance(value, str) or type(value) is int:
@@ -271,3 +304,6 @@ NearPart = Annotated[
     Parsed(parse_near_part, anyOf=[{"enum": ["auto", True, False]}, between(0, 1).schema]),
 ]
 FileName = Annotated[str, Field(min_length=1)]
+_FILE = {"type": "object", "properties": {"file": _STRING}, "required": ["file"]}
+_INPUTS = [{"type": ["number", "boolean", "string", "array"]}, _FILE]
+EffectInput = Annotated[object, Parsed(_effect_value, shared="EffectInput", anyOf=_INPUTS)]

@@ -39,6 +39,7 @@ class Overrides:
     up: units.Vector | None = None  # this and the next are for a bare capture
     cameras: Path | None = None
     gaussians: bool = True  # or else every capture is drawn in the light style
+    allow_code: bool = False
 
     @classmethod
     def parse(
@@ -91,7 +92,9 @@ def load_timeline(path: Path, overrides: Overrides | None = None) -> Timeline:
         size = _halved(size[0]), _halved(size[1])
     thinning = DRAFT_SHRINK * DRAFT_SHRINK if overrides.draft else 1
     score = score.model_copy(update={"film": film})
-    timeline = compile_score(score, size, thinning, mistakes, overrides.gaussians)
+    timeline = compile_score(
+        score, size, thinning, mistakes, overrides.gaussians, overrides.allow_code
+    )
     mistakes.raise_if_any()
     return timeline
 
@@ -139,7 +142,7 @@ def _refuse_capture_options(path: Path, overrides: Overrides, why: str) -> None:
 
 def _validate(tables: dict[str, Any], mistakes: Mistakes) -> Score:
     """Notes each wrong key and goes on without it, so that later checks still find the rest."""
-    for name in "shot", "text":
+    for name in "shot", "text", "effect":
         if isinstance(entries := tables.get(name), list) and len(entries) > MOST_ENTRIES:
             raise InputError(
                 f"{mistakes.path}: it has over {MOST_ENTRIES:,} of [[{name}]]: split the film"
@@ -160,12 +163,14 @@ def _drop_setting(tables: dict[str, Any], key: tuple[str | int, ...]) -> None:
     match key:
         case ("markers", name, *_):
             tables["markers"][name] = 0  # it keeps its name, so that its uses are no mistakes
-        case ("shot" | "text" as entries, index, name, *_):
+        case ("shot" | "text" | "effect" as entries, index, name, *_):
             tables[entries][index].pop(name, None)
         case ("shot", *_):
             pass  # with a whole shot wrong, there is no timeline to check
         case ("text", index):
             tables["text"][index] = {"text": "?"}
+        case ("effect", index):
+            tables["effect"][index] = {"use": "grain"}
         case (str(table), name, *_):
             tables[table].pop(name, None)
         case (str(name),):

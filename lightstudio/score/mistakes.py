@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import get_args
 
@@ -27,6 +28,7 @@ _HOMES: dict[KeyPath, str] = {
     ("music",): "under [music]",
     (): "at the top of the score, above the first table",
     ("text",): "under [[text]]",
+    ("effect",): "under [[effect]]",
     ("shot", "transition"): "in a shot's transition = { ... }",
     ("shot", "react"): "in a shot's react = { ... }",
 }
@@ -34,6 +36,7 @@ _EXAMPLES = {
     "camera": 'camera = { move = "orbit" }',
     "look": 'look = { style = "photo" }',
     "light": "light = { strength = 2 }",
+    "inputs": "inputs = { amount = 2 }",
     "music": 'music = { audio = "song.wav" }',
 }
 _EXPECTED = {
@@ -134,6 +137,10 @@ def _explain(error: ErrorDetails) -> str:
         and len(path) == 1
     ):
         return f'unknown table "{path[0]}": it belongs to a shot, so write [shot.{path[0]}]'
+    if kind == "extra_forbidden" and path[0] == "effect" and len(path) == 3:
+        known = suggest(str(path[2]), _keys_of(path[:2]))
+        fix = known if known.endswith("?") else f"write it as inputs = {{ {path[2]} = ... }}"
+        return f'unknown key "{path[2]}": {fix}'
     if kind == "extra_forbidden":
         homes = (
             f"it belongs {home}" for table, home in _HOMES.items() if path[-1] in _keys_of(table)
@@ -144,13 +151,19 @@ def _explain(error: ErrorDetails) -> str:
         return 'a score needs at least one [[shot]], in double brackets, with source = "photo.png"'
     if path == ("text",):
         return 'a title goes under [[text]], in double brackets, with text = "..."'
+    if path == ("effect",):
+        return 'an effect goes under [[effect]], in double brackets, with use = "trail"'
     if kind == "too_long":
         return f'"{path[-1]}" can have at most {error["ctx"]["max_length"]} entries: remove some'
     if kind == "missing":
         return f'"{path[-1]}" is missing: add it here'
     if kind in _EXPECTED:
         name = [part for part in path if isinstance(part, str)][-1]
-        example = f": write {_EXAMPLES[name]}" if kind == "model_type" and name in _EXAMPLES else ""
+        example = (
+            f": write {_EXAMPLES[name]}"
+            if _EXPECTED[kind] == "a table" and name in _EXAMPLES
+            else ""
+        )
         return f'"{name}" should be {_EXPECTED[kind]}, found {show(error["input"])}{example}'
     return error["msg"]
 
@@ -163,8 +176,9 @@ def _is_constant(error: ErrorDetails) -> bool:
 
 def _keys_of(path: KeyPath) -> list[str]:
     table: type[BaseModel] = Score
-    for name in path:
-        if isinstance(name, str):
+    for before, name in pairwise(("", *path)):
+        # An effect's inputs have names of their own.
+        if isinstance(name, str) and before != "inputs":
             table = next(_tables_in(table.model_fields[name].annotation))
     return [field.alias or name for name, field in table.model_fields.items()]
 

@@ -15,6 +15,7 @@ from lightstudio.score.description import (
     MOST_POINTS,
     Density,
     Fit,
+    Stage,
     Style,
 )
 from lightstudio.score.fields import (
@@ -31,6 +32,7 @@ from lightstudio.score.fields import (
 )
 from lightstudio.score.moves import MOVES
 from lightstudio.score.reactions import DRIVES, SIGNALS
+from lightstudio.score.shipped import SHIPPED
 from lightstudio.score.transitions import TRANSITIONS
 
 FORMAT = 1
@@ -242,6 +244,22 @@ class TitleTable(TypeTable):
     shadow: Animated[Annotated[float, within("shadow")]] | None = _key("A soft dark surround.")
 
 
+class EffectTable(Table):
+    use: Annotated[str, one_of("effect", SHIPPED)] | None = _key("One that is shipped.")
+    kernel: FileName | None = _key(
+        "Your own .cu, .ptx, .cubin or .fatbin, with its .lua beside it."
+    )
+    entry: fields.Text | None = _key("The Lua function and the kernel. Default: the file's stem.")
+    stage: Annotated[Stage, one_of("stage", get_args(Stage))] | None = _key(
+        "hdr is linear float4 before tone; ldr, the default, is uchar4 after it."
+    )
+    inputs: dict[str, Animated[fields.EffectInput]] = _key("Values for its script.", {})
+    output: fields.Text | None = _key("Which of several becomes the frame.")
+    at: TimeField | None = _key("When it starts.")
+    duration: TimeField | None = _key("Left out, it stays to the film's end.")
+    history: TimeField | None = _key("Frames older than this have no influence on its memory.")
+
+
 class MusicTable(Table):
     audio: FileName | None = _key("The soundtrack.")
     midi: FileName | None = _key("Notes and tempo. Without audio, it is synthesised.")
@@ -278,3 +296,4 @@ class Score(Table):
         list[ShotTable], Field(min_length=1, description="A picture, a capture or words.")
     ]
     text: list[TitleTable] = _key("Crisp titles over the film.", [])
+    effect: list[EffectTable] = _key("Post effects, in order.", [])

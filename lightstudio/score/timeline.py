@@ -1,5 +1,6 @@
 """A film's shots and titles in time, and the description of any one frame."""
 
+import os
 from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -10,7 +11,8 @@ from typing import NamedTuple, Protocol
 
 from lightstudio.errors import InputError
 from lightstudio.score.clock import Clock
-from lightstudio.score.description import Camera, Frame, Layer, Source
+from lightstudio.score.description import Camera, Frame, Layer, Past, Source
+from lightstudio.score.effects import TimedEffect, first_remembered
 from lightstudio.score.music import Music
 from lightstudio.score.shot import Shot, Tracks
 from lightstudio.score.shutter import exposed
@@ -62,6 +64,7 @@ class Timeline:
     tracks: Tracks
     shots: tuple[Shot, ...]
     titles: tuple[TimedTitle, ...]
+    effects: tuple[TimedEffect, ...]
     music: Music | None
     fade_in: Fraction  # of the sound, as is the next
     fade_out: Fraction | None
@@ -129,7 +132,19 @@ class Timeline:
         )
         nearby = self._titles_by_step.get(number // TITLE_INDEX_STEP, ())
         titles = (timed.title(number, self.fps) for timed in nearby if number in timed.frames)
-        return Frame(self.size, self.tracks["background"].at(time), tuple(layers), tuple(titles))
+        shown = self.size, self.tracks["background"].at(time), tuple(layers), tuple(titles)
+        if not self.effects:
+            return Frame(*shown)
+        effects = [
+            one.effect(number, time, self.seed) for one in self.effects if number in one.frames
+        ]
+        first = first_remembered(self.effects, number, self.frame_count if self.loop else None)
+        past = None if first is None else Past(self, range(first, number))
+        return Frame(*shown, tuple(effects), past)
+
+    @cached_property
+    def identity(self) -> bytes:
+        return os.urandom(16)
 
     @cached_property
     def _titles_by_step(self) -> dict[int, list[TimedTitle]]:

@@ -25,7 +25,7 @@ def _lightstudio() -> str:
     """The built libraries differ from machine to machine, so the render revision in the Python
     stands for them."""
     digest = hashlib.sha256(BUNDLED.read_bytes())
-    for file in sorted(PACKAGE.rglob("[!.]*.py")):
+    for file in sorted([*PACKAGE.rglob("[!.]*.py"), *PACKAGE.rglob("[!.]*.lua")]):
         digest.update(file.read_bytes().replace(b"\r\n", b"\n"))
     return f"{_installed('lightstudio')} (code {digest.hexdigest()[:12]})"
 

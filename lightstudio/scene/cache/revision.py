@@ -12,7 +12,7 @@ from lightstudio import native
 
 # An editable install keeps its built files in a second folder.
 _FOLDERS = {Path(__file__).parents[2], *map(Path, native.__path__)}
-_CODE = ".py", ".pyc", ".so", ".bin"
+_CODE = ".py", ".pyc", ".so", ".bin", ".lua", ".h"
 
 
 def _versions() -> dict[str, tuple[int, int]]:

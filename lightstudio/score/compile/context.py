@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 from lightstudio.media.captures.cameras import CameraFile
 from lightstudio.media.captures.formats import Kind, kind_of
@@ -31,6 +32,7 @@ class Context:
     aspect: Fraction  # of the final film, which a draft's rounded size may miss
     thinning: int
     gaussians: bool  # can be drawn as they are
+    allows_code: bool
     files: set[Path] = field(default_factory=set)
     strikes: dict[object, Strikes] = field(default_factory=dict)  # by tracks: shots share them
     kinds: dict[Path, Kind] = field(default_factory=dict)
@@ -60,6 +62,24 @@ class Context:
         self, start: Fraction, length: Fraction, closed: bool, *tables: tuple[KeyPath, Table]
     ) -> dict[str, Track]:
         """Later tables override earlier ones, key by key."""
+        tracks = {}
+        for key, table in tables:
+            for name, value in table:
+                if isinstance(value, Animated):
+                    with self.mistakes.at(*key, name):
+                        span = start, length, closed
+                        tracks[name] = self.track(value, (*key, name), *span, LIMITS.get(name))
+        return tracks
+
+    def track(
+        self,
+        value: Animated[Any],
+        key: KeyPath,
+        start: Fraction,
+        length: Fraction,
+        closed: bool,
+        limits: tuple[float, float] | None,
+    ) -> Track:
         clock = self.clock
 
         def seconds(time: Time) -> Fraction:
@@ -68,22 +88,13 @@ class Context:
         def frame_time(time: Fraction) -> Fraction:
             return clock.frame(start + time) / clock.fps - start
 
-        tracks = {}
-        for key, table in tables:
-            for name, value in table:
-                if isinstance(value, Animated):
-                    with self.mistakes.at(*key, name):
-                        track = value.track(length, seconds, LIMITS.get(name))
-                        track = track.with_holds_on(frame_time)
-                        tracks[name] = track.closed(length) if closed else track
-                        if value.keys and tracks[name].round_trip:
-                            self.mistakes.warn((*key, name), ROUND_TRIP)
-                        if "shot" in key and track.times[0] >= length > 0:
-                            self.mistakes.warn(
-                                (*key, name),
-                                "these keys start after their shot ends: count from its start",
-                            )
-        return tracks
+        track = value.track(length, seconds, limits).with_holds_on(frame_time)
+        played = track.closed(length) if closed else track
+        if value.keys and played.round_trip:
+            self.mistakes.warn(key, ROUND_TRIP)
+        if key[0] == "shot" and track.times[0] >= length > 0:
+            self.mistakes.warn(key, "these keys start after their shot ends: count from its start")
+        return played
 
     def unused(self, table: Table, here: KeyPath, names: str, why: str) -> None:
         """Notes each of these keys that is written, since it changes nothing."""

@@ -5,6 +5,7 @@ from fractions import Fraction
 
 from lightstudio.score.clock import Clock
 from lightstudio.score.compile.context import Context
+from lightstudio.score.compile.effects import compile_effects
 from lightstudio.score.compile.music import compile_music
 from lightstudio.score.compile.shots import compile_shot
 from lightstudio.score.compile.spans import compile_spans
@@ -18,11 +19,13 @@ from lightstudio.score.units import Size, parse_time
 
 
 def compile_score(
-    score: Score, size: Size, thinning: int, mistakes: Mistakes, gaussians: bool
+    score: Score, size: Size, thinning: int, mistakes: Mistakes, gaussians: bool, allows_code: bool
 ) -> Timeline:
     """`size` is what is drawn, which in a draft is less than the score's."""
     film = score.film
-    context = Context(score, mistakes, Clock(film.fps), Fraction(*film.size), thinning, gaussians)
+    context = Context(
+        score, mistakes, Clock(film.fps), Fraction(*film.size), thinning, gaussians, allows_code
+    )
     music, meter, downbeat = compile_music(context)
     context.clock = replace(context.clock, meter=meter, downbeat=downbeat)
     _resolve_markers(context)
@@ -34,7 +37,7 @@ def compile_score(
     defaults = FilmTable.model_validate({"background": "#000", "shutter": 0})
     tables = ((), defaults), (("film",), film)
     tracks = context.tracks(Fraction(0), played if film.loop else end, film.loop, *tables)
-    titles = compile_titles(context, end)
+    titles, effects = compile_titles(context, end), compile_effects(context, end)
     risen = context.after(Fraction(0), score.music.fade_in, ("music", "fade_in"))
     if music and music.sound_start:
         _note_silence(context, music, end)
@@ -49,6 +52,7 @@ def compile_score(
         tracks,
         tuple(shots),
         titles,
+        effects,
         music,
         risen or Fraction(0),
         None if fade_from is None else max(end - fade_from, Fraction(0)),

@@ -59,6 +59,11 @@ def chosen_shot(timeline: Timeline, number: int | None, points: int | None) -> C
         log.info(f'on a page, {source.name} is drawn as points of light, as with style = "light"')
     if any(one and one.frames for one in (span.transition, span.exit)):
         log.warning("a page repeats its shot, so the shot's transitions are left out")
+    if any(
+        one.frames.start < span.frames.stop and span.frames.start < one.frames.stop
+        for one in timeline.effects
+    ):
+        log.warning("a page cannot run kernels, so the effects are left out")
     frames = span.frames[: round(60 * MOST_MINUTES * timeline.fps)]
     if frames != span.frames:
         log.warning(f"a page holds only the first {MOST_MINUTES} minutes of a shot")

@@ -57,7 +57,7 @@ def _hurried(frame: Frame, height: int) -> Frame:
     shrink = min(max(height / frame.size[1], SMALLEST_SIDE / min(frame.size)), 1)
     size = round(frame.size[0] * shrink), round(frame.size[1] * shrink)
     layers = tuple(replace(layer, exposures=()) for layer in frame.layers)
-    return replace(frame, size=size, layers=layers)
+    return replace(frame, size=size, layers=layers, past=None)
 
 
 class Studio:

@@ -1,0 +1,96 @@
+"""What an effect needs of a device: memory that a kernel can use, and kernels to launch."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from ctypes import Array, c_void_p
+from itertools import takewhile
+from pathlib import Path
+from typing import NamedTuple
+
+from lightstudio.effects.launch import Launch, Layout
+from lightstudio.errors import InputError
+from lightstudio.native import abi
+from lightstudio.native.device import Buffer, Device
+
+FORMATS = {"u1": abi.Format.BYTES, "f2": abi.Format.HALVES, "f4": abi.Format.FLOATS}
+_WHOLE, _REAL, _POINTER, _CONSTANT, _SIZE_SHIFT = 1, 2, 4, 8, 4  # as in signature.h
+
+
+class NeedsGpuError(InputError):
+    """The effect may be right, but a CPU cannot run it."""
+
+
+class Parameter(NamedTuple):
+    """Of precompiled code, only the size is known."""
+
+    size: int
+    is_pointer: bool | None = None
+    is_real: bool | None = None  # of its numbers, or of those that it points to
+    is_constant: bool = False
+
+
+def parameters_in(words: Iterable[int]) -> list[Parameter]:
+    return [
+        Parameter(
+            word >> _SIZE_SHIFT,
+            bool(word & _POINTER),
+            bool(word & _REAL) if word & (_WHOLE | _REAL) else None,
+            bool(word & _CONSTANT),
+        )
+        for word in takewhile(bool, words)
+    ]
+
+
+class Storage(ABC):
+    """A resource's memory, which starts with no particular contents."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+
+    @abstractmethod
+    def clear(self) -> None: ...
+
+    @abstractmethod
+    def fill(self, data: bytes) -> None: ...
+
+    def rewritten(self) -> None:  # noqa: B027
+        """Its rows hold new contents."""
+
+    @abstractmethod
+    def address(self) -> int:
+        """Of its rows, end to end. As with the handles below, ask anew for each launch."""
+
+    @abstractmethod
+    def texture(self) -> int: ...
+
+    @abstractmethod
+    def surface(self) -> int: ...
+
+    def image(self) -> abi.Image:
+        """For the library to read, where this has a frame's shape."""
+        shape, dtype, _ = self.layout
+        return abi.Image(self.address(), 0, shape[1], FORMATS[dtype.lane])
+
+
+class Program(ABC):
+    parameters: list[Parameter]
+
+    @abstractmethod
+    def launch(self, launch: Launch, arguments: "Array[c_void_p]", bound: list[Storage]) -> None:
+        """Raises ValueError for a fault of the kernel's."""
+
+
+class Backend(ABC):
+    def __init__(self, device: Device) -> None:
+        self.device = device
+
+    @abstractmethod
+    def enter(self) -> None:
+        """Comes before a frame's other calls, on their thread."""
+
+    @abstractmethod
+    def storage(self, layout: Layout, rows: Buffer | None = None) -> Storage:
+        """`rows` is memory to use, in place of its own."""
+
+    @abstractmethod
+    def program(self, kernel: Path, entry: str) -> Program: ...

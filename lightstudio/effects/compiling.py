@@ -1,0 +1,93 @@
+"""What both compilers share: the source as they get it, their flags and headers, and the cache."""
+
+import hashlib
+import os
+import re
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+from lightstudio.effects.script import read_code
+from lightstudio.errors import InputError, suggest
+from lightstudio.native.library import require_built
+from lightstudio.scene.cache.settings import chosen_store
+
+SOURCE_NAME = "effect.cu"
+MOST_LINES = 30  # of a compiler's output
+_STANDARD = (
+    "stdint.h cstdint stddef.h cstddef math.h cmath float.h cfloat limits.h climits string.h "
+    "stdio.h cstdio cuda_runtime.h vector_types.h vector_functions.h device_launch_parameters.h"
+)
+
+Build = Callable[[bytes], bytes]
+
+_built: dict[str, bytes] = {}
+
+
+def exact_flags() -> list[list[str]]:
+    """The build's own: the host compiler's, then CUDA's."""
+    return [line.split(";") for line in require_built("exact-flags.txt").read_text().split()]
+
+
+def headers() -> Path:
+    return require_built("include/cpu/prelude.h").parents[1]
+
+
+@cache
+def _headers_digest() -> list[str]:
+    return [
+        hashlib.sha256(file.read_bytes()).hexdigest() for file in sorted(headers().rglob("*.h"))
+    ]
+
+
+@contextmanager
+def workshop() -> Iterator[Path]:
+    """A folder with the standard headers' names. Compiling here leaves the files beside a kernel
+    out of its reach, so that its own bytes are all that a cache or a worker needs."""
+    with tempfile.TemporaryDirectory(prefix="lightstudio-") as folder:
+        for name in _STANDARD.split():
+            Path(folder, name).write_text("#include <lightstudio/standard.h>\n")
+        yield Path(folder)
+
+
+def compiled(kernel: Path, entry: str, ending: str, compiler: object, build: Build) -> bytes:
+    """`compiler` stands for all else that decides the result. `build` raises ValueError with
+    the compiler's output."""
+    code = read_code(kernel)
+    ending = f"LS_EXPORT_SIGNATURE({entry})\n{ending}"
+    key = hashlib.sha256(repr((code, ending, compiler, _headers_digest())).encode()).hexdigest()
+    if key in _built:
+        return _built[key]
+    store = chosen_store()
+    if store and (kept := store.read(key)) is not None:
+        return kept.tobytes()
+    name = b"".join(b"\\%03o" % byte for byte in os.fsencode(kernel))
+    try:
+        _built[key] = build(
+            b'#line 1 "%b"\n%b\n\n#line 1 "entry"\n%b' % (name, code, ending.encode())
+        )
+    except ValueError as error:
+        raise _mistake(kernel, entry, code.decode(errors="replace"), str(error)) from None
+    if store:
+        store.write(key, [memoryview(_built[key])])
+    return _built[key]
+
+
+def _mistake(kernel: Path, entry: str, code: str, output: str) -> InputError:
+    found = re.findall(r"__global__\s+void\s+(?:__launch_bounds__\([^)]*\)\s*)?(\w+)\s*\(", code)
+    if entry not in found and not re.search(rf"{re.escape(str(kernel))}[:(]\d+.*error", output):
+        fix = suggest(entry, found) if found else f'write extern "C" __global__ void {entry}(...)'
+        return InputError(f'{kernel}: there is no kernel "{entry}", which is the entry: {fix}')
+    # The lines that name the entry follow from a mistake above them.
+    own = (
+        re.split(r"(?m)^(?:In file included from <command-line>.*\n)?entry[:(]", output)[0]
+        or output
+    )
+    lines = [line for line in own.splitlines() if line.strip()][:MOST_LINES]
+    if re.search(r"No such file or directory|(cannot|could not) open source file|not found", own):
+        lines.append(
+            "only CUDA's headers and <lightstudio/exact.h> can be included: paste others in"
+        )
+    return InputError("\n    ".join([f"{kernel}: it does not compile", *lines]))

@@ -1,0 +1,169 @@
+-- The dtypes of the cuda table, and how Lua's values become their bytes.
+local sandbox = ...
+local pack, spend = string.pack, sandbox.spend
+
+local dtypes = { named = {} }
+
+-- What the table's own objects hold, out of a script's reach.
+local facts = setmetatable({}, { __mode = "k" })
+dtypes.facts = facts
+
+local Input = { __metatable = false }
+dtypes.inputs = setmetatable({}, { __mode = "k" }) -- the value-inputs, each with its file's bytes or false
+
+local function fail(message, ...) error(message:format(...), 0) end
+dtypes.fail = fail
+
+function dtypes.describe(value)
+  local own = facts[value]
+  if own then return own.what end
+  if dtypes.inputs[value] ~= nil then return "a value-input" end
+  if value == nil then return "nil: is the name right, and is it among the effect's inputs?" end
+  return type(value) == "string" and ('the text "%s"'):format(value:sub(1, 40))
+    or type(value) == "table" and "a table" or tostring(value)
+end
+local describe = dtypes.describe
+
+function dtypes.plain(value)
+  if dtypes.inputs[value] ~= nil then return value.value end
+  return value
+end
+local plain = dtypes.plain
+
+local function half_bits(number)
+  if number ~= number then return 0x7fff end
+  local sign, size = string.unpack("<i8", pack("<d", number)) < 0 and 0x8000 or 0, math.abs(number + 0.0)
+  local power = math.max((string.unpack("<i8", pack("<d", size)) >> 52) - 1023, -14)
+  if power > 15 then return sign | 0x7c00 end
+  local steps = size * (1 << 24) / (1 << power + 14)
+  -- This sum has no room for a fraction, so it rounds to even.
+  return sign | (power + 14 << 10) + math.tointeger(steps + 0x1p52 - 0x1p52)
+end
+
+local function whole(name, bits, signed)
+  local format, mask = (signed and "<i" or "<I") .. bits // 8, (1 << bits) - 1
+  local least, most = signed and -(1 << bits - 1) or 0, signed and mask >> 1 or mask
+  return function(number)
+    local integer = number
+    if math.type(number) == "float" then
+      integer = math.tointeger(number < 0 and math.ceil(number) or number == number and math.floor(number))
+    elseif not signed then
+      return pack(format, number & mask)
+    end
+    if not integer or integer < least or most > 0 and integer > most then
+      fail("%s does not fit cuda.%s", number, name)
+    end
+    return pack(format, integer)
+  end
+end
+
+-- Each has NumPy's code for a lane, its counts of lanes, and the bytes of one number.
+local KINDS = {
+  bool = { "b1", { 1 }, function(number) return number ~= 0 and "\1" or "\0" end },
+  uchar = { "u1", { 1, 4 }, whole("uchar", 8, false) },
+  half = { "f2", { 1, 2, 3, 4 }, function(number) return pack("<I2", half_bits(number)) end },
+  float = { "f4", { 1, 2, 3, 4 }, function(number) return pack("<f", number) end },
+  double = { "f8", { 1, 2, 3, 4 }, function(number) return pack("<d", number) end },
+  int = { "i4", { 1, 2, 3, 4 }, whole("int", 32, true) },
+  uint = { "u4", { 1, 2, 3, 4 }, whole("uint", 32, false) },
+  int64 = { "i8", { 1 }, whole("int64", 64, true) },
+  uint64 = { "u8", { 1 }, whole("uint64", 64, false) },
+}
+
+local function lane(dtype, value)
+  if type(value) ~= "number" then
+    value = plain(value)
+    if type(value) == "boolean" then value = value and 1 or 0 end
+    if type(value) ~= "number" then fail("cuda.%s takes numbers, not %s", dtype.name, describe(value)) end
+  end
+  return dtype.pack(value)
+end
+
+local function gather(dtype, list, lanes)
+  for index = 1, #list do
+    local value = plain(list[index])
+    if type(value) == "table" and not facts[value] then
+      gather(dtype, value, lanes)
+    else
+      lanes[#lanes + 1] = lane(dtype, value)
+    end
+  end
+  return lanes
+end
+
+-- Of a list of numbers, which may be nested.
+function dtypes.bytes_of(dtype, list)
+  local lanes = gather(dtype, list, {})
+  spend(#lanes)
+  return table.concat(lanes), #lanes
+end
+
+-- A kernel's argument: `json` describes it, and `bytes` are its value.
+function dtypes.argument(json, bytes)
+  local handle, own = {}, { what = "a kernel's argument", json = json, bytes = bytes }
+  facts[handle] = own
+  return handle, own
+end
+local argument = dtypes.argument
+
+local function construct(constant, first, ...)
+  local dtype = facts[constant]
+  local value = plain(first)
+  if type(value) ~= "table" and select("#", ...) == 0 and dtype.lanes == 1 or value == nil then
+    return (argument(dtype.as_value, lane(dtype, value)))
+  end
+  local bytes, count = dtypes.bytes_of(dtype, { first, ... })
+  if count ~= dtype.lanes then
+    fail("cuda.%s takes %d number%s, not %d", dtype.name, dtype.lanes, dtype.lanes > 1 and "s" or "", count)
+  end
+  return (argument(dtype.as_value, bytes))
+end
+
+for stem, kind in pairs(KINDS) do
+  for _, lanes in ipairs(kind[2]) do
+    local name, width = stem .. (lanes > 1 and lanes or ""), tonumber(kind[1]:sub(2))
+    local json = ('["%s","%s",%d]'):format(name, kind[1], lanes)
+    local constant = setmetatable({}, {
+      __index = { name = name, lanes = lanes, bits = 8 * width },
+      __newindex = function() fail("cuda.%s cannot be changed", name) end,
+      __call = construct,
+      __tostring = function() return name end,
+      __metatable = false,
+    })
+    dtypes.named[name] = constant
+    facts[constant] = {
+      what = "the dtype cuda." .. name, name = name, lanes = lanes, size = width * lanes,
+      pack = kind[3], type_json = json, as_value = '["value",' .. json .. "]",
+    }
+  end
+end
+
+function dtypes.checked(constant, caller)
+  local dtype = facts[constant]
+  if not (dtype and dtype.pack) then
+    fail("%s needs a dtype such as cuda.float, not %s", caller, constant == nil and "nil" or describe(constant))
+  end
+  return dtype
+end
+
+-- A file's bytes become a table only if they are asked for.
+function Input.__index(input, key)
+  local bytes = key == "value" and dtypes.inputs[input]
+  if not bytes then return nil end
+  local list = {}
+  for index = 1, #bytes do list[index] = bytes:byte(index) end
+  input.value = list
+  return list
+end
+
+for operator in pairs({ add = 1, sub = 1, mul = 1, div = 1, idiv = 1, mod = 1, pow = 1, unm = 1, lt = 1, le = 1, concat = 1 }) do
+  Input["__" .. operator] = function() fail('an input is not a number: write inputs["name"].value') end
+end
+
+function dtypes.input(value, bytes)
+  local input = setmetatable({ value = value }, Input)
+  dtypes.inputs[input] = bytes or false
+  return input
+end
+
+return dtypes

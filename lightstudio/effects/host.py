@@ -1,0 +1,185 @@
+"""Effects on the CPU: the host's compiler builds the kernel, against kernels/effects/cpu."""
+
+import ctypes
+import os
+import platform
+import re
+import shlex
+import shutil
+import subprocess
+import threading
+from ctypes import Array, Structure, c_int32, c_uint32, c_uint64, c_void_p
+from functools import cache, partial
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lightstudio.effects.backend import Backend, NeedsGpuError, Program, Storage, parameters_in
+from lightstudio.effects.compiling import SOURCE_NAME, compiled, exact_flags, headers, workshop
+from lightstudio.effects.launch import Launch, Layout
+from lightstudio.errors import DeviceError
+from lightstudio.native.device import Buffer, CpuDevice
+
+# Kernels count on a GPU's wrapping integers, and on reading memory as any type.
+FLAGS = "-x c++ -std=c++17 -O2 -w -shared -fPIC -nostdinc -fwrapv -fno-strict-aliasing"
+FEWEST_PER_THREAD = 20_000  # of a kernel's threads, for which one of ours is worth starting
+ON_A_GPU = "render it with an NVIDIA GPU"
+FAULTS = {
+    1: "it reads or writes outside a surface: return early where x >= width or y >= height",
+    2: "a surface's x counts bytes: multiply it by the pixel's size, as in x * sizeof(uchar4)",
+    3: "it reads a texture as the wrong type: this one is {}",
+    4: "a texture and a surface are swapped: put args in the order of the kernel's parameters",
+}
+
+
+class _Image(Structure):
+    _fields_ = (
+        ("rows", c_void_p),
+        *((name, c_int32) for name in ("width", "height", "size", "lane", "real", "is_surface")),
+        ("fault", c_int32),
+    )
+
+
+class _Launch(Structure):
+    _fields_ = (("grid", c_uint32 * 3), ("block", c_uint32 * 3), ("next_block", c_uint64))
+
+
+class _Storage(Storage):
+    def __init__(self, layout: Layout, rows: Buffer) -> None:
+        super().__init__(layout)
+        self._rows, self._bytes = rows, rows.array.reshape(-1).view(np.uint8)
+        self.handles = _Image(), _Image(is_surface=True)
+
+    def clear(self) -> None:
+        self._bytes.fill(0)
+
+    def fill(self, data: bytes) -> None:
+        self._bytes[:] = np.frombuffer(data, np.uint8)
+
+    def address(self) -> int:
+        return self._rows.address
+
+    def _handle(self, image: _Image, rows: int, lane: int) -> int:
+        (image.height, image.width), dtype, _ = self.layout
+        image.rows, image.lane, image.size = rows, lane, lane * dtype.lanes
+        image.real, image.fault = dtype.is_real, 0
+        # A GPU's textures hold 64-bit numbers as pairs of words.
+        if lane == 8:
+            image.lane, image.real = 4, False
+        return ctypes.addressof(image)
+
+    def texture(self) -> int:
+        if self.layout.dtype.lane == "f2":
+            # A GPU reads halves as floats.
+            self._widened = self._bytes.view(np.float16).astype(np.float32)
+            return self._handle(self.handles[0], self._widened.ctypes.data, 4)
+        return self._handle(self.handles[0], self._rows.address, self.layout.dtype.lane_size)
+
+    def surface(self) -> int:
+        return self._handle(self.handles[1], self._rows.address, self.layout.dtype.lane_size)
+
+
+@cache
+def _compiler(named: str | None) -> tuple[list[str], str]:
+    """Its command, and its version."""
+    for command in [shlex.split(named)] if named else (["c++"], ["g++"], ["clang++"]):
+        if command and shutil.which(command[0]):
+            return command, subprocess.run(
+                [*command, "--version"], capture_output=True
+            ).stdout.hex()
+    raise DeviceError("on the CPU, effects need a C++ compiler: install g++, or name one in CXX")
+
+
+def _build(command: list[str], kernel: Path, source: bytes) -> bytes:
+    with workshop() as folder:
+        (folder / SOURCE_NAME).write_bytes(source)
+        places = [f"-I{place}" for place in (folder, headers() / "cpu", headers() / "common")]
+        prelude = "-include", str(headers() / "cpu/prelude.h")
+        done = subprocess.run(
+            [*command, *places, *prelude, str(folder / SOURCE_NAME), "-o", str(folder / "built")],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            env=os.environ | {"LC_ALL": "C"},
+        )
+        if not done.returncode:
+            return (folder / "built").read_bytes()
+    output = os.fsdecode(done.stderr)
+    if lacking := re.search(r"error: only a GPU has ([\w ]+)", output):
+        line = re.search(rf"{re.escape(str(kernel))}(:\d+):\d+", output[lacking.end() :])
+        place = (
+            re.search(rf"{re.escape(str(kernel))}(:\d+):\d+: $", output[: lacking.start()]) or line
+        )
+        raise NeedsGpuError(
+            f"{kernel}{place[1] if place else ''}: the CPU has no {lacking[1]}, since it runs a "
+            f"block's threads one after another: do without, or {ON_A_GPU}"
+        )
+    if header := re.search(
+        r"error: '?((?:cuda|cooperative|curand|cub/|mma)[\w./]*)'?:? (No such|file not)", output
+    ):
+        raise NeedsGpuError(f"{kernel}: the CPU has no <{header[1]}>: do without, or {ON_A_GPU}")
+    raise ValueError(output)
+
+
+@cache
+def _loaded(built: bytes) -> ctypes.CDLL:
+    with workshop() as folder:
+        (folder / "built").write_bytes(built)
+        return ctypes.CDLL(str(folder / "built"))
+
+
+class _Program(Program):
+    def __init__(self, kernel: Path, entry: str, threads: int) -> None:
+        if kernel.suffix.lower() != ".cu":
+            raise NeedsGpuError(
+                f"{kernel}: the CPU cannot run precompiled code: name its .cu, or {ON_A_GPU}"
+            )
+        compiler, version = _compiler(os.environ.get("CXX"))
+        command = [*compiler, *FLAGS.split(), *exact_flags()[0]]
+        build, ending = partial(_build, command, kernel), f"LS_EXPORT_RUNNER({entry})"
+        built = compiled(kernel, entry, ending, (command, version, platform.platform()), build)
+        try:
+            library = _loaded(built)
+        except OSError as error:
+            raise DeviceError(
+                f"{kernel}: it cannot be loaded ({error}): define each function that it calls, "
+                "and set TMPDIR to a folder that programs may run from"
+            ) from None
+        self.parameters = parameters_in((c_int32 * 256).in_dll(library, "ls_signature"))
+        self._run, self._threads = library.ls_run, threads
+
+    def launch(self, launch: Launch, arguments: "Array[c_void_p]", bound: list[Storage]) -> None:
+        shared = _Launch(launch.grid, launch.block)
+
+        def work(*_: Any) -> None:
+            self._run(ctypes.byref(shared), arguments)
+
+        # This thread only waits, so that Ctrl-C ends a kernel that never would. The others keep
+        # its memory alive.
+        count = min(self._threads, 1 + prod(launch.grid + launch.block) // FEWEST_PER_THREAD)
+        threads = [threading.Thread(target=work, args=bound, daemon=True) for _ in range(count)]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+        for storage in bound:
+            assert isinstance(storage, _Storage)
+            if fault := max(handle.fault for handle in storage.handles):
+                raise ValueError(FAULTS[fault].format(storage.layout.dtype.name))
+
+
+class HostBackend(Backend):
+    device: CpuDevice
+
+    def enter(self) -> None:
+        """Any thread may use the CPU."""
+
+    def storage(self, layout: Layout, rows: Buffer | None = None) -> Storage:
+        try:
+            return _Storage(layout, rows or self.device.empty(layout.size, np.uint8))
+        except MemoryError:
+            raise DeviceError(f"there is no memory left for {layout}: make it smaller") from None
+
+    def program(self, kernel: Path, entry: str) -> Program:
+        return _Program(kernel, entry, self.device.threads)

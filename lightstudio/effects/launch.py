@@ -1,0 +1,134 @@
+"""What a script asks for in one frame, apart from its arguments' values. running.lua writes it."""
+
+import json
+from dataclasses import dataclass
+from functools import lru_cache
+from math import prod
+from typing import Any, Literal, NamedTuple, cast
+
+Dimensions = tuple[int, int, int]
+Group = Literal["inputs", "outputs", "self.memory"]
+HANDLE_SIZE = 8
+
+
+class Dtype(NamedTuple):
+    name: str
+    lane: str  # NumPy's code
+    lanes: int
+
+    @property
+    def lane_size(self) -> int:
+        return int(self.lane[1])
+
+    @property
+    def size(self) -> int:
+        return self.lane_size * self.lanes
+
+    @property
+    def is_real(self) -> bool:
+        return self.lane[0] == "f"
+
+
+UCHAR, UCHAR4, FLOAT4 = Dtype("uchar", "u1", 1), Dtype("uchar4", "u1", 4), Dtype("float4", "f4", 4)
+
+
+class Layout(NamedTuple):
+    shape: tuple[int, ...]  # height first
+    dtype: Dtype
+    is_image: bool
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape) * self.dtype.size
+
+    def __str__(self) -> str:
+        if self.is_image:
+            return f"a {self.shape[1]}x{self.shape[0]} image of {self.dtype.name}"
+        return f"a buffer of {{ {', '.join(map(str, self.shape))} }} {self.dtype.name}"
+
+
+class Stated(NamedTuple):
+    """An output or a memory."""
+
+    group: Group
+    name: str
+    layout: Layout
+    stateful: bool
+
+
+class Value(NamedTuple):
+    dtype: Dtype
+
+
+class Binding(NamedTuple):
+    how: Literal["TextureObject", "SurfaceObject", "array"]
+    group: Group
+    name: str
+
+
+class Upload(NamedTuple):
+    dtype: Dtype | None  # of numbers, and not of text or a file
+    length: int  # bytes, which are laid end to end
+    times: int
+
+
+Argument = Value | Binding | Upload
+
+
+def size_of(argument: Argument) -> int:
+    return argument.dtype.size if isinstance(argument, Value) else HANDLE_SIZE
+
+
+@dataclass(frozen=True, eq=False)
+class Launch:
+    arguments: tuple[Argument, ...]
+    outputs: tuple[Stated, ...]
+    memories: tuple[Stated, ...]
+    block: Dimensions
+    grid: Dimensions
+    shared: int
+
+
+def _argument(kind: Any, *rest: Any) -> Argument:
+    if kind == "value":
+        return Value(Dtype(*rest[0]))
+    if kind == "upload":
+        return Upload(rest[0] and Dtype(*rest[0]), *rest[1:])
+    return Binding(kind, *rest)
+
+
+def _stated(group: Group, entries: list[Any]) -> tuple[Stated, ...]:
+    return tuple(
+        Stated(group, name, Layout(tuple(shape), Dtype(*dtype), is_image), stateful)
+        for name, (shape, dtype, is_image), stateful in entries
+    )
+
+
+def _extent(shape: tuple[int, ...]) -> Dimensions:
+    """Across, down, and all the rest as deep."""
+    if len(shape) < 2:
+        return prod(shape), 1, 1
+    return shape[1], shape[0], prod(shape[2:])
+
+
+@lru_cache(maxsize=256)
+def parse_launch(plan: bytes) -> Launch:
+    arguments, outputs, memories, block, grid, shared = json.loads(plan.decode(errors="replace"))
+    outputs, memories = _stated("outputs", outputs), _stated("self.memory", memories)
+    if not outputs:
+        raise ValueError('it has no output: add outputs["Out"] = cuda.image(width, height, dtype)')
+    shape = outputs[0].layout.shape
+    block = block or ((16, 16, 1) if len(shape) > 1 else (256, 1, 1))
+    grid = grid or [
+        max(-(-side // step), 1) for side, step in zip(_extent(shape), block, strict=True)
+    ]
+    if max(grid[1:]) > 65535:
+        raise ValueError("its first output is too large for the default grid: state one")
+    return Launch(
+        tuple(_argument(*entry) for entry in arguments),
+        outputs,
+        memories,
+        cast(Dimensions, tuple(block)),
+        cast(Dimensions, tuple(grid)),
+        shared,
+    )

@@ -1,0 +1,130 @@
+"""A launch script, in a Lua of its own."""
+
+import codecs
+import logging
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from lightstudio.effects.launch import Launch, Layout, parse_launch
+from lightstudio.errors import DeviceError, InputError, unreadable
+from lightstudio.score.description import EffectValue
+
+MOST_STEPS, MOST_SECONDS, MOST_MEMORY = 20_000_000, 10, 64 << 20
+MOST_FILE = 256 << 20
+NAME = b"script"  # as Lua knows it
+
+log = logging.getLogger(__name__)
+
+
+def read_code(path: Path) -> bytes:
+    """Editors may add a byte order mark."""
+    return _read(path).removeprefix(codecs.BOM_UTF8)
+
+
+def _read(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MOST_FILE:
+            raise InputError(f"{path}: an effect's file may have at most 256 MB: make it smaller")
+        return path.read_bytes()
+    except OSError as error:
+        raise unreadable(path, error) from None
+
+
+@cache
+def _own(name: str) -> bytes:
+    return Path(__file__).with_name(f"{name}.lua").read_bytes()
+
+
+def _refuse_python(*_: object) -> None:
+    raise AttributeError
+
+
+class Script:
+    """Only numbers and text cross into Lua, so a script can reach no Python object."""
+
+    def __init__(self, path: Path, entry: str) -> None:
+        try:
+            from lupa import lua54
+        except ImportError:
+            raise DeviceError("effects need Lua: run `pip install lupa`") from None
+        self.path, self._source = path, read_code(path)
+        self._lua = lua54.LuaRuntime(
+            encoding=None,
+            register_eval=False,
+            register_builtins=False,
+            attribute_filter=_refuse_python,
+            max_memory=0,
+        )
+        self._out_of_memory, self._memory = lua54.LuaMemoryError, MOST_MEMORY
+
+        def load(name: str, *arguments: object) -> Any:
+            return self._lua.execute(_own(name), *arguments, name="=lightstudio")
+
+        sandbox = load("sandbox", NAME, MOST_STEPS, MOST_SECONDS)
+        dtypes = load("dtypes", sandbox)
+        cuda = load("cuda", sandbox, dtypes)
+        self._running = load("running", sandbox, dtypes, cuda, self._source, NAME, entry.encode())
+        self._run, self._set_value = self._running[b"run"], self._running[b"set_value"]
+        self._lua.set_max_memory(self._memory)
+        self._values: dict[str, EffectValue] = {}
+        self._resources: Mapping[str, Layout] = {}
+
+    def run(
+        self,
+        number: int,
+        seed: int,
+        values: Iterable[tuple[str, EffectValue]],
+        resources: Mapping[str, Layout],
+    ) -> tuple[Launch, bytes, dict[int, bytes]]:
+        """The launch, its arguments' bytes, and by index the data of the uploads that changed."""
+        try:
+            self._tell(values, resources)
+            said, plan, packed, changed = self._run(seed, number)
+        except self._out_of_memory:
+            raise InputError(
+                f"{self.path}: it ran out of memory: make its tables smaller"
+            ) from None
+        for line in said.decode(errors="replace").split("\n")[:-1] if said else ():
+            log.log(logging.WARNING if line[0] == "W" else logging.INFO, f"{self.path}: {line[1:]}")
+        if plan is None:
+            raise self._mistake(packed, changed.decode(errors="replace"))
+        try:
+            launch = parse_launch(plan)
+        except ValueError as error:
+            raise InputError(f"{self.path}: {error}") from None
+        return (
+            launch,
+            packed,
+            {index - 1: data for index, data in changed.items()} if changed else {},
+        )
+
+    def _tell(
+        self, values: Iterable[tuple[str, EffectValue]], resources: Mapping[str, Layout]
+    ) -> None:
+        for name, value in values:
+            if self._values.get(name) != value:
+                self._values[name] = value
+                self._set(name.encode(), value)
+        if resources != self._resources:
+            self._resources = dict(resources)
+            self._running[b"forget_resources"]()
+            for name, (shape, dtype, is_image) in resources.items():
+                self._running[b"set_resource"](name.encode(), dtype.name.encode(), is_image, *shape)
+
+    def _set(self, name: bytes, value: EffectValue) -> None:
+        if isinstance(value, tuple):
+            self._running[b"set_list"](name, *value)
+        elif isinstance(value, Path):
+            self._memory += len(data := _read(value))
+            self._lua.set_max_memory(self._memory)
+            self._running[b"set_file"](name, data)
+        else:
+            self._set_value(name, value.encode() if isinstance(value, str) else value)
+
+    def _mistake(self, line: int | None, message: str) -> InputError:
+        lines, message = self._source.decode(errors="replace").split("\n"), message[:500]
+        if not line or not 0 < line <= len(lines):
+            return InputError(f"{self.path}: {message}")
+        return InputError(f"{self.path}:{line}: {message}\n    {lines[line - 1].strip()[:200]}")

@@ -1,0 +1,50 @@
+"""Finishing a frame that has effects: hdr ones, tone, then ldr ones."""
+
+from collections.abc import Callable
+
+from lightstudio.effects.chain import Chain, is_toned
+from lightstudio.effects.replay import Replay
+from lightstudio.native.device import Device
+from lightstudio.render.canvas import Canvas
+from lightstudio.score.description import Frame
+from lightstudio.score.units import Vector
+
+Draw = Callable[[Frame], tuple[Canvas, Vector | None]]  # also gives the background
+
+
+class Finisher:
+    def __init__(self, device: Device) -> None:
+        self._chain, self._replay = Chain(device), Replay()
+
+    def finish(self, frame: Frame, draw: Draw) -> Canvas:
+        try:
+            for step, afresh in self._replay.steps(frame):
+                # First, so that a mistake in a kernel does not wait for a trace.
+                self._chain.begin(step)
+                if afresh:
+                    self._chain.forget()
+                canvas, background = draw(step)
+                self._apply(step, canvas, background)
+        except BaseException:
+            # A script and its node may now disagree about what has been sent.
+            self._chain.drop_nodes()
+            raise
+        return canvas
+
+    def _apply(self, frame: Frame, canvas: Canvas, background: Vector | None) -> None:
+        chain, image = self._chain, None
+        before_tone = [effect for effect in frame.effects if effect.code.stage == "hdr"]
+        if before_tone:
+            image = chain.take("hdr", canvas.merge())
+            for effect in before_tone:
+                image = chain.apply(effect, image)
+            # An effect that gives 8 bits has done the tone itself.
+            if not is_toned(image):
+                canvas.develop(chain.as_stage("hdr", image).image(), background)
+                image = None
+        else:
+            canvas.finish(background)
+        for effect in frame.effects[len(before_tone) :]:
+            image = chain.apply(effect, image or chain.take("ldr", canvas.pixels))
+        if image:
+            canvas.replace_pixels(image.image())

@@ -1,0 +1,202 @@
+"""Effects: those that are shipped, and a score's own kernels."""
+
+import math
+import re
+from collections import Counter
+from dataclasses import replace
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+from lightstudio.errors import suggest
+from lightstudio.media.files import head_of
+from lightstudio.score.animated import Animated, Key, Track
+from lightstudio.score.compile.context import Context
+from lightstudio.score.description import EffectCode
+from lightstudio.score.easing import hold
+from lightstudio.score.effects import TimedEffect
+from lightstudio.score.fields import Asset
+from lightstudio.score.lines import KeyPath
+from lightstudio.score.model import EffectTable
+from lightstudio.score.shipped import FOLDER, SHIPPED, Setting
+from lightstudio.score.units import format_time, parse_colour
+
+KERNELS = ".cu", ".ptx", ".cubin", ".fatbin"
+LONGEST_SCRIPT = 1 << 22
+FRAME_NAMES = "Image", "HdrColor", "LdrColor"
+_LUA_TOKEN = re.compile(
+    rb"""--\[(=*)\[.*?(?:\]\1\]|\Z)|--[^\n]*|("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')""", re.DOTALL
+)
+
+
+def compile_effects(context: Context, film_end: Fraction) -> tuple[TimedEffect, ...]:
+    """In the order that they run, which is all of `hdr` first."""
+    effects: list[TimedEffect] = []
+    for index, table in enumerate(context.score.effect):
+        here = ("effect", index)
+        if (table.use is None) != (table.kernel is None):
+            effects += _effects(context, table, here, film_end)
+        elif not context.mistakes.has(here):
+            context.mistakes.add(here, 'an effect needs either use = "trail" or kernel = "file.cu"')
+    seen = Counter[EffectCode]()
+    for index, effect in enumerate(effects):
+        effects[index] = replace(effect, code=replace(effect.code, twin=seen[effect.code]))
+        seen[effect.code] += 1
+    return tuple(sorted(effects, key=lambda effect: effect.code.stage != "hdr"))
+
+
+def _effects(
+    context: Context, table: EffectTable, here: KeyPath, film_end: Fraction
+) -> list[TimedEffect]:
+    clock, mistakes = context.clock, context.mistakes
+    code = _shipped_code(context, table, here) if table.use else _own_code(context, table, here)
+    start = context.moment(table.at, (*here, "at")) or Fraction(0)
+    stated = context.after(start, table.duration, (*here, "duration"))
+    end, last = film_end if stated is None else stated, clock.frame(film_end)
+    if clock.frame(start) >= last:
+        mistakes.warn(here, f"this effect starts after the film ends at {format_time(film_end)}")
+        return []
+    if not (frames := range(clock.frame(start), min(clock.frame(end), last))):
+        why = f"this effect ends at {format_time(end)}, before it gets a frame: end it later"
+        mistakes.add((*here, "duration"), why)
+        return []
+    closed = context.score.film.loop and len(frames) == last
+    length = last / clock.fps if closed else end - start
+    settings = SHIPPED[table.use].settings if table.use else None
+    tracks = _tracks(context, table, here, settings, (start, length, closed))
+    constants = {"fps": float(clock.fps), "seed": context.score.film.seed}
+    constants |= {name: one.values[0] for name, one in tracks.items() if len(one.times) == 1}
+    moving = {name: track for name, track in tracks.items() if len(track.times) > 1}
+
+    history = None
+    if (until := context.after(start, table.history, (*here, "history"))) is not None:
+        history = math.ceil((until - start) * clock.fps)
+    if table.use and (rule := SHIPPED[table.use].history):
+        history = rule({name: max(track.values) for name, track in tracks.items()}, clock.fps)
+    if not code.remembers and not table.use:
+        context.unused(table, here, "history", "where the script has no memory")
+    name = table.use or code.kernel.name
+    effect = TimedEffect(
+        code, name, bool(table.use), frames, history, start, tuple(constants.items()), moving
+    )
+    passes = SHIPPED[table.use].first_passes if table.use else ()
+    return [
+        *(replace(effect, code=replace(code, entry=one, output="Image")) for one in passes),
+        effect,
+    ]
+
+
+def _remembers(script: Path) -> bool:
+    """From its words alone, since nothing may run before the score is allowed to."""
+    code = _LUA_TOKEN.sub(lambda token: token[2] or b" ", head_of(script, LONGEST_SCRIPT))
+    return bool(re.search(rb"\b(memory|stateful)\b", code))
+
+
+def _shipped_code(context: Context, table: EffectTable, here: KeyPath) -> EffectCode:
+    assert table.use
+    context.unused(table, here, "entry output history", "with use")
+    shipped = SHIPPED[table.use]
+    if table.stage not in (None, shipped.stage):
+        context.mistakes.add(
+            (*here, "stage"), f'{table.use} works in "{shipped.stage}": remove this'
+        )
+    kernel, script = FOLDER / f"{table.use}.cu", FOLDER / f"{table.use}.cu.lua"
+    return EffectCode(kernel, script, table.use, shipped.stage, None, bool(shipped.history))
+
+
+def _own_code(context: Context, table: EffectTable, here: KeyPath) -> EffectCode:
+    assert table.kernel
+    mistakes, key = context.mistakes, (*here, "kernel")
+    kernel = context.file(table.kernel, key)
+    script = kernel.parent / f"{kernel.name}.lua"
+    entry = table.entry or kernel.stem
+    if not context.allows_code:
+        mistakes.add(
+            key,
+            "a kernel is a program, and can do all that you can on this machine: "
+            "if you trust it, add --allow-code (in Python, allow_code=True)",
+        )
+    elif kernel.suffix.lower() not in KERNELS:
+        mistakes.add(
+            key, f"a kernel is a {', '.join(KERNELS[:-1])} or {KERNELS[-1]} file: name one"
+        )
+    elif not mistakes.has(key) and not script.is_file():
+        mistakes.add(key, f"its launch script is missing: write {script}")
+    elif not re.fullmatch(r"[A-Za-z_]\w*", entry, re.ASCII):
+        mistakes.add(
+            (*here, "entry") if table.entry else key,
+            f'"{entry}" cannot be the name of a function: give its name as entry = "..."',
+        )
+    remembers = False
+    if not mistakes.has(key):
+        context.files.add(script)
+        with mistakes.at(*key):
+            remembers = _remembers(script)
+    return EffectCode(kernel, script, entry, table.stage or "ldr", table.output, remembers)
+
+
+def _tracks(
+    context: Context,
+    table: EffectTable,
+    here: KeyPath,
+    settings: dict[str, Setting] | None,
+    span: tuple[Fraction, Fraction, bool],
+) -> dict[str, Track]:
+    tracks = {
+        name: Track.constant(parse_colour(default) if isinstance(default, str) else float(default))
+        for name, (default, _) in (settings or {}).items()
+    }
+    for name, written in table.inputs.items():
+        key = *here, "inputs", name
+        with context.mistakes.at(*key):
+            if name in FRAME_NAMES:
+                raise ValueError(f'"{name}" is the frame itself: choose another name')
+            if settings is not None and name not in settings:
+                raise ValueError(f'{table.use} has no input "{name}": {suggest(name, settings)}')
+            track = context.track(_settled(context, written, key), key, *span, None)
+            tracks[name] = _within(track, settings[name]) if settings else track
+    return tracks
+
+
+def _settled(context: Context, written: Animated[Any], key: KeyPath) -> Animated[Any]:
+    """With files found, and values that either all blend or all hold."""
+    values: list[Any] = (
+        [one.value for one in written.keys] if written.keys else [written.start, written.to]
+    )
+    if len({_sort_of(value) for value in values}) > 1:
+        raise ValueError("these values differ in kind or in length: make them alike")
+    first = values[0]
+    if isinstance(first, Asset):
+        if len(values) > 1:
+            raise ValueError("a file cannot be animated: name one")
+        values = [context.file(first.name, key)]
+    elif len(values) > 1 and not isinstance(first, str | bool):
+        values = [
+            tuple(map(float, one)) if isinstance(one, tuple) else float(one) for one in values
+        ]
+    holds = {"ease": hold} if isinstance(first, str | bool) else {}
+    if not written.keys:
+        return written.model_copy(update={"start": values[0], "to": values[1], **holds})
+    keys: list[Key[Any]] = [
+        one.model_copy(update={"value": value, **holds})
+        for one, value in zip(written.keys, values, strict=True)
+    ]
+    return written.model_copy(update={"keys": keys})
+
+
+def _sort_of(value: object) -> object:
+    if isinstance(value, tuple):
+        return len(value)
+    return float if type(value) is int else type(value)
+
+
+def _within(track: Track, setting: Setting) -> Track:
+    """An easing that overshoots stops at the largest key, by which a trail's history is known."""
+    if not setting.limits:
+        if _sort_of(track.values[0]) != 3:
+            raise ValueError(f'expected a colour, such as "{setting.default}"')
+        return track
+    low, high = setting.limits
+    if not all(_sort_of(value) is float and low <= value <= high for value in track.values):
+        raise ValueError(f"this cannot be used: give a number from {low:g} to {high:g}")
+    return replace(track, values=tuple(map(float, track.values)), limits=(low, max(track.values)))

@@ -1,0 +1,49 @@
+"""An effect whose times are known, and how far back a frame's effects remember."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from lightstudio.score.description import Blend, Effect, EffectCode, EffectValue
+from lightstudio.score.shot import Tracks
+
+
+@dataclass(frozen=True)
+class TimedEffect:
+    code: EffectCode
+    name: str
+    is_shipped: bool
+    frames: range
+    history: int | None  # frames. None reaches back to its start
+    start: Fraction  # from which its tracks count
+    constants: tuple[tuple[str, EffectValue], ...]
+    tracks: Tracks
+
+    def effect(self, number: int, time: Fraction, seed: int) -> Effect:
+        values: list[tuple[str, Any]] = [
+            ("time", time.numerator / time.denominator),
+            ("frame", number),
+            *self.constants,
+        ]
+        for name, track in self.tracks.items():
+            value = track.at(time - self.start if self.start else time)
+            # Words and switches hold until their next key.
+            values.append((name, value.old if isinstance(value, Blend) else value))
+        return Effect(self.code, number, seed, tuple(dict(values).items()))
+
+
+def first_remembered(effects: Sequence[TimedEffect], number: int, loop: int | None) -> int | None:
+    """The first frame with an influence on this one, or None if no effect has memory in it.
+    `loop` is a loop's length. Below 0 means from the lap before, so that trails cross the seam."""
+    keepers = [one for one in effects if one.code.remembers]
+    if not any(number in one.frames for one in keepers):
+        return None
+    histories = [one.history for one in keepers if one.history is not None]
+    if loop and len(histories) == len(keepers) and any(len(one.frames) == loop for one in keepers):
+        return number - sum(histories)
+    first = number
+    for one in reversed(keepers):
+        if one.frames.start < first < one.frames.stop:
+            first = max(one.frames.start, -1 if one.history is None else first - one.history)
+    return first
