@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import time
@@ -12,6 +13,7 @@ from helpers import COMMAND, noise_picture, small_score
 
 from lightstudio.output.playback import read_film
 from lightstudio.output.sinks import frame_hash
+from lightstudio.output.staging import StagedFolder
 from lightstudio.segments.rendering import Job
 
 RESUME = "render", "film.toml", "-o", "film.mkv", "--resume", "--device", "cpu"
@@ -62,7 +64,7 @@ def test_a_render_that_is_killed_again_and_again_still_ends_right(cli, store, ri
     assert reused(cli(*RESUME)) == SEGMENTS
     assert right()
     assert all(file.stat().st_ino == inode for file, inode in first.items())
-    assert not any(store.glob(".lightstudio-*"))
+    assert not any(Path().rglob(".lightstudio-*"))
 
 
 def test_damaged_segments_are_noticed_and_made_again(cli, store, right):
@@ -120,6 +122,33 @@ def test_the_least_recently_used_go_first(cli, store, right, monkeypatch):
         os.utime(file, (0, 0))
     monkeypatch.setenv("LIGHTSTUDIO_SEGMENTS_SIZE", f"{1.25 * size_of(store) / 1000:.1f}kB")
     assert [reused(cli(*RESUME, *part)) for part in (first, third, first, second)] == [1, 0, 1, 0]
+
+
+def test_odd_names_are_only_names(cli, store, right, monkeypatch):
+    monkeypatch.setenv("LIGHTSTUDIO_CACHE_DIR", "take #2?/it's 100%")
+    Path("film.toml").rename("夜景 #1.toml")
+    for output in "a#b?/film.mkv", "a#b?/%d.png":
+        assert cli("render", "夜景 #1.toml", "-o", output, "--resume", "--to", 3)[0] == 0
+    assert cli("diff", "a#b?/film.mkv", "a#b?")[0] == 0
+    assert "夜景_1.mkv" in cli("segments")[1]
+
+
+def test_a_place_that_cannot_be_written_is_found_before_any_work(cli, store, right, monkeypatch):
+    for option in "-o", "--hashes":
+        status, said = cli(*RESUME, option, "noise.png/film.mkv")
+        assert (status, "a file stands where" in said, kept(store)) == (1, True, [])
+    monkeypatch.setenv("LIGHTSTUDIO_CACHE_DIR", "noise.png")
+    assert "name another place in LIGHTSTUDIO_CACHE_DIR" in cli(*RESUME)[1]
+
+
+def test_only_what_a_dead_command_staged_is_swept_away():
+    with StagedFolder(Path("out")) as running:
+        running.write("frame", b"mine")
+        shutil.copytree(running.path, dead := running.path.with_name(running.path.name[:-1] + "-"))
+        shutil.copytree(running.path, "out/.lightstudio-notes")
+        with StagedFolder(Path("out")):
+            assert not dead.exists()
+    assert sorted(path.name for path in Path("out").iterdir()) == [".lightstudio-notes", "frame"]
 
 
 def test_it_is_listed_and_cleared_and_other_files_stay(cli, store, right):

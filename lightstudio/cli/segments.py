@@ -6,7 +6,7 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -110,13 +110,15 @@ def _desk(timeline: "Timeline", output: Path, resume: bool) -> Iterator["Desk"]:
     from lightstudio.score.load import source_name
     from lightstudio.segments.store import Desk, chosen_store
 
-    with ExitStack() as stack:
-        # This also finds out, before any work, that the output cannot be written.
-        beside = stack.enter_context(StagedFolder(output.parent, output))
-        if resume:
-            yield stack.enter_context(chosen_store().desk(source_name(timeline.path)))
-        else:
-            yield Desk(Path(stack.enter_context(tempfile.TemporaryDirectory(dir=beside.path))))
+    if resume:
+        with chosen_store().desk(source_name(timeline.path)) as desk:
+            yield desk
+    else:
+        with (
+            StagedFolder(output.parent, output) as beside,
+            tempfile.TemporaryDirectory(dir=beside.path) as folder,
+        ):
+            yield Desk(Path(folder))
 
 
 def render_by_segments(
@@ -167,6 +169,8 @@ def segments(clear: bool) -> None:
         before = sum(entry.size for entry in store.entries())
         store.trim(0)
         say(f"freed {(before - sum(entry.size for entry in store.entries())) / 1e6:,.1f} MB")
+        if store.entries():
+            say("the rest are in use by a render, or have hard links elsewhere")
     films, entries = defaultdict(list), store.entries()
     for entry in reversed(entries):
         films[entry.film, entry.path.suffix].append(entry)

@@ -2,16 +2,19 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import threading
 from collections import deque
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from types import TracebackType
 from typing import IO, Self, cast
 
 from lightstudio.errors import OutputError, reason
+from lightstudio.media.files import version_of
 
 VARIABLE = "IMAGEIO_FFMPEG_EXE"
 
@@ -20,16 +23,19 @@ def find_ffmpeg() -> str:
     import imageio_ffmpeg
 
     try:
-        return str(imageio_ffmpeg.get_ffmpeg_exe())
+        program = str(imageio_ffmpeg.get_ffmpeg_exe())
     except RuntimeError:
         raise OutputError(f"ffmpeg was not found: install it, or name it in {VARIABLE}") from None
+    return str(Path(shutil.which(program) or program).absolute())
 
 
 class Ffmpeg:
     """A process with pipes to and from it, which is killed when the block ends."""
 
-    def __init__(self, arguments: list[str], *, reading: bool = False) -> None:
-        self._arguments, self._reading = arguments, reading
+    def __init__(
+        self, arguments: list[str], *, reading: bool = False, folder: Path | None = None
+    ) -> None:
+        self._arguments, self._reading, self._folder = arguments, reading, folder
         self._said: deque[bytes] = deque(maxlen=16)
 
     def __enter__(self) -> Self:
@@ -40,6 +46,7 @@ class Ffmpeg:
                 stdin=subprocess.DEVNULL if self._reading else subprocess.PIPE,
                 stdout=subprocess.PIPE if self._reading else subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
+                cwd=self._folder,
                 # Ctrl-C then reaches us alone, and we decide what becomes of ffmpeg.
                 start_new_session=True,
             )
@@ -83,11 +90,12 @@ class Ffmpeg:
 
 
 def ffmpeg_version() -> str:
-    return _version_of(find_ffmpeg())
+    # A worker may outlive an upgrade.
+    return _version_of(program := find_ffmpeg(), version_of(Path(program)))
 
 
 @cache
-def _version_of(program: str) -> str:
+def _version_of(program: str, saved: object) -> str:
     with Ffmpeg(["-version"], reading=True) as ffmpeg:
         found = re.match(r"\S+ version (\S+)", ffmpeg.pipe.read().decode(errors="replace"))
     if not found:

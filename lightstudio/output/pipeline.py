@@ -16,15 +16,22 @@ from lightstudio.score.timeline import Reel
 FRAMES_IN_FLIGHT = 8
 
 
-def _proofread(sources: list[Source], stack: ExitStack) -> deque[Future[None]]:
-    """A bad picture should stop the film soon, and a good one should not hold up its start."""
+def proofread(sources: list[Source], stack: ExitStack) -> Callable[[], None]:
+    """A bad picture should stop the film soon, and a good one should not hold up its start.
+    What this gives raises the mistakes that have been found so far."""
 
     def read(source: Source) -> None:
         read_source(source)
 
     reader = ThreadPoolExecutor(1)
     stack.callback(reader.shutdown, wait=False, cancel_futures=True)
-    return deque(reader.submit(read, source) for source in sources)
+    proofs = deque(reader.submit(read, source) for source in sources)
+
+    def raise_if_unreadable() -> None:
+        while proofs and proofs[0].done():
+            proofs.popleft().result()
+
+    return raise_if_unreadable
 
 
 def _proofread_frames(
@@ -34,9 +41,8 @@ def _proofread_frames(
         frames = stack.enter_context(closing(renderer.stream(reel, numbers, packings)))
         for number, packed in zip(numbers, frames, strict=True):
             if number == numbers.start:
-                proofs = _proofread(reel.sources_in(numbers)[1:], stack)
-            while proofs and proofs[0].done():
-                proofs.popleft().result()
+                raise_if_unreadable = proofread(reel.sources_in(numbers)[1:], stack)
+            raise_if_unreadable()
             yield packed
 
 

@@ -2,9 +2,11 @@
 partial file and spares an earlier one."""
 
 import errno
+import fcntl
 import os
 import shutil
 import tempfile
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,6 +14,9 @@ from types import TracebackType
 from typing import Self
 
 from lightstudio.errors import InputError, OutputError, reason
+
+# Another machine's lock may not show on a shared disk, so each sweeps only its own.
+_PREFIX = f".lightstudio-{zlib.crc32(os.fsencode(os.uname().nodename)):08x}-"
 
 
 def require_not_input(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
@@ -22,15 +27,35 @@ def require_not_input(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[None]:
+def writing(path: Path, elsewhere: str = "choose another place") -> Iterator[None]:
     try:
         yield
     except OSError as error:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        fix = "free some space, or write to another disk" if full else "choose another place"
+        fix = "free some space, or write to another disk" if full else elsewhere
         if error.errno in (errno.EEXIST, errno.ENOTDIR):
-            fix = "a file stands where its folder would be, so choose another place"
+            fix = f"a file stands where its folder would be, so {elsewhere}"
         raise OutputError(f"{path}: cannot be written: {reason(error)}: {fix}") from None
+
+
+def _hold(folder: Path) -> int:
+    """The system frees the lock of a process that dies, however it does."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        os.close(descriptor)
+        raise
+    return descriptor
+
+
+def _sweep(target: Path) -> None:
+    """Removes what killed commands left. An empty folder may be about to be locked."""
+    for folder in target.glob(f"{_PREFIX}{'?' * 8}"):
+        with suppress(OSError):
+            if any(folder.iterdir()):
+                os.close(_hold(folder))
+                shutil.rmtree(folder)
 
 
 class StagedFolder:
@@ -39,6 +64,7 @@ class StagedFolder:
     def __init__(self, target: Path, shown_as: Path | None = None) -> None:
         self._target, self._shown_as = target, shown_as or target
         self._made: list[Path] = []
+        self._lock: int | None = None
 
     def __enter__(self) -> Self:
         with writing(self._shown_as):
@@ -46,7 +72,11 @@ class StagedFolder:
                 path for path in (self._target, *self._target.parents) if not path.exists()
             ]
             self._target.mkdir(parents=True, exist_ok=True)
-            self.path = Path(tempfile.mkdtemp(prefix=".lightstudio-", dir=self._target)).absolute()
+            _sweep(self._target)
+            self.path = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=self._target)).absolute()
+        # A disk with no locks refuses the sweep's too.
+        with suppress(OSError):
+            self._lock = _hold(self.path)
         return self
 
     def __exit__(
@@ -62,6 +92,8 @@ class StagedFolder:
                         self._move_into_place()
         finally:
             shutil.rmtree(self.path, ignore_errors=True)
+            if self._lock is not None:
+                os.close(self._lock)
             for folder in self._made:
                 with suppress(OSError):
                     folder.rmdir()

@@ -30,8 +30,8 @@ def encoding_failure(path: Path, problem: str) -> OutputError:
 
 
 def write_listing(parts: Sequence[tuple[Path, int]], fps: Fraction) -> list[str]:
-    """ffmpeg's arguments for reading videos in turn. They lie in one folder, and each comes with
-    its count of frames."""
+    """ffmpeg's arguments for reading videos in turn. Each comes with its count of frames. They lie
+    in one folder, where ffmpeg must run: it would read a path to it as a URL, up to any # or ?."""
     listing = parts[0][0].with_name("listing")
     ends = [round(end / fps * 10**6) for end in accumulate((n for _, n in parts), initial=0)]
     lines = (
@@ -40,7 +40,7 @@ def write_listing(parts: Sequence[tuple[Path, int]], fps: Fraction) -> list[str]
     )
     with writing(listing):
         listing.write_text("".join(lines))
-    return ["-f", "concat", "-auto_convert", "0", "-i", f"file:{listing}"]
+    return ["-f", "concat", "-auto_convert", "0", "-i", listing.name]
 
 
 class Video(Sink):
@@ -73,7 +73,8 @@ class Video(Sink):
         times = f"pts=round({number}*{ticks}):dts=round((N-{lag})*{ticks}):duration=round({ticks})"
         output = f"-c:v copy -bsf:v setts={times} {REPEATABLE} {self._recipe.container.options}"
         source = [*write_listing(parts, fps), *self._stage_sound()]
-        with Ffmpeg([*source, *output.split(), f"file:{self._staged.file}"]) as ffmpeg:
+        arguments = [*source, *output.split(), f"file:{self._staged.file}"]
+        with Ffmpeg(arguments, folder=parts[0][0].parent) as ffmpeg:
             self._await(ffmpeg, self._staged.file)
 
     def _stage(self, stack: ExitStack) -> None:

@@ -10,8 +10,8 @@ FEWEST_FRAMES, MOST_FRAMES = 8, 240
 
 
 def cut(timeline: Timeline, numbers: range) -> Iterator[range]:
-    """Each shot is counted from its own start, so one that has only moved keeps its segments.
-    A range keeps the whole film's cuts, and so shares all but its ends with it."""
+    """Each shot is counted from its own start, so one that moves by whole frames keeps its
+    segments. A range keeps the whole film's cuts, and so shares all but its ends with it."""
     length = min(max(round(SECONDS * timeline.fps), FEWEST_FRAMES), MOST_FRAMES)
     shortest, starts = length // 4, [0]
     for shot in timeline.shots:

@@ -16,7 +16,7 @@ from lightstudio.output.encoding import Encoding
 from lightstudio.output.formats import sink_for
 from lightstudio.output.pipeline import pour
 from lightstudio.output.sinks import HashList, Sink
-from lightstudio.output.staging import require_not_input
+from lightstudio.output.staging import StagedFile, require_not_input
 from lightstudio.output.video import Video, write_listing
 from lightstudio.render.canvas import packed_shape
 from lightstudio.render.film import Packed, Renderer
@@ -54,6 +54,9 @@ class Job:
         numbers = self.encoding.numbers
         for sink in filter(None, (self.film, self.hashes)):
             require_not_input(sink.files(numbers), self.timeline.files)
+            # Finds out before any work whether it can be written.
+            with StagedFile(next(iter(sink.files(numbers)))):
+                pass
         self.order, self.inputs = (
             _order(self.film, bool(self.hashes), self.encoding),
             Inputs(self.timeline),
@@ -118,7 +121,7 @@ class Job:
         pixels = "rgba" if film.packing is Packing.RGBA else "rgb24"
         raw = f"-fps_mode passthrough -pix_fmt {pixels} -f rawvideo pipe:1"
         shape = packed_shape(film.packing, self.encoding.size)
-        with Ffmpeg([*source, *raw.split()], reading=True) as ffmpeg:
+        with Ffmpeg([*source, *raw.split()], reading=True, folder=self.desk.folder) as ffmpeg:
             for _ in self.encoding.numbers:
                 if len(data := ffmpeg.pipe.read(prod(shape))) < prod(shape):
                     problem = ffmpeg.wait() or "they hold too few frames"

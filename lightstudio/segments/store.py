@@ -22,7 +22,7 @@ from lightstudio.segments.inputs import digest_of
 SIZE_VARIABLE, DEFAULT_SIZE = "LIGHTSTUDIO_SEGMENTS_SIZE", "10GB"
 CHECKSUM_DIGITS = 16
 DESK, LOCK = ".lightstudio-render-", ".lock"
-_OWN_NAME = re.compile(r"([\w-]+)\.([0-9a-f]{40})\.([0-9a-f]{16})\.\w+", re.ASCII)
+_OWN_NAME = re.compile(r"([\w-]+)\.([0-9a-f]{40})\.([0-9a-f]{16})\.\w+")
 
 
 class Entry(NamedTuple):
@@ -90,7 +90,7 @@ class Store:
     @contextmanager
     def desk(self, film: str) -> Iterator["Desk"]:
         with ExitStack() as stack:
-            with writing(self.folder):
+            with writing(self.folder, f"name another place in {FOLDER_VARIABLE}"):
                 # Segments show the film, so the folder is private.
                 self.folder.parent.mkdir(0o700, parents=True, exist_ok=True)
                 self.folder.mkdir(0o700, exist_ok=True)
@@ -109,7 +109,7 @@ class Desk:
 
     def __init__(self, folder: Path, store: Store | None = None, film: str = "") -> None:
         self.folder, self._store, self._unchecked = folder, store, 0
-        self._film = re.sub(r"[^A-Za-z0-9_-]+", "_", film)[:60] or "film"
+        self._film = re.sub(r"[^\w-]+", "_", film)[:40] or "film"
         self._stored: dict[str, list[Entry]] = {}
         for entry in store.entries() if store else ():
             self._stored.setdefault(entry.key, []).append(entry)

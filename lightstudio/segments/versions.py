@@ -1,6 +1,7 @@
 """The programs that decide a segment's bytes."""
 
 import hashlib
+import sys
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -10,7 +11,7 @@ from lightstudio.media.text.font import BUNDLED
 
 PACKAGE = Path(__file__).parents[1]
 HEIC_DECODER = "pillow-heif"
-DECODERS = "pillow", "uharfbuzz", HEIC_DECODER
+DECODERS = {"pillow": "PIL", "uharfbuzz": "uharfbuzz", HEIC_DECODER: "pillow_heif"}
 
 
 def _installed(name: str) -> str:
@@ -31,5 +32,9 @@ def _lightstudio() -> str:
 
 
 def versions() -> dict[str, str]:
-    decoders = {name: _installed(name) for name in DECODERS}
+    # What is loaded stays, whatever is installed under a running worker.
+    decoders = {
+        name: getattr(sys.modules.get(module), "__version__", None) or _installed(name)
+        for name, module in DECODERS.items()
+    }
     return {"lightstudio": _lightstudio(), "ffmpeg": ffmpeg_version(), **decoders}

@@ -1,11 +1,13 @@
 """A client of someone's scheduler, or of a cluster that is started here."""
 
 import logging
+import signal
 import socket
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
+from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -26,10 +28,10 @@ def require_dask() -> None:
 
 
 def _not_a_scheduler(address: str, cause: str) -> ClusterError:
-    return ClusterError(
-        f"{address} does not answer as a Dask scheduler ({cause}): give the address that "
-        "`dask scheduler` printed, not its dashboard's"
-    )
+    fix = "give the address that `dask scheduler` printed, not a worker's or its dashboard's"
+    if address.startswith("tls:"):
+        fix = "check the address, and Dask's distributed.comm.tls settings"
+    return ClusterError(f"{address} does not answer as a Dask scheduler ({cause}): {fix}")
 
 
 def _greets(connection: socket.socket) -> bool:
@@ -79,12 +81,29 @@ def _quiet_dask() -> Iterator[Any]:
 @contextmanager
 def remote_client(address: str) -> Iterator[Any]:
     with _quiet_dask() as dask:
+        client = dask.Client.__new__(dask.Client)
         try:
-            client = dask.Client(address, timeout=PATIENCE, set_as_default=False)
+            client.__init__(address, timeout=PATIENCE, set_as_default=False)
         except Exception as error:  # Dask passes on whatever the other end caused
+            # Left half open, it would try to say goodbye when it is collected, and time out.
+            client.status = "closed"
             raise _not_a_scheduler(address, reason(error)) from None
         with client:
             yield client
+
+
+@contextmanager
+def _deaf_children() -> Iterator[None]:
+    """Ctrl-C and a hang-up reach every process of the terminal, but it is for the render to stop
+    its workers. What starts within this block inherits its mask."""
+    signals = signal.SIGINT, signal.SIGHUP, signal.SIGQUIT
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, signals)
+    try:
+        resource_tracker.ensure_running()  # which unblocks SIGINT
+        signal.pthread_sigmask(signal.SIG_BLOCK, signals)
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 @contextmanager
@@ -93,18 +112,25 @@ def local_client(workers: int, threads: int, scratch: Path) -> Iterator[Any]:
     with _quiet_dask() as dask, ExitStack() as stack:
         import dask as configured
 
-        stack.enter_context(configured.config.set({"temporary-directory": str(scratch)}))
-        cluster = dask.LocalCluster(
-            n_workers=workers,
-            threads_per_worker=threads,
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
-            # Whoever can reach a scheduler can run code on it, so this one has keys of its own.
-            security=True,
-            memory_limit=0,
-            silence_logs=logging.CRITICAL + 1,
-            preload=["lightstudio.segments.cluster.local_worker"],
-        )
-        stack.enter_context(cluster)
+        # Dask sends this path as UTF-8, which not every path is.
+        if str(scratch).isprintable():
+            stack.enter_context(configured.config.set({"temporary-directory": str(scratch)}))
+        try:
+            with _deaf_children():
+                cluster = dask.LocalCluster(
+                    n_workers=workers,
+                    threads_per_worker=threads,
+                    host="127.0.0.1",
+                    dashboard_address="127.0.0.1:0",
+                    scheduler_kwargs={"dashboard": False},
+                    # Whoever can reach a scheduler can run code on it, so this has keys of its own.
+                    security=True,
+                    memory_limit=0,
+                    silence_logs=logging.CRITICAL + 1,
+                )
+                stack.enter_context(cluster)
+        except (OSError, RuntimeError) as error:
+            raise ClusterError(
+                f"the workers did not start ({reason(error)}): ask for fewer, or for none"
+            ) from None
         yield stack.enter_context(dask.Client(cluster, set_as_default=False))
