@@ -6,7 +6,7 @@
 #define LS_API __attribute__((visibility("default")))
 
 enum {
-  LS_ABI_VERSION = 6,
+  LS_ABI_VERSION = 7,
   LS_MAX_POINTS = 1 << 20, // also the length of the blue-noise ranking
   LS_MAX_STARS = 1024,
   LS_MAX_LEVELS = 13,
@@ -382,6 +382,13 @@ typedef struct {
   int32_t width, height;
 } ls_convert_args;
 
+// ls_convert into the pixels, ls_pack, and perhaps clearing the source, in one pass.
+typedef struct {
+  ls_image source; // bytes
+  ls_pack_args pack;
+  int32_t clears;
+} ls_deliver_args;
+
 // ---- Calls
 
 typedef struct ls_context ls_context;
@@ -409,6 +416,7 @@ typedef struct {
   STAGE(finish, ls_finish_args)                                                                    \
   STAGE(merge, ls_merge_args)                                                                      \
   STAGE(develop, ls_develop_args)                                                                  \
+  STAGE(deliver, ls_deliver_args)                                                                  \
   STAGE(convert, ls_convert_args)                                                                  \
   STAGE(title, ls_title_args)                                                                      \
   STAGE(pack, ls_pack_args)

@@ -17,6 +17,10 @@ class InputError(LightstudioError):
     exit_status = 2
 
 
+class NeedsGpuError(InputError):
+    """An effect may be right, but a CPU cannot run it."""
+
+
 class DeviceError(LightstudioError):
     """The chosen device is missing, or failed while working."""
 

@@ -3,7 +3,18 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import browser, captures, commands, cpu, encoding, features, gpu, growth, segments
+from benchmarks import (
+    browser,
+    captures,
+    commands,
+    cpu,
+    effects,
+    encoding,
+    features,
+    gpu,
+    growth,
+    segments,
+)
 
 from lightstudio.native.choice import open_device
 from lightstudio.native.cuda import CudaDevice
@@ -20,6 +31,7 @@ SECTIONS = GPU_SECTIONS | {
     "cpu": cpu.frames,
     "capture-cpu": captures.on_cpu,
     "features": features.features,
+    "effects": effects.effects,
     "tracing": features.tracing,
     "growth": growth.growth,
     "starting": commands.starting,

@@ -13,6 +13,16 @@ ROOT = Path(__file__).resolve().parents[1]
 SAMPLES, GALLERY = ROOT / "scores" / "samples", ROOT / "docs" / "gallery"
 BIKE = f"source = '{SAMPLES}/motorcycle.png'\ndepth = '{SAMPLES}/motorcycle-disparity.npz'"
 GAP = 4
+EFFECTS = {
+    "trail": ("text = 'Encore'\npoints = 9000\nexit = 'disperse'\n[film]\nshutter = 360", 3.9, ""),
+    "streak": (BIKE, 2, ""),
+    "fringe": (f"{BIKE}\nlook.style = 'photo'", 2, "amount = 2"),
+    "grain": (
+        f"source = '{SAMPLES}/coffee.png'\nlook.style = 'photo'",
+        2,
+        "amount = 1.5, size = 2.5",
+    ),
+}
 
 
 def frames(score: Path, times: list[float], width: int) -> list[Image.Image]:
@@ -46,6 +56,13 @@ def main() -> None:
         for name in MOVES:
             score.write_text(f"[[shot]]\n{BIKE}\ncamera = {{ move = '{name}', amount = 2 }}")
             save(name, frames(score, [0, 1.6, 3.4] if name == "circle" else [0, 2.5, 5], 440))
+        for name, (shot, time, inputs) in EFFECTS.items():
+            effect = f"[[effect]]\nuse = '{name}'\ninputs = {{ {inputs} }}"
+            row = []
+            for text in shot, f"{shot}\n{effect}":
+                score.write_text(f"[[shot]]\n{text}")
+                row += frames(score, [time], 662)
+            save(name, row)
         tree = f"[[shot]]\nsource = '{SAMPLES}/blossom.spz'\n"
         score.write_text(
             f"film.size = '1:1'\n{tree}{tree}look.style = 'light'\ntransition = 'disperse'"

@@ -1,6 +1,8 @@
 """Real Chromium, and the servers that its pages come from."""
 
+import http.client
 import io
+import json
 import shutil
 import threading
 from contextlib import contextmanager
@@ -9,9 +11,10 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
+from helpers import pixels_of
 from PIL import Image
 
-from lightstudio.score.load import load_timeline
+from lightstudio.score.load import Overrides, load_timeline
 from lightstudio.web.preview.server import open_server
 from lightstudio.web.preview.studio import Studio
 
@@ -41,9 +44,10 @@ def serving(server):
             server.shutdown()
 
 
-def previewing(device, score="film.toml", port=0):
+def previewing(device, score="film.toml", port=0, **overrides):
     path = Path(score).absolute()
-    return serving(open_server(Studio(path, partial(load_timeline, path), device), port))
+    load = partial(load_timeline, path, Overrides(**overrides))
+    return serving(open_server(Studio(path, load, device), port))
 
 
 class PlainFiles(SimpleHTTPRequestHandler):
@@ -62,3 +66,21 @@ def static_site(folder, handler=PlainFiles):
 
 def screenshot(target):
     return np.asarray(Image.open(io.BytesIO(target.screenshot())).convert("RGB"), int)
+
+
+def get(server, path, method="GET", **headers):
+    connection = http.client.HTTPConnection(*server.server_address)
+    connection.request(method, path, headers={k.replace("_", "-"): v for k, v in headers.items()})
+    response = connection.getresponse()
+    response.body = response.read()
+    connection.close()
+    return response
+
+
+def state_of(server):
+    return json.loads(get(server, "/state").body)
+
+
+def frame_of(server, number=3):
+    state_of(server)
+    return pixels_of(io.BytesIO(get(server, f"/frame?number={number}").body))

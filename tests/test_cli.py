@@ -146,11 +146,14 @@ def test_auto_takes_the_gpu(cli, cuda):
 
 
 def test_doctor_tries_each_part(cli, monkeypatch):
-    assert cli("doctor")[1].count("\nok ") == 4
+    printed = cli("doctor")[1]
+    assert (printed.count("\nok "), "runs   effects on cpu" in printed) == (4, True)
+    monkeypatch.setenv("CXX", "./absent")
     monkeypatch.setenv("IMAGEIO_FFMPEG_EXE", "./absent")
     status, printed = cli("doctor")
     assert status == 1
     assert "PROBLEM  ffmpeg" in printed
+    assert "effects need a C++ compiler" in printed
 
 
 def test_a_terminal_shows_device_speed_and_time_left():

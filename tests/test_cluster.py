@@ -33,6 +33,7 @@ FILM = """
 film = { size = "64x48", fps = 4 }
 music = { midi = "song.mid", react = "notes" }
 text = [{ text = "نور", font = "font.ttf", size = 0.3, at = 3, duration = 9 }]
+effect = [{ use = "trail", inputs.decay = 0.95, at = 15 }]
 shot = [
   { source = "noise.png", mask = "same.png", points = 900, duration = 20 },
   { source = "scene", transition = "morph", duration = 4, camera.up = "+y" },
@@ -174,6 +175,20 @@ def test_local_workers_are_resumed_after_ctrl_c_and_leave_nothing_behind(cli, st
     assert not any(Path().rglob(".lightstudio-*"))
 
 
+def test_what_a_local_cluster_starts_is_deaf_to_the_terminal_from_its_first_moment():
+    with connecting._deaf_children():
+        child = subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    for number in signal.SIGINT, signal.SIGHUP:
+        child.send_signal(number)
+    assert child.communicate(b"alive")[0] == b"alive"
+    assert not signal.pthread_sigmask(signal.SIG_BLOCK, [])
+
+
+def test_a_worker_reports_the_decoder_that_it_has_loaded(monkeypatch):
+    monkeypatch.setattr("PIL.__version__", "loaded")
+    assert dispatch.versions()["pillow"] == "loaded"
+
+
 def connections(process):
     with suppress(psutil.Error):
         return [one for one in process.net_connections() if one.status == "LISTEN"]
@@ -204,6 +219,7 @@ def test_a_scheduler_that_is_not_there_is_named(cli, monkeypatch):
             (f"127.0.0.1:{closed.getsockname()[1]}", 1, "cannot be reached: Connection refused"),
             (site.replace("http", "tcp"), 1, "does not answer as a Dask scheduler"),
             (f"127.0.0.1:{talker.getsockname()[1]}", 1, "does not answer as a Dask scheduler"),
+            (site.replace("http", "tls"), 1, "distributed.comm.tls settings"),
             (site, 2, "write it as tcp://host:8786"),
             ("tcp://127.0.0.1:port", 2, "is no scheduler"),
             ("", 2, "is no scheduler"),

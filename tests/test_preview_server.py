@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from browsers import previewing
+from browsers import frame_of, get, previewing, state_of
 from helpers import (
     BLOSSOM,
     COMMAND,
@@ -32,24 +32,6 @@ from lightstudio.score.load import load_timeline
 from lightstudio.web.preview import watching
 
 SONG = f"[music]\naudio = {json.dumps(str(SAMPLES / 'prelude.wav'))}"
-
-
-def get(server, path, method="GET", **headers):
-    connection = http.client.HTTPConnection(*server.server_address)
-    connection.request(method, path, headers={k.replace("_", "-"): v for k, v in headers.items()})
-    response = connection.getresponse()
-    response.body = response.read()
-    connection.close()
-    return response
-
-
-def state_of(server):
-    return json.loads(get(server, "/state").body)
-
-
-def frame_of(server, number=3):
-    state_of(server)
-    return pixels_of(io.BytesIO(get(server, f"/frame?number={number}").body))
 
 
 def counting(monkeypatch, module, name):

@@ -105,6 +105,7 @@ def edited_score(chance, choices):
         "look": ["", "exposure = 1", "visible = { from = 0.2, to = 1 }"],
         "title": ["text = 'Hi'", "text = 'Hi'\nat = 3", "subtitles = 'words.srt'"],
         "react": ["", "react = 'notes'", "react = 'loudness'"],
+        "effect": ["use = 'trail'", "use = 'trail'\nat = 1\nduration = 2", "use = 'grain'"],
     }
     name = chance.choice([*options, "picture", "song", "subtitles"])
     if name == "picture" or not choices:
@@ -120,7 +121,7 @@ def edited_score(chance, choices):
         "[film]\nsize = '48x32'\nfps = 4\n{film}\n[look]\n{look}\n[music]\nmidi = 'song.mid'\n"
         "[[shot]]\nsource = 'noise.png'\npoints = 200\n{first}\n{react}\n"
         "[[shot]]\n{source}\npoints = 200\nduration = 3\n{second}\n"
-        "[[text]]\n{title}\nsize = 0.4".format(**choices)
+        "[[text]]\n{title}\nsize = 0.4\n[[effect]]\n{effect}".format(**choices)
     )
 
 

@@ -117,6 +117,25 @@ template <class Pixel> struct Clear {
   LS_SHARED void operator()(int x, int y) const { store(target, x, y, Pixel{}); }
 };
 
+template <class Packer> struct Deliver {
+  ls_image source;
+  bool clears;
+  Packer packer;
+
+  LS_SHARED void operator()(int column, int row) const {
+    constexpr int SIDE = Packer::SIDE;
+    auto* pixels = const_cast<uint32_t*>(packer.args.pixels);
+    int stride = packer.args.width + (packer.args.width & 1);
+    LS_UNROLL
+    for (int corner = 0; corner < SIDE * SIDE; corner++) {
+      int x = SIDE * column + corner % SIDE, y = SIDE * row + corner / SIDE;
+      pixels[y * stride + x] = load<uint32_t>(source, x, y);
+      if (clears) store(source, x, y, 0u);
+    }
+    packer(column, row);
+  }
+};
+
 // From halves or floats, to floats or bytes. A float of 1 is a byte of 255.
 struct Convert {
   ls_convert_args args;

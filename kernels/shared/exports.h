@@ -128,6 +128,13 @@ inline void run_convert(ls_context& device, const ls_convert_args& args) {
   }
 }
 
+inline void run_deliver(ls_context& device, const ls_deliver_args& args) {
+  with_packer(args.pack, [&](auto packer) {
+    device.each(args.pack.width / packer.SIDE, args.pack.height / packer.SIDE,
+                Deliver<decltype(packer)>{args.source, args.clears != 0, packer});
+  });
+}
+
 inline void run_title(ls_context& device, const ls_title_args& args) {
   device.each(args.width, args.height, Title{args});
 }

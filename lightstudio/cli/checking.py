@@ -9,6 +9,7 @@ import click
 from lightstudio.cli.console import counted, progress, say
 from lightstudio.cli.options import (
     PATH,
+    code_option,
     device_options,
     film_options,
     open_renderer,
@@ -25,7 +26,9 @@ def check(score: Path, **options: Any) -> None:
     """List every mistake in a score, or else its timeline."""
     from lightstudio.cli.report import report_lines
 
-    for line in report_lines(open_timeline(score, options)):
+    # Listing a kernel runs nothing, and shows what there is to trust.
+    timeline = open_timeline(score, options | {"allow_code": True})
+    for line in report_lines(timeline, options["allow_code"]):
         click.echo(line)
 
 
@@ -36,12 +39,14 @@ def check(score: Path, **options: Any) -> None:
 )
 @click.option("--update", is_flag=True, help="Record the references anew.")
 @output_option("The folder for pictures of what differs. Default: differences.")
+@code_option
 @device_options
 def verify(
     scores: tuple[Path, ...],
     reference: Path,
     update: bool,
     output: Path | None,
+    allow_code: bool,
     quiet: bool,
     **options: Any,
 ) -> int:
@@ -55,7 +60,7 @@ def verify(
                 f"{score} and {by_name[score.stem]} would share one reference: rename one, "
                 "or verify each with its own --reference"
             )
-    timelines = [open_timeline(score, {}) for score in by_name.values()]
+    timelines = [open_timeline(score, {"allow_code": allow_code}) for score in by_name.values()]
     renderer = open_renderer(quiet=quiet, **options)
     failed = False
     for timeline in timelines:

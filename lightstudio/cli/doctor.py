@@ -33,19 +33,22 @@ def _cache() -> str:
 
 @click.command()
 def doctor() -> int:
-    """Try the CPU, the GPU, the cache, ffmpeg and each format, and say how to mend what fails."""
+    """Try the CPU, the GPU, the cache, formats and effects, and say how to mend what fails."""
     from importlib.metadata import version
 
     from lightstudio.media.ffmpeg import find_ffmpeg
     from lightstudio.native.cuda import CudaDevice
-    from lightstudio.native.device import CpuDevice
+    from lightstudio.native.device import CpuDevice, Device
     from lightstudio.native.driver import NoGpuError, count_gpus
     from lightstudio.output.formats import FORMATS
     from lightstudio.output.selftest import render_test_film, try_format
     from lightstudio.render.film import RENDER_REVISION
 
+    usable: list[Device] = []
+
     def cpu() -> str:
         render_test_film(device := CpuDevice())
+        usable.append(device)
         return f"{device.name} renders"
 
     def gpu() -> str:
@@ -56,6 +59,7 @@ def doctor() -> int:
         for device in devices:
             if render_test_film(device) != render_test_film(CpuDevice()):
                 raise DeviceError(f"{device.name} differs from the CPU: use --device cpu")
+        usable.extend(devices)
         return f"{', '.join(device.name for device in devices)}: the same bytes as the CPU"
 
     def encoder() -> str:
@@ -76,4 +80,11 @@ def doctor() -> int:
             click.echo(f"  writes {name}: {each.title}{', with alpha' * each.alpha}")
         except LightstudioError as error:
             click.echo(f"  lacks  {name}: {str(error).splitlines()[0]}")
+    # So it is with effects.
+    for device in usable:
+        try:
+            render_test_film(device, with_effect=True)
+            click.echo(f"  runs   effects on {device.name}")
+        except LightstudioError as error:
+            click.echo(f"  lacks  effects on {device.name}: {error}")
     return int(not all(working))

@@ -1,11 +1,14 @@
 """What `check` prints: the film's shots, titles and music, once every input has opened."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from lightstudio.cli.console import counted
 from lightstudio.errors import InputError
 from lightstudio.media.points import Points
+from lightstudio.native.choice import open_device
+from lightstudio.render.film import Renderer
 from lightstudio.scene.capture.contents import Capture, note_if_unsure, stand_upright
 from lightstudio.scene.sources import read_source
 from lightstudio.score.description import Source
@@ -18,8 +21,11 @@ from lightstudio.score.units import format_fps, format_time
 MOST_TITLES = 20
 
 
-def report_lines(timeline: Timeline) -> Iterator[str]:
+def report_lines(timeline: Timeline, allow_code: bool) -> Iterator[str]:
     points = _open_inputs(timeline)
+    may_run = allow_code or all(effect.is_shipped for effect in timeline.effects)
+    if may_run and timeline.effects:
+        _try_effects(timeline)
     yield (
         f"{timeline.path}: {timeline.size[0]}x{timeline.size[1]}, {format_fps(timeline.fps)} fps, "
         f"{format_time(timeline.duration)}, {counted(timeline.frame_count, 'frame')}"
@@ -33,8 +39,32 @@ def report_lines(timeline: Timeline) -> Iterator[str]:
         yield f'text  {start:>8}  {end:>8}  "{" ".join(timed.lettering.text.split())}"'
     if len(timeline.titles) > MOST_TITLES:
         yield f"text  and {len(timeline.titles) - MOST_TITLES:,} more"
+    yield from _effects(timeline, may_run)
     if timeline.music:
         yield from _music(timeline.music)
+
+
+def _try_effects(timeline: Timeline) -> None:
+    """Each at its first frame, on an empty picture."""
+    renderer = Renderer(open_device())
+    for number in sorted({effect.frames.start for effect in timeline.effects}):
+        renderer.rgb(replace(timeline.describe(number), layers=(), titles=(), past=None))
+
+
+def _effects(timeline: Timeline, tried: bool) -> Iterator[str]:
+    for effect in timeline.effects:
+        code, frames = effect.code, effect.frames
+        if effect.is_shipped and code.entry != effect.name:
+            continue
+        start, end = (format_time(n / timeline.fps) for n in (frames.start, frames.stop))
+        memory = "its whole past" if effect.history is None else counted(effect.history, "frame")
+        facts = [
+            effect.name if effect.is_shipped else f"{code.entry} in {code.kernel}",
+            code.stage,
+            *[f"remembers {memory}"] * code.remembers,
+            *["not tried without --allow-code"] * (not tried),
+        ]
+        yield f"effect{start:>8}  {end:>8}  {', '.join(facts)}"
 
 
 def _open_inputs(timeline: Timeline) -> dict[Source, int]:

@@ -8,16 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lightstudio.effects.launch import Launch, Layout
-from lightstudio.errors import InputError
 from lightstudio.native import abi
 from lightstudio.native.device import Buffer, Device
 
 FORMATS = {"u1": abi.Format.BYTES, "f2": abi.Format.HALVES, "f4": abi.Format.FLOATS}
 _WHOLE, _REAL, _POINTER, _CONSTANT, _SIZE_SHIFT = 1, 2, 4, 8, 4  # as in signature.h
-
-
-class NeedsGpuError(InputError):
-    """The effect may be right, but a CPU cannot run it."""
 
 
 class Parameter(NamedTuple):
@@ -45,7 +40,9 @@ class Storage(ABC):
     """A resource's memory, which starts with no particular contents."""
 
     def __init__(self, layout: Layout) -> None:
-        self.layout = layout
+        self.layout, self.is_toned = layout, layout.dtype.lane == "u1"
+        self.is_fleeting = False  # as an output is that each frame clears
+        self.is_cleared = False  # for the next frame, already
 
     @abstractmethod
     def clear(self) -> None: ...
@@ -70,6 +67,11 @@ class Storage(ABC):
         """For the library to read, where this has a frame's shape."""
         shape, dtype, _ = self.layout
         return abi.Image(self.address(), 0, shape[1], FORMATS[dtype.lane])
+
+    def give_up(self) -> tuple[abi.Image, bool]:
+        """For its last reader in a frame, and whether that reader must clear it."""
+        self.is_cleared = self.is_fleeting
+        return self.image(), self.is_fleeting
 
 
 class Program(ABC):

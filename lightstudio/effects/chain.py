@@ -1,5 +1,7 @@
 """A frame's effects, one after another."""
 
+from functools import lru_cache
+
 from lightstudio.effects.backend import FORMATS, Backend, Storage
 from lightstudio.effects.gpu import GpuBackend
 from lightstudio.effects.host import HostBackend
@@ -16,10 +18,7 @@ FRAME = "Image"
 STAGES: dict[Stage, tuple[str, Dtype]] = {"hdr": ("HdrColor", FLOAT4), "ldr": ("LdrColor", UCHAR4)}
 
 
-def is_toned(storage: Storage) -> bool:
-    return storage.layout.dtype.lane == "u1"
-
-
+@lru_cache
 def _is_frame(layout: Layout, size: Size) -> bool:
     """A buffer may spell its four lanes out as a third side."""
     shape, dtype, _ = layout
@@ -51,8 +50,9 @@ class Chain:
         self._backend: Backend = (
             GpuBackend(device) if isinstance(device, CudaDevice) else HostBackend(device)
         )
-        self._nodes: dict[EffectCode, Node] = {}
-        self._frames: dict[tuple[Layout, Buffer | None], Storage] = {}
+        self._codes: list[EffectCode] = []
+        self._nodes: list[Node] = []
+        self._frames: dict[tuple[Stage, int | None], Storage] = {}
         self._published: dict[str, Storage] = {}
         self._size: Size = 0, 0
 
@@ -61,25 +61,31 @@ class Chain:
         self._backend.enter()
         if frame.size != self._size:
             self._size, self._frames = frame.size, {}
-        self._nodes = {
-            effect.code: self._nodes.get(effect.code) or Node(self._backend, effect.code)
-            for effect in frame.effects
-        }
+        if (codes := [effect.code for effect in frame.effects]) != self._codes:
+            old = {node.code: node for node in self._nodes}
+            self._nodes = [old.get(code) or Node(self._backend, code) for code in codes]
+        self._codes, self._waiting = codes, iter(self._nodes)
         self._published = {}
 
+    def foresee(self, frames: list[Frame]) -> None:
+        """Runs the scripts for frames that are about to be drawn."""
+        alike = [one.effects for one in frames if [own.code for own in one.effects] == self._codes]
+        for index, node in enumerate(self._nodes):
+            node.foresee([effects[index] for effects in alike])
+
     def forget(self) -> None:
-        for node in self._nodes.values():
+        for node in self._nodes:
             node.forget()
 
     def drop_nodes(self) -> None:
-        self._nodes = {}
+        self._codes, self._nodes = [], []
 
     def _frame(self, stage: Stage, rows: Buffer | None = None) -> Storage:
-        key = Layout(self._size[::-1], STAGES[stage][1], True), rows
-        if key not in self._frames:
-            self._frames[key] = self._backend.storage(*key)
-        self._frames[key].rewritten()
-        return self._frames[key]
+        if not (storage := self._frames.get(key := (stage, rows.address if rows else None))):
+            layout = Layout(self._size[::-1], STAGES[stage][1], True)
+            storage = self._frames[key] = self._backend.storage(layout, rows)
+        storage.rewritten()
+        return storage
 
     def _as_input(self, stage: Stage, source: abi.Image) -> Storage:
         storage = self._frame(stage)
@@ -94,15 +100,15 @@ class Chain:
         return self._as_input(stage, abi.Image(rows.address, 0, width + 1, format))
 
     def apply(self, effect: Effect, frame: Storage) -> Storage:
-        """Later effects also get this one's outputs, by their names."""
+        """Takes the frame's effects in turn. Later ones also get this one's outputs, by name."""
         code, name = effect.code, STAGES[effect.code.stage][0]
-        if code.stage == "hdr" and is_toned(frame):
+        if code.stage == "hdr" and frame.is_toned:
             raise InputError(
                 f"{code.script}: the hdr effect before it gave 8 bits, which are past tone: "
                 "put that one last"
             )
         frame = self.as_stage(code.stage, frame)
-        outputs = self._nodes[code].run(effect, self._published | {FRAME: frame, name: frame})
+        outputs = next(self._waiting).run(effect, self._published | {FRAME: frame, name: frame})
         self._published |= outputs
         return _chosen(code, outputs, frame, self._size)
 

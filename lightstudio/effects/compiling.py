@@ -20,6 +20,7 @@ _STANDARD = (
     "stdint.h cstdint stddef.h cstddef math.h cmath float.h cfloat limits.h climits string.h "
     "stdio.h cstdio cuda_runtime.h vector_types.h vector_functions.h device_launch_parameters.h"
 )
+_FILLER = re.compile(r"^\s*$|detected in the compilation of|^[Cc]ompilation terminated")
 
 Build = Callable[[bytes], bytes]
 
@@ -85,7 +86,7 @@ def _mistake(kernel: Path, entry: str, code: str, output: str) -> InputError:
         re.split(r"(?m)^(?:In file included from <command-line>.*\n)?entry[:(]", output)[0]
         or output
     )
-    lines = [line for line in own.splitlines() if line.strip()][:MOST_LINES]
+    lines = [line for line in own.splitlines() if not _FILLER.search(line)][:MOST_LINES]
     if re.search(r"No such file or directory|(cannot|could not) open source file|not found", own):
         lines.append(
             "only CUDA's headers and <lightstudio/exact.h> can be included: paste others in"

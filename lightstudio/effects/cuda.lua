@@ -103,7 +103,8 @@ end
 
 function cuda.array(source, constant)
   if facts[source] and facts[source].layout then return bound("array", source) end
-  local file = dtypes.inputs[source]
+  local input = dtypes.inputs[source]
+  local file = input and input.file
   if file then
     local dtype = dtypes.checked(constant or cuda.uchar, "cuda.array")
     if #file % dtype.size ~= 0 then
@@ -115,7 +116,7 @@ function cuda.array(source, constant)
   if type(values) == "string" then
     if constant ~= nil then fail("text is always char: leave the dtype out") end
     return upload(nil, values .. "\0", 1)
-  elseif file == false then
+  elseif input then
     values = type(values) == "table" and values or { values }
     constant = constant or natural_dtype(values)
   elseif type(values) ~= "table" or facts[values] then
@@ -220,11 +221,12 @@ function cuda.static(work, ...)
   if type(work) ~= "function" and not (facts[work] and facts[work].pack) then
     fail("cuda.static takes a function, not %s", describe(work))
   end
+  sandbox.varies = true
   local key, arguments = identity(work), table.pack(...)
   for index = 1, arguments.n do
     -- A file never changes under a script, and may be far too long to compare.
-    local file = dtypes.inputs[arguments[index]]
-    arguments[index] = file or snapshot(arguments[index])
+    local input = dtypes.inputs[arguments[index]]
+    arguments[index] = input and input.file or snapshot(arguments[index])
   end
   local last = kept[key]
   if not (last and same(last.arguments, arguments)) then

@@ -9,7 +9,8 @@ local facts = setmetatable({}, { __mode = "k" })
 dtypes.facts = facts
 
 local Input = { __metatable = false }
-dtypes.inputs = setmetatable({}, { __mode = "k" }) -- the value-inputs, each with its file's bytes or false
+dtypes.inputs = setmetatable({}, { __mode = "k" }) -- each value-input's name, and value or file
+dtypes.read = {} -- the names of those whose values the script has seen
 
 local function fail(message, ...) error(message:format(...), 0) end
 dtypes.fail = fail
@@ -106,17 +107,26 @@ function dtypes.argument(json, bytes)
 end
 local argument = dtypes.argument
 
-local function construct(constant, first, ...)
-  local dtype = facts[constant]
+function dtypes.value_bytes(dtype, first, ...)
   local value = plain(first)
   if type(value) ~= "table" and select("#", ...) == 0 and dtype.lanes == 1 or value == nil then
-    return (argument(dtype.as_value, lane(dtype, value)))
+    return lane(dtype, value)
   end
   local bytes, count = dtypes.bytes_of(dtype, { first, ... })
   if count ~= dtype.lanes then
     fail("cuda.%s takes %d number%s, not %d", dtype.name, dtype.lanes, dtype.lanes > 1 and "s" or "", count)
   end
-  return (argument(dtype.as_value, bytes))
+  return bytes
+end
+
+-- An input that is only passed on stays unseen, and running.lua can put its next value in.
+local function construct(constant, first, ...)
+  local dtype, input = facts[constant], dtypes.inputs[first]
+  local passed = input and not input.file and rawget(first, "value") == nil and select("#", ...) == 0
+  if passed then first = input.value end
+  local handle, own = argument(dtype.as_value, dtypes.value_bytes(dtype, first, ...))
+  own.dtype, own.passed = dtype, passed and input.name
+  return handle
 end
 
 for stem, kind in pairs(KINDS) do
@@ -148,21 +158,26 @@ end
 
 -- A file's bytes become a table only if they are asked for.
 function Input.__index(input, key)
-  local bytes = key == "value" and dtypes.inputs[input]
-  if not bytes then return nil end
-  local list = {}
-  for index = 1, #bytes do list[index] = bytes:byte(index) end
-  input.value = list
-  return list
+  local own = key == "value" and dtypes.inputs[input]
+  if not own then return nil end
+  local value = own.value
+  if own.file then
+    value = {}
+    for index = 1, #own.file do value[index] = own.file:byte(index) end
+  elseif type(value) == "table" then
+    value = table.move(value, 1, #value, 1, {})
+  end
+  input.value, dtypes.read[own.name] = value, true
+  return value
 end
 
 for operator in pairs({ add = 1, sub = 1, mul = 1, div = 1, idiv = 1, mod = 1, pow = 1, unm = 1, lt = 1, le = 1, concat = 1 }) do
   Input["__" .. operator] = function() fail('an input is not a number: write inputs["name"].value') end
 end
 
-function dtypes.input(value, bytes)
-  local input = setmetatable({ value = value }, Input)
-  dtypes.inputs[input] = bytes or false
+function dtypes.input(own)
+  local input = setmetatable({}, Input)
+  dtypes.inputs[input] = own
   return input
 end
 

@@ -77,7 +77,8 @@ class _Driver:
         return DeviceError(f"{self._name} failed in an effect ({self.words_for(status)}): {fix}")
 
     def enter(self) -> None:
-        self.call("cuCtxSetCurrent", self._context)
+        if status := self.library.cuCtxSetCurrent(self._context):
+            raise self.failure(status)
 
     def attribute(self, number: int) -> int:
         self.call("cuDeviceGetAttribute", byref(value := c_int()), number, self._card)
@@ -109,7 +110,10 @@ class _Storage(Storage):
         self._array = self._surface = 0
         self._textures: dict[bool, int] = {}
         self._in_array = False
-        dtype = layout.dtype
+        self._as_array = abi.Image()
+        self._clearing: abi.ConvertArgs | None = None
+        shape, dtype, is_image = layout
+        self._rows_suit_textures = is_image and shape[1] * dtype.size % backend.pitch_alignment == 0
         wide = dtype.lane_size == 8  # which textures hold as pairs of words
         self._format = LANE_FORMATS["u4" if wide else dtype.lane], dtype.lanes * (1 + wide)
 
@@ -136,10 +140,8 @@ class _Storage(Storage):
         self._in_array = to_array
 
     def clear(self) -> None:
-        shape, dtype, _ = self.layout
-        if self._in_array and self._surface and dtype in (UCHAR4, FLOAT4):
-            args = abi.ConvertArgs(abi.Image(), self.image(), shape[1], shape[0])
-            self._backend.device.run("convert", args)
+        if self._in_array and self._clearing:
+            self._backend.device.run("convert", self._clearing)
         elif size := self.layout.size:
             rows, self._in_array = c_uint64(self._own_rows()), False
             self._driver.call("cuMemsetD8Async", rows, 0, c_size_t(size), self._driver.stream)
@@ -157,10 +159,10 @@ class _Storage(Storage):
         return self._own_rows()
 
     def texture(self) -> int:
-        (height, width), dtype, _ = self.layout
-        if width * dtype.size % self._backend.pitch_alignment:
+        if not self._rows_suit_textures:
             self._move(to_array=True)
         if self._in_array not in self._textures:
+            (height, width), dtype, _ = self.layout
             resource = (
                 _Resource(OF_ARRAY, self._array)
                 if self._in_array
@@ -180,12 +182,14 @@ class _Storage(Storage):
         if not self._surface:
             resource = _Resource(OF_ARRAY, self._array)
             self._surface = self._make("cuSurfObjectCreate", "cuSurfObjectDestroy", byref(resource))
+            (height, width), dtype, _ = self.layout
+            self._as_array = abi.Image(None, self._surface, 0, FORMATS.get(dtype.lane, 0))
+            if dtype in (UCHAR4, FLOAT4):
+                self._clearing = abi.ConvertArgs(abi.Image(), self._as_array, width, height)
         return self._surface
 
     def image(self) -> abi.Image:
-        if self._in_array:
-            return abi.Image(None, self.surface(), 0, FORMATS[self.layout.dtype.lane])
-        return super().image()
+        return self._as_array if self._in_array and self.surface() else super().image()
 
 
 class _Program(Program):

@@ -16,14 +16,15 @@ from typing import Any
 
 import numpy as np
 
-from lightstudio.effects.backend import Backend, NeedsGpuError, Program, Storage, parameters_in
+from lightstudio.effects.backend import Backend, Program, Storage, parameters_in
 from lightstudio.effects.compiling import SOURCE_NAME, compiled, exact_flags, headers, workshop
 from lightstudio.effects.launch import Launch, Layout
-from lightstudio.errors import DeviceError
+from lightstudio.errors import DeviceError, NeedsGpuError
 from lightstudio.native.device import Buffer, CpuDevice
 
+FLAGS = "-x c++ -std=c++17 -O2 -w -shared -fPIC -nostdinc"
 # Kernels count on a GPU's wrapping integers, and on reading memory as any type.
-FLAGS = "-x c++ -std=c++17 -O2 -w -shared -fPIC -nostdinc -fwrapv -fno-strict-aliasing"
+AS_A_GPU = "-fwrapv -fno-strict-aliasing -fsigned-char"
 FEWEST_PER_THREAD = 20_000  # of a kernel's threads, for which one of ours is worth starting
 ON_A_GPU = "render it with an NVIDIA GPU"
 FAULTS = {
@@ -136,7 +137,7 @@ class _Program(Program):
                 f"{kernel}: the CPU cannot run precompiled code: name its .cu, or {ON_A_GPU}"
             )
         compiler, version = _compiler(os.environ.get("CXX"))
-        command = [*compiler, *FLAGS.split(), *exact_flags()[0]]
+        command = [*compiler, *FLAGS.split(), *AS_A_GPU.split(), *exact_flags()[0]]
         build, ending = partial(_build, command, kernel), f"LS_EXPORT_RUNNER({entry})"
         built = compiled(kernel, entry, ending, (command, version, platform.platform()), build)
         try:

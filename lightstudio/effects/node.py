@@ -1,7 +1,9 @@
 """One effect at work: its script, its kernel, and the memory that it keeps."""
 
 import ctypes
-from collections.abc import Mapping
+from collections import deque
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from itertools import accumulate
 
 from lightstudio.effects.backend import Backend, Parameter, Storage
@@ -15,13 +17,13 @@ from lightstudio.effects.launch import (
     Value,
     size_of,
 )
-from lightstudio.effects.script import Script
+from lightstudio.effects.script import Request, Script
 from lightstudio.errors import InputError
 from lightstudio.score.description import Effect, EffectCode
 
 Resources = Mapping[str, Storage]
 # A surface moves an image into the card's array, and a texture reads it where it then is.
-BINDING_ORDER = "SurfaceObject", "array", "TextureObject"
+HANDLES = {"SurfaceObject": "surface", "array": "address", "TextureObject": "texture"}
 
 
 def _spelled(argument: Argument) -> str:
@@ -63,7 +65,7 @@ class _Arguments:
         self.uploads = [(index, one, slot) for index, one, slot in slots if isinstance(one, Upload)]
         self.bindings = sorted(
             ((one, slot) for _, one, slot in slots if isinstance(one, Binding)),
-            key=lambda pair: BINDING_ORDER.index(pair[0].how),
+            key=lambda pair: list(HANDLES).index(pair[0].how),
         )
 
 
@@ -73,41 +75,47 @@ class Node:
         self._script = Script(code.script, code.entry)
         self._program = backend.program(code.kernel, code.entry)
         self._launch: Launch | None = None
+        self._inputs: Resources = {}
         self._storage: dict[tuple[str, str], Storage] = {}
-        self._data: dict[int, bytes] = {}
-        self._uploaded: dict[int, tuple[Upload, Storage]] = {}
+        self._foreseen: deque[tuple[Effect, Request]] = deque()
+        self._uploaded: dict[int, tuple[Upload, Storage, bytes]] = {}
         self._remembered: set[Storage] = set()
 
     def forget(self) -> None:
         """Its memory is zero when it next runs."""
         self._remembered.clear()
 
+    def foresee(self, effects: list[Effect]) -> None:
+        """A mistake waits for its own frame, whose images may well differ."""
+        self._foreseen.clear()
+        with suppress(InputError):
+            for one in effects:
+                self._foreseen.append((one, self._script.run(one.number, one.seed, one.values)))
+
     def run(self, effect: Effect, inputs: Resources) -> dict[str, Storage]:
         """Gives its outputs."""
-        layouts = {name: storage.layout for name, storage in inputs.items()}
-        launch, packed, changed = self._script.run(
-            effect.number, effect.seed, effect.values, layouts
-        )
+        if inputs != self._inputs:
+            self._inputs, self._launch = inputs, None
+            self._script.show({name: storage.layout for name, storage in inputs.items()})
+            self._foreseen.clear()
+        if self._foreseen and self._foreseen[0][0] is effect:
+            launch, packed, data = self._foreseen.popleft()[1]
+        else:
+            launch, packed, data = self._script.run(effect.number, effect.seed, effect.values)
         if launch is not self._launch:
             self._prepare(launch)
-        for stated, storage in self._stated:
-            if not stated.stateful or storage not in self._remembered:
+        for storage in self._stated:
+            if not storage.is_cleared and (storage.is_fleeting or storage not in self._remembered):
                 storage.clear()
-                self._remembered.add(storage)
-        arguments, bound = self._arguments, []
-        ctypes.memmove(arguments.bytes, packed, len(packed))
-        for (how, group, name), slot in arguments.bindings:
-            bound.append(
-                storage := inputs[name] if group == "inputs" else self._storage[group, name]
-            )
-            if how == "array":
-                slot.value = storage.address() if storage.layout.size else 0
-            else:
-                slot.value = storage.texture() if how == "TextureObject" else storage.surface()
-        self._data |= changed
+            storage.is_cleared = False
+            self._remembered.add(storage)
+        arguments, bound = self._arguments, self._bound
+        arguments.bytes.raw = packed
+        for slot, handle in self._handles:
+            slot.value = handle()
         for index, upload, slot in arguments.uploads:
             if upload.length * upload.times:
-                bound.append(storage := self._upload(index, upload, index in changed))
+                bound = [*bound, storage := self._upload(index, upload, data[index])]
                 slot.value = storage.address()
         try:
             self._program.launch(launch, arguments.pointers, bound)
@@ -115,14 +123,13 @@ class Node:
             raise InputError(f"{self.code.kernel}: {self.code.entry}: {fault}") from None
         return self._outputs
 
-    def _upload(self, index: int, upload: Upload, changed: bool) -> Storage:
+    def _upload(self, index: int, upload: Upload, data: bytes) -> Storage:
         """What a kernel may write to is filled anew, so that it carries nothing between frames."""
-        last, storage = self._uploaded.get(index, (None, None))
+        last, storage, sent = self._uploaded.get(index, (None, None, None))
         if storage is None or last != upload:
             storage = self._backend.storage(Layout((upload.length * upload.times,), UCHAR, False))
-            self._uploaded[index], changed = (upload, storage), True
-        if changed or not self._program.parameters[index].is_constant:
-            data = self._data[index]
+        self._uploaded[index] = upload, storage, data
+        if last != upload or sent is not data or not self._program.parameters[index].is_constant:
             if upload.times > 1 and not any(data):
                 storage.clear()
             else:
@@ -131,13 +138,23 @@ class Node:
 
     def _prepare(self, launch: Launch) -> None:
         self._check(launch)
-        for group, name, layout, _ in (stated := (*launch.outputs, *launch.memories)):
+        for group, name, layout, stateful in (stated := (*launch.outputs, *launch.memories)):
             if not (old := self._storage.get((group, name))) or old.layout != layout:
                 self._remembered -= {old}
                 self._storage[group, name] = self._backend.storage(layout)
-        self._stated = [(one, self._storage[one.group, one.name]) for one in stated]
+            elif old.is_fleeting:
+                self._remembered.discard(old)
+            self._storage[group, name].is_fleeting = not stateful
+        self._stated = [self._storage[one.group, one.name] for one in stated]
         self._outputs = {one.name: self._storage[one.group, one.name] for one in launch.outputs}
         self._arguments, self._launch = _Arguments(launch), launch
+        self._bound: list[Storage] = []
+        self._handles: list[tuple[ctypes.c_uint64, Callable[[], int]]] = []
+        for (how, group, name), slot in self._arguments.bindings:
+            storage = self._inputs[name] if group == "inputs" else self._storage[group, name]
+            self._bound.append(storage)
+            if storage.layout.size:
+                self._handles.append((slot, getattr(storage, HANDLES[how])))
 
     def _check(self, launch: Launch) -> None:
         code, parameters, arguments = self.code, self._program.parameters, launch.arguments

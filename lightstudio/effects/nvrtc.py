@@ -3,7 +3,7 @@
 import ctypes
 import os
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from ctypes import byref, c_char_p, c_int, c_size_t, c_void_p
 from functools import cache, partial
 from importlib.util import find_spec
@@ -77,25 +77,19 @@ def _fetch(program: c_void_p, what: str) -> bytes:
 
 def _build(flags: list[str], entry: str, source: bytes) -> bytes:
     nvrtc, program, lowered = _library(), c_void_p(), c_char_p()
-    if nvrtc.nvrtcCreateProgram(byref(program), source, SOURCE_NAME.encode(), 0, None, None):
-        raise DeviceError("NVRTC does not start: install it again, or use --device cpu")
-    try:
+    with workshop() as folder, ExitStack() as stack:
+        name = os.fsencode(folder / SOURCE_NAME)
+        if nvrtc.nvrtcCreateProgram(byref(program), source, name, 0, None, None):
+            raise DeviceError("NVRTC does not start: install it again, or use --device cpu")
+        stack.callback(nvrtc.nvrtcDestroyProgram, byref(program))
         nvrtc.nvrtcAddNameExpression(program, entry.encode())
-        with workshop() as folder:
-            places = (f"-I{place}" for place in (folder, headers() / "common", *_cuda_headers()))
-            options = [
-                *map(os.fsencode, (*flags, *places)),
-                b"--pre-include=lightstudio/signature.h",
-            ]
-            if nvrtc.nvrtcCompileProgram(
-                program, len(options), (c_char_p * len(options))(*options)
-            ):
-                raise ValueError(os.fsdecode(_fetch(program, "ProgramLog").rstrip(b"\0")))
+        places = (f"-I{place}" for place in (folder, headers() / "common", *_cuda_headers()))
+        options = [*map(os.fsencode, (*flags, *places)), b"--pre-include=lightstudio/signature.h"]
+        if nvrtc.nvrtcCompileProgram(program, len(options), (c_char_p * len(options))(*options)):
+            raise ValueError(os.fsdecode(_fetch(program, "ProgramLog").rstrip(b"\0")))
         nvrtc.nvrtcGetLoweredName(program, entry.encode(), byref(lowered))
         code = _fetch(program, "CUBIN") or _fetch(program, "PTX")
         return (lowered.value or entry.encode()) + b"\n" + code
-    finally:
-        nvrtc.nvrtcDestroyProgram(byref(program))
 
 
 def compile_for(capability: int, kernel: Path, entry: str) -> tuple[bytes, bytes]:

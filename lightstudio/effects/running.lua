@@ -3,14 +3,19 @@ local sandbox, dtypes, cuda, source, script_name, entry = ...
 local facts, fail = dtypes.facts, dtypes.fail
 
 local running = {}
-local values, files, resources = {}, {}, {}
+local values, resources = {}, {}
 local code, seed, frame
 local sent = {} -- the data of each argument at the last launch
+local kept -- the last launch, while running the script again could change only the inputs that it passes on
 
-function running.set_value(name, value) values[name] = value end
-function running.set_list(name, ...) values[name] = { ... } end
-function running.set_file(name, bytes) files[name] = bytes end
-function running.forget_resources() resources = {} end
+local function set(name, value, file)
+  if file or not values[name] or dtypes.read[name] then kept = nil end
+  values[name] = { name = name, value = value, file = file }
+end
+
+function running.set_list(name, ...) set(name, { ... }) end
+function running.set_file(name, bytes) set(name, nil, bytes) end
+function running.forget_resources() resources, kept = {}, nil end
 
 function running.set_resource(name, dtype, is_image, ...)
   resources[name] = { dtype = dtypes.named[dtype], is_image = is_image, shape = { ... } }
@@ -50,16 +55,20 @@ local function block_from(inputs)
   return cuda.geometry({ inputs.blockDimX or 1, inputs.blockDimY or 1, inputs.blockDimZ or 1 }, "block")
 end
 
+local Rtx = { __metatable = false }
+function Rtx.__index(_, key)
+  sandbox.varies = true
+  return key == "frameId" and frame or nil
+end
+
 local function launch()
   local inputs, places, order = {}, {}, {}
+  kept, dtypes.read, sandbox.varies = nil, {}, false
   for name, given in next, resources do
     inputs[name] = cuda.resource(copy_of(given.shape), given.dtype, given.is_image, true)
     places[inputs[name]] = '"inputs",' .. quoted[name]
   end
-  for name, value in next, values do
-    inputs[name] = dtypes.input(type(value) == "table" and copy_of(value) or value)
-  end
-  for name, bytes in next, files do inputs[name] = dtypes.input(nil, bytes) end
+  for name, own in next, values do inputs[name] = dtypes.input(own) end
   local outputs = setmetatable({}, { __metatable = false, __newindex = function(outputs, name, described)
     rawset(outputs, name, described)
     if not order[quoted[name]] then order[#order + 1], order[quoted[name]] = name, true end
@@ -67,7 +76,7 @@ local function launch()
 
   -- Each frame starts the script afresh, so that none depends on which were drawn before it.
   local node = { memory = {} }
-  local globals = sandbox.globals({ self = node, rtx = { frameId = frame } }, seed, frame)
+  local globals = sandbox.globals({ self = node, rtx = setmetatable({}, Rtx) }, seed, frame)
   load(code, nil, "b", globals)()
   if type(rawget(globals, entry)) ~= "function" then
     fail('there is no global function %s(inputs, outputs): write one, or name another with entry = "..."', entry)
@@ -81,12 +90,14 @@ local function launch()
     for name in sandbox.pairs(node.memory) do memories[#memories + 1] = name end
   end
   local given = listed("outputs", outputs, order, places, node.stateful)
-  local kept = listed("self.memory", node.memory, memories, places, true)
+  local remembered = listed("self.memory", node.memory, memories, places, true)
 
-  local args, bytes, changed = {}, {}, nil
+  local args, bytes, passed, changed = {}, {}, {}, nil
   for index, arg in ipairs(asked.args) do
     args[index], bytes[index] = arg.json, arg.bytes
-    if arg.resource then
+    if arg.passed then
+      passed[index] = arg
+    elseif arg.resource then
       args[index] = '["' .. arg.json .. '",' .. (places[arg.resource]
         or fail("argument %d is in neither outputs nor self.memory: put it in one", index)) .. "]"
     elseif arg.data and arg.data ~= sent[index] then
@@ -94,14 +105,24 @@ local function launch()
       changed[index] = arg.data
     end
   end
-  local plan = "[[" .. table.concat(args, ",") .. "],[" .. given .. "],[" .. kept .. "],"
+  local plan = "[[" .. table.concat(args, ",") .. "],[" .. given .. "],[" .. remembered .. "],"
     .. (asked.block or block_from(inputs)) .. "," .. asked.grid .. "," .. asked.shared .. "]"
+  kept = not sandbox.varies and { plan = plan, bytes = bytes, passed = passed }
   return plan, table.concat(bytes), changed
 end
 
--- Gives the script's messages, then either the plan, the arguments' bytes and the data that is new,
--- or else nil, a line and a problem.
-function running.run(film_seed, number)
+local function refill()
+  for index, arg in next, kept.passed do
+    kept.bytes[index] = dtypes.value_bytes(arg.dtype, values[arg.passed].value)
+  end
+end
+
+-- Also takes the names and values of inputs that have changed. Gives the script's messages, then
+-- either the plan, the arguments' bytes and the data that is new, or else nil, a line and a problem.
+function running.run(film_seed, number, ...)
+  local news = { ... }
+  for index = 1, #news, 2 do set(news[index], news[index + 1]) end
+  if kept and pcall(refill) then return nil, kept.plan, table.concat(kept.bytes), nil end
   if not code then
     local chunk, problem = load(source, "=" .. script_name, "t")
     if not chunk then

@@ -5,7 +5,7 @@ local STRIDE = 1000 -- instructions between looks at the limits
 local MOST_LINES = 50 -- of a script's messages
 
 local sandbox = {}
-local sethook, getinfo, clock = debug.sethook, debug.getinfo, os.clock
+local sethook, getinfo, metatable_of, clock = debug.sethook, debug.getinfo, debug.getmetatable, os.clock
 local steps_left, deadline = most_steps, nil
 
 local function spend(steps)
@@ -38,14 +38,23 @@ function string.rep(text, count, ...)
 end
 
 local function length_of(list)
-  local meta = type(list) == "table" and getmetatable(list)
-  if meta and (type(meta) ~= "table" or rawget(meta, "__len")) then
+  local meta = type(list) == "table" and metatable_of(list)
+  if meta and rawget(meta, "__len") then
     error("this table function takes no table with a __len of its own", 0)
   end
   return type(list) == "table" and rawlen(list) or 0
 end
 
-local tables = { concat = table.concat, pack = table.pack, unpack = table.unpack }
+local function spend_between(first, last)
+  spend(math.max((tonumber(last) or 0) + 0.0 - (tonumber(first) or 0), 0))
+end
+
+local tables = { pack = table.pack, unpack = table.unpack }
+
+function tables.concat(list, glue, first, last)
+  spend_between(first, last or length_of(list))
+  return table.concat(list, glue, first, last)
+end
 
 function tables.insert(list, ...)
   local length = length_of(list)
@@ -65,11 +74,19 @@ function tables.sort(list, ...)
 end
 
 function tables.move(list, first, last, ...)
-  spend(math.max((tonumber(last) or 0) + 0.0 - (tonumber(first) or 0), 0))
+  spend_between(first, last)
   return table.move(list, first, last, ...)
 end
 
-local randomseed = math.randomseed
+-- Set by whatever may make a script's next run differ from this one, apart from its inputs.
+sandbox.varies = false
+
+local random, randomseed = math.random, math.randomseed
+function math.random(...)
+  sandbox.varies = true
+  return random(...)
+end
+
 function math.randomseed(first, second)
   return randomseed(first or 0, second or 0)
 end
@@ -83,8 +100,8 @@ end
 
 -- Lua's own order changes from run to run.
 function sandbox.pairs(map)
-  local meta = getmetatable(map)
-  if type(map) ~= "table" or type(meta) == "table" and meta.__pairs then return pairs(map) end
+  local meta = metatable_of(map)
+  if type(map) ~= "table" or meta and rawget(meta, "__pairs") then return pairs(map) end
   local keys, index = {}, 0
   for key in next, map do keys[#keys + 1] = key end
   table.sort(keys, in_order)
@@ -98,6 +115,7 @@ local said, lines = nil, 0
 local function speaker(level)
   return function(...)
     if lines == MOST_LINES then return end
+    sandbox.varies = true
     local words = table.pack(...)
     for index = 1, words.n do words[index] = tostring(words[index]) end
     local text = sandbox.gsub(table.concat(words, " "):sub(1, 500), "%c", " ")

@@ -15,6 +15,10 @@ MOST_STEPS, MOST_SECONDS, MOST_MEMORY = 20_000_000, 10, 64 << 20
 MOST_FILE = 256 << 20
 NAME = b"script"  # as Lua knows it
 
+# A launch, its arguments' bytes, and by index the uploads' data, which stays the same object
+# until it changes.
+Request = tuple[Launch, bytes, Mapping[int, bytes]]
+
 log = logging.getLogger(__name__)
 
 
@@ -66,22 +70,20 @@ class Script:
         dtypes = load("dtypes", sandbox)
         cuda = load("cuda", sandbox, dtypes)
         self._running = load("running", sandbox, dtypes, cuda, self._source, NAME, entry.encode())
-        self._run, self._set_value = self._running[b"run"], self._running[b"set_value"]
+        self._run = self._running[b"run"]
         self._lua.set_max_memory(self._memory)
         self._values: dict[str, EffectValue] = {}
-        self._resources: Mapping[str, Layout] = {}
+        self._data: dict[int, bytes] = {}
 
-    def run(
-        self,
-        number: int,
-        seed: int,
-        values: Iterable[tuple[str, EffectValue]],
-        resources: Mapping[str, Layout],
-    ) -> tuple[Launch, bytes, dict[int, bytes]]:
-        """The launch, its arguments' bytes, and by index the data of the uploads that changed."""
+    def show(self, resources: Mapping[str, Layout]) -> None:
+        """The images and buffers among its inputs, from now on."""
+        self._running[b"forget_resources"]()
+        for name, (shape, dtype, is_image) in resources.items():
+            self._running[b"set_resource"](name.encode(), dtype.name.encode(), is_image, *shape)
+
+    def run(self, number: int, seed: int, values: Iterable[tuple[str, EffectValue]]) -> Request:
         try:
-            self._tell(values, resources)
-            said, plan, packed, changed = self._run(seed, number)
+            said, plan, packed, changed = self._run(seed, number, *self._news(values))
         except self._out_of_memory:
             raise InputError(
                 f"{self.path}: it ran out of memory: make its tables smaller"
@@ -90,38 +92,29 @@ class Script:
             log.log(logging.WARNING if line[0] == "W" else logging.INFO, f"{self.path}: {line[1:]}")
         if plan is None:
             raise self._mistake(packed, changed.decode(errors="replace"))
+        if changed:
+            self._data = self._data | {index - 1: data for index, data in changed.items()}
         try:
-            launch = parse_launch(plan)
+            return parse_launch(plan), packed, self._data
         except ValueError as error:
             raise InputError(f"{self.path}: {error}") from None
-        return (
-            launch,
-            packed,
-            {index - 1: data for index, data in changed.items()} if changed else {},
-        )
 
-    def _tell(
-        self, values: Iterable[tuple[str, EffectValue]], resources: Mapping[str, Layout]
-    ) -> None:
+    def _news(self, values: Iterable[tuple[str, EffectValue]]) -> list[object]:
+        """Names and values in turn. Lists and files go by themselves."""
+        news: list[object] = []
         for name, value in values:
-            if self._values.get(name) != value:
-                self._values[name] = value
-                self._set(name.encode(), value)
-        if resources != self._resources:
-            self._resources = dict(resources)
-            self._running[b"forget_resources"]()
-            for name, (shape, dtype, is_image) in resources.items():
-                self._running[b"set_resource"](name.encode(), dtype.name.encode(), is_image, *shape)
-
-    def _set(self, name: bytes, value: EffectValue) -> None:
-        if isinstance(value, tuple):
-            self._running[b"set_list"](name, *value)
-        elif isinstance(value, Path):
-            self._memory += len(data := _read(value))
-            self._lua.set_max_memory(self._memory)
-            self._running[b"set_file"](name, data)
-        else:
-            self._set_value(name, value.encode() if isinstance(value, str) else value)
+            if (old := self._values.get(name)) is value:
+                continue
+            self._values[name] = value
+            if isinstance(value, (float, int, str)):
+                news += name.encode(), value.encode() if isinstance(value, str) else value
+            elif isinstance(value, tuple):
+                self._running[b"set_list"](name.encode(), *value)
+            elif value != old:
+                self._memory += len(data := _read(value))
+                self._lua.set_max_memory(self._memory)
+                self._running[b"set_file"](name.encode(), data)
+        return news
 
     def _mistake(self, line: int | None, message: str) -> InputError:
         lines, message = self._source.decode(errors="replace").split("\n"), message[:500]

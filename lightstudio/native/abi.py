@@ -4,7 +4,7 @@ from ctypes import Structure, c_float, c_int32, c_uint32, c_uint64, c_void_p
 from enum import IntEnum
 from typing import Any
 
-VERSION = 6
+VERSION = 7
 RANKS = 1 << 20
 MAX_STARS = 1024
 MAX_LEVELS = 13
@@ -296,6 +296,10 @@ class ConvertArgs(Structure):
     _fields_ = fields((Image, "source target"), (c_int32, "width height"))
 
 
+class DeliverArgs(Structure):
+    _fields_ = fields((Image, "source"), (PackArgs, "pack"), (c_int32, "clears"))
+
+
 # Every call is `status ls_NAME(context, const ARGS*)`.
 CALLS: dict[str, type[Structure]] = {
     "open": Options,
@@ -314,6 +318,7 @@ CALLS: dict[str, type[Structure]] = {
     "finish": FinishArgs,
     "merge": MergeArgs,
     "develop": DevelopArgs,
+    "deliver": DeliverArgs,
     "convert": ConvertArgs,
     "title": TitleArgs,
     "pack": PackArgs,

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from lightstudio.errors import InputError
+from lightstudio.errors import InputError, LightstudioError
 from lightstudio.output.difference import amplified, steps_between
 from lightstudio.output.manifest import FORMAT, Manifest, frame_hashes, manifest_text, read_manifest
 from lightstudio.output.playback import read_still
@@ -24,6 +24,7 @@ from lightstudio.score.timeline import Timeline
 
 MANIFEST = "frames.json"
 PICTURES = 3
+TRIALS = 6
 LONGEST_PICTURE_SIDE = 480
 
 
@@ -47,10 +48,38 @@ def _input_digests(timeline: Timeline) -> dict[str, str]:
     if timeline.music and timeline.music.audio:
         digests[name(timeline.music.audio)] = timeline.music.sound.digest()
         decoded.add(timeline.music.audio)
-    # MIDI, fonts and subtitles are read by our own code, so their bytes decide.
+    # MIDI, fonts, subtitles and effects are read by our own code, so their bytes decide.
     for file in sorted(timeline.files - decoded):
         digests[name(file)] = hashlib.sha256(file.read_bytes()).hexdigest()
     return digests
+
+
+def _trials(timeline: Timeline) -> set[int]:
+    """Frames for which an effect's replay is shorter than its life. A shipped one's history is
+    worked out, and not claimed."""
+    numbers: set[int] = set()
+    for effect in (one for one in timeline.effects if not one.is_shipped):
+        if not effect.code.remembers:
+            numbers.update(effect.frames[1:][-1:])
+        elif effect.history is not None:
+            # Stale light shows most just after it has left the picture.
+            late = effect.frames[effect.history + 1 :]
+            after_cuts = [shot.span.frames.start + effect.history for shot in timeline.shots]
+            numbers.update(
+                spread(late, TRIALS), [one for one in after_cuts if one in late][:TRIALS]
+            )
+    return numbers
+
+
+def _why_it_differs(timeline: Timeline, number: int) -> str:
+    own = [one for one in timeline.effects if not one.is_shipped and one.frames.start <= number]
+    if claims := [one for one in own if one.code.remembers and one.history is not None]:
+        named = " or ".join(f"{one.name} ({one.history} frames)" for one in claims)
+        return (
+            f"older frames still show, so the history of {named} is too short: raise or remove it"
+        )
+    named = " or ".join(one.name for one in own)
+    return f"{named} keeps something between frames: keep it in self.memory"
 
 
 class Reference:
@@ -60,14 +89,27 @@ class Reference:
         self.folder = root / timeline.path.stem
         self._manifest = self.folder / MANIFEST
         self._timeline, self._renderer, self._on_frame = timeline, renderer, on_frame
+        self._trials, self._in_film = _trials(timeline), dict[int, str]()
 
     def _frame(self, number: int) -> Pixels:
         return self._renderer.rgb(self._timeline.describe(number))
 
     def _hashes(self) -> Iterator[str]:
         for number in range(self._timeline.frame_count):
-            yield frame_hash(self._frame(number))
+            yield (digest := frame_hash(self._frame(number)))
+            if number in self._trials:
+                self._in_film[number] = digest
             self._on_frame()
+
+    def _broken_claims(self) -> list[str]:
+        """Once the whole film is drawn, some of its frames are drawn again, alone."""
+        broken: dict[str, str] = {}
+        for number, digest in self._in_film.items():
+            self._renderer.restart_effects()
+            if frame_hash(self._frame(number)) != digest:
+                why = _why_it_differs(self._timeline, number)
+                broken.setdefault(why, f"frame {number} alone differs from the whole film's: {why}")
+        return list(broken.values())
 
     @uncached()
     def record(self) -> None:
@@ -86,6 +128,10 @@ class Reference:
         with StagedFolder(self.folder) as staged:
             for text in manifest_text(manifest, self._hashes()):
                 staged.append(MANIFEST, text.encode())
+            if broken := self._broken_claims():
+                raise LightstudioError(
+                    "\n    ".join([f"{self._timeline.path}: not recorded", *broken])
+                )
             for number in manifest.pictures:
                 staged.write(_picture_name(number), encode_png(_small(self._frame(number)), 9))
         with writing(self.folder):
@@ -117,7 +163,7 @@ class Reference:
         if differing:
             findings.append(f"frame {shown[0]} is the first of {differing} that differ")
             findings.append(self._show(expected, shown, differences / self.folder.name))
-        return [*findings, self._cause(expected)] if findings else []
+        return [*findings, self._cause(expected)] if findings else self._broken_claims()
 
     def _cause(self, expected: Manifest) -> str:
         inputs = _input_digests(self._timeline)

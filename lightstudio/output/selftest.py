@@ -22,14 +22,18 @@ TRIAL = Encoding((320, 180), Fraction(25), range(1), film_frames=1, draft=True)
 
 
 @uncached()
-def render_test_film(device: Device) -> str:
+def render_test_film(device: Device, with_effect: bool = False) -> str:
     """The hashes of its frames."""
     rows, columns = np.mgrid[:64, :96]
     pattern = np.dstack([rows * 4, columns * 2, (rows ^ columns) * 2]).astype(np.uint8)
     with tempfile.TemporaryDirectory() as name:
         picture, hashes = Path(name, "pattern.png"), HashList(Path(name, "hashes"))
         picture.write_bytes(encode_png(pattern))
-        timeline = load_timeline(picture, Overrides(size=(640, 360), draft=True))
+        score = Path(name, "test.toml")
+        score.write_text("shot = [{ source = 'pattern.png' }]\neffect = [{ use = 'grain' }]")
+        timeline = load_timeline(
+            score if with_effect else picture, Overrides(size=(640, 360), draft=True)
+        )
         render_into(timeline, Renderer(device), range(3), [hashes])
         return hashes.path.read_text()
 

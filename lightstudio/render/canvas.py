@@ -55,6 +55,8 @@ class Canvas:
         self._planes: dict[int, _Planes] = {}
         self._sums: Buffer | None = None
         self._merged: dict[str, Buffer] = {}
+        self._deliver = abi.DeliverArgs(pack=abi.PackArgs(self.pixels.address, None, *size))
+        self._pack: abi.PackArgs = self._deliver.pack
 
     def draw(self, *drawings: Drawing, background: Vector | None = BLACK) -> None:
         """Takes a frame's layers: none, one or two. `finish` must get the same background."""
@@ -158,6 +160,14 @@ class Canvas:
     def replace_pixels(self, image: abi.Image) -> None:
         own = abi.Image(self.pixels.address, 0, self._padded[1], abi.Format.BYTES)
         self.device.run("convert", abi.ConvertArgs(image, own, *self.size))
+
+    def replace_and_read(self, image: abi.Image, clears: bool, packing: abi.Packing) -> Download:
+        """Both in one pass, which may also clear the image. That is of bytes."""
+        packed, args = self._room_for(packing), self._deliver
+        args.source, args.clears = image, clears
+        self._pack.bytes, self._pack.packing = packed.address, packing
+        self.device.run("deliver", args)
+        return self.device.hand_over(packed)
 
     def _floats(self, name: str) -> Buffer:
         if name not in self._merged:

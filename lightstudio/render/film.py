@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 # Raise this whenever pixels change on purpose, and record the references again.
 RENDER_REVISION = 1
+FRAMES_IN_A_RUN = 16
 
 Packed = dict[Packing, NDArray[np.uint8]]
 
@@ -55,12 +56,19 @@ class Renderer:
     def start(self, frame: Frame, packings: Collection[Packing]) -> dict[Packing, Download]:
         """A GPU is still at work on the frame when this returns."""
         with self._lock:
+            one_pass = len(packings) == 1 and not frame.titles
             if frame.effects:
-                canvas = self._with_effects(frame)
+                canvas, image = self._own_finisher().finish(frame, self._draw)
+                if image and one_pass and image.is_toned:
+                    return {
+                        only: canvas.replace_and_read(*image.give_up(), only) for only in packings
+                    }
+                if image:
+                    canvas.replace_pixels(image.image())
             else:
                 self._finisher = None
                 canvas, background = self._draw(frame)
-                if len(packings) == 1 and not frame.titles:
+                if one_pass:
                     return {only: canvas.finish_and_read(background, only) for only in packings}
                 canvas.finish(background)
             for title in frame.titles:
@@ -76,12 +84,12 @@ class Renderer:
         self._canvas.draw(*drawings, background=background)
         return self._canvas, background
 
-    def _with_effects(self, frame: Frame) -> Canvas:
+    def _own_finisher(self) -> "Finisher":
         if not self._finisher:
             from lightstudio.render.finisher import Finisher
 
             self._finisher = Finisher(self.device)
-        return self._finisher.finish(frame, self._draw)
+        return self._finisher
 
     def restart_effects(self) -> None:
         """The next frame is drawn as it would be alone."""
@@ -100,8 +108,8 @@ class Renderer:
         next_source = {now: arrivals[later][-1] for now, later in pairwise(arrivals)}
         loader = ThreadPoolExecutor(1)
         try:
-            for number in numbers:
-                started.append(self.start(timeline.describe(number), packings))
+            for number, frame in zip(numbers, self._described(timeline, numbers), strict=True):
+                started.append(self.start(frame, packings))
                 if number in next_source:
                     with self._lock:
                         self._stock.load_ahead(next_source[number], loader)
@@ -112,6 +120,15 @@ class Renderer:
         finally:
             # The garbage collector may close this on any thread, even on the loader's own.
             loader.shutdown(wait=False)
+
+    def _described(self, timeline: Reel, numbers: range) -> Iterator[Frame]:
+        """Descriptions and scripts take half as long in a run, while their code is in the cache."""
+        for first in range(0, len(numbers), FRAMES_IN_A_RUN):
+            frames = [timeline.describe(one) for one in numbers[first : first + FRAMES_IN_A_RUN]]
+            with self._lock:
+                if self._finisher:
+                    self._finisher.foresee(frames)
+            yield from frames
 
     def rgb(self, frame: Frame) -> NDArray[np.uint8]:
         return self.render(frame, [Packing.RGB])[Packing.RGB]

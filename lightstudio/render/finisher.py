@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from lightstudio.effects.chain import Chain, is_toned
+from lightstudio.effects.backend import Storage
+from lightstudio.effects.chain import Chain
 from lightstudio.effects.replay import Replay
 from lightstudio.native.device import Device
 from lightstudio.render.canvas import Canvas
@@ -15,8 +16,10 @@ Draw = Callable[[Frame], tuple[Canvas, Vector | None]]  # also gives the backgro
 class Finisher:
     def __init__(self, device: Device) -> None:
         self._chain, self._replay = Chain(device), Replay()
+        self.foresee = self._chain.foresee
 
-    def finish(self, frame: Frame, draw: Draw) -> Canvas:
+    def finish(self, frame: Frame, draw: Draw) -> tuple[Canvas, Storage | None]:
+        """Also gives the image that is to replace the canvas's pixels, if there is one."""
         try:
             for step, afresh in self._replay.steps(frame):
                 # First, so that a mistake in a kernel does not wait for a trace.
@@ -24,27 +27,25 @@ class Finisher:
                 if afresh:
                     self._chain.forget()
                 canvas, background = draw(step)
-                self._apply(step, canvas, background)
+                image = self._apply(step, canvas, background)
         except BaseException:
             # A script and its node may now disagree about what has been sent.
             self._chain.drop_nodes()
             raise
-        return canvas
+        return canvas, image
 
-    def _apply(self, frame: Frame, canvas: Canvas, background: Vector | None) -> None:
+    def _apply(self, frame: Frame, canvas: Canvas, background: Vector | None) -> Storage | None:
         chain, image = self._chain, None
-        before_tone = [effect for effect in frame.effects if effect.code.stage == "hdr"]
-        if before_tone:
+        if before_tone := [effect for effect in frame.effects if effect.code.stage == "hdr"]:
             image = chain.take("hdr", canvas.merge())
             for effect in before_tone:
                 image = chain.apply(effect, image)
             # An effect that gives 8 bits has done the tone itself.
-            if not is_toned(image):
+            if not image.is_toned:
                 canvas.develop(chain.as_stage("hdr", image).image(), background)
                 image = None
         else:
             canvas.finish(background)
         for effect in frame.effects[len(before_tone) :]:
             image = chain.apply(effect, image or chain.take("ldr", canvas.pixels))
-        if image:
-            canvas.replace_pixels(image.image())
+        return image

@@ -2,14 +2,16 @@
 
 import hashlib
 import os
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, is_dataclass, replace
 from fractions import Fraction
+from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from lightstudio.native.abi import Packing
 from lightstudio.scene.cache.revision import code_revision
-from lightstudio.score.description import Framing, Source
+from lightstudio.score.description import Framing, Past, Source
 from lightstudio.score.timeline import Timeline
 from lightstudio.segments.cutting import cut
 from lightstudio.segments.inputs import Input, Inputs
@@ -39,6 +41,11 @@ class Segment:
     numbers: range
     keys: dict[str, str]  # for each of the order's kinds
     inputs: tuple[Input, ...]
+    replayed: int = 0  # frames before its own, which reach them through an effect's memory
+
+    @property
+    def drawn(self) -> range:
+        return range(self.numbers.start - self.replayed, self.numbers.stop)
 
     @property
     def name(self) -> str:
@@ -69,6 +76,8 @@ class _Speller:
         if isinstance(value, Path):
             self._met[found := self._inputs[value]] = None
             return f"<{found.alias}>"
+        if isinstance(value, Past):
+            return str(len(value.numbers))
         if not is_dataclass(value):
             raise TypeError(f"a description cannot hold {type(value)}")
         if known := self._spelled.get(id(value)):
@@ -88,11 +97,23 @@ def plan(timeline: Timeline, numbers: range, order: Order, inputs: Inputs) -> li
     # Code that has changed under this process may be either version, so nothing is shared.
     drawing = code_revision() or os.urandom(16), versions(), order.transparent
     speller, segments = _Speller(inputs), []
+
+    @cache
+    def remembered(number: int) -> tuple[bytes, tuple[Input, ...]]:
+        """Titles come after the effects, so no memory holds them."""
+        frame = replace(timeline.describe(number % timeline.frame_count), titles=())
+        return hashlib.sha256(speller.spell(frame).encode()).digest(), speller.take_inputs()
+
     for part in cut(timeline, numbers):
-        frames = _digest(drawing, [speller.spell(timeline.describe(number)) for number in part])
+        own = [timeline.describe(number) for number in part]
+        first = min([part.start, *(frame.past.numbers.start for frame in own if frame.past)])
+        earlier = [remembered(number) for number in range(first, part.start)]
+        memory = hashlib.sha256(b"".join(digest for digest, _ in earlier)).hexdigest()
+        frames = _digest(drawing, memory, [speller.spell(frame) for frame in own])
+        files = chain(speller.take_inputs(), *dict.fromkeys(met for _, met in earlier))
         keys = {
             kind: _digest(frames, kind, kind == HASHES or order.arguments)[:40]
             for kind in order.kinds
         }
-        segments.append(Segment(part, keys, speller.take_inputs()))
+        segments.append(Segment(part, keys, tuple(dict.fromkeys(files)), len(earlier)))
     return segments

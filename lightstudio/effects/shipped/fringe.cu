@@ -14,16 +14,17 @@ __device__ inline float4 between(float4 a, float4 b, float share) {
 }
 
 // A card's own filtering differs from a CPU's.
-__device__ inline float4 sample(cudaTextureObject_t image, float x, float y) {
-  float left = float(ls::floor_int(x)), top = float(ls::floor_int(y));
-  float4 above =
-      between(tex2D<float4>(image, left, top), tex2D<float4>(image, left + 1.0f, top), x - left);
-  float4 below = between(tex2D<float4>(image, left, top + 1.0f),
-                         tex2D<float4>(image, left + 1.0f, top + 1.0f), x - left);
-  return between(above, below, y - top);
+__device__ inline float4 sample(const float4* image, int width, int height, float x, float y) {
+  x = ls::clamp(x, 0.0f, float(width - 1));
+  y = ls::clamp(y, 0.0f, float(height - 1));
+  int left = ls::at_most(int(x), width - 2), top = ls::at_most(int(y), height - 2);
+  const float4 *above = image + top * width + left, *below = above + width;
+  float share = x - float(left);
+  return between(between(above[0], above[1], share), between(below[0], below[1], share),
+                 y - float(top));
 }
 
-extern "C" __global__ void fringe(int width, int height, float amount, cudaTextureObject_t image,
+extern "C" __global__ void fringe(int width, int height, float amount, const float4* image,
                                   cudaSurfaceObject_t out) {
   int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
   if (x >= width || y >= height) return;
@@ -34,7 +35,7 @@ extern "C" __global__ void fringe(int width, int height, float amount, cudaTextu
 #pragma unroll
   for (int tap = 0; tap < TAPS; tap++) {
     float shift = reach * (float(tap) * (2.0f / (TAPS - 1)) - 1.0f);
-    float4 seen = sample(image, float(x) + across * shift, float(y) + down * shift);
+    float4 seen = sample(image, width, height, float(x) + across * shift, float(y) + down * shift);
     sum.x += seen.x * SPECTRUM[tap][0];
     sum.y += seen.y * SPECTRUM[tap][1];
     sum.z += seen.z * SPECTRUM[tap][2];

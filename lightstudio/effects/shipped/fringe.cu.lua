@@ -4,7 +4,7 @@ function fringe(inputs, outputs)
   return cuda.kernel({
     args = {
       cuda.int(width), cuda.int(height), cuda.float(inputs.amount),
-      cuda.TextureObject(inputs.Image), cuda.SurfaceObject(outputs.Fringe),
+      cuda.array(inputs.Image), cuda.SurfaceObject(outputs.Fringe),
     },
   })
 end

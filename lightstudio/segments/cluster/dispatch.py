@@ -12,11 +12,13 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from lightstudio.errors import ClusterError, InputError, reason
+from lightstudio.output.pipeline import proofread
 from lightstudio.output.staging import writing
 from lightstudio.segments.cluster import worker as remote
 from lightstudio.segments.cluster.sharing import Board
@@ -69,9 +71,14 @@ class Dispatch:
         return "" if hottest is None else f"{hottest} °C"
 
     def run(self, on_frames: Callable[[int], None]) -> None:
-        left, looked, staffed = len(self._job.missing), 0.0, time.monotonic()
-        try:
+        timeline, missing = self._job.timeline, self._job.missing
+        left, looked, staffed = len(missing), 0.0, time.monotonic()
+        with ExitStack() as stack:
+            stack.callback(self._over.set)
+            span = range(missing[0].numbers.start, missing[-1].numbers.stop)
+            raise_if_unreadable = proofread(timeline.sources_in(span), stack)
             while left:
+                raise_if_unreadable()
                 if (now := time.monotonic()) > looked + GLANCE:
                     looked, staffed = now, now if self._look() else staffed
                     self._require_hope(now - staffed)
@@ -84,8 +91,6 @@ class Dispatch:
                 self._accept(event)
                 left -= 1
                 on_frames(len(event.segment.numbers))
-        finally:
-            self._over.set()
 
     def _look(self) -> bool:
         """Greets newcomers. Says whether any worker is at work."""
@@ -210,12 +215,12 @@ class Dispatch:
             if theirs.get(name) != own
         ]
         if differences:
-            raise _Unfit("; ".join(differences))
+            raise _Unfit(f"{'; '.join(differences)}: install the same, and restart the worker")
 
     def _make(self, address: str, segment: Segment, rig: Rig) -> Result:
         job, inputs = self._job, {one.alias: one for one in segment.inputs}
-        frames = pack_frames(map(job.timeline.describe, segment.numbers), job.inputs)
-        task = Task(frames, tuple(inputs), job.order, rig)
+        frames = pack_frames(job.timeline, segment, job.inputs)
+        task = Task(frames, segment.numbers, tuple(inputs), job.order, rig)
         while (result := self._await(address, task)).lacking:
             for alias in result.lacking:
                 self._send(address, inputs[alias])

@@ -3,13 +3,15 @@ and no music; each file in them is named by its contents."""
 
 import io
 import pickle
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from lightstudio.score.description import Frame
+from lightstudio.score.description import Frame, Source
+from lightstudio.score.timeline import Timeline
 from lightstudio.segments.inputs import Inputs
-from lightstudio.segments.planning import Order
+from lightstudio.segments.planning import Order, Segment
+
+REEL = "reel"  # stands for the timeline, in a frame's past
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Rig:
 @dataclass(frozen=True)
 class Task:
     frames: bytes
+    numbers: range
     aliases: tuple[str, ...]
     order: Order
     rig: Rig
@@ -40,19 +43,47 @@ class Result:
     temperature: int | None = None
 
 
-def pack_frames(frames: Iterable[Frame], inputs: Inputs) -> bytes:
+@dataclass(frozen=True, eq=False)
+class ShippedReel:
+    """Its frames are too few for loading ahead to help."""
+
+    identity: object
+    frame_count: int
+    frames: dict[int, Frame] = field(default_factory=dict)
+    files: frozenset[Path] = frozenset()
+
+    def describe(self, number: int) -> Frame:
+        return self.frames[number]
+
+    def arrivals_in(self, numbers: range) -> dict[int, list[Source]]:
+        return {}
+
+    def sources_in(self, numbers: range) -> list[Source]:
+        return []
+
+
+def pack_frames(timeline: Timeline, segment: Segment, inputs: Inputs) -> bytes:
     class Packer(pickle.Pickler):
         def persistent_id(self, value: object) -> str | None:
+            if value is timeline:
+                return REEL
             return inputs[value].alias if isinstance(value, Path) else None
 
-    Packer(packed := io.BytesIO(), protocol=5).dump(list(frames))
+    numbers = {number % timeline.frame_count for number in segment.drawn}
+    frames = {number: timeline.describe(number) for number in numbers}
+    for number in numbers.difference(segment.numbers):
+        frames[number] = replace(frames[number], titles=())
+    packed = io.BytesIO()
+    pickle.dump((timeline.identity, timeline.frame_count), packed)
+    Packer(packed, protocol=5).dump(frames)
     return packed.getvalue()
 
 
-def unpack_frames(packed: bytes, shelf: Path) -> list[Frame]:
+def unpack_frames(packed: bytes, shelf: Path) -> ShippedReel:
     class Unpacker(pickle.Unpickler):
-        def persistent_load(self, alias: str) -> Path:
-            return shelf / alias
+        def persistent_load(self, alias: str) -> object:
+            return reel if alias == REEL else shelf / alias
 
-    frames: list[Frame] = Unpacker(io.BytesIO(packed)).load()
-    return frames
+    reel = ShippedReel(*pickle.load(stream := io.BytesIO(packed)))
+    reel.frames.update(Unpacker(stream).load())
+    return reel

@@ -6,12 +6,11 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Collection
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from lightstudio.errors import InputError, OutputError
+from lightstudio.errors import InputError, NeedsGpuError, OutputError
 from lightstudio.native.choice import open_device
 from lightstudio.native.device import Device
 from lightstudio.native.heat import guard_for
@@ -19,7 +18,6 @@ from lightstudio.notes import Notes
 from lightstudio.output.staging import writing
 from lightstudio.render.film import Renderer
 from lightstudio.scene.cache.settings import size_from
-from lightstudio.score.description import Frame, Source
 from lightstudio.segments.cluster.shipping import Result, Task, unpack_frames
 from lightstudio.segments.inputs import digest_of
 from lightstudio.segments.making import make_segments
@@ -29,23 +27,6 @@ from lightstudio.segments.versions import versions
 
 # A worker has a thread for each core, but one segment uses them all.
 _ONE_AT_A_TIME = threading.Lock()
-
-
-@dataclass(frozen=True)
-class _Frames:
-    """A reel of descriptions. They are too few for loading ahead to help."""
-
-    frames: list[Frame]
-    files: frozenset[Path] = frozenset()
-
-    def describe(self, number: int) -> Frame:
-        return self.frames[number]
-
-    def arrivals_in(self, numbers: range) -> dict[int, list[Source]]:
-        return {}
-
-    def sources_in(self, numbers: range) -> list[Source]:
-        return []
 
 
 def _shelf(worker: Any) -> Path:
@@ -112,11 +93,11 @@ def run_task(task: Task) -> Result:
         with Notes() as notes, tempfile.TemporaryDirectory(dir=worker.local_directory) as folder:
             device = _device(rig.device, rig.threads or worker.state.nthreads)
             renderer, guard = _renderer(device, order.transparent), guard_for(device, rig.max_temp)
-            frames = unpack_frames(task.frames, shelf)
-            segment = Segment(range(len(frames)), dict.fromkeys(order.kinds, "segment"), ())
+            reel = unpack_frames(task.frames, shelf)
+            segment = Segment(task.numbers, dict.fromkeys(order.kinds, "segment"), ())
             try:
                 make_segments(
-                    _Frames(frames),
+                    reel,
                     renderer,
                     [segment],
                     order,
@@ -124,6 +105,8 @@ def run_task(task: Task) -> Result:
                     lambda *_: None,
                     guard.check,
                 )
+            except NeedsGpuError:
+                raise  # another worker may have one
             except InputError as error:
                 return Result(shelf=str(shelf), mistake=str(error))
             files = {kind: Path(folder, f"segment{kind}").read_bytes() for kind in order.kinds}

@@ -1,0 +1,60 @@
+"""What an effect adds to a frame, with its script and all else that the host does for it."""
+
+import shutil
+import statistics
+import time
+from collections import deque
+from pathlib import Path
+
+import lightstudio
+from benchmarks import tables
+from benchmarks.workload import FOLDER, SCORES, bike, quoted, write_score
+from lightstudio.native.cuda import CudaDevice
+from lightstudio.native.device import Device
+from lightstudio.score.shipped import SHIPPED
+
+GUIDE = SCORES / "effects" / "scanlines.cu"
+
+
+def _cases() -> dict[str, str]:
+    """A script that only passes a moving input on is not run again, so one case computes."""
+    computing = Path(shutil.copy(GUIDE, FOLDER))
+    script = Path(f"{GUIDE}.lua").read_text().replace('["depth"]', '["depth"].value / 2')
+    Path(f"{computing}.lua").write_text(script)
+    own = "[[effect]]\nkernel = {}\ninputs.depth = {{ from = 0, to = 1 }}"
+    return {
+        "No effect": "",
+        "The guide's scanlines": own.format(quoted(GUIDE)),
+        "The same, with arithmetic on a moving input": own.format(quoted(computing)),
+    } | {f"`{name}`": f"[[effect]]\nuse = '{name}'" for name in SHIPPED}
+
+
+def _streamed(film: lightstudio.Film, numbers: range) -> None:
+    deque(film.frames(numbers.start, numbers.stop), maxlen=0)
+
+
+def _awaited(film: lightstudio.Film, numbers: range) -> None:
+    deque(map(film.frame, numbers), maxlen=0)
+
+
+def effects(device: Device) -> None:
+    """The cases take turns, so a host whose pace drifts affects them alike."""
+    rounds, count = (21, 100) if isinstance(device, CudaDevice) else (5, 3)
+    on = {"device": device.name.split()[0], "allow_code": True}
+    films = {
+        name: lightstudio.load(write_score(bike(seconds=150) + text), **on)
+        for name, text in _cases().items()
+    }
+    times = {name: ([], []) for name in films}
+    for turn in range(2 * rounds + 2):
+        for name, film in films.items():
+            start = time.perf_counter()
+            (_streamed, _awaited)[turn % 2](film, range(turn * count, (turn + 1) * count))
+            times[name][turn % 2].append(1000 * (time.perf_counter() - start) / count)
+    tables.header("ms per 1080p RGB frame", "`film.frames()`", "added", "`film.frame(n)`", "added")
+    for name, ways in times.items():
+        cells = []
+        for own, plain in zip(ways, times["No effect"], strict=True):
+            added = statistics.median(a - b for a, b in zip(own[1:], plain[1:], strict=True))
+            cells += statistics.median(own[1:]), "" if own is plain else added
+        tables.row(name, *cells)
