@@ -1,4 +1,4 @@
-"""Renders the pictures in docs/: a strip for each transition and move, and the README's frames."""
+"""Renders the pictures in docs/: a strip for each transition, move and effect, and the films."""
 
 import tempfile
 from pathlib import Path
@@ -26,7 +26,7 @@ EFFECTS = {
 
 
 def frames(score: Path, times: list[float], width: int) -> list[Image.Image]:
-    film = lightstudio.load(score)
+    film = lightstudio.load(score, allow_code=True)
     size = width, width * film.size[1] // film.size[0]
     pictures = (Image.fromarray(film.frame(film.frame_at(time))) for time in times)
     return [picture.resize(size, Image.Resampling.LANCZOS) for picture in pictures]
@@ -63,6 +63,9 @@ def main() -> None:
                 score.write_text(f"[[shot]]\n{text}")
                 row += frames(score, [time], 662)
             save(name, row)
+        kernel = f"kernel = '{ROOT}/scores/effects/scanlines.cu'\ninputs.depth = 0.76"
+        score.write_text(f"[[shot]]\ntext = 'On air'\n[[effect]]\n{kernel}")
+        save("scanlines", frames(score, [4], 880))
         tree = f"[[shot]]\nsource = '{SAMPLES}/blossom.spz'\n"
         score.write_text(
             f"film.size = '1:1'\n{tree}{tree}look.style = 'light'\ntransition = 'disperse'"

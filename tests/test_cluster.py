@@ -117,6 +117,7 @@ def test_a_cluster_makes_the_local_frames_whatever_becomes_of_its_workers(
         assert status == 2
         assert f"error: {tmp_path / 'noise.png'}: " in said
 
+        noise_picture()
         own = dispatch.versions()
         monkeypatch.setattr(dispatch, "versions", lambda: own | {"lightstudio": "99"})
         status, said = cli(*render, "--hashes", "far.txt")

@@ -166,7 +166,7 @@ def test_an_output_keeps_nothing_of_its_frames(name):
 def test_a_reference_keeps_nothing_of_its_frames():
     def record_and_check(frames):
         film = SimpleNamespace(path=Path("film.toml"), size=(16, 16), frame_count=frames)
-        vars(film).update(sources=[], files=set(), music=None, describe=int)
+        vars(film).update(sources=[], files=set(), music=None, effects=(), describe=int)
         same, other = (
             Reference(Path(str(frames)), film, SimpleNamespace(rgb=rgb), lambda: None)
             for rgb in (lambda _: PIXELS, lambda _: PIXELS + 1)

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import time
-from concurrent.futures import wait
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import numpy as np
@@ -169,16 +169,16 @@ def test_a_talkative_ffmpeg_cannot_block_the_pipe():
 def test_a_bad_picture_late_in_the_film_stops_it_long_before_its_shot(cli, monkeypatch):
     started, start, readers = [], Renderer.start, []
 
-    def watched(sources, stack):
-        readers.extend(proofs := proofread(sources, stack))
-        return proofs
+    class Watched(ThreadPoolExecutor):
+        def submit(self, *work):
+            readers.append(super().submit(*work))
+            return readers[-1]
 
     def start_once_read(renderer, frame, packings):
         started.append(wait(readers))
         return start(renderer, frame, packings)
 
-    proofread = pipeline._proofread
-    monkeypatch.setattr(pipeline, "_proofread", watched)
+    monkeypatch.setattr(pipeline, "ThreadPoolExecutor", Watched)
     monkeypatch.setattr(Renderer, "start", start_once_read)
     small_score(shot="[[shot]]\ntext = 'Hi'\n[[shot]]\nsource = 'broken.png'")
     Path("broken.png").write_text("not a picture")

@@ -137,7 +137,7 @@ def test_a_place_that_cannot_be_written_is_found_before_any_work(cli, store, rig
     for option in "-o", "--hashes":
         status, said = cli(*RESUME, option, "noise.png/film.mkv")
         assert (status, "a file stands where" in said, kept(store)) == (1, True, [])
-    monkeypatch.setenv("LIGHTSTUDIO_CACHE_DIR", "noise.png")
+    monkeypatch.setenv("LIGHTSTUDIO_CACHE_DIR", "noise.png/cache")
     assert "name another place in LIGHTSTUDIO_CACHE_DIR" in cli(*RESUME)[1]
 
 

@@ -13,6 +13,7 @@ from lightstudio.score.load import load_timeline
 from lightstudio.score.model import Score
 from lightstudio.score.moves import MOVES
 from lightstudio.score.schema import schema_text
+from lightstudio.score.shipped import SHIPPED
 from lightstudio.score.transitions import TRANSITIONS
 
 SCHEMA = json.loads(schema_text())
@@ -104,11 +105,24 @@ def test_the_manuals_whole_scores_load():
     Path("song.wav").symlink_to(SAMPLES / "prelude.wav")
     write_midi("song.mid", ("Lead", [(0, 60, 90)]))
     blocks = [b for page in PAGES for b in re.findall(r"```toml\n(.*?)```", page.read_text(), re.S)]
-    scores = [block for block in blocks if "[[shot]]" in block]
+    scores = [block for block in blocks if "[[shot]]" in block and "kernel =" not in block]
     assert len(scores) >= 5
     for score in scores:
         VALIDATOR.validate(tomli.loads(score))
         assert timeline_of(score).frame_count > 0
+
+
+def test_the_guide_leads_to_a_working_effect(cli):
+    guide = (ROOT / "docs" / "effect-guide.md").read_text()
+    files = dict(re.findall(r"\*\*\d.*?`([\w.]+)`.*\n\n```\w+\n((?s:.*?))```", guide))
+    for name, text in files.items():
+        Path(name).write_text(text)
+        assert name == "film.toml" or text == (ROOT / "scores" / "effects" / name).read_text()
+    command = re.search(r"lightstudio (still .*)", guide)[1].split()
+    assert cli(*command, "--size", "640x480")[0] == 0
+    rows = pixels_of("on-air.png").mean(axis=(1, 2))[200:280].reshape(-1, 4).mean(axis=0)
+    # The depth is 0.76 by then, and a line takes four rows.
+    assert rows / rows.max() == pytest.approx([0.62, 0.24, 0.62, 1], abs=0.04)
 
 
 def test_the_manual_names_every_key_and_shows_every_transition_and_move():
@@ -117,7 +131,7 @@ def test_the_manual_names_every_key_and_shows_every_transition_and_move():
     keys = {key for table in tables for key in table.get("anyOf", [table])[-1]["properties"]}
     assert len(keys) > 60
     assert keys <= words
-    for name in *TRANSITIONS, *MOVES:
+    for name in *TRANSITIONS, *MOVES, *SHIPPED:
         assert f"(gallery/{name}.jpg)" in (ROOT / "docs" / "gallery.md").read_text()
     for page in PAGES:
         for link in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text()):

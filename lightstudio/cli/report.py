@@ -21,7 +21,7 @@ from lightstudio.score.units import format_fps, format_time
 MOST_TITLES = 20
 
 
-def report_lines(timeline: Timeline, allow_code: bool) -> Iterator[str]:
+def report_lines(timeline: Timeline, allow_code: bool = False) -> Iterator[str]:
     points = _open_inputs(timeline)
     may_run = allow_code or all(effect.is_shipped for effect in timeline.effects)
     if may_run and timeline.effects:

@@ -88,7 +88,7 @@ class Backend(ABC):
 
     @abstractmethod
     def enter(self) -> None:
-        """Comes before a frame's other calls, on their thread."""
+        """Comes before other calls on a thread, unless a stage has just run there."""
 
     @abstractmethod
     def storage(self, layout: Layout, rows: Buffer | None = None) -> Storage:

@@ -58,10 +58,10 @@ class Chain:
 
     def begin(self, frame: Frame) -> None:
         """The nodes of effects that have ended go, with their memory."""
-        self._backend.enter()
         if frame.size != self._size:
             self._size, self._frames = frame.size, {}
         if (codes := [effect.code for effect in frame.effects]) != self._codes:
+            self._backend.enter()
             old = {node.code: node for node in self._nodes}
             self._nodes = [old.get(code) or Node(self._backend, code) for code in codes]
         self._codes, self._waiting = codes, iter(self._nodes)

@@ -178,7 +178,8 @@ class _Storage(Storage):
         return self._textures[self._in_array]
 
     def surface(self) -> int:
-        self._move(to_array=True)
+        if not self._in_array:
+            self._move(to_array=True)
         if not self._surface:
             resource = _Resource(OF_ARRAY, self._array)
             self._surface = self._make("cuSurfObjectCreate", "cuSurfObjectDestroy", byref(resource))
@@ -189,7 +190,9 @@ class _Storage(Storage):
         return self._surface
 
     def image(self) -> abi.Image:
-        return self._as_array if self._in_array and self.surface() else super().image()
+        if self._in_array and (self._surface or self.surface()):
+            return self._as_array
+        return super().image()
 
 
 class _Program(Program):

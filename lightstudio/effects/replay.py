@@ -1,7 +1,7 @@
 """Which frames must be drawn before another, for the effects' memories to be the film's own."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -25,8 +25,15 @@ class Replay:
     def __init__(self) -> None:
         self._held: _Held | None = None
 
-    def steps(self, frame: Frame) -> Iterator[tuple[Frame, bool]]:
+    def steps(self, frame: Frame) -> Iterable[tuple[Frame, bool]]:
         """Those frames and then this one, each with whether memories are cleared before it."""
+        for effect in frame.effects:
+            if effect.code.remembers:
+                return self._steps(frame)
+        self._held = None
+        return ((frame, False),)
+
+    def _steps(self, frame: Frame) -> Iterator[tuple[Frame, bool]]:
         # A step that fails or is interrupted leaves nothing to go on from.
         held, self._held = self._held, None
         past, size, number = frame.past, frame.size, frame.effects[0].number

@@ -21,23 +21,21 @@ class TimedEffect:
     tracks: Tracks
 
     def effect(self, number: int, time: Fraction, seed: int) -> Effect:
-        values: list[tuple[str, Any]] = [
-            ("time", time.numerator / time.denominator),
-            ("frame", number),
-            *self.constants,
-        ]
+        above, below = time.as_integer_ratio()
+        values: dict[str, Any] = {"time": above / below, "frame": number}
+        values.update(self.constants)
         for name, track in self.tracks.items():
             value = track.at(time - self.start if self.start else time)
             # Words and switches hold until their next key.
-            values.append((name, value.old if isinstance(value, Blend) else value))
-        return Effect(self.code, number, seed, tuple(dict(values).items()))
+            values[name] = value.old if isinstance(value, Blend) else value
+        return Effect(self.code, number, seed, tuple(values.items()))
 
 
 def first_remembered(effects: Sequence[TimedEffect], number: int, loop: int | None) -> int | None:
     """The first frame with an influence on this one, or None if no effect has memory in it.
     `loop` is a loop's length. Below 0 means from the lap before, so that trails cross the seam."""
     keepers = [one for one in effects if one.code.remembers]
-    if not any(number in one.frames for one in keepers):
+    if not keepers or not any(number in one.frames for one in keepers):
         return None
     histories = [one.history for one in keepers if one.history is not None]
     if loop and len(histories) == len(keepers) and any(len(one.frames) == loop for one in keepers):
