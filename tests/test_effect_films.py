@@ -186,6 +186,14 @@ def test_memory_holds_the_films_own_earlier_frames_and_history_shortens_the_repl
         assert np.array_equal(pictures_of(cpu, timeline, [50]), plain)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_files_from_windows_mean_the_same(cpu, encoding):
+    plain = pictures_of(cpu, timeline_with(effect := echo(3)), [5])
+    for file in Path("node.cu"), Path("node.cu.lua"):
+        file.write_text(file.read_text(), encoding, newline="\r\n")
+    assert np.array_equal(pictures_of(cpu, timeline_with(effect), [5]), plain)
+
+
 def test_in_a_loop_memory_crosses_the_seam(cpu):
     film = {"film": "fps = 5\nloop = true", "shot": "duration = 2"}
     plain = pictures_of(cpu, timeline_with("", **film))

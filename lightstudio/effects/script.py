@@ -1,6 +1,5 @@
 """A launch script, in a Lua of its own."""
 
-import codecs
 import logging
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -9,6 +8,7 @@ from typing import Any
 
 from lightstudio.effects.launch import Launch, Layout, parse_launch
 from lightstudio.errors import DeviceError, InputError, unreadable
+from lightstudio.media.files import as_utf8
 from lightstudio.score.description import EffectValue
 
 MOST_STEPS, MOST_SECONDS, MOST_MEMORY = 20_000_000, 10, 64 << 20
@@ -23,8 +23,7 @@ log = logging.getLogger(__name__)
 
 
 def read_code(path: Path) -> bytes:
-    """Editors may add a byte order mark."""
-    return _read(path).removeprefix(codecs.BOM_UTF8)
+    return as_utf8(_read(path))
 
 
 def _read(path: Path) -> bytes:

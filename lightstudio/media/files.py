@@ -30,6 +30,13 @@ def version_of(path: Path) -> tuple[int, ...] | None:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
+def as_utf8(code: bytes) -> bytes:
+    """Source code, without what Windows editors do to it."""
+    if codec := utf16_of(code):
+        return code.decode(codec, "replace").encode()
+    return code.removeprefix(codecs.BOM_UTF8)
+
+
 def utf16_of(data: bytes) -> str | None:
     """The codec of text that is UTF-16, with or without its byte order mark."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from lightstudio.errors import suggest
-from lightstudio.media.files import head_of
+from lightstudio.media.files import as_utf8, head_of
 from lightstudio.score.animated import Animated, Key, Track
 from lightstudio.score.compile.context import Context
 from lightstudio.score.description import EffectCode
@@ -88,7 +88,7 @@ def _effects(
 
 def _remembers(script: Path) -> bool:
     """From its words alone, since nothing may run before the score is allowed to."""
-    code = _LUA_TOKEN.sub(lambda token: token[2] or b" ", head_of(script, LONGEST_SCRIPT))
+    code = _LUA_TOKEN.sub(lambda token: token[2] or b" ", as_utf8(head_of(script, LONGEST_SCRIPT)))
     return bool(re.search(rb"\b(memory|stateful)\b", code))
 
 
