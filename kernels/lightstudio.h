@@ -6,7 +6,7 @@
 #define LS_API __attribute__((visibility("default")))
 
 enum {
-  LS_ABI_VERSION = 7,
+  LS_ABI_VERSION = 8,
   LS_MAX_POINTS = 1 << 20, // also the length of the blue-noise ranking
   LS_MAX_STARS = 1024,
   LS_MAX_LEVELS = 13,

@@ -1,6 +1,7 @@
 """Effects in whole films: where they act, and that memory gives one film however it is asked."""
 
 import random
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -36,6 +37,13 @@ ECHOING = "self.memory.Ring = cuda.empty({ inputs.delay, height, width }, cuda.u
 
 def echo(delay, keys=""):
     return write_effect(ECHO, ECHOING, f"inputs.delay = {delay}\n{keys}")
+
+
+def painting(level, keys=""):
+    """Fills the frame with a grey that the script works out."""
+    kernel = COPY.replace("out)", "out, unsigned char level)")
+    kernel = kernel.replace("tex2D<uchar4>(image, x, y)", "make_uchar4(level, level, level, 255)")
+    return write_effect(kernel, COPYING.replace("Out) }", f"Out), cuda.uchar({level}) }}"), keys)
 
 
 def hdr_copy(keys=""):
@@ -215,6 +223,39 @@ def test_the_preview_replays_and_follows_a_saved_script_or_kernel(device):
         assert b"node.cu.lua:1: half typed" in get(server, "/frame?number=50").body
 
 
+@pytest.mark.parametrize(
+    "level",
+    [
+        "cuda.static(function() return math.random(255) end) ~ math.random(255)",
+        "cuda.static(function() return math.random(255) end, rtx.frameId // 4)",
+        "cuda.static(function() return inputs.frame.value + width end)",
+        "(function(kept) kept[1] = kept[1] + 1 return kept[1] end)(cuda.static(table.pack, 7))",
+    ],
+)
+def test_static_work_is_the_same_wherever_a_render_starts(cpu, level):
+    timeline = timeline_with(painting(level, "at = 0.2"))
+    whole, renderer = pictures_of(cpu, timeline), Renderer(cpu)
+    renderer.rgb(replace(timeline.describe(15), size=(16, 16)))
+    assert np.array_equal(renderer.rgb(timeline.describe(9)), whole[9])
+    assert np.array_equal(pictures_of(cpu, timeline, [9]), whole[9:10])
+
+
+@pytest.mark.parametrize("way", ["{}", "cuda.static(function() return {} end)"])
+def test_one_scores_inputs_do_not_reach_the_next(cpu, way):
+    renderer, level = Renderer(cpu), way.format("cuda.int(inputs.level or 5).value")
+    for keys, wanted in ("inputs.level = 9", 9), ("", 5), ("inputs.level = 7", 7):
+        assert renderer.rgb(timeline_with(painting(level, keys)).describe(1))[0, 0, 0] == wanted
+
+
+def test_images_can_be_connected_to_a_scripts_own_names(device):
+    first = painting(40, "output = 'Image'")
+    body = COPYING.replace("inputs.Image", "inputs.Color")
+    plain = pictures_of(device, timeline_with(""), [0])
+    for source, wanted in ("Image", plain), ("Out", np.full_like(plain, 40)):
+        second = write_effect(COPY, body, f"connect.Color = '{source}'", "second.cu")
+        assert np.array_equal(pictures_of(device, timeline_with(first + second), [0]), wanted)
+
+
 def test_verify_checks_a_claim_of_history(cli):
     verify = "verify", "film.toml", "--allow-code"
     score_with(echo(3, "history = '3f'"))
@@ -226,9 +267,9 @@ def test_verify_checks_a_claim_of_history(cli):
 
 
 def test_verify_notices_state_that_is_kept_in_secret(cli):
-    counting = "cuda.static(function() return {} end)"
-    body = f"local calls = {counting}\ncalls.count = (calls.count or 0) + 1\n"
-    body += COPYING.replace("int(width)", "int(math.min(calls.count, width))")
+    counter = "local calls = 0 return function() calls = calls + 1 return calls end"
+    body = f"local count = cuda.static(function() {counter} end)\n"
+    body += COPYING.replace("int(width)", "int(math.min(count(), width))")
     status, said = cli("verify", score_with(write_effect(body=body)), "--allow-code", "--update")
     assert (status, "keep it in self.memory" in said) == (1, True)
 

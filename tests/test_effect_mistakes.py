@@ -1,5 +1,6 @@
 """What a wrong or hostile effect is told, and what it cannot do."""
 
+import platform
 import random
 import re
 import subprocess
@@ -108,11 +109,27 @@ def test_outputs_that_make_no_frame_are_refused(cpu, body, keys, words):
     [
         ("image(width,", "image(8,", "outside a surface"),
         ("TextureObject(inputs.Image)", "SurfaceObject(outputs.Out)", "are swapped"),
+        ("uchar4", "float4", "wrong type: this one is float4"),
     ],
 )
 def test_the_cpu_names_faults_that_would_stop_a_card(cpu, old, new, words):
     assert words in refusal(cpu, COPY, COPYING.replace(old, new))
     assert "wrong type: this one is float4" in refusal(cpu, keys="stage = 'hdr'")
+
+
+def test_a_kernel_that_crashes_on_the_cpu_is_a_mistake_and_no_more(cpu):
+    kernel = COPY.replace("out)", "out, const int* list, int step)")
+    kernel = kernel.replace("(image, x, y)", "(image, x + *list / step, y)")
+    cases = [("{}", 1, "it crashed")] + [("{ 1 }", 0, "by 0")] * (platform.machine() == "x86_64")
+    for numbers, step, words in cases * 2:
+        more = f"Out), cuda.array({numbers}, cuda.int), cuda.int({step}) }}"
+        assert words in refusal(cpu, kernel, COPYING.replace("Out) }", more))
+
+
+def test_an_image_of_another_name_is_explained(cpu):
+    for name, fix in ("Color", 'connect = { Color = "Image" }'), ("HdrColor", 'stage = "hdr"'):
+        assert fix in complaint(f"local sides = inputs.{name}.shape")
+    assert 'no image "image" to connect' in refusal(cpu, keys="connect.Color = 'image'")
 
 
 @pytest.mark.parametrize(
@@ -254,6 +271,7 @@ def test_a_script_carries_nothing_from_frame_to_frame():
         "cuda.uint(rtx.frameId), cuda.int(inputs.a)",
         "cuda.float(math.random()), cuda.int(inputs.a)",
         "cuda.static(cuda.int, inputs.a)",
+        "cuda.int(cuda.int(inputs.a).value + 1), cuda.float(cuda.int(inputs.b))",
         "(function() inputs.a.value = 7 return cuda.int(inputs.a) end)()",
     ],
 )

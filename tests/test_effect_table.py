@@ -109,6 +109,24 @@ def test_every_dtype_is_uploaded_anew_for_each_frame(device, written, second):
             assert found[name].tobytes() == second(values).tobytes(), name
 
 
+def test_a_constructed_value_can_be_read_and_used_again():
+    args = (f"cuda.double{len(DTYPES[n])}(cuda.{n}({numbers_in(n)}).value)" for n in DTYPES)
+    args = (one.replace("double1", "double") for one in args)
+    packed = launcher_of(f"outputs.A = cuda.empty(1, cuda.int){launch_of(args)}")()[1]
+    assert packed == b"".join(one.astype(float).tobytes() for one in DTYPES.values())
+
+
+@pytest.mark.parametrize("width", [5, 64])
+def test_an_image_that_is_a_texture_and_an_array_keeps_what_is_written(device, width):
+    kernel = kernel_of(
+        ["int* rows, cudaTextureObject_t image"], "rows[1] = tex2D<int>(image, 1, 0) + 3;"
+    )
+    body = f"outputs.Out = cuda.image({width}, 2, cuda.int, cuda.stateful)"
+    body += launch_of(["cuda.array(outputs.Out), cuda.TextureObject(outputs.Out)"])
+    rig = Rig(device, write_effect(kernel, body, "output = 'Image'"))
+    assert [rig.run(number=number)["Out"][0, 1] for number in range(3)] == [3, 6, 9]
+
+
 def test_halves_round_as_numpy_does():
     chance = np.random.default_rng(0)
     ties = (np.arange(2040, 2060) + 0.5) * 2.0 ** chance.integers(-36, 6, 20)

@@ -2,6 +2,7 @@
 #include "../shared/sample.h"
 #include "capture/blender.h"
 #include "finisher.h"
+#include "guard.h"
 #include "sorter.h"
 #include "splatter.h"
 

@@ -45,6 +45,15 @@ def _chosen(code: EffectCode, outputs: dict[str, Storage], given: Storage, size:
     return outputs[name]
 
 
+def _connected(code: EffectCode, images: dict[str, Storage]) -> dict[str, Storage]:
+    for _, name in code.connections:
+        if name not in images:
+            raise InputError(
+                f'{code.script}: there is no image "{name}" to connect: {suggest(name, images)}'
+            )
+    return {other: images[name] for other, name in code.connections}
+
+
 class Chain:
     def __init__(self, device: Device) -> None:
         self._backend: Backend = (
@@ -104,11 +113,14 @@ class Chain:
         code, name = effect.code, STAGES[effect.code.stage][0]
         if code.stage == "hdr" and frame.is_toned:
             raise InputError(
-                f"{code.script}: the hdr effect before it gave 8 bits, which are past tone: "
-                "put that one last"
+                f"{self._codes[self._codes.index(code) - 1].script}: it gives 8 bits, which are "
+                f"past tone, so the hdr effect {code.kernel.stem} cannot follow: put that first"
             )
         frame = self.as_stage(code.stage, frame)
-        outputs = next(self._waiting).run(effect, self._published | {FRAME: frame, name: frame})
+        inputs = self._published | {FRAME: frame, name: frame}
+        if code.connections:
+            inputs |= _connected(code, inputs)
+        outputs = next(self._waiting).run(effect, inputs)
         self._published |= outputs
         return _chosen(code, outputs, frame, self._size)
 

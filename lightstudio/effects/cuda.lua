@@ -215,6 +215,18 @@ local function same(a, b)
   return true
 end
 
+-- A script may change its tables, but not the kept ones.
+local function copied(value, copies)
+  if type(value) ~= "table" or facts[value] or dtypes.inputs[value] then return value end
+  if not copies[value] then
+    local copy = {}
+    copies[value] = copy
+    for key, inner in next, value do copy[key] = copied(inner, copies) end
+    debug.setmetatable(copy, debug.getmetatable(value))
+  end
+  return copies[value]
+end
+
 local kept = {}
 
 function cuda.static(work, ...)
@@ -230,11 +242,12 @@ function cuda.static(work, ...)
   end
   local last = kept[key]
   if not (last and same(last.arguments, arguments)) then
-    last = { arguments = arguments, results = table.pack(work(...)) }
+    local line = type(work) == "function" and debug.getinfo(work, "S").linedefined or 0
+    last = { arguments = arguments, results = copied(sandbox.apart(math.abs(line), work, ...), {}) }
     kept[key] = last
   end
-  return table.unpack(last.results, 1, last.results.n)
+  return table.unpack(copied(last.results, {}), 1, last.results.n)
 end
 
 sandbox.offer("cuda", cuda)
-return { resource = resource, geometry = geometry }
+return { resource = resource, geometry = geometry, forget = function() kept = {} end }

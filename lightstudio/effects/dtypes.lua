@@ -26,7 +26,7 @@ end
 local describe = dtypes.describe
 
 function dtypes.plain(value)
-  if dtypes.inputs[value] ~= nil then return value.value end
+  if dtypes.inputs[value] or facts[value] and facts[value].constructed then return value.value end
   return value
 end
 local plain = dtypes.plain
@@ -99,6 +99,30 @@ function dtypes.bytes_of(dtype, list)
   return table.concat(lanes), #lanes
 end
 
+local CODES = { b1 = "I1", u1 = "I1", f2 = "I2", f4 = "f", f8 = "d", i4 = "i4", u4 = "I4", i8 = "i8", u8 = "i8" }
+
+local function half_value(bits)
+  local power, steps = bits >> 10 & 31, bits & 1023
+  local size = power == 31 and (steps == 0 and math.huge or 0 / 0)
+    or (power == 0 and 2 * steps or steps + 1024) * (1 << power) * 0x1p-25
+  return bits >> 15 == 1 and -size or size
+end
+
+-- What a constructor gives has a value too: a number or a list, as the kernel would get it.
+local Constructed = { __metatable = false }
+function Constructed.__index(handle, key)
+  if key ~= "value" then return nil end
+  local own, lanes = facts[handle], {}
+  local code = own.dtype.code
+  for index = 1, own.dtype.lanes do
+    local number = string.unpack("<" .. CODES[code], own.bytes, 1 + (index - 1) * tonumber(code:sub(2)))
+    if code == "b1" then number = number ~= 0 end
+    lanes[index] = code == "f2" and half_value(number) or number
+  end
+  if own.passed then dtypes.read[own.passed] = true end
+  return #lanes > 1 and lanes or lanes[1]
+end
+
 -- A kernel's argument: `json` describes it, and `bytes` are its value.
 function dtypes.argument(json, bytes)
   local handle, own = {}, { what = "a kernel's argument", json = json, bytes = bytes }
@@ -125,8 +149,8 @@ local function construct(constant, first, ...)
   local passed = input and not input.file and rawget(first, "value") == nil and select("#", ...) == 0
   if passed then first = input.value end
   local handle, own = argument(dtype.as_value, dtypes.value_bytes(dtype, first, ...))
-  own.dtype, own.passed = dtype, passed and input.name
-  return handle
+  own.dtype, own.passed, own.constructed = dtype, passed and input.name, true
+  return setmetatable(handle, Constructed)
 end
 
 for stem, kind in pairs(KINDS) do
@@ -143,7 +167,7 @@ for stem, kind in pairs(KINDS) do
     dtypes.named[name] = constant
     facts[constant] = {
       what = "the dtype cuda." .. name, name = name, lanes = lanes, size = width * lanes,
-      pack = kind[3], type_json = json, as_value = '["value",' .. json .. "]",
+      code = kind[1], pack = kind[3], type_json = json, as_value = '["value",' .. json .. "]",
     }
   end
 end

@@ -12,6 +12,7 @@ from ctypes import Array, Structure, c_int32, c_uint32, c_uint64, c_void_p
 from functools import cache, partial
 from math import prod
 from pathlib import Path
+from signal import SIGFPE
 from typing import Any
 
 import numpy as np
@@ -28,9 +29,10 @@ AS_A_GPU = "-fwrapv -fno-strict-aliasing -fsigned-char"
 FEWEST_PER_THREAD = 20_000  # of a kernel's threads, for which one of ours is worth starting
 ON_A_GPU = "render it with an NVIDIA GPU"
 FAULTS = {
-    1: "it reads or writes outside a surface: return early where x >= width or y >= height",
+    1: "it reads or writes outside a surface: return early where x >= width or y >= height, "
+    "and give cuda.image the width first",
     2: "a surface's x counts bytes: multiply it by the pixel's size, as in x * sizeof(uchar4)",
-    3: "it reads a texture as the wrong type: this one is {}",
+    3: "it uses a texture or surface as the wrong type: this one is {}",
     4: "a texture and a surface are swapped: put args in the order of the kernel's parameters",
 }
 
@@ -131,7 +133,7 @@ def _loaded(built: bytes) -> ctypes.CDLL:
 
 
 class _Program(Program):
-    def __init__(self, kernel: Path, entry: str, threads: int) -> None:
+    def __init__(self, kernel: Path, entry: str, device: CpuDevice) -> None:
         if kernel.suffix.lower() != ".cu":
             raise NeedsGpuError(
                 f"{kernel}: the CPU cannot run precompiled code: name its .cu, or {ON_A_GPU}"
@@ -148,22 +150,27 @@ class _Program(Program):
                 "and set TMPDIR to a folder that programs may run from"
             ) from None
         self.parameters = parameters_in((c_int32 * 256).in_dll(library, "ls_signature"))
-        self._run, self._threads = library.ls_run, threads
+        self._run, self._device = library.ls_run, device
 
     def launch(self, launch: Launch, arguments: "Array[c_void_p]", bound: list[Storage]) -> None:
-        shared = _Launch(launch.grid, launch.block)
+        shared, signals = _Launch(launch.grid, launch.block), set()
 
         def work(*_: Any) -> None:
-            self._run(ctypes.byref(shared), arguments)
+            signals.add(self._device.guarded(self._run, ctypes.byref(shared), arguments))
 
         # This thread only waits, so that Ctrl-C ends a kernel that never would. The others keep
         # its memory alive.
-        count = min(self._threads, 1 + prod(launch.grid + launch.block) // FEWEST_PER_THREAD)
+        count = 1 + prod(launch.grid + launch.block) // FEWEST_PER_THREAD
+        count = min(count, self._device.threads)
         threads = [threading.Thread(target=work, args=bound, daemon=True) for _ in range(count)]
         for thread in threads:
             thread.start()
         for thread in threads:
             thread.join()
+        if SIGFPE in signals:
+            raise ValueError("it divides a whole number by 0: test the divisor first")
+        if any(signals):
+            raise ValueError("it crashed: check the bounds of each array that it indexes")
         for storage in bound:
             assert isinstance(storage, _Storage)
             if fault := max(handle.fault for handle in storage.handles):
@@ -183,4 +190,4 @@ class HostBackend(Backend):
             raise DeviceError(f"there is no memory left for {layout}: make it smaller") from None
 
     def program(self, kernel: Path, entry: str) -> Program:
-        return _Program(kernel, entry, self.device.threads)
+        return _Program(kernel, entry, self.device)

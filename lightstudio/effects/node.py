@@ -22,8 +22,8 @@ from lightstudio.errors import InputError
 from lightstudio.score.description import Effect, EffectCode
 
 Resources = Mapping[str, Storage]
-# A surface moves an image into the card's array, and a texture reads it where it then is.
-HANDLES = {"SurfaceObject": "surface", "array": "address", "TextureObject": "texture"}
+# Asking may move an image between a card's array and its rows. It must end where it is written.
+HANDLES = {"SurfaceObject": "surface", "TextureObject": "texture", "array": "address"}
 
 
 def _spelled(argument: Argument) -> str:
@@ -44,7 +44,8 @@ def _mismatch(argument: Argument, parameter: Parameter) -> str | None:
     if not argument.dtype or parameter.is_real in (None, argument.dtype.is_real):
         return None
     if parameter.is_real:
-        return f"floats, not {argument.dtype.name}"
+        hint = " (cuda.array takes a dtype)" * is_pointer
+        return f"floats, not {argument.dtype.name}{hint}"
     # A kernel may well read any array as bytes or words.
     return None if is_pointer else f"whole numbers, not {argument.dtype.name}"
 
@@ -95,9 +96,7 @@ class Node:
     def run(self, effect: Effect, inputs: Resources) -> dict[str, Storage]:
         """Gives its outputs."""
         if inputs != self._inputs:
-            self._inputs, self._launch = inputs, None
-            self._script.show({name: storage.layout for name, storage in inputs.items()})
-            self._foreseen.clear()
+            self._take(inputs, effect.number)
         if self._foreseen and self._foreseen[0][0] is effect:
             launch, packed, data = self._foreseen.popleft()[1]
         else:
@@ -122,6 +121,15 @@ class Node:
         except ValueError as fault:
             raise InputError(f"{self.code.kernel}: {self.code.entry}: {fault}") from None
         return self._outputs
+
+    def _take(self, inputs: Resources, number: int) -> None:
+        old, new = ({name: one.layout for name, one in of.items()} for of in (self._inputs, inputs))
+        self._inputs, self._launch = inputs, None
+        if new != old:
+            self._script.show(new)
+            self._foreseen.clear()
+            if self.code.opening and self.code.opening[0] != number:
+                self._script.prime(*self.code.opening)
 
     def _upload(self, index: int, upload: Upload, data: bytes) -> Storage:
         """What a kernel may write to is filled anew, so that it carries nothing between frames."""

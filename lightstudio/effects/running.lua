@@ -15,7 +15,11 @@ end
 
 function running.set_list(name, ...) set(name, { ... }) end
 function running.set_file(name, bytes) set(name, nil, bytes) end
-function running.forget_resources() resources, kept = {}, nil end
+
+function running.forget_resources()
+  resources, kept = {}, nil
+  cuda.forget()
+end
 
 function running.set_resource(name, dtype, is_image, ...)
   resources[name] = { dtype = dtypes.named[dtype], is_image = is_image, shape = { ... } }
@@ -61,9 +65,20 @@ function Rtx.__index(_, key)
   return key == "frameId" and frame or nil
 end
 
+local missing -- the last name that was looked for among the inputs, and not found
+local Inputs = { __metatable = false, __index = function(_, name) missing = name end }
+
+local function explained(message)
+  if type(missing) ~= "string" or message:sub(1, 28) ~= "attempt to index a nil value" then return message end
+  local stage = ({ HdrColor = "hdr", LdrColor = "ldr" })[missing]
+  local fix = stage and ('set stage = "%s"'):format(stage)
+    or ('add it to inputs, or for the frame, write connect = { %s = "Image" }'):format(missing)
+  return ('%s: there is no input "%s": in the score, %s'):format(message, missing, fix)
+end
+
 local function launch()
-  local inputs, places, order = {}, {}, {}
-  kept, dtypes.read, sandbox.varies = nil, {}, false
+  local inputs, places, order = setmetatable({}, Inputs), {}, {}
+  kept, missing, dtypes.read, sandbox.varies = nil, nil, {}, false
   for name, given in next, resources do
     inputs[name] = cuda.resource(copy_of(given.shape), given.dtype, given.is_image, true)
     places[inputs[name]] = '"inputs",' .. quoted[name]
@@ -133,7 +148,7 @@ function running.run(film_seed, number, ...)
   end
   seed, frame = film_seed, number
   local done, plan, bytes, changed = sandbox.run(launch)
-  if not done then return sandbox.take_messages(), nil, plan.line, plan.message end
+  if not done then return sandbox.take_messages(), nil, plan.line, explained(plan.message) end
   if changed then
     for index, data in next, changed do sent[index] = data end
   end

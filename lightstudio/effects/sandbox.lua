@@ -81,14 +81,27 @@ end
 -- Set by whatever may make a script's next run differ from this one, apart from its inputs.
 sandbox.varies = false
 
+-- Each number is seeded afresh, so that the stream is three integers which can be put aside.
 local random, randomseed = math.random, math.randomseed
+local film_seed, stream = 0, nil
+
 function math.random(...)
-  sandbox.varies = true
+  sandbox.varies, stream.count = true, stream.count + 1
+  randomseed(stream[1] ~ stream.count * 0x9e3779b97f4a7c15, stream[2])
   return random(...)
 end
 
 function math.randomseed(first, second)
-  return randomseed(first or 0, second or 0)
+  stream = { count = 0, randomseed(first or 0, second or 0) }
+end
+
+-- The work's random numbers ignore the frame, and take none from the rest of the script.
+function sandbox.apart(salt, work, ...)
+  local outer = stream
+  stream = { count = 0, film_seed, ~salt }
+  local results = table.pack(work(...))
+  stream = outer
+  return results
 end
 
 local function in_order(a, b)
@@ -162,7 +175,7 @@ function Globals.__index(globals, name)
 end
 
 function sandbox.globals(own, seed, frame)
-  randomseed(seed, frame)
+  film_seed, stream = seed, { count = 0, seed, frame }
   return setmetatable(own, Globals)
 end
 

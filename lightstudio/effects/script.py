@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -79,6 +80,12 @@ class Script:
         self._running[b"forget_resources"]()
         for name, (shape, dtype, is_image) in resources.items():
             self._running[b"set_resource"](name.encode(), dtype.name.encode(), is_image, *shape)
+
+    def prime(self, number: int, seed: int, values: Iterable[tuple[str, EffectValue]]) -> None:
+        """Static work may look at the frame in which it is done. So that is always the first."""
+        if b"static" in self._source:
+            with suppress(InputError):
+                self.run(number, seed, values)
 
     def run(self, number: int, seed: int, values: Iterable[tuple[str, EffectValue]]) -> Request:
         try:

@@ -4,7 +4,7 @@ from ctypes import Structure, c_float, c_int32, c_uint32, c_uint64, c_void_p
 from enum import IntEnum
 from typing import Any
 
-VERSION = 7
+VERSION = 8
 RANKS = 1 << 20
 MAX_STARS = 1024
 MAX_LEVELS = 13

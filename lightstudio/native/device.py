@@ -90,6 +90,7 @@ class CpuDevice(Device):
         vectors = abi.VECTORS.index(widest or abi.VECTORS[0 if portable else -1])
         options = abi.Options(threads=threads, vectors=vectors)
         super().__init__(load_library("liblightstudio_cpu.so"), options)
+        self.guarded = self._library.ls_guarded  # see kernels/cpu/guard.h
         self.name = f"cpu ({threads} thread{'s' * (threads > 1)}, {self.code_path})"
 
     def empty(self, shape: Shape, dtype: DTypeLike) -> Buffer:

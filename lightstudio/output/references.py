@@ -79,7 +79,9 @@ def _why_it_differs(timeline: Timeline, number: int) -> str:
             f"older frames still show, so the history of {named} is too short: raise or remove it"
         )
     named = " or ".join(one.name for one in own)
-    return f"{named} keeps something between frames: keep it in self.memory"
+    return (
+        f"{named} keeps something between frames: keep it in self.memory, or pass it to cuda.static"
+    )
 
 
 class Reference:

@@ -229,6 +229,10 @@ class EffectCode:
     stage: Stage
     output: str | None
     remembers: bool
+    connections: tuple[tuple[str, str], ...] = ()  # further names for images, and their own
+    # Its first frame's number, seed and values. Other inputs make another effect of it, which
+    # shares nothing that a script has kept.
+    opening: tuple[int, int, tuple[tuple[str, EffectValue], ...]] | None = None
     twin: int = 0  # counts effects that are otherwise alike, since each has a memory of its own
 
 

@@ -254,6 +254,7 @@ class EffectTable(Table):
         "hdr is linear float4 before tone; ldr, the default, is uchar4 after it."
     )
     inputs: dict[str, Animated[fields.EffectInput]] = _key("Values for its script.", {})
+    connect: dict[str, fields.Text] = _key('Other names for images, as { Color = "Image" }.', {})
     output: fields.Text | None = _key("Which of several becomes the frame.")
     at: TimeField | None = _key("When it starts.")
     duration: TimeField | None = _key("Left out, it stays to the film's end.")

@@ -44,7 +44,11 @@ template <class T> T* on_surface(cudaSurfaceObject_t surface, int x, int y, int 
     x = max(min(x, last), 0);
     y = max(min(y, image.height - 1), 0);
   }
-  if (!image.is_surface || x % int(sizeof(T))) {
+  // A surface holds plain bytes, but taking uchar4 for float4, or the reverse, is surely a slip.
+  bool of_bytes = sizeof(first_lane(T{}, 0)) == 1;
+  if (sizeof(T) != image.size && of_bytes != (image.lane == 1)) {
+    note(image, WRONG_TYPE);
+  } else if (!image.is_surface || x % int(sizeof(T))) {
     note(image, image.is_surface ? MISALIGNED : WRONG_HANDLE);
   } else if (x >= 0 && x <= last && y >= 0 && y < image.height) {
     return reinterpret_cast<T*>(image.rows + (long(y) * row + x));

@@ -18,7 +18,7 @@ extern "C" void* memset(void*, int, size_t);
   template <class T, class U> double name(T x, U y) { return name(double(x), double(y)); }
 
 // clang-format off
-LS_OF_ONE(sqrt) LS_OF_ONE(cbrt) LS_OF_ONE(fabs) LS_OF_ONE(erf)
+LS_OF_ONE(sqrt) LS_OF_ONE(cbrt) LS_OF_ONE(fabs) LS_OF_ONE(erf) LS_OF_ONE(erfc)
 LS_OF_ONE(floor) LS_OF_ONE(ceil) LS_OF_ONE(trunc) LS_OF_ONE(round) LS_OF_ONE(rint)
 LS_OF_ONE(nearbyint) LS_OF_ONE(exp) LS_OF_ONE(exp2) LS_OF_ONE(expm1)
 LS_OF_ONE(log) LS_OF_ONE(log2) LS_OF_ONE(log10) LS_OF_ONE(log1p)
@@ -85,6 +85,9 @@ template <class T> bool signbit(T value) { return __builtin_signbit(value); }
 
 inline float rsqrtf(float x) { return 1.0f / sqrtf(x); }
 inline double rsqrt(double x) { return 1.0 / sqrt(x); }
+inline float rcbrtf(float x) { return 1.0f / cbrtf(x); }
+inline float norm3df(float x, float y, float z) { return hypotf(hypotf(x, y), z); }
+inline float rnorm3df(float x, float y, float z) { return 1.0f / norm3df(x, y, z); }
 inline float exp10f(float x) { return powf(10.0f, x); }
 inline float sinpif(float x) { return float(sin(double(x) * 3.141592653589793)); }
 inline float cospif(float x) { return float(cos(double(x) * 3.141592653589793)); }

@@ -25,4 +25,7 @@ LS_VECTORS(float, float)
 LS_VECTORS(double, double)
 #undef LS_VECTORS
 
-typedef uint3 dim3;
+struct dim3 : uint3 {
+  dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : uint3{x, y, z} {}
+  dim3(uint3 sides) : uint3(sides) {}
+};

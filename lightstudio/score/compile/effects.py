@@ -79,7 +79,11 @@ def _effects(
     effect = TimedEffect(
         code, name, bool(table.use), frames, history, start, tuple(constants.items()), moving
     )
-    passes = SHIPPED[table.use].first_passes if table.use else ()
+    if not table.use:
+        first = effect.effect(frames.start, frames.start / clock.fps, context.score.film.seed)
+        opening = first.number, first.seed, first.values
+        return [replace(effect, code=replace(code, opening=opening))]
+    passes = SHIPPED[table.use].first_passes
     return [
         *(replace(effect, code=replace(code, entry=one, output="Image")) for one in passes),
         effect,
@@ -94,7 +98,7 @@ def _remembers(script: Path) -> bool:
 
 def _shipped_code(context: Context, table: EffectTable, here: KeyPath) -> EffectCode:
     assert table.use
-    context.unused(table, here, "entry output history", "with use")
+    context.unused(table, here, "entry output history connect", "with use")
     shipped = SHIPPED[table.use]
     if table.stage not in (None, shipped.stage):
         context.mistakes.add(
@@ -132,7 +136,10 @@ def _own_code(context: Context, table: EffectTable, here: KeyPath) -> EffectCode
         context.files.add(script)
         with mistakes.at(*key):
             remembers = _remembers(script)
-    return EffectCode(kernel, script, entry, table.stage or "ldr", table.output, remembers)
+    for name in table.connect.keys() & table.inputs.keys():
+        mistakes.add((*here, "connect", name), f'"{name}" is among the inputs too: remove one')
+    stage, connections = table.stage or "ldr", tuple(table.connect.items())
+    return EffectCode(kernel, script, entry, stage, table.output, remembers, connections)
 
 
 def _tracks(
