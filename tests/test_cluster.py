@@ -20,6 +20,7 @@ import psutil
 import pytest
 from browsers import static_site
 from clusters import Cluster
+from effect_rig import COPY, score_with, write_effect
 from helpers import COMMAND, ROOT, SAMPLES, noise_picture, small_score, write_midi, write_score
 
 from lightstudio.media.ffmpeg import find_ffmpeg
@@ -207,6 +208,19 @@ def test_a_gpu_and_a_cpu_make_the_reference_frames_together(cli, cuda, tmp_path,
     assert re.search(r"worker cpu .*, cpu .*: \d+ segment", said)
     reference = json.loads((ROOT / "reference_frames/showcase/frames.json").read_text())
     assert Path("sums").read_text().split()[1::2] == reference["frames"]
+
+
+def test_a_kernel_that_needs_a_gpu_goes_to_the_worker_with_one(
+    cli, cuda, tmp_path, tmp_path_factory
+):
+    kernel = COPY.replace("  if (x >=", "  __syncthreads();\n  if (x >=")
+    render = "render", score_with(write_effect(kernel), shot="duration = 12"), "--allow-code"
+    assert cli(*render, "--hashes", "local.txt")[0] == 0
+    with Cluster(tmp_path_factory.mktemp("cluster"), hidden=[tmp_path]) as cluster:
+        cluster.add("gpu"), cluster.add("cpu", CUDA_VISIBLE_DEVICES="")
+        status, said = cli(*render, "--hashes", "far.txt", "--cluster", cluster.ready())
+    assert (status, shares_in(said)) == (0, {"gpu": 6}), said
+    assert Path("far.txt").read_text() == Path("local.txt").read_text()
 
 
 def test_a_scheduler_that_is_not_there_is_named(cli, monkeypatch):
