@@ -64,7 +64,7 @@ def test_a_render_that_is_killed_again_and_again_still_ends_right(cli, store, ri
     assert reused(cli(*RESUME)) == SEGMENTS
     assert right()
     assert all(file.stat().st_ino == inode for file, inode in first.items())
-    assert not any(Path().rglob(".lightstudio-*"))
+    assert not any([*store.glob(".lightstudio-*"), *Path().glob(".lightstudio-*/*")])
 
 
 def test_damaged_segments_are_noticed_and_made_again(cli, store, right):
@@ -146,8 +146,12 @@ def test_only_what_a_dead_command_staged_is_swept_away():
         running.write("frame", b"mine")
         shutil.copytree(running.path, dead := running.path.with_name(running.path.name[:-1] + "-"))
         shutil.copytree(running.path, "out/.lightstudio-notes")
+        (empty := dead.with_name(dead.name[:-1] + "+")).mkdir()
         with StagedFolder(Path("out")):
-            assert not dead.exists()
+            assert (dead.exists(), empty.exists()) == (False, True)
+        os.utime(empty, (0, 0))
+        with StagedFolder(Path("out")):
+            assert not empty.exists()
     assert sorted(path.name for path in Path("out").iterdir()) == [".lightstudio-notes", "frame"]
 
 

@@ -6,6 +6,7 @@ import fcntl
 import os
 import shutil
 import tempfile
+import time
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -50,10 +51,10 @@ def _hold(folder: Path) -> int:
 
 
 def _sweep(target: Path) -> None:
-    """Removes what killed commands left. An empty folder may be about to be locked."""
+    """Removes what killed commands left. A new and empty folder may be about to be locked."""
     for folder in target.glob(f"{_PREFIX}{'?' * 8}"):
         with suppress(OSError):
-            if any(folder.iterdir()):
+            if any(folder.iterdir()) or folder.stat().st_mtime < time.time() - 60:
                 os.close(_hold(folder))
                 shutil.rmtree(folder)
 
