@@ -95,6 +95,7 @@ typedef struct {
   const uint8_t* mask;   // the picture's size, or null
   const uint16_t* depth; // larger is nearer, or null
   const float* decode;   // 256 sRGB levels in linear light
+  const float* linear;   // the colours in linear light, for a picture of over 8 bits, or null
   int32_t width, height, depth_width, depth_height;
 } ls_picture;
 
