@@ -26,7 +26,9 @@ ERA_ENDS = (1 << 11, 1 << 14, 1 << 17, abi.MAX_POINTS)
 WHITE = 65535
 
 
-def trace_picture(device: Device, picture: Picture, count: int, density: Density) -> Cloud:
+def trace_picture(
+    device: Device, picture: Picture, count: int, density: Density, ink: bool = False
+) -> Cloud:
     """Gives fewer than `count` points only where the mask is tiny."""
     height, width = picture.rgb.shape[:2]
     source = abi.Picture(
@@ -43,7 +45,7 @@ def trace_picture(device: Device, picture: Picture, count: int, density: Density
     cells = device.empty((abi.MAPS, down, across), np.uint16)
     maps = abi.Maps(cells=cells, width=across, height=down)
 
-    subject, blocks = _weigh(device, source, maps, density)
+    subject, blocks = _weigh(device, source, maps, density, ink)
     keys, found, tiling = _sample(device, source, maps, blocks, count)
 
     eye = Viewpoint(1, FOV, 0, density).eye
@@ -57,7 +59,7 @@ def trace_picture(device: Device, picture: Picture, count: int, density: Density
 
 
 def _weigh(
-    device: Device, source: abi.Picture, maps: abi.Maps, density: Density
+    device: Device, source: abi.Picture, maps: abi.Maps, density: Density, ink: bool = False
 ) -> tuple[float, NDArray[np.int64]]:
     """The subject's nearness, and the mass and peak of the density in each block of the maps."""
     grid = math.ceil(maps.height / abi.BLOCK), math.ceil(maps.width / abi.BLOCK)
