@@ -8,6 +8,7 @@ _MODULES = {
     "pillow": "PIL",
     "uharfbuzz": "uharfbuzz",
     "openexr": "OpenEXR",
+    "resvg-py": "resvg_py",
     HEIC_DECODER: "pillow_heif",
 }
 
