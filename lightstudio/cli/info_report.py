@@ -8,7 +8,7 @@ from lightstudio.formats.captures.formats import kind_of
 from lightstudio.formats.captures.gaussians import Gaussians
 from lightstudio.formats.depth.direction import UnclearDepthError
 from lightstudio.formats.depth.maps import depth_beside
-from lightstudio.formats.pictures.picture import PictureOptions, read_picture
+from lightstudio.formats.pictures.picture import Picture, PictureOptions, read_picture
 from lightstudio.loading import is_score, source_file
 from lightstudio.render.gaussians.buffers import memory_needed
 from lightstudio.score.units import NAMED_SIZES, format_axis, format_vector
@@ -50,9 +50,18 @@ def _of_picture(path: Path) -> dict[str, str]:
     return {
         "kind": "picture",
         "size": f"{picture.rgb.shape[1]}x{picture.rgb.shape[0]}",
+        "colour": _colour_of(picture),
         "depth": "none" if picture.depth is None else f"{beside or 'in the file'}{direction}",
         "mask": "none" if picture.mask is None else "its alpha",
     }
+
+
+def _colour_of(picture: Picture) -> str:
+    if picture.linear is None:
+        return "8 bits"
+    peak = float(picture.linear.max())
+    highlights = f", with highlights of up to {peak:.3g} times white" * (peak >= 1.01)
+    return f"over 8 bits, kept in linear light{highlights}"
 
 
 def _of_capture(capture: Capture) -> dict[str, str]:

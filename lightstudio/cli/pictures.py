@@ -77,6 +77,8 @@ def trace(
             sheet.write_bytes(encode_png(trace_preview(decoded, traced), mark="report"))
     if decoded.depth is None:
         log.info(NO_DEPTH_HINT)
+    if decoded.linear is not None:
+        log.info(f"a traced file has 8-bit colours: to keep more, use {picture} as the source")
     written = f"{output} and {preview}" if preview else output
     log.info(f"wrote {written}: {counted(len(traced), 'point')}")
 

@@ -55,3 +55,13 @@ def nearest_levels(light: ArrayLike) -> NDArray[np.uint8]:
     """The 8-bit sRGB levels of linear light."""
     levels = linear_levels()
     return np.asarray(np.searchsorted((levels[:-1] + levels[1:]) / 2, np.asarray(light)), np.uint8)
+
+
+def rounded_levels(light: NDArray[np.float32]) -> NDArray[np.uint8]:
+    """As `nearest_levels`, but nearest on the sRGB scale, as a deep signal is rounded to 8 bits."""
+    halves = np.array([exact.srgb_to_linear((n + 0.5) / 255) for n in range(255)], np.float32)
+    levels = np.empty(light.shape, np.uint8)
+    rows = max((1 << 18) * len(light) // max(light.size, 1), 1)  # the search takes 8 bytes a value
+    for top in range(0, len(light), rows):
+        levels[top : top + rows] = np.searchsorted(halves, light[top : top + rows])
+    return levels

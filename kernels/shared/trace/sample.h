@@ -100,17 +100,16 @@ struct Place {
     Vec3 right = position_of(u + du, v, nearness + slope_at(u, v, du, 0.0f, nearness)) - position;
     Vec3 down = position_of(u, v + dv, nearness + slope_at(u, v, 0.0f, dv, nearness)) - position;
     Vec3 normal = normalised(cross(down, right));
-    Vec3 levels = levels_at(args.picture, u, v);
-    // Colours pass through 8 bits, so that a traced file holds them exactly.
+    Vec3 colour = colour_at(args.picture, u, v);
     const float values[LS_PLANES] = {position.x,
                                      position.y,
                                      position.z,
                                      normal.x,
                                      normal.y,
                                      normal.z,
-                                     args.picture.decode[round_within(levels.x, 255.0f)],
-                                     args.picture.decode[round_within(levels.y, 255.0f)],
-                                     args.picture.decode[round_within(levels.z, 255.0f)],
+                                     colour.x,
+                                     colour.y,
+                                     colour.z,
                                      u,
                                      v,
                                      point.weight,

@@ -1,1 +1,1 @@
-"""Pictures and masks, from files to sRGB arrays."""
+"""Pictures and masks, from files to arrays of sRGB and of linear light."""

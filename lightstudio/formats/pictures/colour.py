@@ -26,7 +26,7 @@ SHOULDER = 0.6  # HDR light above this rolls off towards white
 
 
 def to_srgb(image: Image.Image, path: Path) -> NDArray[np.uint8]:
-    info, kind = image.info, image.format
+    info, kind, exponent = image.info, image.format, png_exponent(image)
     image = eight_bit(image)
     if image.mode not in ("L", "CMYK", "RGB"):
         image = image.convert("RGBA").convert("L" if image.mode in ("1", "LA") else "RGB")
@@ -36,19 +36,26 @@ def to_srgb(image: Image.Image, path: Path) -> NDArray[np.uint8]:
         return _rgb(converted)
     if coding:
         return _by_coding(_rgb(image), *coding)
-    gamma = info.get("gamma")
-    # Programs write a gamma of 1/2.2 to mean sRGB.
-    if kind == "PNG" and gamma and "srgb" not in info and abs(gamma * 2.2 - 1) > 0.05:
-        light = [exact.power(level / 255, min(1 / gamma, 100)) for level in range(256)]
+    if exponent:
+        light = [exact.power(level / 255, exponent) for level in range(256)]
         return nearest_levels(light)[_rgb(image)]
     return _rgb(image)
+
+
+def png_exponent(image: Image.Image) -> float | None:
+    """The power that turns a PNG's signal into light, unless its gamma stands for sRGB."""
+    gamma = image.info.get("gamma") if image.format == "PNG" else None
+    # Programs write a gamma of 1/2.2 to mean sRGB.
+    if gamma and "srgb" not in image.info and abs(gamma * 2.2 - 1) > 0.05:
+        return float(min(1 / gamma, 100))
+    return None
 
 
 def _rgb(image: Image.Image) -> NDArray[np.uint8]:
     return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
 
 
-def _to_linear(signal: float, transfer: int) -> float:
+def to_linear(signal: float, transfer: int) -> float:
     if transfer == PQ:
         root = exact.power(signal, 32 / 2523)
         share = exact.power(
@@ -61,18 +68,22 @@ def _to_linear(signal: float, transfer: int) -> float:
     return signal if transfer == LINEAR else exact.srgb_to_linear(signal)
 
 
+def rolled_off(light: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Takes a row for each channel. All three roll off together, which keeps the hue."""
+    peak = np.maximum(light.max(axis=0), SHOULDER)
+    over = (peak - SHOULDER) / (1 - SHOULDER)
+    return np.asarray(light * ((SHOULDER + (1 - SHOULDER) * over / (1 + over)) / peak))
+
+
 def _by_coding(rgb: NDArray[np.uint8], primaries: int, transfer: int) -> NDArray[np.uint8]:
     if primaries not in MATRICES and transfer not in (LINEAR, PQ, HLG):
         return rgb
-    table = np.array([_to_linear(level / 255, transfer) for level in range(256)])
+    table = np.array([to_linear(level / 255, transfer) for level in range(256)])
     pixels, converted = rgb.reshape(-1, 3), np.empty((rgb.size // 3, 3), np.uint8)
     for start in range(0, len(pixels), PIXELS_AT_ONCE):
         stored = table[pixels[start : start + PIXELS_AT_ONCE]]
         light = transformed(MATRICES.get(primaries, IDENTITY), stored)
         if transfer in (PQ, HLG):
-            # All three channels roll off together, which keeps the hue.
-            peak = np.maximum(light.max(axis=0), SHOULDER)
-            over = (peak - SHOULDER) / (1 - SHOULDER)
-            light *= (SHOULDER + (1 - SHOULDER) * over / (1 + over)) / peak
+            light = rolled_off(light)
         converted[start : start + PIXELS_AT_ONCE] = nearest_levels(light).T
     return converted.reshape(rgb.shape)

@@ -15,7 +15,6 @@ from lightstudio.formats.depth.nearness import near_part
 from lightstudio.formats.depth.outlines import with_whole_outlines
 from lightstudio.formats.pictures.alignment import alignment_of, oriented, resized
 from lightstudio.formats.pictures.arrays import read_array
-from lightstudio.formats.pictures.colour import to_srgb
 from lightstudio.formats.pictures.images import (
     alpha_of,
     decoding,
@@ -23,6 +22,7 @@ from lightstudio.formats.pictures.images import (
     open_oriented,
     read_samples,
 )
+from lightstudio.formats.pictures.pixels import read_pixels
 from lightstudio.formats.pictures.samples import alpha_levels
 
 MOST_LABELS = 32
@@ -46,6 +46,7 @@ class Picture:
     mask: NDArray[np.uint8] | None = None  # the picture's size
     depth: NDArray[np.uint16] | None = None  # any size; larger is nearer
     inverted: bool = False  # its map's larger values were read as farther
+    linear: NDArray[np.float32] | None = None  # over 8 bits: the light that `rgb` is rounded from
 
     def digest(self) -> str:
         digest = hashlib.sha256()
@@ -53,6 +54,8 @@ class Picture:
             digest.update(b"-" if array is None else repr(array.shape).encode())
             if array is not None:
                 digest.update(np.ascontiguousarray(array).data)
+        if self.linear is not None:
+            digest.update(np.ascontiguousarray(self.linear).data)
         return digest.hexdigest()
 
 
@@ -63,9 +66,7 @@ def read_picture(
     reading: PictureOptions | None = None,
 ) -> Picture:
     reading = reading or PictureOptions()
-    image, orientation = open_oriented(path)
-    with decoding(path):
-        rgb, cover = to_srgb(image, path), None if mask else alpha_of(image)
+    rgb, cover, linear, image, orientation = read_pixels(path)
     if depth:
         found: Depth | None = read_depth(depth, reading.invert_depth, rgb, orientation)
     else:
@@ -84,14 +85,12 @@ def read_picture(
     nearness = with_whole_outlines(found.nearness, rgb, cover) if found else None
     if reading.keep_near is not None:
         cover = _keep_near(path, cover, nearness, reading.keep_near, rgb.shape)
-    return Picture(rgb, cover, nearness, bool(found and found.inverted))
+    return Picture(rgb, cover, nearness, bool(found and found.inverted), linear)
 
 
 def read_colours(path: Path) -> NDArray[np.uint8]:
     """A picture's upright sRGB pixels alone."""
-    image, _ = open_oriented(path)
-    with decoding(path):
-        return to_srgb(image, path)
+    return read_pixels(path).rgb
 
 
 def _read_mask(path: Path) -> tuple[NDArray[np.uint8], bool]:

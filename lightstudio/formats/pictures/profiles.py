@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageCms
 
 from lightstudio.core.errors import InputError
-from lightstudio.formats.pictures.primaries import Chromaticities
+from lightstudio.formats.pictures.primaries import SRGB, Chromaticities
 
 D50 = 0.3457, 0.3585  # the white to which a profile's colorants are adapted
 LINEAR_HALF = 188  # the sRGB level of half the light
@@ -19,7 +19,7 @@ def by_profile(image: Image.Image, profile: bytes, path: Path) -> Image.Image | 
 
     Converters often leave the old profile on a picture, and viewers ignore it too.
     """
-    mode = _mode_of(profile)
+    mode = mode_of(profile)
     if mode is None or (mode != image.mode and not (mode != "CMYK" and _is_grey(image))):
         return None
     transform = _transform(profile, mode, path)
@@ -31,17 +31,27 @@ def by_profile(image: Image.Image, profile: bytes, path: Path) -> Image.Image | 
 
 def linear_primaries(profile: bytes, path: Path) -> Chromaticities | None:
     """The profile's primaries if its transfer is linear, or else None."""
-    if (mode := _mode_of(profile)) not in ("L", "RGB"):
+    if (mode := mode_of(profile)) not in ("L", "RGB"):
         return None
     half = _transform(profile, mode, path).apply(Image.new(mode, (1, 1), "#808080"))
     if abs(int(np.asarray(half)[0, 0, 1]) - LINEAR_HALF) > 1:
         return None
-    source = (ImageCms.ImageCmsProfile(io.BytesIO(profile)) if mode == "RGB" else _srgb()).profile
+    return primaries_of(profile) if mode == "RGB" else SRGB
+
+
+def is_srgb(profile: bytes, path: Path) -> bool:
+    """Takes a grey or an RGB profile, and refuses a damaged one."""
+    transform = _transform(profile, mode := mode_of(profile) or "RGB", path)
+    return mode == "RGB" and _changes_nothing(transform)
+
+
+def primaries_of(profile: bytes) -> Chromaticities | None:
+    source = ImageCms.ImageCmsProfile(io.BytesIO(profile)).profile
     red, green, blue = source.red_colorant, source.green_colorant, source.blue_colorant
     return (*red[1][:2], *green[1][:2], *blue[1][:2], *D50) if red and green and blue else None
 
 
-def _mode_of(profile: bytes) -> str | None:
+def mode_of(profile: bytes) -> str | None:
     return _MODES.get(profile[16:20]) if profile[36:40] == b"acsp" else None
 
 

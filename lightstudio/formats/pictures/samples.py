@@ -14,6 +14,7 @@ from lightstudio.formats.points import nearest_levels
 MOST_PIXELS = 300_000_000
 MOST_CHANNELS = 4  # at that size; a smaller picture may have more
 PIXELS_AT_ONCE = 1 << 20
+DEEP_WHITE = 65535
 
 
 class Samples(NamedTuple):
@@ -48,20 +49,32 @@ def alpha_levels(samples: Samples) -> NDArray[np.uint8] | None:
     return None if levels.min() == 255 else levels
 
 
+def white_of(samples: Samples) -> int:
+    """For values that are not linear."""
+    if samples.values.dtype.kind != "f":
+        return DEEP_WHITE
+    # Floats run to 1, with highlights somewhat past it, or else to 255.
+    return 255 if np.max(samples.values, initial=0, where=np.isfinite(samples.values)) > 16 else 1
+
+
+def straight(samples: Samples, rows: slice) -> NDArray[np.float64]:
+    """Finite values that are not premultiplied. NaN becomes 0."""
+    with np.errstate(all="ignore"):
+        values = samples.values[rows].astype(np.float64)
+        if samples.premultiplied and samples.alpha is not None:
+            values /= np.where(samples.alpha[rows] > 0, samples.alpha[rows], 1)[..., None]
+        return np.asarray(np.nan_to_num(values).clip(-1e6, 1e6))
+
+
 def image_of(samples: Samples) -> Image.Image:
     """Floats as 8 bits. Linear light becomes sRGB, and is clipped at white as in any viewer."""
     height, width, channels = samples.values.shape
     matrix = matrix_to_srgb(samples.linear) if samples.linear and channels == 3 else None
-    # Floats run to 1, with highlights somewhat past it, or else to 255.
-    white = 255 if np.fmax.reduce(samples.values, axis=None) > 16 else 1
+    white = white_of(samples)
     levels, rows = np.empty(samples.values.shape, np.uint8), max(PIXELS_AT_ONCE // width, 1)
     for top in range(0, height, rows):
         band = slice(top, top + rows)
-        with np.errstate(all="ignore"):
-            values = samples.values[band].astype(np.float64)
-            if samples.premultiplied and samples.alpha is not None:
-                values /= np.where(samples.alpha[band] > 0, samples.alpha[band], 1)[..., None]
-            values = np.nan_to_num(values).clip(-1e6, 1e6)
+        values = straight(samples, band)
         if matrix:
             values = transformed(matrix, values.reshape(-1, 3)).T.reshape(values.shape)
         levels[band] = nearest_levels(values) if samples.linear else _levels(values, white)

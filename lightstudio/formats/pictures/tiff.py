@@ -61,16 +61,18 @@ def read_deep_tiff(path: Path, floats_only: bool, number: int | None = None) -> 
             return None
         orientation = next((n for n in range(2, 9) if n == page.tags.valueof(Tag.Orientation)), 1)
         values = oriented(_decode(file, page, path), orientation)
-        profile = page.tags.valueof(Tag.InterColorProfile) if floats_only else None
+        profile = page.tags.valueof(Tag.InterColorProfile)
     # Array libraries write colour as grey with extra samples.
     colours = 3 if values.shape[2] >= 3 else 1
-    extra = page.extrasamples[-1] if values.shape[2] == colours + 1 and page.extrasamples else None
+    # Some programs leave a fourth channel undeclared, and mean it as alpha.
+    extras = page.extrasamples or [STRAIGHT if page.photometric == RGB else None]
+    extra = extras[-1] if values.shape[2] == colours + 1 else None
     alpha = None
     if extra in (PREMULTIPLIED, STRAIGHT):
         opaque = 1 if values.dtype.kind == "f" else np.iinfo(values.dtype).max
         with np.errstate(all="ignore"):
             alpha = (values[..., colours] / opaque).astype(np.float32)
-    linear = linear_primaries(profile, path) if profile else None
+    linear = linear_primaries(profile, path) if profile and floats_only else None
     profile = None if linear else profile
     return Samples(
         values[..., :colours], alpha, orientation, extra == PREMULTIPLIED, linear, profile

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from lightstudio.formats.points import Points, Viewpoint, linear_levels
+from lightstudio.formats.points import Points, Viewpoint, linear_levels, rounded_levels
 from lightstudio.native import abi
 from lightstudio.native.device import Buffer, Device
 
@@ -30,11 +30,12 @@ class Cloud:
         return abi.Cloud(planes=self.planes, count=self.count)
 
     def download(self, first: int | None = None) -> Points:
+        """Colours are rounded to 8 bits, and clipped at white."""
         rows = self.device.download(self.planes, first).T
         return Points(
             position=rows[:, 0:3].copy(),
             normal=rows[:, 3:6].copy(),
-            color=np.searchsorted(linear_levels(), rows[:, 6:9]).astype(np.uint8),
+            color=rounded_levels(rows[:, 6:9]),
             uv=rows[:, 9:11].copy(),
             weight=rows[:, 11].copy(),
             emphasis=rows[:, 12].copy(),

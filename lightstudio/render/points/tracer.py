@@ -38,6 +38,8 @@ def trace_picture(
         width=width,
         height=height,
     )
+    if picture.linear is not None:
+        source.linear = device.upload(_linear_cells(picture.linear, picture.mask))
     if picture.depth is not None:
         source.depth = device.upload(picture.depth)
         source.depth_height, source.depth_width = picture.depth.shape
@@ -56,6 +58,28 @@ def trace_picture(
     args.eye, args.nearest, args.farthest = eye, eye * NEAREST, eye * FARTHEST
     device.run("place", args)
     return cloud
+
+
+def _linear_cells(
+    linear: NDArray[np.float32], mask: NDArray[np.uint8] | None
+) -> NDArray[np.float32]:
+    """The mean of the unmasked light in each cell, with the `cell_side` of picture.h.
+
+    A cell is at most half as wide as a point, and the cells of any picture fit in about 200 MB.
+    """
+    height, width = linear.shape[:2]
+    side = math.isqrt(height * width // (4 * abi.MAX_POINTS))
+    if side < 2:
+        return linear
+    sums = np.zeros((math.ceil(height / side), math.ceil(width / side), 3), np.float32)
+    totals = np.zeros((*sums.shape[:2], 1), np.float32)
+    for y, x in np.ndindex(side, side):
+        light = linear[y::side, x::side]
+        shares = np.uint8(1) if mask is None else mask[y::side, x::side, None]
+        sums[: light.shape[0], : light.shape[1]] += light * shares
+        totals[: light.shape[0], : light.shape[1]] += shares
+    sums /= np.maximum(totals, 1)
+    return sums
 
 
 def _weigh(
