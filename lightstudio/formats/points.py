@@ -57,11 +57,24 @@ def nearest_levels(light: ArrayLike) -> NDArray[np.uint8]:
     return np.asarray(np.searchsorted((levels[:-1] + levels[1:]) / 2, np.asarray(light)), np.uint8)
 
 
+@cache
+def _rounding() -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
+    """For each upper half of a float's bits: its lowest level, and the light that ends that level.
+
+    Floats that share an upper half differ by less than a level, so they span two levels at most.
+    """
+    ends = np.array([*(exact.srgb_to_linear((n + 0.5) / 255) for n in range(255)), np.inf], "f4")
+    lowest = np.nan_to_num((np.arange(1 << 16, dtype=np.uint32) << 16).view(np.float32))
+    levels = np.searchsorted(ends, lowest).astype(np.uint8)
+    return levels, ends[levels]
+
+
 def rounded_levels(light: NDArray[np.float32]) -> NDArray[np.uint8]:
-    """As `nearest_levels`, but nearest on the sRGB scale, as a deep signal is rounded to 8 bits."""
-    halves = np.array([exact.srgb_to_linear((n + 0.5) / 255) for n in range(255)], np.float32)
-    levels = np.empty(light.shape, np.uint8)
-    rows = max((1 << 18) * len(light) // max(light.size, 1), 1)  # the search takes 8 bytes a value
-    for top in range(0, len(light), rows):
-        levels[top : top + rows] = np.searchsorted(halves, light[top : top + rows])
-    return levels
+    """As `nearest_levels`, but nearest on the sRGB scale, and quick enough for a whole picture."""
+    (lowest, ends), values = _rounding(), np.ascontiguousarray(light).reshape(-1)
+    levels = np.empty(len(values), np.uint8)
+    for start in range(0, len(values), 1 << 16):
+        part = values[start : start + (1 << 16)]
+        upper = (part.view(np.uint32) >> 16).astype(np.intp)
+        levels[start : start + len(part)] = lowest.take(upper) + (part > ends.take(upper))
+    return levels.reshape(light.shape)

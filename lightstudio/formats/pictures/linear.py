@@ -18,7 +18,7 @@ from lightstudio.formats.pictures.tone_curves import Curve, curves_of
 # A point's power is capped at 1024 times white's, and the photo style weighs a point by up to 64.
 BRIGHTEST = 16
 KNOTS = 255 * 16  # a curve is exact at these steps, which include every 8-bit level
-PIXELS_AT_ONCE = 1 << 16  # few enough to stay in the processor's cache
+PIXELS_AT_ONCE = 1 << 14  # few enough to stay in the processor's cache
 
 
 class ColourSpace(NamedTuple):
@@ -44,14 +44,16 @@ def linear_light(
     for top in range(0, height, rows):
         band = slice(top, top + rows)
         light = samples.values[band] if is_whole else straight(samples, band) / white
-        if tables:
-            parts = [light[..., n % channels] for n in range(3)] if tables[1:] else [light]
-            light = np.dstack(list(map(_looked_up, tables, parts)))
+        if len(tables) == 3:
+            light = np.dstack([_looked_up(tables[n], light[..., n % channels]) for n in range(3)])
+        elif tables:
+            light = _looked_up(tables[0], light)
         pixels = np.broadcast_to(light, linear[band].shape).reshape(-1, 3)
         planes = transformed(space.matrix, pixels) if space.matrix else pixels.T
         planes = rolled_off(planes) if space.is_hdr else planes
-        # Adding 0 turns -0 into 0, which a digest would tell apart.
-        linear[band] = planes.T.clip(0, BRIGHTEST).reshape(-1, width, 3) + 0.0
+        linear[band] = planes.T.reshape(-1, width, 3)
+        linear[band].clip(0, BRIGHTEST, out=linear[band])
+        linear[band] += 0  # CPUs differ on whether -0 is clipped to 0
     return linear
 
 

@@ -16,6 +16,7 @@ from support.icc_profiles import LINEAR, P3, SRGB, fixed, profile
 
 from lightstudio import InputError
 from lightstudio.formats.pictures.picture import read_picture
+from lightstudio.formats.points import rounded_levels
 
 WORDS = np.random.default_rng(0).integers(0, 65536, (24, 32, 4), np.uint16)
 RGB, GREY, SIGNAL = WORDS[..., :3], WORDS[..., :1], WORDS[..., :3] / 65535
@@ -218,6 +219,15 @@ def test_an_exrs_impossible_values_become_black_or_the_brightest():
     picture = read_picture(save_exr(light))
     assert picture.linear.tolist() == [[[0, 0, 0], [16, 16, 16], [0, 0.5, 16]]]
     assert picture.rgb.tolist() == [[[0, 0, 0], [255, 255, 255], [0, 188, 255]]]
+
+
+def test_any_light_is_rounded_to_the_nearest_level():
+    every_word = np.arange(65536)
+    assert np.array_equal(
+        rounded_levels(np.float32(decoded(every_word / 65535))), np.rint(every_word / 257)
+    )
+    odd = np.float32([-np.inf, -0.5, -0.0, 1e-40, 1.5, 1e30, np.inf])
+    assert rounded_levels(odd).tolist() == [0, 0, 0, 0, 255, 255, 255]
 
 
 def test_the_digest_sees_the_last_bit():
