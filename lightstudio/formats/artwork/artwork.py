@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lightstudio.formats.artwork.inks import EDGE, Replacement, knockout, reversal
-from lightstudio.formats.artwork.paper import border_of, paper_of, without_paper
-from lightstudio.formats.artwork.pixels import Colour, Pixels, bounds, premultiplied, scaled
+from lightstudio.formats.artwork.paper import inks_of
+from lightstudio.formats.artwork.pixels import Colour, Pixels, bounds, premultiplied
 from lightstudio.formats.artwork.resampling import resampled
 from lightstudio.formats.artwork.svg import SvgPage, blank, read_svg
 from lightstudio.formats.artwork.svg_file import is_svg
@@ -94,16 +94,7 @@ def read_artwork(path: Path) -> Artwork:
     if is_svg(path):
         return _Vector(read_svg(path), path)
     picture = read_picture(path)
-    rgb, alpha = picture.rgb, picture.mask
-    if alpha is None:
-        alpha = np.full(rgb.shape[:2], 255, np.uint8)
-    if border_of(alpha).min() == 255 and (paper := paper_of(rgb)):
-        pixels = without_paper(
-            np.where(alpha[..., None] > 0, rgb, np.array(paper, np.uint8)), paper
-        )
-        if pixels.any():  # one flat colour is all ink
-            return _Raster(scaled(pixels, alpha[..., None]))
-    return _Raster(premultiplied(rgb, alpha))
+    return _Raster(inks_of(picture.rgb, picture.mask))
 
 
 def _colour(levels: Sequence[int]) -> Colour:

@@ -92,10 +92,12 @@ class _Split:
         self.count = self.first_high + more - 1
         self.outline = self.ink & (_outline(self.low) | _outline(self.high))
         # A soft shadow has no sharp edge to empty space.
-        near_empty = lowest_near(np.pad(alpha, 1), EDGE + 1)[1:-1, 1:-1] < VISIBLE // 4
-        self.open = _outline(self.ink) & near_empty
+        near_empty = lowest_near(np.pad(alpha, 1), EDGE + 2)[1:-1, 1:-1] < VISIBLE // 4
+        # Cut-out rasters often have a fringe of another colour, which is no ink of its own.
+        self.outer = _outline(self.ink, EDGE + 1)
+        self.open = self.outer & near_empty
         least, most = _extremes(tone, self.ink)
-        self.gradual = self.outline & ~_outline(self.ink) & (most - least < STEP)
+        self.gradual = self.outline & ~self.outer & (most - least < STEP)
 
     def total(self, mask: Mask) -> NDArray[np.intp]:
         return count_in(self.regions, self.count, mask)
@@ -113,8 +115,8 @@ class _Split:
         return zone
 
 
-def _outline(mask: Mask) -> Mask:
-    return mask & ~lowest_near(np.pad(mask, 1), 1)[1:-1, 1:-1]
+def _outline(mask: Mask, width: int = 1) -> Mask:
+    return mask & ~lowest_near(np.pad(mask, 1), width)[1:-1, 1:-1]
 
 
 def _extremes(tone: NDArray[np.uint8], ink: Mask) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
@@ -169,7 +171,7 @@ def knockout(survey: Pixels) -> Replacement | None:
     if level is None:
         return None
     split = _Split(alpha, tone, level)
-    decided = split.outline_has(_outline(split.ink), 33) | split.outline_has(split.gradual, 33)
+    decided = split.outline_has(split.outer, 33) | split.outline_has(split.gradual, 33)
     # The region with the most of the outer edge stays, however much lettering it holds.
     outer = split.total(_outline(split.ink))
     decided |= 4 * outer > outer.max()

@@ -7,11 +7,13 @@ from lightstudio.formats.artwork.pixels import (
     Colour,
     Mask,
     Pixels,
+    bounds,
     distance,
     highest_near,
     in_bands,
     lowest_near,
     percentile,
+    premultiplied,
     range_near,
     ranked,
     unranked,
@@ -19,6 +21,8 @@ from lightstudio.formats.artwork.pixels import (
 from lightstudio.formats.artwork.regions import count_in, regions_of
 
 WHITE = 255, 255, 255
+WHITE_PAPER = 240  # its lowest level
+NEARLY_OPAQUE = 250
 SAME_PAPER = 12  # levels
 MOST_NOISE = 24
 SMOOTH = 10  # the most that a flat ink or a shadow varies within a pixel's neighbours
@@ -34,14 +38,14 @@ def border_of(levels: NDArray[np.uint8]) -> NDArray[np.uint8]:
 def paper_of(rgb: NDArray[np.uint8]) -> Colour | None:
     """The colour of most of the border. White needs less, since a tight crop leaves little."""
     border = border_of(rgb)
-    for guess, percent in (WHITE, 30), (_median(border), 60):
+    for guess, percent in (WHITE, 30), (median_of(border), 60):
         alike = border[distance(border, guess) <= SAME_PAPER]
         if 100 * len(alike) >= percent * len(border):
-            return _median(alike)
+            return median_of(alike)
     return None
 
 
-def _median(colours: NDArray[np.uint8]) -> Colour:
+def median_of(colours: NDArray[np.uint8]) -> Colour:
     red, green, blue = (percentile(channel, 50) for channel in colours.T)
     return red, green, blue
 
@@ -64,7 +68,33 @@ def _shadows(strength: NDArray[np.uint8], smooth: Mask, noise: int) -> Mask:
     return (fading & (2 * faint > count_in(regions, count, tinted)))[regions]
 
 
-def without_paper(rgb: NDArray[np.uint8], paper: Colour) -> Pixels:
+def inks_of(rgb: NDArray[np.uint8], alpha: NDArray[np.uint8] | None) -> Pixels:
+    """A raster's pixels with no paper. Inside a transparent margin, only a white box is paper."""
+    if alpha is None:
+        alpha = np.full(rgb.shape[:2], 255, np.uint8)
+    pixels = premultiplied(rgb, alpha)
+    box = _opaque_box(alpha)
+    paper = paper_of(rgb[box]) if box else None
+    if box and paper and (alpha[box].shape == alpha.shape or min(paper) >= WHITE_PAPER):
+        inks = _without_paper(rgb[box], paper)
+        if inks.any():  # one flat colour is all ink
+            pixels[:] = 0
+            pixels[box] = inks
+    return pixels
+
+
+def _opaque_box(alpha: NDArray[np.uint8]) -> tuple[slice, slice] | None:
+    """Its rows and columns, if all that shows is an opaque rectangle and its soft edge."""
+    opaque = alpha >= NEARLY_OPAQUE
+    if not opaque.any():
+        return None
+    left, top, right, bottom = sides = bounds(opaque)
+    box = slice(top, bottom), slice(left, right)
+    edge = max(abs(a - b) for a, b in zip(sides, bounds(alpha > 0), strict=True))
+    return box if edge <= EDGE and opaque[box].all() else None
+
+
+def _without_paper(rgb: NDArray[np.uint8], paper: Colour) -> Pixels:
     """All of the paper's colour goes, also where ink encloses it, as it would in print."""
     strength, variation = distance(rgb, paper), range_near(rgb, 1)
     noise = _noise(strength, variation)

@@ -14,6 +14,7 @@ import numpy as np
 from PIL import PngImagePlugin
 
 from lightstudio.core.errors import InputError
+from lightstudio.formats.artwork.paper import WHITE_PAPER
 from lightstudio.formats.artwork.pixels import Pixels, bounds, premultiplied
 from lightstudio.formats.artwork.resampling import resampled
 from lightstudio.formats.artwork.svg_file import (
@@ -33,7 +34,6 @@ SHAPES = {
     for name in "rect path polygon polyline circle ellipse line use text image".split()  # noqa: SIM905
 }
 FAMILIES = "font", "serif", "sans_serif", "cursive", "fantasy", "monospace"
-WHITE_PAPER = 245  # the lowest level
 WHITE_BACKGROUND = re.compile(
     r"background(-color)?\s*:\s*(white|#fff|#ffffff|rgb\(255,\s*255,\s*255\))\s*(;|$)", re.I
 )

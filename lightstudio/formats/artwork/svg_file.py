@@ -114,7 +114,7 @@ class SvgFile:
             self._embed(element, name, depth)
         for child in list(element):
             is_fallen_back = name == "switch" and child.tag.endswith("foreignObject")
-            if is_fallen_back or _is_hidden_picture(child):
+            if is_fallen_back or _is_editors_data(child) or _is_hidden_picture(child):
                 element.remove(child)
             else:
                 self._clean(child, depth + 1)
@@ -171,6 +171,12 @@ class SvgFile:
         if not all(1e-3 <= side <= 1e7 for side in (width, height)):
             raise self._error(f"the SVG's page is {width:g} by {height:g}: give it a usual size")
         return width, height
+
+
+def _is_editors_data(element: Element) -> bool:
+    """Illustrator keeps a whole copy of its document, which every drawing would parse again."""
+    is_foreign = element.tag.startswith("{") and not element.tag.startswith(SVG)
+    return (is_foreign or element.tag == SVG + "metadata") and not (element.tail or "").strip()
 
 
 def _is_hidden_picture(element: Element) -> bool:
