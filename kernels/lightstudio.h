@@ -20,7 +20,7 @@ enum {
   LS_ERAS = 4,   // ranges of the priority order, each with its own density map
   LS_ROUTE_PLANES = 3 * LS_ROUTE_STOPS + 1,
   LS_LIGHT_CHANNELS = 3,
-  LS_PHOTO_CHANNELS = 4, // of a capture too
+  LS_PHOTO_CHANNELS = 4, // of a raster too
   LS_BIN_SIDE = 32,      // in pixels, of the squares that Gaussians are binned by
   LS_MAX_SIDE = 8192,    // of an image
 };
@@ -36,8 +36,21 @@ enum {
 
 typedef enum { LS_OK, LS_FAILED } ls_status;
 typedef enum { LS_PORTABLE, LS_AVX2, LS_AVX512 } ls_vectors;
-typedef enum { LS_STYLE_LIGHT, LS_STYLE_PHOTO, LS_STYLE_CAPTURE } ls_style;
-typedef enum { LS_PACK_RGB, LS_PACK_YUV420, LS_PACK_RGBA } ls_packing;
+
+// How a layer is stored in its pyramid. A raster is a capture, artwork or ink, at level 0 alone:
+// see shared/composite/raster.h. A mask has one channel.
+typedef enum { LS_STYLE_LIGHT, LS_STYLE_PHOTO, LS_STYLE_RASTER, LS_STYLE_MASK } ls_style;
+
+// The first three are bytes, and the next three are 16-bit words. The last is ls_linear_plane.
+typedef enum {
+  LS_PACK_RGB,
+  LS_PACK_YUV420,
+  LS_PACK_RGBA,
+  LS_PACK_RGB16,
+  LS_PACK_YUV420P10,
+  LS_PACK_RGBA16,
+  LS_PACK_LINEAR
+} ls_packing;
 
 // A cloud is one array of `count` floats for each of these. Colours are linear.
 typedef enum {
@@ -95,7 +108,7 @@ typedef struct {
   const uint8_t* mask;   // the picture's size, or null
   const uint16_t* depth; // larger is nearer, or null
   const float* decode;   // 256 sRGB levels in linear light
-  const float* linear;   // the colours in linear light, for a picture of over 8 bits, or null
+  const float* linear;   // null, or for over 8 bits its linear light, in the cells of picture.h
   int32_t width, height, depth_width, depth_height;
 } ls_picture;
 
@@ -117,6 +130,7 @@ typedef struct {
   float typical_edge; // 0 to 1
   float depth_trust;  // 1 for a real depth map, less for a guessed relief
   int32_t feather, even;
+  int32_t ink; // dark places matter, and not bright ones
 } ls_weigh_args;
 
 typedef struct {
@@ -164,6 +178,13 @@ typedef struct {
   uint64_t* spare; // likewise
 } ls_arrange_args;
 
+// Turns colours into optical densities, as shares of LS_INK_STOPS. Other planes are copied.
+enum { LS_INK_STOPS = 4 };
+
+typedef struct {
+  ls_cloud source, pigment;
+} ls_pigment_args;
+
 // ---- Transitions
 
 // One wave of a flow. Its push is across its direction of travel, so the flow has no divergence.
@@ -193,6 +214,7 @@ typedef struct {
   ls_wave waves[LS_WAVES];
   float eye, depth; // how much z affects a route; more would tear a surface at its depth edges
   float wind[4];    // right, down, away and outwards
+  float zoom;       // from the picture's lengths to the flow's
 } ls_route_args;
 
 // ---- Points
@@ -248,8 +270,17 @@ typedef struct {
   float ragged;    // the share of a delay that is noise
   float reach;     // scales the routes
   float glow;
-  float forwards; // 1 for the shot that leaves, and -1 for the one that arrives
+  float ember[3], own_ember; // the colour that glow adds, and how much of the point's own it adds
+  float forwards;            // 1 for the shot that leaves, and -1 for the one that arrives
+  float lead; // how far `away` starts below 0, so that artwork turns into points before they leave
+  uint32_t seed;
 } ls_flight;
+
+// The space that points fly in: the frame, or a smaller one for a small layer.
+typedef struct {
+  float centre[2]; // pixels
+  float unit;      // half of its shorter side
+} ls_screen;
 
 typedef struct {
   ls_cloud cloud;
@@ -269,7 +300,7 @@ typedef struct {
   ls_pyramid pyramid;
   int32_t style;
   int32_t side_stream; // a GPU may overlap this with later calls, up to the next ls_collapse
-  int32_t accumulate;  // add to `sums`, or for a capture to `light`
+  int32_t accumulate;  // add to `sums`, or for a raster to `light`
   uint64_t* sums;      // out, where `light` is null
   float* light;        // out
 } ls_target;
@@ -283,6 +314,7 @@ typedef struct {
   ls_target target;
   ls_point_buffers body, stars;
   ls_camera camera;
+  ls_screen screen;
   uint32_t seed;
   float time, eye;
   float relief; // 1 for a picture, whose points are evenly spread as seen from `eye`, or else 0
@@ -291,6 +323,8 @@ typedef struct {
   float variance; // px². Light: of a point in focus. Photo: of a point of unit area
   ls_look look;
   float star_power, occlusion, drift, turbulence;
+  float settle;     // in a flight with a lead, how far artwork takes the place of points at rest
+  float depth_unit; // above 0, a photo's colour is depth / (depth + depth_unit)
   float ambient[3];
   int32_t lamp_count, pulse_count;
   ls_view_visibility view_visibility;
@@ -399,16 +433,37 @@ typedef struct {
   ls_draw_args draw; // lamps, motion, pulses, the visible share and flight, in the subject frame
 } ls_film_project_args;
 
+// What a raster is blended over.
+typedef struct {
+  float srgb[3]; // from 0 to 1
+  int32_t transparent;
+} ls_backdrop;
+
 typedef struct {
   ls_projection projection;
   ls_bins bins;
   ls_target target;        // out: level 0 of its `light`, which is of the bins' size
   float share;             // of the frame's exposure
   float gain[3], vignette; // on the stored colours, before they meet the background
-  float background[3];     // sRGB, from 0 to 1
-  int32_t transparent;
+  ls_backdrop backdrop;
   int32_t exhaustive; // as in ls_blend_args
 } ls_film_blend_args;
+
+// ---- Artwork
+
+typedef struct {
+  const uint32_t* texels; // premultiplied sRGB, red in the low byte
+  int32_t width, height;
+  float to_texels[9];      // a homography from pixels, in rows. The last row gives 1 / depth
+  int32_t aligned;         // each pixel is one texel
+  float to_flow[3];        // a texel's place in the flow: its scale, then x and y of the corner
+  ls_wave waves[LS_WAVES]; // of the routes
+  ls_flight flight;
+  ls_screen screen;
+  float opacity, share, depth_unit; // the last two are as in ls_draw_args
+  ls_backdrop backdrop;
+  ls_target target; // out: a raster
+} ls_artwork_args;
 
 // ---- Compositing
 
@@ -430,11 +485,17 @@ typedef struct {
   int32_t count;
 } ls_layers;
 
+// Ink is splatted and collapsed as light is. This turns its densities into the first layer's
+// raster.
 typedef struct {
-  ls_pyramid pyramid;
-  ls_layer layer;
-  float* rgba; // out: linear and premultiplied, in rows padded to an even width
-} ls_flatten_args;
+  ls_layers layers;
+  ls_backdrop backdrop;
+} ls_absorb_args;
+
+// In the frame's pixels. `left` and `top` are even, and so is `width` unless it is to be packed.
+typedef struct {
+  int32_t left, top, width, height;
+} ls_rect;
 
 typedef struct {
   ls_layers layers;
@@ -445,8 +506,118 @@ typedef struct {
   int32_t packing;
 } ls_finish_args;
 
+typedef enum { LS_BYTES, LS_HALVES, LS_FLOATS } ls_format;
+
+// Four lanes a pixel.
+typedef struct {
+  void* rows;
+  uint64_t surface; // on a GPU, in place of the rows where it is not 0
+  int32_t stride;   // in pixels
+  int32_t format;
+} ls_image;
+
+// ---- The general compositor
+//
+// ls_finish takes one layer or two. These stages take any number, one at a time, and give its bits.
+
+// Linear and premultiplied. Surface is what covers, and gets no tone curve. Light has no alpha.
+typedef enum {
+  LS_SURFACE,
+  LS_ALPHA = LS_SURFACE + 3,
+  LS_LIGHT,
+  LS_COMPOSITE_PLANES = LS_LIGHT + 3
+} ls_composite_plane;
+
+// The layers so far, without the background, in a part of the frame.
+typedef struct {
+  float* planes;
+  ls_rect rect;
+} ls_composite;
+
+// Where a layer's pyramid lies in the frame. The layer fades out towards the sides of `bounds`.
+typedef struct {
+  ls_rect rect;
+  float bounds[4]; // left, top, right and bottom
+  float fading;    // per pixel
+} ls_window;
+
+typedef struct {
+  float* values;
+  int32_t count;
+} ls_clear_args;
+
+// Lays a layer over a composite, where the two overlap.
+typedef struct {
+  ls_pyramid pyramid;
+  ls_layer layer;
+  ls_window window;
+  ls_composite target;
+  int32_t replaces;     // the target holds nothing yet, and the window covers it
+  const float* partner; // planes like the target's, of the other surface in a transition, or null
+  const float* behind;  // likewise, of what a raster is blended over in place of its backdrop
+  ls_backdrop backdrop;
+  float depth_unit; // above 0, the layer was drawn with it, and its surface becomes its depth
+} ls_over_args;
+
+// Adds where a layer shows to level 0 of a mask.
+typedef struct {
+  ls_pyramid pyramid;
+  ls_layer layer;
+  float* mask;
+} ls_silhouette_args;
+
+typedef struct {
+  ls_pyramid pyramid;
+  ls_layer mask; // collapsed
+  ls_window window;
+  ls_composite target;
+  float colour[3]; // sRGB, from 0 to 1
+  float strength;
+  ls_backdrop backdrop;
+} ls_shadow_args;
+
+// Between a composite of the whole frame and the one image that effects take.
+typedef struct {
+  ls_composite composite;
+  ls_image image; // floats
+  int32_t width;
+  int32_t has_surface, has_light; // for ls_split, which shares out what the effects changed
+} ls_combine_args;
+
+typedef struct {
+  ls_composite composite;
+  float background[3]; // linear
+  int32_t transparent;
+  uint32_t* pixels; // as in ls_finish. With `deep`, null or what effects have made of them
+  uint64_t* deep;   // out, or null: the same with 16 bits a channel
+  int32_t stride;
+} ls_develop_args;
+
+// An EXR's channels. Colour is surface, background and light together.
+typedef enum {
+  LS_LINEAR_COLOUR,
+  LS_LINEAR_ALPHA = LS_LINEAR_COLOUR + 3,
+  LS_LINEAR_LIGHT,
+  LS_LINEAR_DEPTH = LS_LINEAR_LIGHT + 3,
+  LS_LINEAR_PLANES
+} ls_linear_plane;
+
+typedef struct {
+  ls_composite composite, depth; // of the whole frame
+  float background[3];
+  int32_t transparent;
+  uint16_t* halves; // out
+  int32_t width;
+} ls_pack_linear_args;
+
+// ---- Titles and packing
+
+// It paints each of the three that is not null.
 typedef struct {
   uint32_t* pixels; // as ls_finish leaves them
+  uint64_t* deep;
+  ls_composite composite;
+  ls_backdrop backdrop; // for the composite
   const uint8_t* coverage;
   int32_t stride, left, top, width, height; // the rectangle lies within the frame
   uint32_t colour;                          // as a pixel
@@ -459,29 +630,28 @@ typedef struct {
   int32_t width, height, packing;
 } ls_pack_args;
 
+typedef struct {
+  ls_pack_args pack;
+  ls_rect rect;
+} ls_pack_rect_args;
+
+typedef struct {
+  const uint64_t* deep;
+  uint16_t* words; // out
+  int32_t width, height, packing;
+} ls_pack_deep_args;
+
 // ---- Effects
 
-typedef enum { LS_BYTES, LS_HALVES, LS_FLOATS } ls_format;
-
-// Four lanes a pixel.
-typedef struct {
-  void* rows;
-  uint64_t surface; // on a GPU, in place of the rows where it is not 0
-  int32_t stride;   // in pixels
-  int32_t format;
-} ls_image;
-
-// Both have rows padded to an even width.
+// The layers are all light, or none is.
 typedef struct {
   ls_layers layers;
-  float* rgba;   // out: linear and premultiplied. Alpha is the photos'
-  float* shares; // out, for light over a photo: how much of each colour is the photo's
+  float* rgba; // out: linear and premultiplied, in rows padded to an even width
 } ls_merge_args;
 
 typedef struct {
-  ls_image source;     // floats, as ls_merge leaves them
-  const float* shares; // for light over a photo, or else null
-  uint32_t* pixels;    // out, as ls_finish leaves them
+  ls_image source;  // floats, as ls_merge leaves them
+  uint32_t* pixels; // out, as ls_finish leaves them
   int32_t width, height, style, transparent;
   float background[3];
 } ls_tone_map_args;
@@ -517,6 +687,7 @@ typedef struct {
   STAGE(sort, ls_sort_args)                                                                        \
   STAGE(place, ls_place_args)                                                                      \
   STAGE(arrange, ls_arrange_args)                                                                  \
+  STAGE(pigment, ls_pigment_args)                                                                  \
   STAGE(match, ls_match_args)                                                                      \
   STAGE(route, ls_route_args)                                                                      \
   STAGE(splat, ls_draw_args)                                                                       \
@@ -526,15 +697,25 @@ typedef struct {
   STAGE(importance, ls_importance_args)                                                            \
   STAGE(film_project, ls_film_project_args)                                                        \
   STAGE(film_blend, ls_film_blend_args)                                                            \
+  STAGE(artwork, ls_artwork_args)                                                                  \
   STAGE(collapse, ls_layers)                                                                       \
-  STAGE(flatten, ls_flatten_args)                                                                  \
+  STAGE(absorb, ls_absorb_args)                                                                    \
   STAGE(finish, ls_finish_args)                                                                    \
+  STAGE(clear, ls_clear_args)                                                                      \
+  STAGE(over, ls_over_args)                                                                        \
+  STAGE(silhouette, ls_silhouette_args)                                                            \
+  STAGE(shadow, ls_shadow_args)                                                                    \
+  STAGE(combine, ls_combine_args)                                                                  \
+  STAGE(split, ls_combine_args)                                                                    \
+  STAGE(develop, ls_develop_args)                                                                  \
   STAGE(merge, ls_merge_args)                                                                      \
   STAGE(tone_map, ls_tone_map_args)                                                                \
   STAGE(pack_image, ls_pack_image_args)                                                            \
   STAGE(convert, ls_convert_args)                                                                  \
   STAGE(title, ls_title_args)                                                                      \
-  STAGE(pack, ls_pack_args)
+  STAGE(pack, ls_pack_rect_args)                                                                   \
+  STAGE(pack_deep, ls_pack_deep_args)                                                              \
+  STAGE(pack_linear, ls_pack_linear_args)
 
 #ifdef __cplusplus
 extern "C" {

@@ -19,8 +19,9 @@ from lightstudio.formats.points import Points
 from lightstudio.loading import load_timeline
 from lightstudio.native.choice import open_device
 from lightstudio.native.device import Device
+from lightstudio.render.packings import picture_packing
 from lightstudio.render.points.tracer import trace_picture
-from lightstudio.render.renderer import Renderer, picture_packing
+from lightstudio.render.renderer import Renderer
 from lightstudio.score.description import DEFAULT_POINTS, DENSITIES, MOST_POINTS, Density
 from lightstudio.score.fields import parse_near_part
 from lightstudio.score.overrides import Overrides, parse_option

@@ -76,7 +76,7 @@ def is_score(path: Path) -> bool:
 
 def _validate(tables: dict[str, Any], diagnostics: Diagnostics) -> Score:
     """Notes each wrong key and goes on without it, so that later checks still find the rest."""
-    for name in "shot", "text", "effect":
+    for name in "shot", "layer", "text", "effect":
         if isinstance(entries := tables.get(name), list) and len(entries) > MOST_ENTRIES:
             raise InputError(
                 f"{diagnostics.path}: it has over {MOST_ENTRIES:,} of [[{name}]]: split the film"
@@ -97,12 +97,12 @@ def _drop_setting(tables: dict[str, Any], key: tuple[str | int, ...]) -> None:
     match key:
         case ("markers", name, *_):
             tables["markers"][name] = 0  # it keeps its name, so that its uses are no mistakes
-        case ("shot" | "text" | "effect" as entries, index, name, *_):
+        case ("shot" | "layer" | "text" | "effect" as entries, index, name, *_):
             tables[entries][index].pop(name, None)
         case ("shot", *_):
             pass  # with a whole shot wrong, there is no timeline to check
-        case ("text", index):
-            tables["text"][index] = {"text": "?"}
+        case ("text" | "layer" as entries, index):
+            tables[entries][index] = {"text": "?"}
         case ("effect", index):
             tables["effect"][index] = {"use": "grain"}
         case (str(table), name, *_):

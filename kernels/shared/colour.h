@@ -32,6 +32,30 @@ LS_SHARED Vec3 linear_light(Vec3 srgb) {
   return {linear_light(srgb.x), linear_light(srgb.y), linear_light(srgb.z)};
 }
 
+// These two are good to 16 bits, after a step of Newton's method on y^12 = x^5. Both are 0..1.
+LS_SHARED float precise_srgb(float linear) {
+  float x = clamp(linear, 0.0031308f, 1.0f),
+        y = (srgb_level(x) * (1.0f / 255.0f) + 0.055f) / 1.055f;
+  float y4 = square(square(y)), ratio = square(square(x)) * x / (square(y4) * y4);
+  float curve = y * (11.0f + ratio) * (1.055f / 12.0f) - 0.055f;
+  return linear < 0.0031308f ? at_least(linear, 0.0f) * 12.92f : at_most(curve, 1.0f);
+}
+
+LS_SHARED float precise_linear(float srgb) {
+  float bounded = clamp(srgb, 0.04045f, 1.0f), x = linear_light(bounded);
+  float y4 = square(square((bounded + 0.055f) / 1.055f));
+  float curve = x * (4.0f + square(y4) * y4 / (square(square(x)) * x)) * 0.2f;
+  return srgb <= 0.04045f ? at_least(srgb, 0.0f) / 12.92f : srgb >= 1.0f ? 1.0f : curve;
+}
+
+LS_SHARED Vec3 precise_srgb(Vec3 linear) {
+  return {precise_srgb(linear.x), precise_srgb(linear.y), precise_srgb(linear.z)};
+}
+
+LS_SHARED Vec3 precise_linear(Vec3 srgb) {
+  return {precise_linear(srgb.x), precise_linear(srgb.y), precise_linear(srgb.z)};
+}
+
 // Limited range, in 16-bit fixed point. Chroma takes the sum of four pixels.
 LS_SHARED uint8_t luma_709(int32_t red, int32_t green, int32_t blue) {
   return uint8_t((11966 * red + 40254 * green + 4064 * blue + (16 << 16) + (1 << 15)) >> 16);

@@ -13,7 +13,12 @@
 #include <utility>
 
 #include "composite/around_effects.h"
-#include "composite/pixel.h"
+#include "composite/artwork.h"
+#include "composite/deep.h"
+#include "composite/ink.h"
+#include "composite/linear.h"
+#include "composite/over.h"
+#include "composite/shadow.h"
 #include "gaussians/stages.h"
 #include "points/match.h"
 #include "trace/arrange.h"
@@ -33,7 +38,7 @@ template <class Work> ls_status guarded(Work work) noexcept {
   }
 }
 
-// A capture counts as a photo.
+// A raster counts as a photo.
 template <class Work> void with_style(int style, Work work) {
   if (style != LS_STYLE_LIGHT) {
     work(std::integral_constant<int, LS_STYLE_PHOTO>{});
@@ -90,11 +95,28 @@ inline void run_splat(ls_context& device, const ls_draw_args& args) {
   with_style(args.target.style, [&](auto style) { device.splat<decltype(style)::value>(args); });
 }
 
-inline void run_flatten(ls_context& device, const ls_flatten_args& args) {
-  with_style(args.layer.style, [&](auto style) {
-    device.each(args.pyramid.level[1].width, args.pyramid.level[0].height,
-                Flatten<decltype(style)::value>{args});
-  });
+inline void run_pigment(ls_context& device, const ls_pigment_args& args) {
+  device.each(args.source.count, Pigment{args});
+}
+
+inline void run_clear(ls_context& device, const ls_clear_args& args) {
+  device.each(args.count, ClearFloats{args.values});
+}
+
+inline void run_combine(ls_context& device, const ls_combine_args& args) {
+  device.each(args.width, args.composite.rect.height, Combine{args});
+}
+
+inline void run_split(ls_context& device, const ls_combine_args& args) {
+  device.each(args.width, args.composite.rect.height, Split{args});
+}
+
+inline void run_develop(ls_context& device, const ls_develop_args& args) {
+  auto each = [&](auto work) {
+    device.each(args.composite.rect.width, args.composite.rect.height, work);
+  };
+  if (!args.deep) return each(Develop{args});
+  args.pixels ? each(DevelopDeep<true>{args}) : each(DevelopDeep<false>{args});
 }
 
 inline void run_finish(ls_context& device, ls_finish_args args) {
@@ -103,16 +125,16 @@ inline void run_finish(ls_context& device, ls_finish_args args) {
   });
 }
 
-inline void run_merge(ls_context& device, ls_merge_args args) {
+inline void run_merge(ls_context& device, const ls_merge_args& args) {
   const ls_level* level = args.layers.pyramid.level;
-  with_styles(args.layers, [&](auto first, auto second) {
-    device.each(level[1].width, level[0].height,
-                Merge<decltype(first)::value, decltype(second)::value>{args});
+  with_style(args.layers.layer[0].style, [&](auto style) {
+    constexpr int STYLE = decltype(style)::value;
+    auto each = [&](auto merge) { device.each(level[1].width, level[0].height, merge); };
+    args.layers.count == 2 ? each(Merge<STYLE, STYLE>{args}) : each(Merge<STYLE, NO_LAYER>{args});
   });
 }
 
 inline void run_tone_map(ls_context& device, const ls_tone_map_args& args) {
-  if (args.shares) return device.each(args.width, args.height, ToneMap<MIXED>{args});
   with_style(args.style, [&](auto style) {
     device.each(args.width, args.height, ToneMap<decltype(style)::value>{args});
   });
@@ -136,13 +158,28 @@ inline void run_pack_image(ls_context& device, const ls_pack_image_args& args) {
 }
 
 inline void run_title(ls_context& device, const ls_title_args& args) {
-  device.each(args.width, args.height, Title{args});
+  if (args.pixels) device.each(args.width, args.height, Title{args});
+  if (args.deep) device.each(args.width, args.height, DeepTitle{args});
+  if (args.composite.planes) device.each(args.width, args.height, LinearTitle{args});
 }
 
-inline void run_pack(ls_context& device, const ls_pack_args& args) {
-  with_packer(args, [&](auto packer) {
-    device.each(args.width / packer.SIDE, args.height / packer.SIDE, packer);
+template <class Packer> struct PackRect {
+  Packer packer;
+  int left, top;
+
+  LS_SHARED void operator()(int x, int y) const { packer(left + x, top + y); }
+};
+
+inline void run_pack(ls_context& device, const ls_pack_rect_args& args) {
+  with_packer(args.pack, [&](auto packer) {
+    constexpr int SIDE = decltype(packer)::SIDE;
+    device.each(args.rect.width / SIDE, args.rect.height / SIDE,
+                PackRect<decltype(packer)>{packer, args.rect.left / SIDE, args.rect.top / SIDE});
   });
+}
+
+inline void run_pack_linear(ls_context& device, const ls_pack_linear_args& args) {
+  device.each(args.width, args.composite.rect.height, PackLinear{args});
 }
 
 } // namespace ls

@@ -11,8 +11,7 @@ from lightstudio.core.errors import OutputError
 from lightstudio.encode.encoding import Encoding
 from lightstudio.formats.ffmpeg import VARIABLE, Ffmpeg, find_ffmpeg, list_encoders
 from lightstudio.native.abi import Packing
-from lightstudio.render.canvas import packed_shape
-from lightstudio.render.renderer import picture_packing
+from lightstudio.render.packings import packed_shape, picture_packing
 
 RAW_PIXELS = {Packing.RGB: "rgb24", Packing.RGBA: "rgba", Packing.YUV420: "yuv420p"}
 SRGB_TAGS = "-color_primaries bt709 -color_trc iec61966-2-1"

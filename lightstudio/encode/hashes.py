@@ -14,7 +14,7 @@ from lightstudio.core.errors import InputError
 from lightstudio.encode.overwriting import OverwriteRule
 from lightstudio.encode.sinks import Pixels, Sink, frame_hash
 from lightstudio.formats.playback import VIDEO_SUFFIXES
-from lightstudio.render.renderer import picture_packing
+from lightstudio.render.packings import picture_packing
 
 # A user who takes --hashes for a flag passes an input or a video as its value. Refuse those.
 _NOT_TEXT = {".toml", ".ply", ".spz", ".sog", ".splat", ".npy", ".npz", *VIDEO_SUFFIXES}

@@ -19,7 +19,7 @@ from lightstudio.encode.marks import Kind, is_ours, signed_png
 from lightstudio.encode.overwriting import OverwriteRule
 from lightstudio.encode.soundtrack import Soundtrack
 from lightstudio.native.abi import Packing
-from lightstudio.render.renderer import picture_packing
+from lightstudio.render.packings import picture_packing
 
 Pixels = NDArray[np.uint8]
 NUMBER_FIELD = re.compile(r"%(?:0\d)?d")

@@ -14,7 +14,7 @@ from lightstudio.core.atomic_writes import writing
 from lightstudio.core.errors import OutputError
 from lightstudio.encode.encoding import Encoding
 from lightstudio.encode.sinks import Pixels, Sink
-from lightstudio.render.renderer import picture_packing
+from lightstudio.render.packings import picture_packing
 
 CHUNK_HEAD = struct.Struct("<4sI")
 RIFF_HEAD_SIZE = CHUNK_HEAD.size + len(b"WEBP")

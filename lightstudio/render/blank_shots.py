@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from lightstudio.core.errors import InputError
 from lightstudio.core.vectors import Vector
 from lightstudio.formats.points import nearest_levels
-from lightstudio.render.canvas import BLACK
+from lightstudio.render.pyramids import BLACK
 from lightstudio.score.description import Frame
 from lightstudio.score.shot import Shot
 from lightstudio.score.timeline import Timeline
@@ -35,18 +35,24 @@ def _spread(numbers: range, count: int) -> list[int]:
     return chosen[count // 2 :] + chosen[: count // 2]
 
 
-def _refusal(timeline: Timeline, index: int, why: str) -> InputError:
-    name = timeline.shots[index].source.name
+def _refusal(timeline: Timeline, shot: Shot, why: str) -> InputError:
+    name = shot.source.name
     name = name if len(name) <= LONGEST_NAME else f"{name[:LONGEST_NAME]}..."
     message = f"{name} would never show: {why}. {ON_PURPOSE}"
-    return InputError(timeline.locate(("shot", index), message))
+    return InputError(timeline.locate(shot.key, message))
 
 
 def _is_meant_blank(timeline: Timeline, shot: Shot) -> bool:
     """It is hidden on purpose, or a kernel of the score's own may draw over it."""
     own = (effect.frames for effect in timeline.effects if not effect.is_shipped)
     is_hidden = not any(shot.look["visible"].values)
+    is_hidden |= bool(shot.blend and not any(shot.blend["opacity"].values))
     return is_hidden or any(overlap(frames, shot.span.frames) for frames in own)
+
+
+def _may_lie_on_others(timeline: Timeline, shot: Shot) -> bool:
+    behind = (layer.span.frames for layer in timeline.layers if layer.order < 0)
+    return bool(shot.blend) or any(overlap(frames, shot.span.frames) for frames in behind)
 
 
 def require_contrast(timeline: Timeline) -> None:
@@ -58,12 +64,13 @@ def require_contrast(timeline: Timeline) -> None:
 
     if not any(map(is_white, track.values)):
         return
-    for index, shot in enumerate(timeline.shots):
-        if shot.style == "light" and not _is_meant_blank(timeline, shot):
+    for shot in timeline.shots:
+        is_light = shot.style == "light" and not shot.source.settles
+        if is_light and not (_is_meant_blank(timeline, shot) or _may_lie_on_others(timeline, shot)):
             times = (number / timeline.fps for number in _spread(shot.span.frames, SMALL_TRIALS))
             if all(is_white(track.at(time)) for time in times):
-                fix = 'darken background under [film], or set look.style = "photo"'
-                raise _refusal(timeline, index, f"light cannot show on white: {fix}")
+                fix = 'darken background under [film], or set look.style = "ink" or "photo"'
+                raise _refusal(timeline, shot, f"light cannot show on white: {fix}")
 
 
 def _trial_frames(timeline: Timeline, shot: Shot) -> Iterator[Frame]:
@@ -92,6 +99,8 @@ def _shows(draw: Draw, frame: Frame, *backgrounds: Vector) -> bool:
 def _cause(timeline: Timeline, shot: Shot, draw: Draw) -> str:
     frame = next(_trial_frames(timeline, shot))
     if _shows(draw, frame, BLACK, WHITE):
+        if shot.style == "ink" and not _shows(draw, frame, BLACK):
+            return 'ink cannot show on a dark background: set look.style = "light"'
         return "it is the colour of the background: change background under [film]"
     (layer,) = frame.layers
     plain = replace(layer.look, style="photo", exposure=0, tint=WHITE, visible=1, point_size=1)
@@ -101,10 +110,9 @@ def _cause(timeline: Timeline, shot: Shot, draw: Draw) -> str:
             return "the camera sees none of it: `sheet --views` gives cameras that do"
         return "the camera sees none of it: check its position and target, and the shot's scale"
     if shot.style == "light" and not _shows(draw, as_photo, BLACK):
-        return (
-            'it is black, so it gives no light: use a paler one, or look.style = "photo" on a '
-            "pale background"
-        )
+        return "it is black, so it gives no light: use a paler one, or a pale background"
+    if shot.style == "ink" and not _shows(draw, as_photo, WHITE):
+        return "it is white, so it leaves no ink: use a darker one, or a dark background"
     return "its look hides it: check exposure, tint and visible"
 
 
@@ -112,10 +120,10 @@ def shows_at_once(timeline: Timeline, shot: Shot, draw: Draw) -> bool:
     return _shows(draw, next(_trial_frames(timeline, shot)))
 
 
-def require_visible(timeline: Timeline, index: int, draw: Draw, transparent: bool) -> None:
-    shot = timeline.shots[index]
+def require_visible(timeline: Timeline, shot: Shot, draw: Draw, transparent: bool) -> None:
     if _is_meant_blank(timeline, shot):
         return
-    backgrounds = (BLACK, WHITE) * transparent  # a transparent film may be laid over anything
+    # A transparent film may be laid over anything.
+    backgrounds = (BLACK, WHITE) * (transparent or _may_lie_on_others(timeline, shot))
     if not any(_shows(draw, frame, *backgrounds) for frame in _trial_frames(timeline, shot)):
-        raise _refusal(timeline, index, _cause(timeline, shot, draw))
+        raise _refusal(timeline, shot, _cause(timeline, shot, draw))

@@ -17,13 +17,12 @@ SUBJECT_FILL, MAX_SUBJECT_FILL = 0.7, 0.8  # of the frame, on the side where it 
 CLOSEST_FRAMING = 1.15  # times the size between showing all of the picture and filling the frame
 HEADROOM = 0.13  # of the frame's height
 NEAR_THE_TOP = 0.62  # where the picture ends at 1
-SUBJECT_MARGIN = 0.16  # of the shorter side, where a position takes it to the frame's edge
 SUBJECT_FRINGE = 1.2  # its whole width, over that of its bright part
 NEAREST_FOCUS = 0.1
 MIN_REACH = 0.25  # of the picture's half-height, which even a wild move leaves in a cover
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=32)
 def _framing(subject: Subject, fit: Fit, size: Size) -> tuple[float, Place]:
     """Pixels per unit of the picture's plane, and the place on it that the frame centres on."""
     width, height = size
@@ -43,18 +42,20 @@ def _framing(subject: Subject, fit: Fit, size: Size) -> tuple[float, Place]:
     return scale, ((subject.left + subject.right) / 2, middle)
 
 
-def _room(subject: Subject, fit: Fit, scale: float, size: Size) -> Place:
+def _room(subject: Subject, framing: Framing, scale: float, size: Size) -> Place:
     """The pixels of the frame that are left beside and above what is fitted into it."""
-    if fit in ("contain", "cover"):
+    if framing.fit in ("contain", "cover"):
         return size[0] - 2 * subject.sample.viewpoint.aspect * scale, size[1] - 2 * scale
-    margins = 2 * SUBJECT_MARGIN * min(size)
+    margins = 2 * framing.margin * min(size)
+    across, down = (subject.right - subject.left) * scale, (subject.top - subject.bottom) * scale
+    if framing.fit == "artwork":
+        return size[0] - across - margins, size[1] - down - margins
     across = SUBJECT_FRINGE * (subject.right - subject.left) * scale
-    down = (subject.top - subject.bottom) * scale
     # A subject that leaves no room still moves a little the way that it is told.
     return max(size[0] - across - margins, margins / 4), max(size[1] - down - margins, margins / 4)
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=32)
 def _always_filled(subject: Subject, poses: tuple[Pose, ...]) -> list[float]:
     """How far the picture reaches left, right, up and down in every pose, on its own plane."""
     view, depths = subject.sample.viewpoint, subject.sample.position[:, 2]
@@ -75,7 +76,7 @@ def _always_filled(subject: Subject, poses: tuple[Pose, ...]) -> list[float]:
 
 def _overscan(subject: Subject, framing: Framing, scale: float, size: Size) -> float:
     """The zoom that keeps the picture's edges out of the frame through the whole move."""
-    room = _room(subject, "cover", scale, size)
+    room = _room(subject, framing, scale, size)
     needed = [
         side / 2 + sign * spare * (share - 0.5)
         for side, spare, share in zip(size, room, framing.position, strict=True)
@@ -86,8 +87,7 @@ def _overscan(subject: Subject, framing: Framing, scale: float, size: Size) -> f
     return max(1, *zooms)
 
 
-# In a morph, each shot needs the other's camera as well as its own.
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=32)
 def place_camera(camera: Camera, subject: Subject, size: Size) -> abi.Camera:
     if subject.subject_frame:
         return view_of(camera, subject, size).native()
@@ -108,7 +108,7 @@ def place_camera(camera: Camera, subject: Subject, size: Size) -> abi.Camera:
 
     # Shifting the lens frames the subject from where the picture was taken, so no gap opens.
     zoom = exact.exp2(pose.zoom)
-    room = _room(subject, framing.fit, focal / view.eye, size)
+    room = _room(subject, framing, focal / view.eye, size)
     shift_x, shift_y = (r * (p - 0.5) for r, p in zip(room, framing.position, strict=True))
     # In a dolly-zoom the subject keeps its size, and so its place.
     held = zoom * exact.exp2(pose.closer) if pose.zoom * pose.closer < 0 else zoom

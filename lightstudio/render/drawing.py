@@ -1,7 +1,7 @@
 """Turns a layer's description into the kernels' arguments, for points or for Gaussians."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -9,16 +9,18 @@ from lightstudio.core import exact
 from lightstudio.core.vectors import Size, Vector, add, length, scaled
 from lightstudio.native import abi
 from lightstudio.render.camera import place_camera
+from lightstudio.render.flight import flight_args
 from lightstudio.render.flow import flow_waves
 from lightstudio.render.gaussians.buffers import DeviceGaussians
-from lightstudio.render.gaussians.snapshot import Snapshot
-from lightstudio.render.gaussians.view import view_of
+from lightstudio.render.gaussians.view import View, view_of
+from lightstudio.render.ink import density_of, glow_as_ink
 from lightstudio.render.model import Model
 from lightstudio.render.points.cloud import Cloud
-from lightstudio.render.points.transitions import TransitionPaths, front_of
+from lightstudio.render.points.transitions import TransitionPaths
 from lightstudio.render.pulses import place_pulse
 from lightstudio.render.subject import Subject
-from lightstudio.score.description import Layer, Style
+from lightstudio.render.viewport import Viewport, whole_frame
+from lightstudio.score.description import AMBER, Layer, Style
 from lightstudio.score.easing import smootherstep
 from lightstudio.score.look import Look
 
@@ -29,6 +31,9 @@ MAX_OCCLUSION = 6.0  # stops between the nearest surface and the farthest
 DRIFT_UNIT, TURBULENCE_UNIT = 0.025, 0.12  # where the picture is 2 high
 TURBULENCE_FINENESS = 1.6
 LAMP_SHARE = 0.45  # of a lamp's colour, that typically reaches a capture's near side
+SETTLING_LEAD = 0.25  # of a flight's length
+SETTLES_FROM = 0.8  # the visible share above which artwork starts to show
+INK_TINT = 3  # how much denser a black tint makes ink
 LOOK_FIELDS = tuple(abi.Look.__annotations__)
 
 
@@ -37,8 +42,8 @@ class GaussianDraw(NamedTuple):
     blend: abi.FilmBlendArgs
 
 
-LayerStyle = Style | Literal["capture"]
-Draw = abi.DrawArgs | GaussianDraw
+LayerStyle = Style | Literal["raster"]
+Draw = abi.DrawArgs | GaussianDraw | abi.ArtworkArgs
 
 
 @dataclass(frozen=True)
@@ -53,48 +58,99 @@ class Drawing:
     tint: Vector = (0, 0, 0)
     opacity: float = 0
     vignette: float = 0
+    depth_unit: float = 0  # above 0, its colour stands for its depth
+
+
+class Settling(NamedTuple):
+    """How far artwork takes the place of its points."""
+
+    share: float = 0  # where they are at rest
+    lead: float = 0  # above 0, it gives way to them just ahead of a transition's front
+
+    @property
+    def is_complete(self) -> bool:
+        return self.share == 1 and not self.lead
+
+
+UNSETTLED = Settling()
+
+
+def settling_of(layer: Layer, model: Model) -> Settling:
+    if not model.artwork:
+        return UNSETTLED
+    look, state = layer.look, layer.transition_state
+    share = look.settle * smootherstep((look.visible - SETTLES_FROM) / (1 - SETTLES_FROM))
+    if not (share and state and state.flight and state.away):
+        return Settling(share)
+    # A morph's front depends on the partners, which the artwork's pixels do not have.
+    if state.partner:
+        return Settling(share * (1 - smootherstep(state.away / SETTLING_LEAD)))
+    return Settling(share, SETTLING_LEAD)
+
+
+def depth_unit_of(model: Model) -> float:
+    """About as far as the subject is, in the lengths that a score would give."""
+    frame = model.subject.subject_frame
+    return model.stars.viewpoint.eye * (frame.unit if frame else 1)
 
 
 def plan_drawing(
-    layer: Layer, model: Model, size: Size, paths: TransitionPaths | None = None
+    layer: Layer,
+    model: Model,
+    size: Size,
+    paths: TransitionPaths | None = None,
+    viewport: Viewport | None = None,
+    as_depth: bool = False,
 ) -> Drawing:
-    look, body, is_light = layer.look, model.body, layer.look.style == "light"
-    style: LayerStyle
-    draws: list[Draw]
+    """Its points or its Gaussians. For depth, the style must be photo."""
+    look, state, viewport = layer.look, layer.transition_state, viewport or whole_frame(size)
+    if look.style == "ink":
+        model = model.as_ink
+    body, subject, depth_unit = model.body, model.subject, as_depth and depth_unit_of(model)
+    fade, opacity = state.opacity if state else 1, layer.blend.opacity if layer.blend else 1
+    if model.artwork and not (settling := settling_of(layer, model)).lead:
+        fade *= 1 - settling.share * settling.share
+    exposure, tint, bloom = exact.exp2(look.exposure), look.tint, 0.0
     if isinstance(body, DeviceGaussians):
-        style, gain = "capture", 1.0
-        draws = _gaussian_draws(layer, model, body, size, paths)
-    else:
-        camera = place_camera(layer.camera, model.subject, size)
-        style, gain = look.style, _pixels_per_point(body, camera) / (abi.UNIT_POWER * abi.STAMP_SUM)
-        draws = _point_draws(layer, model, body, size, paths)
+        draws = _gaussian_draws(layer, model, body, viewport, paths, depth_unit)
+        return Drawing("raster", draws, opacity=fade * opacity, depth_unit=depth_unit)
+    if look.style != "photo":
+        exposure, bloom = exposure * subject.gain, look.bloom
+    if look.style == "ink":
+        # Ink fades by thinning. That looks quicker than light does, so a fade on its own is slowed.
+        exposure *= math.sqrt(fade) if state and state.alone and not state.flight else fade
+        tint, fade = add((1, 1, 1), density_of(tint), INK_TINT), 1
+    camera = place_camera(layer.camera, subject, size)
+    gain = _pixels_per_point(body, camera) / (abi.UNIT_POWER * abi.STAMP_SUM)
+    draws = _point_draws(layer, model, body, viewport, paths, as_depth)
     return Drawing(
-        style,
-        tuple(draws),
-        gain,
-        exact.exp2(look.exposure) * (model.subject.gain if is_light else 1),
-        look.bloom if is_light else 0,
-        look.tint,
-        layer.transition_state.opacity if layer.transition_state else 1,
-        look.vignette,
+        look.style, draws, gain, exposure, bloom, tint, fade * opacity, look.vignette, depth_unit
     )
 
 
 def _gaussian_draws(
-    layer: Layer, model: Model, body: DeviceGaussians, size: Size, paths: TransitionPaths | None
-) -> list[Draw]:
+    layer: Layer,
+    model: Model,
+    body: DeviceGaussians,
+    viewport: Viewport,
+    paths: TransitionPaths | None,
+    depth_unit: float,
+) -> tuple[Draw, ...]:
     look, moments, subject_frame = layer.look, layer.exposures or (layer,), body.subject_frame
     draws: list[Draw] = []
     for moment in moments:
-        view, args = view_of(moment.camera, model.subject, size), abi.FilmProjectArgs()
-        args.project, args.subject_frame = body.project_args(view, size), subject_frame.native
+        view, args = view_of(moment.camera, model.subject, viewport.frame), abi.FilmProjectArgs()
+        if layer.blend:
+            view = viewport.seen(view)
+        args.project = body.project_args(view, viewport.rect.size)
         args.focus, args.aperture = view.focus * subject_frame.unit, view.aperture
-        args.size = moment.look.point_size
-        args.draw = _common_args(moment, model, size, body.as_cloud, paths)
+        args.size, args.subject_frame = moment.look.point_size, subject_frame.native
+        args.draw = _common_args(moment, model, viewport, body.as_cloud, paths)
+        args.draw.depth_unit = depth_unit
         blend = abi.FilmBlendArgs(share=1 / len(moments), vignette=look.vignette)
         blend.gain = _srgb_gain(look.exposure, look.tint)
         draws.append(GaussianDraw(args, blend))
-    return draws
+    return tuple(draws)
 
 
 @lru_cache(maxsize=2)
@@ -104,13 +160,20 @@ def _srgb_gain(exposure: float, tint: Vector) -> tuple[float, ...]:
 
 
 def _point_draws(
-    layer: Layer, model: Model, body: Cloud, size: Size, paths: TransitionPaths | None
-) -> list[Draw]:
-    moments, subject = layer.exposures or (layer,), model.subject
+    layer: Layer,
+    model: Model,
+    body: Cloud,
+    viewport: Viewport,
+    paths: TransitionPaths | None,
+    as_depth: bool,
+) -> tuple[Draw, ...]:
+    moments, subject, size = layer.exposures or (layer,), model.subject, viewport.frame
     draws: list[Draw] = []
     for moment in moments:
-        args = _common_args(moment, model, size, body.native, paths)
+        args = _common_args(moment, model, viewport, body.native, paths)
         args.camera = place_camera(moment.camera, subject, size)
+        if layer.blend:
+            args.camera = viewport.seen(View.of(args.camera)).native()
         args.share, args.relief = 1 / len(moments), not subject.subject_frame
         if moment.look.style == "photo":
             _set_photo_look(args, moment, body)
@@ -125,8 +188,11 @@ def _point_draws(
         if model.view_visibility:
             view = view_of(moment.camera, subject, size)
             args.view_visibility = model.view_visibility.around(view)
+        if as_depth:
+            args.depth_unit = body.viewpoint.eye
+            args.occlusion *= args.relief  # it goes by z, which suits a picture alone
         draws.append(args)
-    return draws
+    return tuple(draws)
 
 
 def _pixels_per_point(body: Cloud, camera: abi.Camera) -> float:
@@ -146,11 +212,12 @@ def _set_photo_look(args: abi.DrawArgs, layer: Layer, body: Cloud) -> None:
 
 
 def _common_args(
-    layer: Layer, model: Model, size: Size, body: abi.Cloud, paths: TransitionPaths | None
+    layer: Layer, model: Model, viewport: Viewport, body: abi.Cloud, paths: TransitionPaths | None
 ) -> abi.DrawArgs:
-    look, period = layer.look, layer.period
+    look, period, size = layer.look, layer.period, viewport.frame
     eye, loop = model.stars.viewpoint.eye, _loop(period)
     args = abi.DrawArgs(seed=layer.seed, time=layer.time, eye=eye, loop=loop)
+    args.screen = viewport.screen()
     args.look, args.drift = _kernel_look(look), DRIFT_UNIT * look.drift
     if look.turbulence:
         args.turbulence = TURBULENCE_UNIT * look.turbulence
@@ -159,8 +226,14 @@ def _common_args(
     args.pulse_count = len(layer.pulses)
     for index, pulse in enumerate(layer.pulses):
         args.pulses[index] = place_pulse(pulse, model.subject)
+        if look.style == "ink":
+            args.pulses[index].glow = glow_as_ink(pulse.glow)
     if paths:
-        args.body, args.flight = paths.body, _flight(layer, model.subject, paths.partner, size)
+        share, lead = settling_of(layer, model)
+        args.flight = flight_args(layer, model.subject, paths.partner, viewport, lead)
+        args.body, args.settle = paths.body, lead and share
+    elif layer.pulses:
+        args.flight.ember = AMBER  # for the Gaussians that music scatters
     args.body.cloud = body
     return args
 
@@ -168,6 +241,8 @@ def _common_args(
 def _set_lamps(args: abi.DrawArgs, layer: Layer, subject: Subject, size: Size) -> None:
     """The ambient light is reduced by what the lamps add, which keeps the brightness."""
     lamps, frame = [lamp for lamp in layer.lamps if lamp.strength], subject.subject_frame
+    if layer.look.style == "ink":
+        lamps = [replace(lamp, color=density_of(lamp.color)) for lamp in lamps]
     totals = [math.fsum([lamp.color[c] * lamp.strength for lamp in lamps]) for c in range(3)]
     if frame:
         # It stays neutral on a capture, since all that the camera sees may be in shade.
@@ -189,7 +264,7 @@ def _set_lamps(args: abi.DrawArgs, layer: Layer, subject: Subject, size: Size) -
         args.lamps[index] = abi.Lamp(position=place, colour=colour)
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=16)
 def _kernel_look(look: Look) -> abi.Look:
     values = abi.Look(**{name: getattr(look, name) for name in LOOK_FIELDS})
     if look.style == "photo":
@@ -200,28 +275,3 @@ def _kernel_look(look: Look) -> abi.Look:
 @lru_cache(maxsize=2)
 def _loop(period: float) -> abi.Loop:
     return abi.Loop(period=period, frequency=period and 1 / period, open=not period)
-
-
-def _flight(layer: Layer, subject: Subject, partner: Subject | None, size: Size) -> abi.Flight:
-    state = layer.transition_state
-    assert state
-    assert state.flight
-    flight, other, subjects = state.flight, abi.Camera(), [subject]
-    if state.partner and partner:
-        camera = state.partner[1]
-        other = place_camera(camera, partner, size)
-        if camera.midway:
-            other = Snapshot(camera.midway, partner, size).camera(view_of(camera, partner, size))
-        subjects.append(partner)
-    midway = layer.camera.midway
-    return abi.Flight(
-        other=other,
-        away=state.away,
-        front=front_of(flight.front, size, *subjects),
-        depth=Snapshot(midway, subject, size).depth if midway else (0, 0, 1, 0),
-        spread=flight.spread,
-        ragged=flight.ragged,
-        reach=flight.reach,
-        glow=flight.glow,
-        forwards=-1 if state.arriving else 1,
-    )

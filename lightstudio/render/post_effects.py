@@ -4,15 +4,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from lightstudio.core.files import FileVersions
-from lightstudio.core.vectors import Vector
 from lightstudio.effects.backend import Storage
 from lightstudio.effects.chain import Chain
 from lightstudio.effects.replay import Replay
 from lightstudio.native.device import Device
-from lightstudio.render.canvas import Canvas
+from lightstudio.render.finishing import Finishing
 from lightstudio.score.description import Effect, Frame
 
-Draw = Callable[[Frame], tuple[Canvas, Vector | None]]  # also gives the background
+Draw = Callable[[Frame], Finishing]
 
 
 def _files_of(effect: Effect) -> list[Path]:
@@ -28,8 +27,8 @@ class PostEffects:
 
     def finish(
         self, frame: Frame, draw: Draw, versions: FileVersions
-    ) -> tuple[Canvas, Storage | None]:
-        """Returns the canvas, and the image that replaces its pixels if there is one."""
+    ) -> tuple[Finishing, Storage | None]:
+        """Also returns the image that replaces the canvas's pixels, if there is one."""
         files = {file for effect in frame.effects for file in _files_of(effect)}
         # An effect reads its files when it starts, so only then are they checked.
         new, self._files = files - self._files, set()
@@ -38,27 +37,27 @@ class PostEffects:
                 for step, clear_memory in self._replay.steps(frame):
                     # Compile before drawing, so that a kernel's error shows before a slow trace.
                     self._chain.begin(step, clear_memory)
-                    canvas, background = draw(step)
-                    image = self._apply(step, canvas, background)
+                    finishing = draw(step)
+                    image = self._apply(step, finishing)
         except BaseException:
             # A script and its node may now disagree about what has been sent.
             self._chain.reset_nodes()
             raise
         self._files = files
-        return canvas, image
+        return finishing, image
 
-    def _apply(self, frame: Frame, canvas: Canvas, background: Vector | None) -> Storage | None:
+    def _apply(self, frame: Frame, finishing: Finishing) -> Storage | None:
         chain, image = self._chain, None
         if hdr_effects := [effect for effect in frame.effects if effect.code.stage == "hdr"]:
-            image = chain.wrap("hdr", canvas.merge())
+            image = chain.wrap("hdr", finishing.merge())
             for effect in hdr_effects:
                 image = chain.apply(effect, image)
             # An effect that gives 8 bits has done its own tone mapping.
             if not image.is_tone_mapped:
-                canvas.tone_map(chain.as_stage("hdr", image).image(), background)
+                finishing.tone_map(chain.as_stage("hdr", image).image())
                 image = None
         else:
-            canvas.finish(background)
+            finishing.finish()
         for effect in frame.effects[len(hdr_effects) :]:
-            image = chain.apply(effect, image or chain.wrap("ldr", canvas.pixels))
+            image = chain.apply(effect, image or chain.wrap("ldr", finishing.canvas.pixels))
         return image

@@ -10,8 +10,10 @@ from lightstudio.native import abi
 TIGHTEST_BLOOM, WIDEST_BLOOM = 1 / 380, 1 / 8
 
 
-def lay_out(size: Size) -> abi.Pyramid:
-    levels = min(min(size).bit_length(), abi.MAX_LEVELS)
+@lru_cache(maxsize=64)
+def lay_out(size: Size, frame: Size) -> abi.Pyramid:
+    """A part of a frame has as many levels as the whole. Do not change the result."""
+    levels = min(min(frame).bit_length(), abi.MAX_LEVELS)
     pyramid = abi.Pyramid(levels=levels)
     width, height = size
     for level in range(levels):
@@ -23,13 +25,13 @@ def lay_out(size: Size) -> abi.Pyramid:
     return pyramid
 
 
-@lru_cache(maxsize=16)
-def bloom_shares(size: Size, bloom: float) -> tuple[tuple[float, ...], tuple[float, ...], int]:
+@lru_cache(maxsize=32)
+def bloom_shares(side: float, bloom: float) -> tuple[tuple[float, ...], tuple[float, ...], int]:
     """Per level: the share of its own light that stays, and the share of all finer light it shows.
 
     These add up to one, since bloom only moves light. Last comes the widest level that shows any.
     """
-    low, high = (exact.log2(min(size) * cell) for cell in (TIGHTEST_BLOOM, WIDEST_BLOOM))
+    low, high = (exact.log2(side * cell) for cell in (TIGHTEST_BLOOM, WIDEST_BLOOM))
 
     def wider_than(level: int) -> float:
         return bloom * min(max((high - level - 0.5) / (high - low), 0), 1)

@@ -5,9 +5,10 @@ from collections import deque
 from collections.abc import Collection, Generator, Iterable, Iterator, Set
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,12 +18,17 @@ from lightstudio.core.vectors import Size, Vector
 from lightstudio.native.abi import Packing
 from lightstudio.native.device import Device, Download
 from lightstudio.render.blank_shots import require_contrast, require_visible, shows_at_once
-from lightstudio.render.canvas import BLACK, Canvas
-from lightstudio.render.drawing import Drawing, plan_drawing
+from lightstudio.render.canvas import Canvas
+from lightstudio.render.compositor import Composite, Compositor
+from lightstudio.render.finishing import Finishing
 from lightstudio.render.model import Model
+from lightstudio.render.packings import OF_BYTES, OF_WORDS, picture_packing
+from lightstudio.render.planning import plan_frame
+from lightstudio.render.pyramids import BLACK
 from lightstudio.render.resources import ResourceCache
 from lightstudio.render.titles import TitleShape
-from lightstudio.score.description import Frame, Layer, Title
+from lightstudio.render.viewport import Rect
+from lightstudio.score.description import Frame, Title
 from lightstudio.score.source import Source
 from lightstudio.score.timeline import FrameSource, Timeline
 
@@ -30,16 +36,11 @@ if TYPE_CHECKING:
     from lightstudio.render.post_effects import PostEffects
 
 # Raise this whenever pixels change on purpose, and record the references again.
-RENDER_REVISION = 2
+RENDER_REVISION = 3
 FRAMES_IN_A_RUN = 16
 STAND_IN_THINNING = 64
 
-Packed = dict[Packing, NDArray[np.uint8]]
-
-
-def picture_packing(transparent: bool) -> Packing:
-    """The bytes of a frame's PNG, which are also what its hash covers."""
-    return Packing.RGBA if transparent else Packing.RGB
+Packed = dict[Packing, NDArray[Any]]
 
 
 def _arrived(downloads: dict[Packing, Download]) -> Packed:
@@ -52,11 +53,11 @@ class Renderer:
     def __init__(self, device: Device, transparent: bool = False) -> None:
         self.device, self.transparent = device, transparent
         self._resources = ResourceCache(device)
-        self._canvas: Canvas | None = None
+        self._workspace: tuple[Canvas, Compositor] | None = None
         self._post_effects: PostEffects | None = None
         self._lock = threading.Lock()
         self._timeline: Timeline | None = None
-        self._untried: dict[Source, list[int]] = {}  # shots, by their sources
+        self._untried: dict[Source, list[int]] = {}  # shots and layers, by their sources
 
     def begin(self, timeline: Timeline) -> None:
         """From now on, a file of this film that changes, or a shot that can never show, raises an
@@ -64,7 +65,7 @@ class Renderer:
         if not self.transparent:
             require_contrast(timeline)
         untried: dict[Source, list[int]] = {}
-        for index, shot in enumerate(timeline.shots):
+        for index, shot in enumerate(timeline.shots_and_layers):
             untried.setdefault(shot.source, []).append(index)
         with self._lock:
             self._timeline, self._untried = timeline, untried
@@ -75,64 +76,105 @@ class Renderer:
         return self._resources.versions
 
     def try_shots(self, timeline: Timeline, indices: Iterable[int]) -> None:
-        """Raises what a render would for shots that never show, without drawing the film. Most
-        shots pass with a stand-in that is quicker to load."""
+        """Raises what a render would for those of `shots_and_layers` that never show, without
+        drawing the film. Most pass with a stand-in that is quicker to load."""
         self.begin(timeline)
+        every = timeline.shots_and_layers
         for index in indices:
-            shot = timeline.shots[index]
+            shot = every[index]
             budget = shot.source.budget._replace(thinning=STAND_IN_THINNING)
             source = replace(shot.source.for_any_view(), budget=budget)
             style = "photo" if source.volumetric else shot.style
             with self._lock:
                 stand_in = replace(shot, source=source, style=style)
                 if not shows_at_once(timeline, stand_in, self._trial):
-                    require_visible(timeline, index, self._trial, self.transparent)
+                    require_visible(timeline, shot, self._trial, self.transparent)
 
     def _trial(self, frame: Frame) -> NDArray[np.uint8]:
         """On a canvas of its own, and with no effects, so that it disturbs nothing."""
         canvas = Canvas(self.device, frame.size)
-        drawings = [self._plan(layer, frame.size) for layer in frame.layers]
-        canvas.draw(*drawings, background=frame.background)
-        return canvas.finish_and_read(frame.background, Packing.RGB)()
+        self._draw_on(canvas, Compositor(self.device, frame.size), frame, frame.background).finish()
+        return canvas.read(Packing.RGB)()
 
     def start(self, frame: Frame, packings: Collection[Packing]) -> dict[Packing, Download]:
         """A GPU is still at work on the frame when this returns."""
         with self._lock:
+            self._resources.expect(len(frame.behind) + len(frame.over))
             if self._untried and self._timeline:
-                for layer in frame.layers:
+                for layer in frame.stack:
                     for index in self._untried.get(layer.source, ()):
-                        require_visible(self._timeline, index, self._trial, self.transparent)
+                        shot = self._timeline.shots_and_layers[index]
+                        require_visible(self._timeline, shot, self._trial, self.transparent)
                     self._untried.pop(layer.source, None)
-            one_pass = len(packings) == 1 and not frame.titles
+            is_deep = not OF_BYTES.issuperset(packings)
+            only = next(iter(packings)) if len(packings) == 1 else None
+            in_one_pass = None if frame.titles or is_deep else only
             if frame.effects:
                 if not self._post_effects:
                     from lightstudio.render.post_effects import PostEffects
 
                     self._post_effects = PostEffects(self.device)
-                canvas, image = self._post_effects.finish(frame, self._draw, self.versions)
-                if image and one_pass and image.is_tone_mapped:
-                    (one,) = packings
-                    return {one: canvas.replace_and_read(*image.image_for_last_read(), one)}
+                draw = partial(self._draw, is_deep=is_deep)
+                finishing, image = self._post_effects.finish(frame, draw, self.versions)
+                if image and in_one_pass is not None and image.is_tone_mapped:
+                    last = image.image_for_last_read()
+                    return {in_one_pass: finishing.canvas.replace_and_read(*last, in_one_pass)}
                 if image:
-                    canvas.replace_pixels(image.image())
-            else:
-                self._post_effects = None
-                canvas, background = self._draw(frame)
-                if one_pass:
-                    return {one: canvas.finish_and_read(background, one) for one in packings}
-                canvas.finish(background)
-            for title in frame.titles:
-                self._paint(canvas, title)
-            return {packing: canvas.read(packing) for packing in packings}
+                    finishing.canvas.replace_pixels(image.image())
+                return self._read(frame, finishing, packings, after_effects=bool(image))
+            self._post_effects = None
+            finishing = self._draw(frame, is_deep)
+            if in_one_pass is not None:
+                packed = finishing.canvas.packed_buffer(in_one_pass)
+                finishing.finish(packed, in_one_pass)
+                return {in_one_pass: self.device.hand_over(packed)}
+            if not OF_BYTES.isdisjoint(packings):
+                finishing.finish()
+            return self._read(frame, finishing, packings, after_effects=False)
 
-    def _draw(self, frame: Frame) -> tuple[Canvas, Vector | None]:
-        drawings = [self._plan(layer, frame.size) for layer in frame.layers]
-        if not self._canvas or self._canvas.size != frame.size:
-            self._canvas = None
-            self._canvas = Canvas(self.device, frame.size)
+    def _read(
+        self, frame: Frame, finishing: Finishing, packings: Collection[Packing], after_effects: bool
+    ) -> dict[Packing, Download]:
+        """Paints the titles first."""
+        if words := OF_WORDS.intersection(packings):
+            finishing.deepen(after_effects)
+        is_linear = Packing.LINEAR in packings
+        for title in frame.titles:
+            self._paint(finishing, title, is_linear)
+        downloads = {one: finishing.canvas.read(one) for one in packings if one in OF_BYTES}
+        downloads |= {one: finishing.read_deep(one) for one in words}
+        if is_linear:
+            finishing.whole_frame()  # before depth is drawn into the same pyramids
+            downloads[Packing.LINEAR] = finishing.read_linear(self._depth(frame))
+        return downloads
+
+    def _workspace_for(self, size: Size) -> tuple[Canvas, Compositor]:
+        if not self._workspace or self._workspace[0].size != size:
+            self._workspace = None
+            self._workspace = Canvas(self.device, size), Compositor(self.device, size)
+        return self._workspace
+
+    def _draw(self, frame: Frame, is_deep: bool) -> Finishing:
         background = None if self.transparent else frame.background
-        self._canvas.draw(*drawings, background=background)
-        return self._canvas, background
+        return self._draw_on(*self._workspace_for(frame.size), frame, background, is_deep)
+
+    def _draw_on(
+        self,
+        canvas: Canvas,
+        compositor: Compositor,
+        frame: Frame,
+        background: Vector | None,
+        is_deep: bool = False,
+    ) -> Finishing:
+        behind, shots, over = plan_frame(frame, self._resources, self.transparent)
+        canvas.draw(*shots, background=background)
+        return Finishing(canvas, compositor, (behind, over), background, is_deep)
+
+    def _depth(self, frame: Frame) -> Composite:
+        canvas, compositor = self._workspace_for(frame.size)
+        behind, shots, over = plan_frame(frame, self._resources, self.transparent, as_depth=True)
+        canvas.draw(*shots)
+        return compositor.compose(Rect.of_frame(frame.size), behind, canvas, over, BLACK, True)
 
     def restart_effects(self) -> None:
         """The next frame is drawn as it would be alone."""
@@ -186,9 +228,9 @@ class Renderer:
             return self._resources.model(source)
 
     def keep(self, models: int) -> None:
-        """How many shots stay loaded."""
+        """How many shots stay loaded, besides the layers."""
         with self._lock:
-            self._resources.models.most = models
+            self._resources.shots_kept = models
 
     def forget(self, files: Set[Path]) -> None:
         """Later frames read these files again."""
@@ -196,13 +238,9 @@ class Renderer:
             self._resources.forget(files)
             self._post_effects = None
 
-    def _plan(self, layer: Layer, size: Size) -> Drawing:
-        model = self._resources.model(layer.source)
-        return plan_drawing(layer, model, size, self._resources.transition_paths(layer, size))
-
-    def _paint(self, canvas: Canvas, title: Title) -> None:
-        placed = title.lettering, title.size, title.position, title.anchor, canvas.size
+    def _paint(self, finishing: Finishing, title: Title, is_linear: bool) -> None:
+        placed = title.lettering, title.size, title.position, title.anchor, finishing.canvas.size
         passes = (True, BLACK, title.shadow * title.opacity), (False, title.color, title.opacity)
         for shadow, colour, opacity in passes:
             if opacity and (stencil := self._resources.stencil(TitleShape(*placed, shadow))):
-                canvas.paint(stencil, colour, opacity)
+                finishing.paint(stencil, colour, opacity, is_linear)

@@ -7,13 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
+import numpy as np
+
 from lightstudio.core.files import FileVersions
 from lightstudio.core.vectors import Size
 from lightstudio.native.device import Buffer, Device
+from lightstudio.render.artwork import Texture
 from lightstudio.render.gaussians.snapshot import Snapshot
 from lightstudio.render.model import Model
 from lightstudio.render.points.cloud import Cloud
-from lightstudio.render.points.transitions import TransitionPaths, match, plan_routes
+from lightstudio.render.points.transitions import TransitionPaths, flow_zoom, match, plan_routes
 from lightstudio.render.titles import TitleShape
 from lightstudio.score.description import Camera, Layer
 from lightstudio.score.source import Source
@@ -21,6 +24,7 @@ from lightstudio.score.source import Source
 Kept = TypeVar("Kept")
 
 MODELS = 3  # two in a transition, and the next
+TEXTURES = 2  # for each logo, since a moving one's exposures may straddle two
 
 
 class _Recent(Generic[Kept]):
@@ -75,6 +79,13 @@ class ResourceCache:
         self._matches: _Recent[list[tuple[Buffer, Buffer]]] = _Recent(1)
         self._paths: _Recent[TransitionPaths] = _Recent(2)
         self._stencils: _Recent[Stencil | None] = _Recent(32)
+        self._textures: _Recent[Buffer] = _Recent(2 * TEXTURES)
+        self.shots_kept = MODELS
+
+    def expect(self, layers: int) -> None:
+        """Makes room for a frame with so many layers besides its shots."""
+        self.models.most, self._paths.most = self.shots_kept + layers, 2 + layers
+        self._textures.most = TEXTURES * (2 + layers)
 
     def forget(self, files: Set[Path]) -> None:
         """Drops what was made from files that have changed."""
@@ -86,6 +97,7 @@ class ResourceCache:
         self._ahead = {}
         self._matches.drop(lambda ends: any(is_stale(end.source) for end in ends))
         self._paths.drop(lambda key: any(end and is_stale(end.source) for end in key[:2]))
+        self._textures.drop(lambda key: is_stale(key[0]))
         self._stencils.drop(lambda shape: not files.isdisjoint(shape.lettering.fonts))
 
     def model(self, source: Source) -> Model:
@@ -124,7 +136,7 @@ class ResourceCache:
             )
             return TransitionPaths(body, stars, self.model(other.source).subject if other else None)
 
-        key = own, other, layer.look.style, layer.seed, state.arriving, flight
+        key = own, other, layer.look.style, layer.seed, state.arriving, flight, flow_zoom(layer)
         return self._paths.get(key, plan)
 
     def _clouds_at(self, end: _End) -> list[Cloud]:
@@ -138,6 +150,16 @@ class ResourceCache:
 
     def _match(self, leaving: _End, arriving: _End) -> list[tuple[Buffer, Buffer]]:
         return list(map(match, self._clouds_at(leaving), self._clouds_at(arriving)))
+
+    def texture(self, source: Source, texture: Texture, transparent: bool) -> Buffer:
+        def draw() -> Buffer:
+            page, (scale, rect) = self.model(source).artwork, texture
+            assert page
+            artwork = page.original if transparent else page.shown
+            texels = artwork.draw(scale, rect.left, rect.top, *rect.size)
+            return self._device.upload(texels.view(np.uint32))
+
+        return self._textures.get((source, texture, transparent), draw)
 
     def stencil(self, shape: TitleShape) -> Stencil | None:
         def make() -> Stencil | None:

@@ -5,6 +5,7 @@ Any prefix samples the whole picture, so these hold for every number of points.
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -34,6 +35,7 @@ class Subject:
     sample: Points
     subject_frame: SubjectFrame | None = None  # of a capture, whose points all lie on it
     closeness: float = 1  # its camera comes this share of a picture's distance from a surface
+    box: tuple[float, float, float, float] | None = None  # as its extent, of all that it draws
 
     @classmethod
     def of(cls, points: Points) -> Self:
@@ -62,6 +64,17 @@ class Subject:
         view = self.sample.viewpoint
         half = (1 - view.subject_z / view.eye) / 2
         return (self.left + self.right) * half, (self.bottom + self.top) * half, view.subject_z
+
+    @cached_property
+    def outline(self) -> NDArray[np.float64]:
+        """Rows of x, y and z, of points that span it. The sample alone could miss a small part."""
+        rows = self.sample.position.T.astype(np.float64)
+        if self.subject_frame:
+            return rows
+        aspect = self.sample.viewpoint.aspect
+        left, right, bottom, top = self.box or (-aspect, aspect, -1, 1)
+        corners = np.array([(x, y, 0) for x in (left, right) for y in (bottom, top)], np.float64).T
+        return corners if self.box else np.hstack([rows, corners])
 
     def surface_at(self, u: float, v: float) -> Vector:
         x, y = (self.sample.uv.astype(np.float64) - (u, v)).T

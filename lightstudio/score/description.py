@@ -13,17 +13,20 @@ from lightstudio.score.units import SMALLEST_SIDE
 if TYPE_CHECKING:
     from lightstudio.score.look import Look
 
-Style = Literal["light", "photo"]
+Style = Literal["light", "ink", "photo"]
 EffectStage = Literal["hdr", "ldr"]
 EffectValue = bool | int | float | str | Path | tuple[float, ...]
 Density = Literal["detail", "even"]
-Fit = Literal["subject", "contain", "cover", "words"]  # words keep the size they were set in
+# Words and artwork keep the size that they were set in.
+Fit = Literal["subject", "contain", "cover", "words", "artwork"]
 DENSITIES: tuple[Density, ...] = get_args(Density)
 
 MOST_POINTS = 1_000_000
 MOST_LAMPS = 8
 MOST_PULSES = 48
-DEFAULT_POINTS: dict[Style, int] = {"light": 300_000, "photo": 600_000}
+SUBJECT_MARGIN = 0.16
+AMBER = 1.0, 0.4, 0.06
+DEFAULT_POINTS: dict[Style, int] = {"light": 300_000, "ink": 300_000, "photo": 600_000}
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,8 @@ class Framing:
     position: Place  # as object-position in CSS
     scale: float
     poses: tuple[Pose, ...] = ()  # from across the shot, all of which a cover has to allow for
+    margin: float = SUBJECT_MARGIN  # of the shorter side, where a position takes it to an edge
+    fixed: bool = False  # the camera never changes, so artwork can lie on whole pixels
 
 
 @dataclass(frozen=True)
@@ -111,6 +116,10 @@ class Flight:
     swirl: float
     reach: float
     glow: float
+    ember: Vector | None = AMBER  # the colour that glow adds. With none, it is the points' own
+    seed: int = 0  # added to the film's
+    scale: float = 1  # of the flow's eddies
+    fitted: bool = False  # the front crosses the source, and not the whole frame
 
 
 @dataclass(frozen=True)
@@ -122,6 +131,15 @@ class TransitionState:
     arriving: bool
     flight: Flight | None
     partner: tuple[Source, Camera] | None = None  # where its points go in a morph
+    alone: bool = False  # an entrance or an exit
+
+
+@dataclass(frozen=True)
+class Blend:
+    """How one of the score's own layers meets what is behind it."""
+
+    opacity: float
+    shadow: float
 
 
 @dataclass(frozen=True)
@@ -135,6 +153,7 @@ class Layer:
     camera: Camera
     pulses: tuple[Pulse, ...] = ()
     transition_state: TransitionState | None = None
+    blend: Blend | None = None  # a shot has none
     exposures: tuple["Layer", ...] = ()  # with an open shutter, these are drawn in its place
 
 
@@ -198,11 +217,18 @@ class EffectHistory:
 class Frame:
     size: Size
     background: Vector
-    layers: tuple[Layer, ...]  # none in a gap between shots, and two in a transition
+    layers: tuple[Layer, ...]  # of the shots: none in a gap, and two in a transition
     titles: tuple[Title, ...] = ()
     effects: tuple[Effect, ...] = ()  # in the order that they run
     # Without it, memories hold what the renderer drew last, which is enough for a quick preview.
     history: EffectHistory | None = field(default=None, compare=False, repr=False)
+    # The score's own layers, each from back to front.
+    behind: tuple[Layer, ...] = ()
+    over: tuple[Layer, ...] = ()
+
+    @property
+    def stack(self) -> tuple[Layer, ...]:
+        return self.behind + self.layers + self.over
 
     def within(self, longest_side: int) -> "Frame":
         shrink = min(longest_side / max(self.size), 1)

@@ -27,12 +27,14 @@ _HOMES: dict[KeyPath, str] = {
     ("music",): "under [music]",
     (): "at the top of the score, above the first table",
     ("text",): "under [[text]]",
+    ("layer",): "under [[layer]]",
     ("effect",): "under [[effect]]",
     ("shot", "transition"): "in a shot's transition = { ... }",
     ("shot", "react"): "in a shot's react = { ... }",
 }
 _NOT_A_LIST: dict[KeyPath, str] = {
     ("shot",): 'a score needs at least one [[shot]], in double brackets, with source = "photo.png"',
+    ("layer",): 'a layer goes under [[layer]], in double brackets, with source = "logo.svg"',
     ("text",): 'a title goes under [[text]], in double brackets, with text = "..."',
     ("effect",): 'an effect goes under [[effect]], in double brackets, with use = "trail"',
 }
@@ -135,7 +137,7 @@ def _explain_unknown(path: KeyPath, score: type[BaseModel]) -> str:
     match path:
         case ("camera" | "transition" | "react",):
             return f'unknown table "{name}": it belongs to a shot, so write [shot.{name}]'
-        case ("shot", _, _) if name in TRANSITIONS:
+        case ("shot" | "layer", _, _) if name in TRANSITIONS:
             fix = f'write transition = "{name}", or exit = "{name}"'
         case ("effect", _, _):
             fix = fix if fix.endswith("?") else f"write it as inputs = {{ {name} = ... }}"

@@ -30,14 +30,30 @@ class Look:
     style: Style
     exposure: float = _number(-20, 20, "Brightens or darkens the shot, in stops.", 0)
     point_size: float = _number(0, 500, "Scales each point, which keeps the same light.", 1)
-    bloom: float = _number(0, 1, "The share of light that becomes glow.", 0.25, words=0.3, photo=0)
-    sparkle: float = _number(0, 1.5, "How much points differ in brightness.", 1, words=1.3)
+    bloom: float = _number(
+        0,
+        1,
+        "The share of light that becomes glow.",
+        0.25,
+        words=0.3,
+        artwork=0.2,
+        ink=0.08,
+        photo=0,
+    )
+    sparkle: float = _number(
+        0, 1.5, "How much points differ in brightness.", 1, words=1.3, artwork=0.7
+    )
     twinkle: float = _number(0, 1, "How much each point brightens and dims over time.", 0.4)
     stars: float = _number(0, 10, "The brightness of the points drawn as discs.", 1, words=2)
     dust: float = _number(0, 1, "The share of stars that float free of the picture.", 0.3)
-    drift: float = _number(0, 10, "How far each point wanders on its own.", 0, light_words=0.2)
+    drift: float = _number(
+        0, 10, "How far each point wanders on its own.", 0, light_words=0.2, ink_words=0.2
+    )
     turbulence: float = _number(0, 10, "How far points sway together, as in moving air.", 0)
     visible: float = _number(0, 1, "The share of points that show.", 1)
+    settle: float = _number(
+        0, 1, "How far a logo at rest shows as its exact artwork.", 1, named_points=0
+    )
     tint: Vector = _key(kinds.Colour, "Multiplies the shot's colours.", "#ffffff")  # noqa: RUF009
     vignette: float = _number(0, 1, "Darkens the shot towards the frame's corners.", 0)
 
@@ -52,7 +68,12 @@ class LightTable(Table):
     )
     color: Animated[kinds.Colour] | None = key("The colour of its light.", "#ffdfb8")
     strength: Animated[Annotated[float, between(0, 10)]] | None = key(
-        "How strongly it lights the shot. 0 turns it off.", 0.8, words=1.6, photo=0
+        "How strongly it lights the shot. 0 turns it off.",
+        0.8,
+        words=1.6,
+        artwork=0,
+        ink=0,
+        photo=0,
     )
 
 
@@ -79,9 +100,11 @@ def _with_keys_of_look(table: type[Table]) -> type[Table]:
 @_with_keys_of_look
 class LookTable(Table):
     style: Annotated[Style, one_of("style", get_args(Style))] | None = key(
-        "Whether points add up as light, or blend into the source's own colours.",
+        "Whether points add up as light, darken as ink, or blend into the source's own colours.",
         "light",
+        pale="ink",
         gaussians="photo",
+        backdrop="photo",
     )
     light: LightTable = subtable("The lamp that lights the shot.", LightTable)
     lights: Annotated[list[LightTable], Field(max_length=MOST_LAMPS - 1)] | None = key(

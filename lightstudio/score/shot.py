@@ -13,6 +13,8 @@ from lightstudio.score.animated import Track
 from lightstudio.score.camera_path import CameraPath
 from lightstudio.score.description import (
     MOST_PULSES,
+    SUBJECT_MARGIN,
+    Blend,
     Camera,
     Fit,
     Framing,
@@ -23,6 +25,7 @@ from lightstudio.score.description import (
     TransitionState,
 )
 from lightstudio.score.easing import Easing
+from lightstudio.score.lines import KeyPath
 from lightstudio.score.look import Look
 from lightstudio.score.moves import Moment, Pose, pose_of, turn_of
 from lightstudio.score.reactions import DRIVES, MusicEvent, SignalReader
@@ -98,10 +101,18 @@ class Rig:
     lens: Tracks
     fit: Fit
     framing: Tracks
+    margin: float = SUBJECT_MARGIN
+
+    @property
+    def is_fixed(self) -> bool:
+        tracks = *self.lens.values(), *self.framing.values()
+        return self.move == "still" and not self.path and all(len(t.times) == 1 for t in tracks)
 
 
 @dataclass(frozen=True)
 class Shot:
+    """One of the score's shots, or one of its layers."""
+
     source: Source
     span: Span
     style: Style
@@ -109,6 +120,10 @@ class Shot:
     lamps: tuple[Tracks, ...]
     rig: Rig
     reactions: tuple[Reaction, ...]
+    key: KeyPath  # where the score has it
+    has_own_embers: bool = False
+    blend: Tracks | None = None  # of a layer, as is the next
+    order: int = 0
 
     @cached_property
     def _cuts(self) -> list[Fraction]:
@@ -154,7 +169,13 @@ class Shot:
 
     @cached_property
     def _framing_at(self) -> Callable[[Fraction], Framing]:
-        return _animate(partial(Framing, self.rig.fit, poses=self._poses), self.rig.framing)
+        rig = self.rig
+        make = partial(Framing, rig.fit, poses=self._poses, margin=rig.margin, fixed=rig.is_fixed)
+        return _animate(make, rig.framing)
+
+    @cached_property
+    def _blend_at(self) -> Callable[[Fraction], Blend] | None:
+        return _animate(Blend, self.blend) if self.blend else None
 
     @cached_property
     def _lens_at(self) -> Callable[[Fraction], dict[str, Any]]:
@@ -180,7 +201,8 @@ class Shot:
         time = self._time(film_time)
         look, lamps = self._look_at(time), tuple([lamp_at(time) for lamp_at in self._lamps_at])
         source, period = self.source.at(time), self.span.period
-        return Layer(source, float(time), period, seed, look, lamps, camera, pulses, state)
+        blend = self._blend_at(time) if self._blend_at else None
+        return Layer(source, float(time), period, seed, look, lamps, camera, pulses, state, blend)
 
     def reactions_at(
         self, film_time: Fraction, number: int, loop: int | None

@@ -43,6 +43,13 @@ class Summary(NamedTuple):
     aspect: float | None = None  # width over height, if it has a shape of its own
 
 
+class Reading(NamedTuple):
+    """The order in which words or a logo are read."""
+
+    rightwards: bool
+    lines: int
+
+
 @dataclass(frozen=True)
 class Source(ABC):
     noun: ClassVar[str]  # for messages: "a picture"
@@ -51,6 +58,8 @@ class Source(ABC):
     default_cases: ClassVar[tuple[str, ...]] = ()  # choose among the defaults of shared keys
     # It has a back and coordinates of its own. Any other source is a relief that faces the camera.
     volumetric: ClassVar[bool] = False
+    opaque: ClassVar[bool] = True  # in the photo style, it is a rectangle that hides what is behind
+    settles: ClassVar[bool] = False  # its model has artwork, which its points can settle into
 
     budget: PointBudget
 
@@ -59,7 +68,12 @@ class Source(ABC):
     @classmethod
     @abstractmethod
     def claims(cls, path: Path | None) -> bool:
-        """Whether a shot with this `source` is of this kind. It reads a header at most."""
+        """Whether a shot with this `source` is of this kind. It must be quick, and not raise."""
+
+    @classmethod
+    def demanded_by(cls, table: Any) -> bool | None:
+        """Whether a shot's own keys make it of this kind, or None if they leave it to `claims`."""
+        return None
 
     @classmethod
     @abstractmethod
@@ -106,7 +120,16 @@ class Source(ABC):
 
     def alt_text(self, style: str) -> str:
         """For a web page, which must not give a file's name away."""
-        return "A moving picture" if style == "photo" else "A picture in points of light"
+        return "A picture in points of light" if style == "light" else "A moving picture"
+
+    @property
+    def reading_order(self) -> Reading | None:
+        return None
+
+    @property
+    def extent(self) -> float:
+        """Below 1 if it is small in the frame. A layer's glow and flights shrink by as much."""
+        return 1
 
     def at(self, time: Fraction) -> Source:
         """What it shows that many seconds into its shot. Equal results are loaded only once."""

@@ -17,7 +17,7 @@ _END = r"(?=\s*(?:$|\}|,\s*(?:$|[\w.]+\s*=)))"  # of a value
 # Each pattern is tried on the parser's message, a line break, and the line from its last "="
 # before the error. The line has lost its comment and all that was in quotes.
 _HINTS = {
-    r"twice.*\n\s*\[(shot|text|effect)\]": r"write [[\1]], in double brackets, each time",
+    r"twice.*\n\s*\[(shot|layer|text|effect)\]": r"write [[\1]], in double brackets, each time",
     r"(overwrite|twice).*\n": "this is set twice: remove one, or start a new [[shot]] above it",
     r"immutable.*\n": "a table in { } cannot be added to later: put this key inside those braces",
     r"^(Unescaped|Invalid hex|Escaped)": (

@@ -21,6 +21,7 @@ FORMAT = 1
 
 Align = Literal["left", "center", "right"]
 MidiTracks = Annotated[list[fields.MidiTrack], Field(min_length=1), fields.ONE_OR_MORE]
+Seed = Annotated[int, whole(0, 0xFFFF_FFFF)]
 ANCHORS = {"top": 0, "middle": 0.5, "bottom": 1}
 
 
@@ -42,7 +43,12 @@ class CameraKey(Table):
 
 class CameraTable(Table):
     move: Annotated[str, one_of("move", MOVES)] | None = key(
-        "A named camera move.", "glide", photo="zoom", capture="orbit"
+        "A named camera move.",
+        "glide",
+        photo="zoom",
+        capture="orbit",
+        layer_words="still",
+        artwork="still",
     )
     amount: Animated[fields.Amount] | None = key("Scales the move. Below 0 reverses it.", 1)
     keys: Annotated[list[CameraKey], Field(min_length=1)] | None = key(
@@ -71,6 +77,7 @@ class CameraTable(Table):
         "The blur's radius far behind the focus, in tenths of the frame's shorter side.",
         0.25,
         photo_without_focus=0,
+        artwork=0,
     )
     angle: Animated[fields.Degrees] | None = key(
         "For a capture: how many degrees round the target the camera starts.", otherwise="0"
@@ -95,9 +102,18 @@ class TransitionTable(ShortTable):
     duration: TimeField | None = key(
         "How long it takes. It never moves a cut.", otherwise="by its type, up to half the shot"
     )
-    direction: fields.Direction = setting("The way that its front or its wind travels.", "right")
+    direction: fields.Direction | None = key(
+        "The way that its front or its wind travels.",
+        otherwise='`"right"`; words and logos arrive in reading order',
+    )
     amount: Annotated[float, between(0, 10)] = setting("Scales how far points stray.", 1)
     glow: Annotated[float, between(0, 10)] = setting("Scales how much points glow in flight.", 1)
+    color: Colour | None = key(
+        "The colour of the embers.",
+        otherwise="amber, or the points' own for logos, ink and coloured words",
+    )
+    seed: Seed = setting("Another seed gives another flow.", 0)
+    scale: Annotated[float, between(0.1, 10)] = setting("Scales the eddies of the flow.", 1)
     ease: fields.EasingField | None = key("Shapes its pace.", otherwise="linear")
 
 
@@ -125,7 +141,7 @@ Reactions = Annotated[list[ReactTable], fields.ONE_OR_MORE]
 class ShotTable(Table):
     """The keys that every shot has. `score_table` adds those of each kind of source."""
 
-    source: FileName | None = key("The picture, traced file, capture or point cloud to show.")
+    source: FileName | None = key("The picture, logo, traced file, capture or point cloud to show.")
     at: TimeField | None = key("When the shot starts.", otherwise="where the last shot ends")
     duration: TimeField | None = key(
         "How long it lasts. A marker or a bar means until then.", otherwise="usually 5 s"
@@ -135,10 +151,16 @@ class ShotTable(Table):
         DEFAULT_POINTS["light"],
         photo=DEFAULT_POINTS["photo"],
         light_words=60_000,
+        ink_words=60_000,
+        artwork=200_000,
         photo_words=300_000,
     )
     fit: Annotated[Fit, one_of("fit", ("subject", "contain", "cover"))] | None = key(
-        "Which part of a picture fills the frame.", "subject", photo="contain"
+        "Which part of a picture fills the frame.",
+        "subject",
+        photo="contain",
+        artwork="subject",
+        backdrop="cover",
     )
     position: Animated[fields.Place] | None = key("Where the source sits in the frame.", "center")
     scale: Animated[Annotated[float, between(0.01, 100)]] | None = key("Magnifies the source.", 1)
@@ -147,6 +169,16 @@ class ShotTable(Table):
     camera: CameraTable = subtable("The camera's move, lens and focus.", CameraTable)
     look: LookTable = subtable("Overrides the film's look, key by key.", LookTable)
     react: Reactions | None = key("How its points react to music.", otherwise="as under [music]")
+
+
+class LayerTable(ShotTable):
+    at: TimeField | None = key("When the layer starts.", otherwise="0")
+    duration: TimeField | None = key("How long it lasts.", otherwise="to the film's end")
+    order: Annotated[int, whole(-1000, 1000)] = setting(
+        "Its place from back to front. The shots are at 0, and below 0 is behind them.", 1
+    )
+    opacity: Animated[fields.Share] | None = key("How strongly it shows.", 1)
+    shadow: Animated[fields.Share] | None = key("How much it dims what is just around it.", 0)
 
 
 class TypeTable(Table):
@@ -183,7 +215,9 @@ class TitleTable(TypeTable):
     size: Animated[fields.TypeSize] | None = key(
         "The font size, as a share of the frame's shorter side.", 0.07, subtitles=0.045
     )
-    color: Animated[Colour] | None = key("Its colour, which no look or effect changes.", "#ffffff")
+    color: Animated[Colour] | None = key(
+        "Its colour, which no look or effect changes.", "#ffffff", pale="#16181d"
+    )
     tracking: Animated[fields.Tracking] | None = key("Space added between letters, in ems.", 0)
     position: Animated[fields.TitlePlace] | None = key(
         "Where it goes in the frame.", "center", subtitles="bottom"
@@ -237,9 +271,7 @@ class FilmTable(Table):
         "Motion blur, as a shutter angle. A film camera's is 180.", 0
     )
     loop: fields.Switch = setting("Makes the film's end run into its start.", False)
-    seed: Annotated[int, whole(0, 0xFFFF_FFFF)] = setting(
-        "Another seed gives other sparkle, stars, dust and flows.", 0
-    )
+    seed: Seed = setting("Another seed gives other sparkle, stars, dust and flows.", 0)
     max_points: Annotated[int, whole(1, MOST_POINTS)] = setting(
         "The most points that a shot may have. Gaussians do not count.", 600_000
     )
@@ -254,17 +286,22 @@ class Score(Table):
     music: MusicTable = subtable("The soundtrack, and what points react to.", MusicTable)
     markers: dict[str, TimeField] = setting("A table of names, each for a moment of the film.", {})
     shot: list[ShotTable] = Field(min_length=1, description="The shots, in order.")
+    layer: list[LayerTable] = setting("Words, logos and pictures over or behind the shots.", [])
     text: list[TitleTable] = setting("Crisp titles and subtitles over the film.", [])
     effect: list[EffectTable] = setting("Post effects, in the order that they run.", [])
 
 
 @cache
 def score_table(*source_tables: type[Table]) -> type[Score]:
-    """The score whose shots also have the keys of those tables."""
+    """The score whose shots and layers also have the keys of those tables."""
     # A table has to come before any that it inherits from.
-    bases: Any = *sorted(dict.fromkeys(source_tables), key=lambda t: -len(t.__mro__)), ShotTable
-    keys = {(name, one.description) for base in bases for name, one in base.model_fields.items()}
+    bases: Any = sorted(dict.fromkeys(source_tables), key=lambda table: -len(table.__mro__))
+    tables = *bases, LayerTable
+    keys = {(name, one.description) for base in tables for name, one in base.model_fields.items()}
     if twice := [name for name, count in Counter(name for name, _ in keys).items() if count > 1]:
         raise TypeError(f"two tables declare a shot's {twice[0]}: rename one, or inherit it")
-    shot: Any = create_model("ShotTable", __base__=bases)
-    return create_model("Score", __base__=Score, shot=(list[shot], Score.model_fields["shot"]))
+    lists: dict[str, Any] = {}
+    for name, table in ("shot", ShotTable), ("layer", LayerTable):
+        entry: Any = create_model(table.__name__, __base__=(*bases, table))
+        lists[name] = list[entry], Score.model_fields[name]
+    return create_model("Score", __base__=Score, **lists)

@@ -1,13 +1,14 @@
-"""A film's shots and titles in time, and the description of any one frame."""
+"""A film's shots, layers and titles in time, and the description of any one frame."""
 
 import os
 from bisect import bisect_right
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 from lightstudio.core.errors import InputError
 from lightstudio.core.vectors import Size
@@ -23,7 +24,9 @@ from lightstudio.score.titles import TimedTitle
 from lightstudio.score.transitions import Transition
 from lightstudio.score.units import format_time, parse_time
 
-TITLE_INDEX_STEP = 1024  # frames
+INDEX_STEP = 1024  # frames
+
+Timed = TypeVar("Timed")
 
 
 class FrameSource(Protocol):
@@ -40,12 +43,20 @@ class FrameSource(Protocol):
 
 
 class _Role(NamedTuple):
-    """A shot that is active in a frame."""
+    """A shot or a layer that is active in a frame."""
 
     shot: Shot
     transition: Transition | None = None
     arriving: bool = False
     lap: int = 0  # frames to add: a loop's last shot leaves during the first one's frames
+
+    @classmethod
+    def of(cls, shot: Shot, number: int) -> "_Role":
+        """In one of the shot's own frames."""
+        coming, going = shot.span.transition, shot.span.exit
+        if going and number >= going.frames.start:
+            return cls(shot, going)
+        return cls(shot, coming, True) if coming and number in coming.frames else cls(shot)
 
 
 class _Posed(NamedTuple):
@@ -72,6 +83,11 @@ class Timeline:
     fade_in: Fraction  # of the sound, as is the next
     fade_out: Fraction | None
     files: frozenset[Path]
+    layers: tuple[Shot, ...] = ()  # from back to front
+
+    @property
+    def shots_and_layers(self) -> tuple[Shot, ...]:
+        return self.shots + self.layers
 
     @property
     def fps(self) -> Fraction:
@@ -94,9 +110,15 @@ class Timeline:
         return list(dict.fromkeys(source for sources in arrivals for source in sources))
 
     def arrivals_in(self, numbers: range) -> dict[int, list[Source]]:
-        """The frames where a shot first shows, each with its sources. The arriving one is last."""
-        starts = (max(shot.span.frames.start, numbers.start) for shot in self.shots)
-        shown = {start: self._roles(start) for start in starts if start in numbers}
+        """The frames where a shot or a layer first shows, each with its sources. The one that
+        has arrived most lately is last."""
+        starts = {max(shot.span.frames.start, numbers.start) for shot in self.shots_and_layers}
+
+        def by_arrival(number: int) -> list[_Role]:
+            roles = self._roles(number) + self._layer_roles(number)
+            return sorted(roles, key=lambda role: role.shot.span.frames.start - role.lap)
+
+        shown = {start: by_arrival(start) for start in sorted(starts) if start in numbers}
         return {
             start: [role.shot.source_at(self._time_of(start + role.lap)) for role in roles]
             for start, roles in shown.items()
@@ -135,36 +157,49 @@ class Timeline:
             self._layer(own, partner, number, shutter)
             for own, partner in zip(posed, reversed(posed), strict=True)
         )
-        nearby = self._titles_by_step.get(number // TITLE_INDEX_STEP, ())
+        nearby = self._titles_by_step.get(number // INDEX_STEP, ())
         titles = (timed.title(number, self.fps) for timed in nearby if number in timed.frames)
         shown = self.size, self.tracks["background"].at(time), tuple(layers), tuple(titles)
+        stacked: tuple[list[Layer], list[Layer]] = [], []
+        for role in self._layer_roles(number) if self.layers else ():
+            own = self._posed(role, number)
+            stacked[role.shot.order >= 0].append(self._layer(own, own, number, shutter))
+        behind, over = map(tuple, stacked)
         if not self.effects:
-            return Frame(*shown)
+            return Frame(*shown, behind=behind, over=over)
         effects = [
             one.effect(number, time, self.seed) for one in self.effects if number in one.frames
         ]
         first = first_remembered(self.effects, number, self.frame_count if self.loop else None)
         history = None if first is None else EffectHistory(self, range(first, number))
-        return Frame(*shown, tuple(effects), history)
+        return Frame(*shown, tuple(effects), history, behind, over)
 
     @cached_property
     def identity(self) -> bytes:
         return os.urandom(16)
 
-    @cached_property
-    def _titles_by_step(self) -> dict[int, list[TimedTitle]]:
-        """Spares a frame the search through thousands of subtitles."""
+    def _by_step(self, entries: Iterable[tuple[range, Timed]]) -> dict[int, list[Timed]]:
+        """Spares a frame the search through thousands of subtitles or layers."""
         index = defaultdict(list)
-        for timed in self.titles:
-            first, last = timed.frames[0], min(timed.frames[-1], self.frame_count)
-            for step in range(first // TITLE_INDEX_STEP, last // TITLE_INDEX_STEP + 1):
+        for frames, timed in entries:
+            first, last = frames.start, min(frames.stop - 1, self.frame_count)
+            for step in range(first // INDEX_STEP, last // INDEX_STEP + 1):
                 index[step].append(timed)
         return index
 
+    @cached_property
+    def _titles_by_step(self) -> dict[int, list[TimedTitle]]:
+        return self._by_step((timed.frames, timed) for timed in self.titles)
+
+    @cached_property
+    def _layers_by_step(self) -> dict[int, list[Shot]]:
+        return self._by_step((layer.span.frames, layer) for layer in self.layers)
+
     def alone(self, shot: Shot, number: int, pulses: tuple[Pulse, ...] = ()) -> Frame:
-        """A frame of one shot, with no transition, motion blur, titles or effects."""
+        """A frame of one shot or layer, with no transition, motion blur, titles or effects."""
         time = self._time_of(number)
         layer = shot.layer(time, self.seed, shot.camera(time), pulses, None)
+        layer = replace(layer, blend=None) if layer.blend else layer
         return Frame(self.size, self.tracks["background"].at(time), (layer,))
 
     @cached_property
@@ -182,18 +217,17 @@ class Timeline:
     def _roles(self, number: int) -> list[_Role]:
         index = self.shot_index(number)
         shot = self.shots[index]
-        coming, going = shot.span.transition, shot.span.exit
         if number not in shot.span.frames:
             return []
-        if going and number >= going.frames.start:
-            return [_Role(shot, going)]
-        if not coming or number not in coming.frames:
-            return [_Role(shot)]
-        arriving = _Role(shot, coming, arriving=True)
-        if coming.alone:
-            return [arriving]
-        leaving = _Role(self.shots[index - 1], coming, lap=0 if index else self.frame_count)
-        return [leaving, arriving]
+        role = _Role.of(shot, number)
+        if not role.transition or role.transition.alone:
+            return [role]
+        lap = 0 if index else self.frame_count
+        return [_Role(self.shots[index - 1], role.transition, lap=lap), role]
+
+    def _layer_roles(self, number: int) -> list[_Role]:
+        nearby = self._layers_by_step.get(number // INDEX_STEP, ())
+        return [_Role.of(layer, number) for layer in nearby if number in layer.span.frames]
 
     def _time_of(self, frame: Fraction | int) -> Fraction:
         return Fraction(frame * self.fps.denominator, self.fps.numerator)

@@ -6,9 +6,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lightstudio.core import exact
-from lightstudio.score.description import Camera, Direction, Flight, TransitionState
+from lightstudio.core.vectors import Vector
+from lightstudio.score.description import AMBER, Camera, Direction, Flight, TransitionState
 from lightstudio.score.easing import Easing, smootherstep
-from lightstudio.score.source import Source
+from lightstudio.score.source import Reading, Source
 
 DIRECTIONS: dict[str, Direction] = {
     "right": (1, 0, 0, 0),
@@ -21,6 +22,7 @@ DIRECTIONS: dict[str, Direction] = {
     "inward": (0, 0, 0, -1),
 }
 RUN_UP = 3  # frames
+SEED_STEP = 0x9E3779B1  # a flow also uses the seed after its own
 LIFT: Direction = (0, -0.35, -0.3, 0)
 
 
@@ -80,16 +82,29 @@ TRANSITIONS: dict[str, TransitionKind] = {
 }
 
 
+class Participant(NamedTuple):
+    """What a transition needs to know of a shot that takes part in it."""
+
+    reading_order: Reading | None = None
+    has_own_embers: bool = False
+    is_layer: bool = False
+
+
 @dataclass(frozen=True)
 class Transition:
     name: str
     length: Fraction
     frames: range  # progress is 0 on the first of these, and 1 on the frame after the last
-    direction: Direction
+    direction: Direction | None  # None follows the arriving shot's reading order
     amount: float
     glow: float
     ease: Easing
     alone: bool  # an entrance or an exit, with no other shot
+    color: Vector | None = None
+    seed: int = 0
+    scale: float = 1
+    leaver: Participant = Participant()  # noqa: RUF009
+    arriver: Participant = Participant()  # noqa: RUF009
 
     @property
     def paired(self) -> bool:
@@ -109,11 +124,13 @@ class Transition:
         if part.front:
             # The last points go out together, and leave no step at the end.
             opacity = smootherstep(8 * (1 - away))
-            return TransitionState(away, opacity, arriving, self._flights[arriving], partner)
+            flight = self._flights[arriving]
+            return TransitionState(away, opacity, arriving, flight, partner, self.alone)
         # The eye sees the least trace of light in the dark, so a fade's ends are very flat.
         t = 1 - away
         shown = t * t * t * t * (35 + t * (t * (70 - 20 * t) - 84))
-        return TransitionState(away, shown * shown if self.alone else shown, arriving, None)
+        opacity = shown * shown if self.alone else shown
+        return TransitionState(away, opacity, arriving, None, alone=self.alone)
 
     @cached_property
     def _flights(self) -> tuple[Flight, Flight]:
@@ -121,12 +138,33 @@ class Transition:
         return self._flight(kind.leaving, False), self._flight(kind.arriving, True)
 
     def _flight(self, part: ShotMotion, arriving: bool) -> Flight:
-        backwards = -1 if arriving else 1
-        x, y, z, out = (backwards * part.front * along for along in self.direction)
+        backwards, own = (-1, self.arriver) if arriving else (1, self.leaver)
+        direction = travel = self.direction or DIRECTIONS["right"]
+        gathers = self.name == "gather"
+        if not self.direction and (reading := self.arriver.reading_order):
+            # Gathering points settle downwind first, so they come from where the reading ends.
+            direction = travel = DIRECTIONS["right" if reading.rightwards != gathers else "left"]
+            if gathers and arriving:
+                travel = direction[0] / reading.lines, 1 / reading.lines - 1, 0, 0
+        x, y, z, out = (backwards * part.front * along for along in travel)
         right, down, away, outwards = (
             backwards * part.wind * along + part.lift * up
-            for along, up in zip(self.direction, LIFT, strict=True)
+            for along, up in zip(direction, LIFT, strict=True)
         )
-        front, wind = (x, y, z, out), (right, down, away, outwards)
-        reach, glow = part.reach * self.amount, part.glow * self.glow
-        return Flight(front, part.spread, part.ragged, wind, part.swirl, reach, glow)
+        # What leaves must not retrace the plumes that brought it.
+        leaves = self.name == "disperse" or (self.alone and not arriving)
+        # Two shots that share a front must both measure it on the frame.
+        has_own_front = self.alone or (gathers and arriving)
+        return Flight(
+            front=(x, y, z, out),
+            spread=part.spread,
+            ragged=part.ragged,
+            wind=(right, down, away, outwards),
+            swirl=part.swirl,
+            reach=part.reach * self.amount,
+            glow=part.glow * self.glow,
+            ember=self.color or (None if own.has_own_embers else AMBER),
+            seed=(2 * self.seed + leaves) * SEED_STEP % (1 << 32),
+            scale=self.scale,
+            fitted=has_own_front and bool(own.reading_order or own.is_layer),
+        )

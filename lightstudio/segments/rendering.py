@@ -21,7 +21,7 @@ from lightstudio.encode.sinks import Sink
 from lightstudio.encode.video import Video, write_listing
 from lightstudio.formats.ffmpeg import Ffmpeg
 from lightstudio.loading import source_name
-from lightstudio.render.canvas import packed_shape
+from lightstudio.render.packings import packed_shape
 from lightstudio.render.renderer import Packed, Renderer
 from lightstudio.score.timeline import Timeline
 from lightstudio.segments.inputs import Inputs

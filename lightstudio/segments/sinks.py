@@ -12,7 +12,8 @@ from lightstudio.encode.pipeline import render_into
 from lightstudio.encode.sinks import Pixels, Sink, frame_hash
 from lightstudio.encode.video import encoding_failure, send_frame
 from lightstudio.formats.ffmpeg import Ffmpeg
-from lightstudio.render.renderer import Renderer, picture_packing
+from lightstudio.render.packings import picture_packing
+from lightstudio.render.renderer import Renderer
 from lightstudio.score.timeline import FrameSource
 from lightstudio.segments.planning import HASHES, OutputSpec, Segment
 

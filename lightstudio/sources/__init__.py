@@ -4,6 +4,7 @@ from pathlib import Path
 
 from lightstudio.score.source import Source
 from lightstudio.score.tables import Score, score_table
+from lightstudio.sources.artwork import ArtworkSource
 from lightstudio.sources.capture.source import CaptureSource, PointCloudSource
 from lightstudio.sources.picture import PictureSource
 from lightstudio.sources.traced import TracedSource
@@ -15,6 +16,7 @@ KINDS: list[type[Source]] = [
     TracedSource,
     CaptureSource,
     PointCloudSource,
+    ArtworkSource,
     PictureSource,
 ]
 

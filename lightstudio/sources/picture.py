@@ -23,16 +23,17 @@ from lightstudio.render.points.tracer import trace_picture
 from lightstudio.score import fields
 from lightstudio.score.compile.context import Context, WrittenShot
 from lightstudio.score.description import DENSITIES, Density
-from lightstudio.score.keys import Table, key
+from lightstudio.score.keys import key
 from lightstudio.score.overrides import Overrides
 from lightstudio.score.source import DECODING, PointBudget, Source, Summary
+from lightstudio.sources.shared_keys import RasterTable
 
 _WITHOUT_DEPTH = re.compile(rb"\x89PNG|GIF8|RIFF|BM|II\*|MM\0\*")  # RIFF is WebP, the last two TIFF
 
 log = logging.getLogger(__name__)
 
 
-class PictureTable(Table):
+class PictureTable(RasterTable):
     depth: fields.FileName | None = key("A depth map.", otherwise="any depth inside the picture")
     invert_depth: fields.Switch | None = key(
         "Whether the map's larger values are farther away.", otherwise="judged from the map"
@@ -57,6 +58,7 @@ class PictureSource(Source):
     mask: Path | None
     reading: PictureOptions
     density: Density
+    is_ink: bool = False  # its dark parts get the points, and not its bright ones
 
     @classmethod
     def claims(cls, path: Path | None) -> bool:
@@ -74,6 +76,7 @@ class PictureSource(Source):
             context.file(table.mask, (*shot.here, "mask")) if table.mask else None,
             PictureOptions(table.invert_depth, bool(table.invert_mask), table.keep_near),
             table.density or shot.defaults.density,
+            shot.style == "ink",
         )
 
     @classmethod
@@ -105,18 +108,22 @@ class PictureSource(Source):
         picture, count = self.read(), self.budget.drawn()
         model = traced_model(
             device,
-            lambda: f"{picture.digest()} {count} {self.density}",
-            lambda: trace(device, picture, count, self.density, self.mask or self.path),
+            lambda: f"{picture.digest()} {count} {self.density} {self.is_ink}",
+            lambda: trace(
+                device, picture, count, self.density, self.mask or self.path, self.is_ink
+            ),
         )
         if picture.depth is None:
             log.info(NO_DEPTH_HINT)
         return model
 
 
-def trace(device: Device, picture: Picture, count: int, density: Density, name: object) -> Cloud:
+def trace(
+    device: Device, picture: Picture, count: int, density: Density, name: object, ink: bool = False
+) -> Cloud:
     """An error starts with `name`."""
     try:
-        return trace_picture(device, picture, count, density)
+        return trace_picture(device, picture, count, density, ink)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
 

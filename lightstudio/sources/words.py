@@ -15,6 +15,7 @@ from lightstudio.core.exact_arrays import WHITE, box_blur, uniform
 from lightstudio.core.vectors import Vector
 from lightstudio.formats.pictures.picture import Picture
 from lightstudio.formats.points import Points, Viewpoint, nearest_levels
+from lightstudio.formats.text.bidi import runs_leftwards
 from lightstudio.formats.text.fill import fill
 from lightstudio.formats.text.layout import Lettering, lay_out, typeset
 from lightstudio.native.device import Device
@@ -26,24 +27,25 @@ from lightstudio.score.compile.context import Context, WrittenShot
 from lightstudio.score.compile.text import compile_lettering, frame_sides, require_glyphs
 from lightstudio.score.keys import key
 from lightstudio.score.shot import Shot
-from lightstudio.score.source import PointBudget, Source, Summary
+from lightstudio.score.source import PointBudget, Reading, Source, Summary
 from lightstudio.score.tables import TypeTable
 from lightstudio.sources.picture import trace
+from lightstudio.sources.shared_keys import ColouredTable
 
 LARGEST, SMALLEST_UNWRAPPED = 0.34, 0.17  # font sizes, where the score gives none
 TALLEST, WIDTH_WITH_A_SIZE = 0.6, 0.9  # shares of the frame
 GAIN = 1.7  # letters may glow brighter than a picture, whose highlights would burn out
+INK_GAIN = 1.25
 MASK_SIDE = 2400
 THICKNESS, RIM_WIDTH = 0.16, 0.014  # ems
 SPRAY_SHARE, SPRAY_REACH = 0.1, 0.6  # of the points; in ems
 
 
-class WordsTable(TypeTable):
+class WordsTable(TypeTable, ColouredTable):
     size: fields.TypeSize | None = key(
         "The font size, as a share of the frame's shorter side.",
         otherwise=f"as large as fits, up to {LARGEST}",
     )
-    color: fields.Colour | None = key("The colour of the points.", "#ffd9a6")
     tracking: fields.Tracking | None = key("Space added between letters, in ems.", 0)
 
 
@@ -53,6 +55,7 @@ class WordsSource(Source):
     table = WordsTable
     misplaced_key_fix = "a title goes in [[text]]"
     default_cases = ("words",)
+    opaque = False
 
     lettering: Lettering
     size: float  # the em, as a share of the shorter side
@@ -90,7 +93,17 @@ class WordsSource(Source):
     def complete(
         self, context: Context, written: WrittenShot, shot: Shot, before: Shot | None
     ) -> Shot:
-        return replace(shot, rig=replace(shot.rig, fit="words"))
+        has_own_embers = shot.has_own_embers or written.table.color is not None
+        return replace(shot, rig=replace(shot.rig, fit="words"), has_own_embers=has_own_embers)
+
+    @property
+    def reading_order(self) -> Reading:
+        lines = lay_out(self.lettering).lines
+        return Reading(not runs_leftwards(self.lettering.text), len(lines))
+
+    @property
+    def extent(self) -> float:
+        return min(self.size / SMALLEST_UNWRAPPED, 1)
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -130,7 +143,12 @@ class WordsSource(Source):
             return Cloud.upload(device, _placed_in_frame(self, picture, cloud.download()))
 
         model = traced_model(device, self._trace_key, trace_and_place)
-        return replace(model, subject=replace(model.subject, gain=model.subject.gain * GAIN))
+        block, em = typeset(self.lettering), 2 * self.size * min(float(self.aspect), 1)
+        left, top, right, bottom = block.ink or (0, 0, 1, 1)
+        x, y = block.width / 2, block.height / 2
+        box = (left - x) * em, (right - x) * em, (y - bottom) * em, (y - top) * em
+        subject = replace(model.subject, gain=model.subject.gain * GAIN, box=box)
+        return replace(model, subject=subject, ink_gain=INK_GAIN)
 
     def _trace_key(self) -> str:
         """Outlines stand for the text and its fonts, and are quicker to get than its pixels."""

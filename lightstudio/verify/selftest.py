@@ -16,7 +16,7 @@ from lightstudio.encode.pipeline import render_into
 from lightstudio.encode.sinks import encode_png
 from lightstudio.loading import load_timeline
 from lightstudio.native.device import Device
-from lightstudio.render.canvas import packed_shape
+from lightstudio.render.packings import packed_shape
 from lightstudio.render.renderer import Renderer
 from lightstudio.score.overrides import Overrides
 

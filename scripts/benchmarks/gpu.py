@@ -23,7 +23,7 @@ from benchmarks.workload import (
 )
 from lightstudio.native import abi
 from lightstudio.native.cuda import CudaDevice
-from lightstudio.render.canvas import packed_shape
+from lightstudio.render.packings import packed_shape
 from lightstudio.render.renderer import Renderer
 from lightstudio.score.description import Frame
 from lightstudio.score.timeline import Timeline

@@ -20,7 +20,7 @@ from lightstudio.encode.formats import FORMATS, sink_for
 from lightstudio.formats.ffmpeg import find_ffmpeg
 from lightstudio.native import abi
 from lightstudio.native.device import CpuDevice
-from lightstudio.render.canvas import packed_shape
+from lightstudio.render.packings import packed_shape
 from lightstudio.verify.difference import read_frames
 
 pytestmark = pytest.mark.usefixtures("kept_traces")

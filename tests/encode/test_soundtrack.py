@@ -15,7 +15,7 @@ from lightstudio.encode.encoding import Encoding
 from lightstudio.encode.formats import sink_for
 from lightstudio.encode.soundtrack import Soundtrack
 from lightstudio.formats.music.audio import Sound, read_audio
-from lightstudio.render.canvas import packed_shape
+from lightstudio.render.packings import packed_shape
 from lightstudio.verify.difference import read_frames
 
 pytestmark = pytest.mark.usefixtures("kept_traces")

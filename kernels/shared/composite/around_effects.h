@@ -2,7 +2,7 @@
 // image as pixels, and one image as another. With nothing between, they give ls_finish's pixels.
 #pragma once
 #include "../half.h"
-#include "pixel.h"
+#include "composite.h"
 
 namespace ls {
 
@@ -51,26 +51,14 @@ template <class Pixel> LS_SHARED void store(const ls_image& image, int x, int y,
   static_cast<Pixel*>(image.rows)[y * image.stride + x] = pixel;
 }
 
-constexpr int MIXED = -1; // as a style: light over a photo
-
 template <int First, int Second> struct Merge {
   ls_merge_args args;
-
-  LS_SHARED static float share(float part, float whole, float otherwise) {
-    return whole > 0.0f ? part / whole : otherwise;
-  }
 
   LS_SHARED void put(int at, Rgba first, Rgba second) const {
     Rgba both = first;
     if constexpr (Second != NO_LAYER) both = added(first, second);
     if constexpr (Second == LS_STYLE_PHOTO) both = at_most_opaque(both);
     reinterpret_cast<Floats*>(args.rgba)[at] = floats_of(both);
-    if constexpr (First != Second && Second != NO_LAYER) {
-      reinterpret_cast<Floats*>(args.shares)[at] = {
-          share(first.colour.x, both.colour.x, first.alpha),
-          share(first.colour.y, both.colour.y, first.alpha),
-          share(first.colour.z, both.colour.z, first.alpha), 0.0f};
-    }
   }
 
   LS_SHARED void operator()(int pair, int y) const {
@@ -92,14 +80,42 @@ template <int Style> struct ToneMap {
     Vec3 colour = {pixel.red, pixel.green, pixel.blue}, background = vec3(args.background);
     int at = y * (args.width + (args.width & 1)) + x;
     Rgba shown = {{}, Style == LS_STYLE_LIGHT ? 0.0f : saturate(pixel.alpha)};
-    if constexpr (Style == MIXED) {
-      Vec3 photo = colour * vec3(args.shares + 4 * at);
-      shown.colour = light_over(colour - photo, photo_over({photo, shown.alpha}, background));
-    } else {
-      shown.colour = composite_colour<Style, NO_LAYER>({colour, shown.alpha}, {}, background);
-    }
+    shown.colour = composite_colour<Style, NO_LAYER>({colour, shown.alpha}, {}, background);
     uint32_t encoded = encode_pixel(shown, roots_of(shown), true, x, y);
     args.pixels[at] = encoded | (args.transparent ? 0u : 255u << 24);
+  }
+};
+
+struct Combine {
+  ls_combine_args args;
+
+  LS_SHARED void operator()(int x, int y) const {
+    CompositePixel pixel = CompositePlanes(args.composite).get(x, y);
+    store(args.image, x, y, floats_of({pixel.surface.colour + pixel.light, pixel.surface.alpha}));
+  }
+};
+
+// What the effects changed goes to the surface and to the light, in proportion to each.
+struct Split {
+  ls_combine_args args;
+
+  LS_SHARED float surface_of(float changed, float surface, float light, float alpha) const {
+    if (!args.has_light || !args.has_surface) return args.has_surface ? changed : 0.0f;
+    float whole = fabsf(surface) + light;
+    return surface +
+           (changed - (surface + light)) * (whole > 0.0f ? fabsf(surface) / whole : alpha);
+  }
+
+  LS_SHARED void operator()(int x, int y) const {
+    const CompositePlanes planes(args.composite);
+    const auto [old, light] = planes.get(x, y);
+    Floats pixel = load<Floats>(args.image, x, y);
+    Vec3 surface = {surface_of(pixel.red, old.colour.x, light.x, old.alpha),
+                    surface_of(pixel.green, old.colour.y, light.y, old.alpha),
+                    surface_of(pixel.blue, old.colour.z, light.z, old.alpha)};
+    planes.put(x, y,
+               {{surface, args.has_surface ? saturate(pixel.alpha) : 0.0f},
+                Vec3{pixel.red, pixel.green, pixel.blue} - surface});
   }
 };
 

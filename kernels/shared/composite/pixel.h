@@ -39,11 +39,27 @@ LS_SHARED Rgba layer_pixel(const ls_layer& layer, const float* sums, float shade
     float alpha = saturate(sums[3] * layer.gain * (1.0f / OPAQUE_COVERAGE));
     return {vec3(sums) * (alpha * layer.exposure / at_least(sums[3], 1.0e-12f)) * shade,
             alpha * layer.opacity};
-  } else if constexpr (Style == LS_STYLE_CAPTURE) {
+  } else if constexpr (Style == LS_STYLE_RASTER) {
     return {vec3(sums) * layer.opacity, sums[3] * layer.opacity};
   } else {
     return {vec3(sums) * (layer.gain * layer.exposure) * shade, 0.0f};
   }
+}
+
+// Two pixels of one channel, with the pyramid's last doubling.
+template <int Style>
+LS_SHARED Pair channel_pair(const ls_pyramid& pyramid, const ls_layer& layer, int channel, int pair,
+                            int y) {
+  const Plane plane(pyramid, layer, channel);
+  int stride = pyramid.level[1].stride;
+  Pair above{};
+  if constexpr (Style != LS_STYLE_RASTER) {
+    const float* near = plane.light(1) + ((y >> 1) * stride + pair);
+    above = upsampled(near, near + ((y & 1) * 2 - 1) * stride);
+  }
+  Pair own = pair_at(plane.light(0) + (y * pyramid.level[0].stride + 2 * pair));
+  if constexpr (Style == LS_STYLE_RASTER) return own;
+  return {above.left + layer.keep[0] * own.left, above.right + layer.keep[0] * own.right};
 }
 
 // `Plain` leaves out the arithmetic for what most frames lack: a vignette, and alpha.
@@ -51,18 +67,9 @@ template <int Style, bool Plain>
 LS_SHARED PixelPair layer_pair(const ls_pyramid& pyramid, const ls_layer& layer, int pair, int y) {
   float left[CHANNELS<Style>], right[CHANNELS<Style>];
   const ls_level& frame = pyramid.level[0];
-  int stride = pyramid.level[1].stride;
   LS_UNROLL
   for (int channel = 0; channel < CHANNELS<Style>; channel++) {
-    const Plane plane(pyramid, layer, channel);
-    Pair above{};
-    if constexpr (Style != LS_STYLE_CAPTURE) {
-      const float* near = plane.light(1) + ((y >> 1) * stride + pair);
-      above = upsampled(near, near + ((y & 1) * 2 - 1) * stride);
-    }
-    Pair own = pair_at(plane.light(0) + (y * frame.stride + 2 * pair));
-    if constexpr (Style != LS_STYLE_CAPTURE)
-      own = {above.left + layer.keep[0] * own.left, above.right + layer.keep[0] * own.right};
+    Pair own = channel_pair<Style>(pyramid, layer, channel, pair, y);
     left[channel] = own.left;
     right[channel] = own.right;
   }
@@ -72,15 +79,14 @@ LS_SHARED PixelPair layer_pair(const ls_pyramid& pyramid, const ls_layer& layer,
           layer_pixel<Style>(layer, right, right_shade)};
 }
 
-// A capture's layer is stored differently from a photo's, but composites in the same way.
+// A raster is stored differently from a photo's, but composites in the same way.
 #ifdef __CUDACC__
 #pragma nv_exec_check_disable
 #endif
 template <int Style, class Read>
 LS_SHARED auto with_stored_style(const ls_layer& layer, Read read) {
   if constexpr (Style == LS_STYLE_PHOTO) {
-    if (layer.style == LS_STYLE_CAPTURE)
-      return read(std::integral_constant<int, LS_STYLE_CAPTURE>{});
+    if (layer.style == LS_STYLE_RASTER) return read(std::integral_constant<int, LS_STYLE_RASTER>{});
   }
   return read(std::integral_constant<int, Style>{});
 }
@@ -158,15 +164,6 @@ LS_SHARED uint32_t alpha_of(uint32_t pixel) {
   }
   return alpha;
 }
-
-template <int Style> struct Flatten {
-  ls_flatten_args args;
-
-  LS_SHARED void operator()(int pair, int y) const {
-    PixelPair* row = reinterpret_cast<PixelPair*>(args.rgba) + y * args.pyramid.level[1].width;
-    row[pair] = stored_pair<Style, false>(args.pyramid, args.layer, pair, y);
-  }
-};
 
 // Blends sRGB levels, as browsers and design tools do: in linear light, type looks too bold.
 struct Title {

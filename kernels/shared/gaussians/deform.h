@@ -7,12 +7,13 @@
 
 namespace ls {
 
-constexpr float PARTICLE_SIZE = 0.0019f; // the deviation of a Gaussian in flight, in frame units
-constexpr float HALF_SHRUNK = 0.035f;    // how far it has flown when it has shrunk half way to that
+constexpr float PARTICLE_SIZE =
+    0.0019f; // the deviation of a Gaussian in flight, in the screen's units
+constexpr float HALF_SHRUNK = 0.035f; // how far it has flown when it has shrunk half way to that
 
 LS_SHARED bool is_deformed(const ls_draw_args& draw) {
   return draw.lamp_count || draw.pulse_count || draw.drift != 0.0f || draw.turbulence != 0.0f ||
-         draw.look.visible < 1.0f || draw.body.routes;
+         draw.look.visible < 1.0f || draw.body.routes || draw.depth_unit != 0.0f;
 }
 
 LS_SHARED Vec3 to_subject_frame(const ls_subject_frame& subject_frame, Vec3 offset) {
@@ -108,7 +109,7 @@ LS_SHARED BoundedEllipse project_deformed(const ls_film_project_args& args, Gaus
   splat = {seen.x, seen.y, blur, 0.0f, colour * colour * point.state.light, 1.0f};
   apply_screen_steps<LS_STYLE_PHOTO>(draw, point);
 
-  float unit = frame_unit(draw), flown = square(splat.x - seen.x) + square(splat.y - seen.y);
+  float unit = draw.screen.unit, flown = square(splat.x - seen.x) + square(splat.y - seen.y);
   flown += square(0.7f * unit * point.state.scatter);
   float shrunk = flown / (flown + square(HALF_SHRUNK * unit));
   // Most particles are fine, and a few are sparks.
@@ -119,9 +120,11 @@ LS_SHARED BoundedEllipse project_deformed(const ls_film_project_args& args, Gaus
         left = square(1.0f - shrunk);
   // Particles cover less than the Gaussians did, so they make up for it in light and in opacity.
   Vec3 light = splat.power * (1.0f / at_least(splat.coverage, 1.0e-9f));
-  Vec3 gain = grey(1.0f) + Vec3{1.15f, 0.95f, 0.7f} * (shrunk * (0.5f + 12.0f * spark));
+  Vec3 hue = grey(0.68f + 0.5f * draw.flight.own_ember) + vec3(draw.flight.ember) * 0.5f;
+  Vec3 gain = grey(1.0f) + hue * (shrunk * (0.5f + 12.0f * spark));
   light = light * gain * (1.0f / (1.0f + 1.2f * shrunk * largest(light)));
   colour = {sqrtf(light.x), sqrtf(light.y), sqrtf(light.z)};
+  if (draw.depth_unit != 0.0f) colour = grey(depth_as_colour(seen.depth, draw.depth_unit));
   float opacity = (seen.opacity + log2_near(splat.coverage)) * (1.0f - 0.55f * shrunk);
   return filter_and_cull(
       args.project, {splat.x, splat.y, seen.depth, seen.across * left, seen.down * left, opacity},

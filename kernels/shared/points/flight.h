@@ -8,6 +8,15 @@ namespace ls {
 
 constexpr int STEPS_PER_STOP = 3;
 
+// It makes the front of a transition ragged.
+LS_SHARED float smooth_noise(const ls_wave* waves, Vec3 place) {
+  float noise = 0.0f;
+  LS_UNROLL
+  for (int i = 0; i < LS_WAVES; i++)
+    noise += wave(1.7f * dot(place, vec3(waves[i].turns)) - waves[i].phase);
+  return noise * (1.0f / float(LS_WAVES));
+}
+
 struct Route {
   ls_route_args args;
 
@@ -17,7 +26,7 @@ struct Route {
     // Partners share a route: the one from half way between them.
     Vec3 partner = load_planes(args.partners ? args.partners : args.cloud.planes, count, index);
     Vec3 start = (on_picture(own, args.eye) + on_picture(partner, args.eye)) *
-                 Vec3{0.5f, -0.5f, -0.5f * args.depth};
+                 (Vec3{0.5f, -0.5f, -0.5f * args.depth} * args.zoom);
     Vec3 place = start;
     Vec3 outwards =
         Vec3{start.x, start.y, 0.0f} * (1.0f / sqrtf(square(start.x) + square(start.y) + 0.1f));
@@ -31,12 +40,7 @@ struct Route {
       }
       store_planes(args.routes + 3 * stop * count, count, index, place - start);
     }
-    float noise = 0.0f;
-    LS_UNROLL
-    for (int i = 0; i < LS_WAVES; i++) {
-      noise += wave(1.7f * dot(start, vec3(args.waves[i].turns)) - args.waves[i].phase);
-    }
-    args.routes[3 * LS_ROUTE_STOPS * count + index] = noise * (1.0f / float(LS_WAVES));
+    args.routes[3 * LS_ROUTE_STOPS * count + index] = smooth_noise(args.waves, start);
   }
 };
 
@@ -58,38 +62,60 @@ LS_SHARED Vec3 along_route(const ls_draw_args& draw, PointRef ref, float share) 
   return offset;
 }
 
-// From the frame's centre, in frame units.
-LS_SHARED Vec3 on_frame(const ls_draw_args& draw, float x, float y) {
-  const ls_level& frame = draw.target.pyramid.level[0];
-  return Vec3{x - 0.5f * float(frame.width), y - 0.5f * float(frame.height), 0.0f} *
-         (1.0f / frame_unit(draw));
+// From the screen's centre, in its units.
+LS_SHARED Vec3 on_screen(const ls_screen& screen, float x, float y) {
+  return Vec3{x - screen.centre[0], y - screen.centre[1], 0.0f} * (1.0f / screen.unit);
 }
 
 LS_SHARED float depth_of(const ls_flight& flight, Vec3 position) {
   return dot(position, vec3(flight.depth)) + flight.depth[3];
 }
 
-// A point's own progress: it waits for the front, then takes as long as every other point.
-// `delay_noise` is from -1 to 1.
-LS_SHARED float own_progress(const ls_flight& flight, Vec3 place, float z, float delay_noise) {
+// When the front reaches a place, from 0 to 1. `delay_noise` is from -1 to 1.
+LS_SHARED float delay_at(const ls_flight& flight, Vec3 place, float z, float delay_noise) {
   float front = dot({place.x, place.y, z}, vec3(flight.front)) +
                 sqrtf(dot(place, place)) * flight.front[3] + flight.front[4];
-  float delay = saturate(mix(saturate(front), 0.5f + 0.5f * delay_noise, flight.ragged));
+  return saturate(mix(saturate(front), 0.5f + 0.5f * delay_noise, flight.ragged));
+}
+
+// A point's own progress: it waits for the front, then takes as long as every other point.
+LS_SHARED float own_progress(const ls_flight& flight, Vec3 place, float z, float delay_noise) {
+  float delay = delay_at(flight, place, z, delay_noise);
   // Written so that both ends are exact.
   float early = at_least(flight.away - flight.spread * delay, 0.0f);
   float late = at_least(1.0f - flight.away - flight.spread * (1.0f - delay), 0.0f);
   return early / (early + late);
 }
 
-LS_SHARED float delay_noise_of(PointRef ref, uint32_t word) {
-  return 1.6f * ref.buffers.routes[3 * LS_ROUTE_STOPS * ref.buffers.cloud.count + ref.index] +
-         0.22f * bell(word);
+constexpr float NOISE_GAIN = 1.6f;
+
+LS_SHARED float smooth_noise_of(PointRef ref) {
+  return ref.buffers.routes[3 * LS_ROUTE_STOPS * ref.buffers.cloud.count + ref.index];
 }
+
+LS_SHARED float delay_noise_of(PointRef ref, uint32_t word) {
+  return NOISE_GAIN * smooth_noise_of(ref) + 0.22f * bell(word);
+}
+
+// How much of a place is artwork and not points. It falls to 0 just as the points there leave.
+LS_SHARED float settled_share(const ls_flight& flight, Vec3 place, float noise) {
+  float delay = delay_at(flight, place, 0.0f, NOISE_GAIN * noise);
+  return smoothstep(0.0f, flight.lead, flight.spread * delay - flight.away);
+}
+
+template <int Kind> struct HideSettled {
+  LS_SHARED void operator()(const ls_draw_args& draw, PointRef ref, PointState& state) const {
+    Vec3 place = on_screen(draw.screen, state.splat.x, state.splat.y);
+    // Artwork fades in sRGB, so its light grows about as this square does.
+    fade<Kind>(state.splat, 1.0f - square(draw.settle *
+                                          settled_share(draw.flight, place, smooth_noise_of(ref))));
+  }
+};
 
 // An offset in depth brings perspective and blur of its own, even where the lens has none.
 template <int Kind> LS_SHARED void displace(const ls_draw_args& draw, Splat& splat, Vec3 offset) {
-  float nearer = 1.0f / at_least(1.0f + 0.3f * offset.z, 0.3f) - 1.0f, unit = frame_unit(draw);
-  Vec3 shift = (offset + (on_frame(draw, splat.x, splat.y) + offset) * nearer) * unit;
+  float nearer = 1.0f / at_least(1.0f + 0.3f * offset.z, 0.3f) - 1.0f, unit = draw.screen.unit;
+  Vec3 shift = (offset + (on_screen(draw.screen, splat.x, splat.y) + offset) * nearer) * unit;
   splat.x += shift.x;
   splat.y += shift.y;
   splat.blur += 0.05f * unit * square(nearer) / (fabsf(nearer) + 0.1f);
@@ -109,12 +135,14 @@ template <int Kind> LS_SHARED Vec3 route_jitter(uint32_t word) {
 }
 
 // Points warm as they fly, and much of their light gathers in the embers.
-template <int Kind> LS_SHARED void add_flight_glow(Splat& splat, float heat, uint32_t word) {
+template <int Kind>
+LS_SHARED void add_flight_glow(const ls_flight& flight, Splat& splat, float heat, uint32_t word) {
   // A photo has no tone curve, so it would clip.
   heat *= Kind == LS_STYLE_PHOTO ? 0.3f : 1.0f;
   float mean = (splat.power.x + splat.power.y + splat.power.z) * (1.0f / 3.0f),
         rare = ember<Kind>(word);
-  Vec3 warm = splat.power + Vec3{1.0f, 0.4f, 0.06f} * (mean * heat * (1.0f + 4.0f * rare));
+  Vec3 warm = splat.power * (1.0f + flight.own_ember * heat * (1.0f + 4.0f * rare)) +
+              vec3(flight.ember) * (mean * heat * (1.0f + 4.0f * rare));
   float gained = Kind == LS_STYLE_LIGHT ? 30.0f * rare - 0.45f : Kind == STARS ? 1.0f : 0.0f;
   splat.power = warm * (1.0f + gained * at_most(heat, 1.0f));
 }
@@ -123,15 +151,15 @@ template <int Kind> struct Fly {
   LS_SHARED void operator()(const ls_draw_args& draw, PointRef ref, PointState& state) const {
     Point point = load_point(ref);
     Splat& splat = state.splat;
-    uint32_t first = random_word(draw.seed, point.rank, FLIGHT), second = scramble(first),
+    uint32_t first = random_word(draw.flight.seed, point.rank, FLIGHT), second = scramble(first),
              third = scramble(second);
-    float t = own_progress(draw.flight, on_frame(draw, splat.x, splat.y),
+    float t = own_progress(draw.flight, on_screen(draw.screen, splat.x, splat.y),
                            depth_of(draw.flight, point.position), delay_noise_of(ref, first));
     float travel = t * t * (2.0f - t) * (0.35f + 0.65f * square(uniform(second)));
     displace<Kind>(draw, splat,
                    along_route(draw, ref, travel) +
                        route_jitter<Kind>(third) * (draw.flight.reach * travel * t));
-    add_flight_glow<Kind>(splat, draw.flight.glow * smoothstep(0.0f, 0.4f, t), third);
+    add_flight_glow<Kind>(draw.flight, splat, draw.flight.glow * smoothstep(0.0f, 0.4f, t), third);
     float life = 0.7f + 0.3f * uniform(second << 16);
     fade<Kind>(splat, 1.0f - smoothstep(0.55f * life, life, t));
   }
@@ -146,9 +174,9 @@ template <int Kind> struct Morph {
          partner = load_planes(ref.buffers.partners, ref.buffers.cloud.count, ref.index);
     Projection goal = project(flight.other, partner, 1.0f);
     uint32_t pair = bits_of(own.x) ^ bits_of(partner.x);
-    uint32_t first = random_word(draw.seed, pair, FLIGHT), second = scramble(first),
+    uint32_t first = random_word(flight.seed, pair, FLIGHT), second = scramble(first),
              third = scramble(second);
-    Vec3 middle = on_frame(draw, 0.5f * (splat.x + goal.x), 0.5f * (splat.y + goal.y));
+    Vec3 middle = on_screen(draw.screen, 0.5f * (splat.x + goal.x), 0.5f * (splat.y + goal.y));
     float t = own_progress(flight, middle, 0.5f * (depth_of(flight, own) + partner.z),
                            flight.forwards * delay_noise_of(ref, first));
     float gone = t * t * (3.0f - 2.0f * t), arc = 4.0f * gone * (1.0f - gone);
@@ -157,12 +185,12 @@ template <int Kind> struct Morph {
           bend = 0.16f * flight.forwards * arc * flight.reach;
     splat.x += dx * gone - dy * bend;
     splat.y += dy * gone + dx * bend;
-    splat.blur = mix(splat.blur, at_most(goal.blur, frame_unit(draw)), gone);
+    splat.blur = mix(splat.blur, at_most(goal.blur, draw.screen.unit), gone);
     float travel = arc * (0.35f + 0.65f * square(square(uniform(second))));
     displace<Kind>(draw, splat,
                    along_route(draw, ref, travel) +
                        route_jitter<Kind>(third) * (0.6f * flight.reach * travel));
-    add_flight_glow<Kind>(splat, flight.glow * arc, third);
+    add_flight_glow<Kind>(draw.flight, splat, flight.glow * arc, third);
     fade<Kind>(splat, 1.0f - smoothstep(0.2f, 0.8f, gone));
   }
 };

@@ -25,7 +25,7 @@ enum RandomStream : uint32_t {
 };
 
 // A cloud is drawn in one of the two styles, and its first points again as stars.
-constexpr int STARS = LS_STYLE_CAPTURE + 1;
+constexpr int STARS = LS_STYLE_MASK + 1;
 
 struct Point {
   Vec3 position, normal, colour;
@@ -231,15 +231,32 @@ template <> struct ProjectAndShade<STARS> {
   }
 };
 
+LS_SHARED float visibility_of(const ls_draw_args& draw, uint32_t rank) {
+  float visibility = 0.0f;
+  LS_UNROLL
+  for (int i = 0; i < LS_VISIBILITY_VIEWS; i++)
+    visibility += draw.view_visibility.share[i] * float(draw.view_visibility.visibility[i][rank]);
+  return mix(0.02f, 1.0f, visibility * (1.0f / 255.0f));
+}
+
 // Points of light do not occlude, so this dims those that the capture itself would hide.
 struct ApplyVisibility {
   LS_SHARED void operator()(const ls_draw_args& draw, PointRef ref, PointState& state) const {
-    uint32_t rank = load_point(ref).rank;
-    float visibility = 0.0f;
-    LS_UNROLL
-    for (int i = 0; i < LS_VISIBILITY_VIEWS; i++)
-      visibility += draw.view_visibility.share[i] * float(draw.view_visibility.visibility[i][rank]);
-    state.splat.power = state.splat.power * mix(0.02f, 1.0f, visibility * (1.0f / 255.0f));
+    state.splat.power = state.splat.power * visibility_of(draw, load_point(ref).rank);
+  }
+};
+
+// From 0 to 1, so that any depth fits the fixed-point sums of a colour.
+LS_SHARED float depth_as_colour(float depth, float unit) {
+  return at_least(depth, 0.0f) / (at_least(depth, 0.0f) + unit);
+}
+
+struct ShowDepth {
+  LS_SHARED void operator()(const ls_draw_args& draw, PointRef ref, PointState& state) const {
+    float depth = dot(state.position - vec3(draw.camera.position), vec3(draw.camera.forward));
+    if (draw.view_visibility.visibility[0])
+      state.splat.coverage *= visibility_of(draw, load_point(ref).rank);
+    state.splat.power = grey(depth_as_colour(depth, draw.depth_unit) * state.splat.coverage);
   }
 };
 
@@ -265,11 +282,5 @@ template <int Kind> struct ApplyVisibleShare {
     state.splat.coverage *= left;
   }
 };
-
-// Half the frame's shorter side, in pixels: the unit of motion in screen space.
-LS_SHARED float frame_unit(const ls_draw_args& draw) {
-  const ls_level& frame = draw.target.pyramid.level[0];
-  return 0.5f * float(at_most(frame.width, frame.height));
-}
 
 } // namespace ls

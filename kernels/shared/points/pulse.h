@@ -48,7 +48,7 @@ template <int Kind> struct PulseLight {
     // show the corners of its stamp.
     float radius = at_most(state.swell, 2.0f) *
                    (Kind == LS_STYLE_LIGHT ? rare * (0.15f + 0.85f * square(rare)) : rare);
-    splat.blur += (Kind == STARS ? 0.035f : 0.02f) * frame_unit(draw) * radius;
+    splat.blur += (Kind == STARS ? 0.035f : 0.02f) * draw.screen.unit * radius;
     float orb = Kind == STARS            ? 22.0f
                 : Kind == LS_STYLE_PHOTO ? 0.0f
                                          : 200.0f * UNIT_POWER / (peak + UNIT_POWER);

@@ -23,6 +23,7 @@ LS_SHARED void apply_screen_steps(const ls_draw_args& draw, Run& run) {
   if (draw.body.partners) {
     run(Morph<Kind>{});
   } else if (draw.body.routes) {
+    if (draw.settle != 0.0f) run(HideSettled<Kind>{});
     run(Fly<Kind>{});
   }
 }
@@ -34,6 +35,9 @@ template <int Kind, class Run> LS_SHARED void apply_steps(const ls_draw_args& dr
     if (draw.view_visibility.visibility[0]) run(ApplyVisibility{});
   }
   apply_screen_steps<Kind>(draw, run);
+  if constexpr (Kind == LS_STYLE_PHOTO) {
+    if (draw.depth_unit != 0.0f) run(ShowDepth{});
+  }
 }
 
 struct OnePoint {

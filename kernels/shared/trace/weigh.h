@@ -22,6 +22,7 @@ struct Weigh {
   LS_SHARED void operator()(int x, int y) const {
     Maps maps = args.maps;
     float edge = maps[LS_MAP_EDGE].at(x, y), luma = maps[LS_MAP_LUMA].at(x, y);
+    if (args.ink) luma = 1.0f - luma;
     float rise = maps[LS_MAP_RISE].at(x, y) * args.depth_trust;
     float behind = args.subject - maps[LS_MAP_NEAR].at(x, y);
     float emphasis = 0.42f + 1.4f * edge / (edge + 2.0f * args.typical_edge + 0.02f);

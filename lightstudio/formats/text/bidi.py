@@ -21,6 +21,12 @@ _DEEPEST_LEVEL = 125
 _DEEPEST_BRACKET = 63
 
 
+def runs_leftwards(text: str) -> bool:
+    """Whether its first letter is of a script that is read from right to left."""
+    kinds = [_kind(character) for character in text]
+    return _first_strong(kinds, _isolate_partners(kinds), 0, len(text)) == 1
+
+
 def embedding_levels(text: str) -> list[int]:
     """A level for each character of one paragraph in NFC. Odd levels run right to left."""
     original = [_kind(character) for character in text]

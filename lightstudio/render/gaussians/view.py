@@ -132,7 +132,7 @@ def _around(offset: Vector, up: Vector, degrees: float) -> Vector:
     return add(upwards, turned(add(offset, upwards, -1), cross(up, offset), degrees)[0])
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=32)
 def view_of(camera: Camera, subject: Subject, size: Size) -> View:
     """The view is in the subject frame."""
     frame, pose, (width, height) = subject.subject_frame, camera.pose, size

@@ -83,7 +83,7 @@ def _linear_cells(
 
 
 def _weigh(
-    device: Device, source: abi.Picture, maps: abi.Maps, density: Density, ink: bool = False
+    device: Device, source: abi.Picture, maps: abi.Maps, density: Density, ink: bool
 ) -> tuple[float, NDArray[np.int64]]:
     """The subject's nearness, and the mass and peak of the density in each block of the maps."""
     grid = math.ceil(maps.height / abi.BLOCK), math.ceil(maps.width / abi.BLOCK)
@@ -104,6 +104,7 @@ def _weigh(
         # A masked picture has its own outline, so its border needs no fading.
         feather=not source.mask,
         even=density == "even",
+        ink=ink,
     )
     device.run("weigh", args)
     return subject, device.download(weighed).astype(np.int64)

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from lightstudio.core.vectors import Size
+from lightstudio.core.vectors import Place
 from lightstudio.native import abi
 from lightstudio.native.device import Buffer
 from lightstudio.render.flow import flow_waves
@@ -45,6 +45,19 @@ def match(first: Cloud, second: Cloud) -> tuple[Buffer, Buffer]:
     return partners[0], partners[1]
 
 
+def flow_seed(layer: Layer, flight: Flight) -> int:
+    return (layer.seed + flight.seed) % (1 << 32)
+
+
+def route_waves(layer: Layer, flight: Flight) -> tuple[abi.Wave, ...]:
+    return flow_waves(flow_seed(layer, flight), flight.swirl, 1 / flight.scale)
+
+
+def flow_zoom(layer: Layer) -> float:
+    """Small words in a layer get as many eddies as large ones do."""
+    return 1 / layer.source.extent if layer.blend else 1
+
+
 def plan_routes(
     cloud: Cloud, layer: Layer, flight: Flight, partners: Buffer | None
 ) -> abi.PointBuffers:
@@ -53,24 +66,30 @@ def plan_routes(
         cloud=cloud.native,
         partners=partners,
         routes=stops,
-        waves=flow_waves(layer.seed, flight.swirl),
+        waves=route_waves(layer, flight),
         eye=cloud.viewpoint.eye,
-        depth=layer.look.style == "light" and not partners,
+        depth=layer.look.style != "photo" and not partners,
         wind=flight.wind,
+        zoom=flow_zoom(layer),
     )
     cloud.device.run("route", args)
     return abi.PointBuffers(routes=stops, partners=partners)
 
 
-@lru_cache(maxsize=4)
-def front_of(towards: Direction, size: Size, *subjects: Subject) -> tuple[float, ...]:
-    """The coefficients of a point's delay, scaled so that it runs from 0 to 1 over the view."""
+@lru_cache(maxsize=32)
+def front_of(
+    towards: Direction, half: Place, middle: Place, stretched: bool, *subjects: Subject
+) -> tuple[float, ...]:
+    """The coefficients of a point's delay, which runs from 0 to 1 over a box on the screen. The
+    direction may be stretched with that box, as if it were square."""
     right, down, away, outwards = towards
-    across, tall = (side / min(size) for side in size)
-    extent = 2 * FRONT_REACH * (abs(right) * across + abs(down) * tall) or 1
-    radius = 0.8 * FRONT_REACH * math.sqrt(across * across + tall * tall)
+    if stretched:
+        right, down = right / half[0], down / half[1]
+    extent = 2 * (abs(right) * half[0] + abs(down) * half[1]) or 1
+    radius = 0.8 * math.sqrt(half[0] * half[0] + half[1] * half[1])
     near = math.fsum(subject.near[2] for subject in subjects) / len(subjects)
     far = math.fsum(subject.far[2] for subject in subjects) / len(subjects)
     depth = -FRONT_REACH * away / max(near - far, 0.02)
-    middle = 0.5 - depth * (near + far) / 2 - outwards / 2
-    return right / extent, down / extent, depth, outwards / radius, middle
+    offset = 0.5 - depth * (near + far) / 2 - outwards / 2
+    offset -= (right * middle[0] + down * middle[1]) / extent
+    return right / extent, down / extent, depth, outwards / radius, offset

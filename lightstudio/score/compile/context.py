@@ -6,6 +6,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from lightstudio.core.vectors import Vector
 from lightstudio.score.animated import Animated, Track
 from lightstudio.score.clock import Clock
 from lightstudio.score.description import Style
@@ -16,7 +17,7 @@ from lightstudio.score.keys import Table, limits_of
 from lightstudio.score.lines import KeyPath
 from lightstudio.score.overrides import Overrides
 from lightstudio.score.source import Source
-from lightstudio.score.tables import EffectTable, Score, TitleTable
+from lightstudio.score.tables import EffectTable, LayerTable, Score, TitleTable
 from lightstudio.score.units import Time, format_time
 
 MOST_FILE_HINTS = 100  # each searches a folder, which may hold a picture for every shot
@@ -35,6 +36,7 @@ class WrittenShot(NamedTuple):
     here: KeyPath
     path: Path  # of its `source`, or empty
     style: Style
+    backdrop: Vector | None  # the background, unless a photo lies between them
 
 
 @dataclass
@@ -78,9 +80,13 @@ class Context:
         return None
 
     def window(
-        self, table: TitleTable | EffectTable, here: KeyPath, noun: str, film_end: Fraction
+        self,
+        table: TitleTable | EffectTable | LayerTable,
+        here: KeyPath,
+        noun: str,
+        film_end: Fraction,
     ) -> Window | None:
-        """When a title or an effect starts and ends, or None if it gets no frame."""
+        """When a title, an effect or a layer starts and ends, or None if it gets no frame."""
         frame, start = self.clock.frame, self.moment(table.at, (*here, "at")) or Fraction(0)
         stated = self.after(start, table.duration, (*here, "duration"))
         end = film_end if stated is None else stated
@@ -120,8 +126,8 @@ class Context:
             return clock.frame(start + time) / clock.fps - start
 
         track = value.track(length, seconds, limits).with_holds_on(frame_time)
-        if key[0] == "shot" and track.times[0] >= length > 0:
-            note = "these keys start after their shot ends: count from its start"
+        if key[0] in ("shot", "layer") and track.times[0] >= length > 0:
+            note = f"these keys start after their {key[0]} ends: count from its start"
             self.diagnostics.warn(key, note)
         if not closed:
             return track
@@ -146,14 +152,19 @@ class Context:
             if getattr(table, name) is not None:
                 self.diagnostics.add((*here, name), why.format(name))
 
-    def source(self, index: int) -> tuple[Path | None, type[Source]]:
-        """A shot's file, if it names one, and its kind."""
-        path = None
-        if name := self.score.shot[index].source:
+    def source(self, index: int, entries: str = "shot") -> tuple[Path | None, type[Source]]:
+        """A shot's or a layer's file, if it names one, and its kind."""
+        path, table = None, getattr(self.score, entries)[index]
+        if name := table.source:
             inside = f"{name}/meta.json"  # an unbundled SOG may be named by its folder
-            path = self.file(inside if self._find(inside) else name, ("shot", index, "source"))
-        claiming = (kind for kind in self.kinds if kind.claims(path))
-        return path, self.shared(("kind", path), lambda: next(claiming))
+            path = self.file(inside if self._find(inside) else name, (entries, index, "source"))
+
+        def takes(kind: type[Source]) -> bool:
+            if (demanded := kind.demanded_by(table)) is not None:
+                return demanded
+            return self.shared(("kind", kind, path), lambda: kind.claims(path))
+
+        return path, next(filter(takes, self.kinds))
 
     def _find(self, name: str) -> Path | None:
         return self.shared(("file", name), lambda: find_file(self.diagnostics.path.parent, name))

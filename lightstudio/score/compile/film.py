@@ -2,17 +2,21 @@
 
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 
 from lightstudio.core.vectors import Size
+from lightstudio.score.animated import Track
+from lightstudio.score.compile.backdrop import backdrop_of
 from lightstudio.score.compile.context import Context
 from lightstudio.score.compile.effects import compile_effects
 from lightstudio.score.compile.music import compile_music
-from lightstudio.score.compile.shots import compile_shot
-from lightstudio.score.compile.spans import compile_spans
+from lightstudio.score.compile.shots import compile_shot, with_participants
+from lightstudio.score.compile.spans import compile_spans, layer_span
 from lightstudio.score.compile.text import compile_titles
 from lightstudio.score.keys import defaults_of
 from lightstudio.score.look import LookTable
-from lightstudio.score.shot import Shot
+from lightstudio.score.music import Music
+from lightstudio.score.shot import Shot, Span
 from lightstudio.score.tables import FilmTable
 from lightstudio.score.timeline import Timeline
 from lightstudio.score.units import parse_time
@@ -25,13 +29,12 @@ def compile_score(context: Context, size: Size) -> Timeline:
     context.clock = replace(context.clock, meter=meter, downbeat=downbeat)
     _resolve_markers(context)
     spans = compile_spans(context, music)
-    shots: list[Shot] = []
-    for index, span in enumerate(spans):
-        shots.append(compile_shot(context, music, index, span, shots[-1] if shots else None))
     end, played = spans[-1].end, spans[-1].frames.stop / film.fps
     tables = ((), defaults_of(FilmTable)), (("film",), film)
     tracks = context.tracks((Fraction(0), played if film.loop else end, film.loop), *tables)
-    titles, effects = compile_titles(context, end), compile_effects(context, end)
+    shots, layers = _compile_stack(context, music, spans, tracks["background"])
+    behind_titles = partial(backdrop_of, tracks["background"], shots=shots, layers=layers)
+    titles, effects = compile_titles(context, end, behind_titles), compile_effects(context, end)
     risen = context.after(Fraction(0), score.music.fade_in, ("music", "fade_in"))
     if music and music.sound_start:
         with diagnostics.at("music", "audio"):
@@ -53,7 +56,33 @@ def compile_score(context: Context, size: Size) -> Timeline:
         risen or Fraction(0),
         None if fade_from is None else max(end - fade_from, Fraction(0)),
         frozenset({diagnostics.path, *context.files}),
+        tuple(layers),
     )
+
+
+def _compile_stack(
+    context: Context, music: Music | None, spans: list[Span], background: Track
+) -> tuple[list[Shot], list[Shot]]:
+    """The shots and the layers. They go from back to front, so that each knows what is behind."""
+    shots: list[Shot] = []
+    layers: list[Shot] = []
+    ordered = sorted(enumerate(context.score.layer), key=lambda pair: pair[1].order)
+
+    def add_layers(behind: bool) -> None:
+        for index, table in (pair for pair in ordered if (pair[1].order < 0) == behind):
+            if span := layer_span(context, table, ("layer", index), spans[-1].end):
+                backdrop = backdrop_of(background, span.start, span.end, shots, layers)
+                layer = compile_shot(context, music, ("layer", index), span, backdrop)
+                layers.append(with_participants(layer))
+
+    add_layers(behind=True)
+    for index, span in enumerate(spans):
+        backdrop = backdrop_of(background, span.start, span.end, (), layers)
+        before = shots[-1] if shots else None
+        shots.append(compile_shot(context, music, ("shot", index), span, backdrop, before))
+    shots = [with_participants(shot, shots[index - 1]) for index, shot in enumerate(shots)]
+    add_layers(behind=False)
+    return shots, layers
 
 
 def _resolve_markers(context: Context) -> None:

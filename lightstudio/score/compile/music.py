@@ -7,7 +7,7 @@ from lightstudio.core.files import version_of
 from lightstudio.formats.music.meter import Meter
 from lightstudio.formats.music.midi import read_midi
 from lightstudio.score.clock import Clock, names_a_beat
-from lightstudio.score.compile.context import Context
+from lightstudio.score.compile.context import Context, WrittenShot
 from lightstudio.score.lines import KeyPath
 from lightstudio.score.music import MidiTrack, Music, Recording
 from lightstudio.score.reactions import EventSchedule, SignalReader
@@ -56,10 +56,10 @@ def compile_music(context: Context) -> tuple[Music | None, Meter | None, Fractio
 
 
 def compile_reactions(
-    context: Context, music: Music | None, index: int, span: Span
+    context: Context, music: Music | None, shot: WrittenShot, span: Span
 ) -> tuple[Reaction, ...]:
-    own = context.score.shot[index].react
-    here: KeyPath = ("music", "react") if own is None else ("shot", index, "react")
+    own = shot.table.react
+    here: KeyPath = ("music", "react") if own is None else (*shot.here, "react")
     tables = context.score.music.react or [] if own is None else own
     reactions = []
     for number, table in enumerate(tables):

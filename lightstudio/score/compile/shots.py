@@ -1,34 +1,54 @@
-"""A shot's source, look, lamps and camera."""
+"""A shot's or a layer's source, look, lamps and camera."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
 
 from lightstudio.score.animated import Track, require_return_time
 from lightstudio.score.camera_path import CameraPath
+from lightstudio.score.compile.backdrop import Backdrop
 from lightstudio.score.compile.context import Context, WrittenShot
 from lightstudio.score.compile.music import compile_reactions
-from lightstudio.score.description import Style
+from lightstudio.score.description import SUBJECT_MARGIN, Style
 from lightstudio.score.keys import defaults_of
 from lightstudio.score.lines import KeyPath
 from lightstudio.score.look import LightTable, LookTable, listed_lamp
 from lightstudio.score.music import Music
 from lightstudio.score.shot import Rig, Shot, Span, Tracks
 from lightstudio.score.source import PointBudget, Source
-from lightstudio.score.tables import CameraKey, ShotTable
+from lightstudio.score.tables import CameraKey, LayerTable, ShotTable
+from lightstudio.score.transitions import Participant
+
+LAYER_MARGIN = 0.06  # of the frame's shorter side
+FEWEST_IN_A_LAYER = 20_000  # points
 
 
 def compile_shot(
-    context: Context, music: Music | None, index: int, span: Span, before: Shot | None
+    context: Context,
+    music: Music | None,
+    here: tuple[str, int],
+    span: Span,
+    backdrop: Backdrop,
+    before: Shot | None = None,
 ) -> Shot:
-    shot, here = context.score.shot[index], ("shot", index)
-    path, kind = context.source(index)
-    style = _style(context, shot, kind)
-    cases = [style, *kind.default_cases, *(f"{style}_{case}" for case in kind.default_cases)]
+    """`here` names one of the score's shots, or one of its layers."""
+    entries, index = here
+    shot = getattr(context.score, entries)[index]
+    table: type[ShotTable] = type(shot)
+    path, kind = context.source(index, entries)
+    is_layer = isinstance(shot, LayerTable)
+    # A picture behind the shots is meant as their background.
+    role = ["backdrop"] if is_layer and shot.order < 0 and kind.opaque else []
+    style = _style(context, shot, kind, [*role, *["pale"] * backdrop.is_pale])
+    cases = [style, *role, *kind.default_cases]
+    cases += [f"{one}_{case}" for one in (style, entries) for case in kind.default_cases]
     if not shot.camera.focus:
         cases.append(f"{style}_without_focus")
-    defaults = defaults_of(type(shot), *cases)
+    if shot.look.style in ("light", "ink"):
+        cases.append("named_points")
+    defaults = defaults_of(table, *cases)
     tracks = partial(context.tracks, (span.start, span.length, span.closed))
     looks: list[tuple[KeyPath, LookTable]] = [
         ((), defaults.look),
@@ -39,33 +59,55 @@ def compile_shot(
     # A camera that is placed by hand goes only where it is told.
     placed = camera.position or camera.keys or camera.file
     usual = "still" if placed else defaults.camera.move
-    framing = tracks(((), defaults), (here, shot))
+    own = tracks(((), defaults), (here, shot))
     rig = Rig(
         camera.move or ("circle" if span.closed and usual == "glide" else usual),
         camera.ease,
         _path(context, shot, span, (*here, "camera")),
         tracks(((), defaults.camera), ((*here, "camera"), camera)),
         shot.fit or defaults.fit,
-        {name: track for name, track in framing.items() if name in ShotTable.model_fields},
+        {name: track for name, track in own.items() if name in ShotTable.model_fields},
+        LAYER_MARGIN if is_layer else SUBJECT_MARGIN,
     )
-    written = WrittenShot(shot, defaults, here, path or Path(), style)
-    source = kind.compile(context, written, _budget(context, written))
+    written = WrittenShot(shot, defaults, here, path or Path(), style, backdrop.colour)
+    largest = min(max(own["scale"].values), 1) if is_layer else 1
+    source = kind.compile(context, written, _budget(context, written, largest * largest))
     # With no file and none of its kind's keys, the shot's one mistake is its missing source.
     if path or not shot.model_fields_set.isdisjoint(kind.table.model_fields):
         _refuse_keys_of_others(context, written, kind)
-    reactions = compile_reactions(context, music, index, span)
-    made = Shot(source, span, style, tracks(*looks), _lamps(looks, tracks), rig, reactions)
+    reactions = compile_reactions(context, music, written, span)
+    look, lamps = tracks(*looks), _lamps(looks, tracks)
+    made = Shot(source, span, style, look, lamps, rig, reactions, here, style == "ink")
+    if is_layer:
+        blend = {name: own[name] for name in ("opacity", "shadow")}
+        made = replace(made, blend=blend, order=shot.order)
     return source.complete(context, written, made, before)
 
 
-def _style(context: Context, shot: ShotTable, kind: type[Source]) -> Style:
-    if kind.volumetric and not context.overrides.gaussians:
-        return "light"
-    usual: Style = defaults_of(LookTable, *kind.default_cases).style
-    return shot.look.style or context.score.look.style or usual
+def with_participants(shot: Shot, before: Shot | None = None) -> Shot:
+    """Tells its transition and its exit about the shots that take part in them."""
+
+    def participant(one: Shot) -> Participant:
+        return Participant(one.source.reading_order, one.has_own_embers, one.blend is not None)
+
+    coming, going, own = shot.span.transition, shot.span.exit, participant(shot)
+    if not (coming or going):
+        return shot
+    coming = coming and replace(coming, arriver=own, leaver=participant(before or shot))
+    going = going and replace(going, leaver=own)
+    return replace(shot, span=replace(shot.span, transition=coming, exit=going))
 
 
-def _budget(context: Context, shot: WrittenShot) -> PointBudget:
+def _style(context: Context, shot: ShotTable, kind: type[Source], cases: list[str]) -> Style:
+    usual: Style = defaults_of(LookTable, *cases, *kind.default_cases).style
+    style = shot.look.style or context.score.look.style or usual
+    if kind.volumetric and style == "photo" and not context.overrides.gaussians:
+        return "ink" if "pale" in cases else "light"
+    return style
+
+
+def _budget(context: Context, shot: WrittenShot, area: float) -> PointBudget:
+    """`area` is the share of its usual area that it ever has."""
     cap, points = context.score.film.max_points, shot.table.points
     if points and points > cap and not context.diagnostics.concern("max_points"):
         context.diagnostics.add(
@@ -73,7 +115,8 @@ def _budget(context: Context, shot: WrittenShot) -> PointBudget:
             f"{points:,} points is over the cap of {cap:,}: "
             f"to allow it, set max_points = {points:_} under [film]",
         )
-    return PointBudget(points or min(shot.defaults.points, cap), cap, context.thinning)
+    usual = max(round(shot.defaults.points * area), FEWEST_IN_A_LAYER)
+    return PointBudget(points or min(usual, cap), cap, context.thinning)
 
 
 def _refuse_keys_of_others(context: Context, written: WrittenShot, kind: type[Source]) -> None:

@@ -1,4 +1,4 @@
-"""When each shot starts and ends, and the transitions between them."""
+"""When each shot and layer starts and ends, and the transitions between them."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,12 +10,13 @@ from lightstudio.score.easing import linear
 from lightstudio.score.lines import KeyPath
 from lightstudio.score.music import Music
 from lightstudio.score.shot import Span
-from lightstudio.score.tables import TransitionTable
+from lightstudio.score.tables import LayerTable, ShotTable, TransitionTable
 from lightstudio.score.transitions import TRANSITIONS, Transition
 from lightstudio.score.units import LONGEST_FILM, format_time
 
 DEFAULT_DURATION = Fraction(5)
-UNUSED = {"cut": "duration direction amount glow ease", "fade": "direction amount glow"}
+FLIGHT_KEYS = "direction amount glow color seed scale"
+UNUSED = {"cut": f"duration ease {FLIGHT_KEYS}", "fade": FLIGHT_KEYS}
 
 Written = TransitionTable | None
 
@@ -30,13 +31,13 @@ def compile_spans(context: Context, music: Music | None) -> list[Span]:
             why = "this shot is too short to get a frame: make it longer"
             context.diagnostics.add(("shot", index, "duration"), why)
         span = Span(start, end, frames, None, None, end - start, closed=False)
-        leaving = _exit(context, index, span, exits[index], entrances[index])
+        leaving = _exit(context, ("shot", index), span, exits[index], entrances[index])
         spans.append(replace(span, exit=leaving))
     for index in range(len(spans)):
         before = spans[index - 1]
         meets = before.frames.stop if index else 0 if film.loop else None
         joined = spans[index].frames.start == meets and not before.exit
-        transition = _transition(context, index, spans[index], entrances[index], joined)
+        transition = _transition(context, ("shot", index), spans[index], entrances[index], joined)
         spans[index] = replace(spans[index], transition=transition)
         if transition and joined:
             before = spans[index - 1]
@@ -48,14 +49,35 @@ def compile_spans(context: Context, music: Music | None) -> list[Span]:
     return spans
 
 
+def layer_span(context: Context, table: LayerTable, here: KeyPath, end: Fraction) -> Span | None:
+    """`end` is the film's. A layer that would outlast the film ends with it."""
+    clock = context.clock
+    _note_unused(context, table, here)
+    if not (window := context.window(table, here, "layer", end)):
+        return None
+    start, stop = window[0], min(window[1], end)
+    frames = range(clock.frame(start), clock.frame(stop))
+    span = Span(start, stop, frames, None, None, stop - start, closed=False)
+    span = replace(span, exit=_exit(context, here, span, table.exit, table.transition))
+    span = replace(span, transition=_transition(context, here, span, table.transition, False))
+    fills_the_film = len(frames) == clock.frame(end)
+    if context.score.film.loop and fills_the_film and not (span.transition or span.exit):
+        return replace(span, length=len(frames) / clock.fps, closed=True)
+    return span
+
+
+def _note_unused(context: Context, shot: ShotTable, here: KeyPath) -> None:
+    for name, table in ("transition", shot.transition), ("exit", shot.exit):
+        if table and (unused := UNUSED.get(table.type)):
+            context.unused(table, (*here, name), unused, f"in a {table.type}")
+
+
 def _tables(context: Context, starts_late: bool) -> tuple[list[Written], list[Written]]:
     """Each shot's transition and exit. A loop gets those that its seam needs."""
     shots = context.score.shot
     entrances, exits = [shot.transition for shot in shots], [shot.exit for shot in shots]
     for index, shot in enumerate(shots):
-        for name, table in ("transition", shot.transition), ("exit", shot.exit):
-            if table and (unused := UNUSED.get(table.type)):
-                context.unused(table, ("shot", index, name), unused, f"in a {table.type}")
+        _note_unused(context, shot, ("shot", index))
     if context.score.film.loop and (like := exits[-1] or entrances[-1] or entrances[0]):
         like = like.model_copy(update={"duration": None})
         entrances[0] = entrances[0] or like
@@ -95,8 +117,8 @@ def _made(
 ) -> Transition | None:
     if not frames:
         return None
-    ease = table.ease or linear
-    return Transition(name, length, frames, table.direction, table.amount, table.glow, ease, alone)
+    settings = table.direction, table.amount, table.glow, table.ease or linear
+    return Transition(name, length, frames, *settings, alone, table.color, table.seed, table.scale)
 
 
 def _default_length(table: TransitionTable, span: Span) -> Fraction:
@@ -107,15 +129,15 @@ def _too_long(context: Context, key: KeyPath, room: int, spare: str) -> None:
     if not context.diagnostics.concern("fps") and room > 0:
         context.diagnostics.add(
             (*key, "duration"),
-            f"this is longer than the {format_time(room / context.clock.fps)} that its shot "
-            f"{spare}: shorten it, or lengthen the shot",
+            f"this is longer than the {format_time(room / context.clock.fps)} that its {key[0]} "
+            f"{spare}: shorten it, or lengthen the {key[0]}",
         )
 
 
 def _transition(
-    context: Context, index: int, span: Span, table: Written, joined: bool
+    context: Context, here: KeyPath, span: Span, table: Written, joined: bool
 ) -> Transition | None:
-    key = "shot", index, "transition"
+    key = *here, "transition"
     if table is None or table.type == "cut":
         return None
     end = context.after(span.start, table.duration, (*key, "duration"))
@@ -130,15 +152,15 @@ def _transition(
 
 
 def _exit(
-    context: Context, index: int, span: Span, table: Written, entrance: Written
+    context: Context, here: KeyPath, span: Span, table: Written, entrance: Written
 ) -> Transition | None:
-    key = "shot", index, "exit"
+    key = *here, "exit"
     if table is None or table.type == "cut":
         return None
     start = context.before(span.end, table.duration, (*key, "duration"))
     length = _default_length(table, span) if start is None else span.end - start
     arrival = entrance.duration if entrance else None
-    arrived = context.after(span.start, arrival, ("shot", index, "transition", "duration"))
+    arrived = context.after(span.start, arrival, (*here, "transition", "duration"))
     if start is None and arrived is not None and arrived < span.end:
         length = min(length, span.end - arrived)
     first = context.clock.frame(span.end - length)

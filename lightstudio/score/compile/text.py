@@ -1,6 +1,6 @@
 """Titles and subtitles, and the lettering that words of light share with them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 from itertools import takewhile
@@ -9,6 +9,7 @@ from pathlib import Path
 from lightstudio.formats.subtitles.cues import Cue
 from lightstudio.formats.subtitles.reader import read_subtitles, stacked
 from lightstudio.formats.text.layout import Lettering, describe_missing, lay_out
+from lightstudio.score.compile.backdrop import Backdrop
 from lightstudio.score.compile.context import Context, Window
 from lightstudio.score.fields import LONGEST_TEXT, Corner
 from lightstudio.score.keys import defaults_of
@@ -19,6 +20,8 @@ from lightstudio.score.titles import TimedTitle
 from lightstudio.score.units import format_time
 
 ALIGNS: dict[Align, float] = {"left": 0, "center": 0.5, "right": 1}
+
+Behind = Callable[[Fraction, Fraction], Backdrop]  # what lies behind the titles between two times
 
 
 def compile_lettering(
@@ -47,12 +50,12 @@ def require_glyphs(lettering: Lettering, where: str = "") -> None:
         )
 
 
-def compile_titles(context: Context, film_end: Fraction) -> tuple[TimedTitle, ...]:
+def compile_titles(context: Context, film_end: Fraction, behind: Behind) -> tuple[TimedTitle, ...]:
     titles: list[TimedTitle] = []
     for index, table in enumerate(context.score.text):
         here = ("text", index)
         if (table.text is None) != (table.subtitles is None):
-            titles += _titles(context, table, here, film_end)
+            titles += _titles(context, table, here, film_end, behind)
         elif not context.diagnostics.has(here):
             why = 'a title needs either text = "..." or subtitles = "file.srt"'
             context.diagnostics.add(here, why)
@@ -60,13 +63,16 @@ def compile_titles(context: Context, film_end: Fraction) -> tuple[TimedTitle, ..
 
 
 def _titles(
-    context: Context, table: TitleTable, here: KeyPath, film_end: Fraction
+    context: Context, table: TitleTable, here: KeyPath, film_end: Fraction, behind: Behind
 ) -> Iterator[TimedTitle]:
     clock = context.clock
-    defaults = defaults_of(TitleTable, "title" if table.subtitles is None else "subtitles")
     if not (window := context.window(table, here, "title", film_end)):
         return
     start, end = window
+    # White letters need a shadow to show on a pale background, and subtitles have one.
+    is_bare = not table.shadow and behind(start, min(end, film_end)).is_pale
+    case = "subtitles" if table.subtitles else "pale" if is_bare else "title"
+    defaults = defaults_of(TitleTable, case)
     if context.score.film.loop:
         end = min(end, film_end)  # so that it has faded by the seam
     throughout = context.score.film.loop and start == 0 and end >= film_end

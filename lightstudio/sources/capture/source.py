@@ -68,6 +68,7 @@ class CaptureSource(Source):
     table = CaptureTable
     default_cases: ClassVar[tuple[str, ...]] = "capture", "gaussians"
     volumetric = True
+    opaque = False
 
     crop: Crop | None
     antialiased: bool | None
@@ -134,7 +135,7 @@ class CaptureSource(Source):
         return "A 3D scene in points of light"
 
     def seen_by(self, shot: Shot, up: Vector | None) -> Self:
-        as_points = shot.style == "light" and shot.span.length > 0
+        as_points = shot.style != "photo" and shot.span.length > 0
         return replace(self, up=up, views=cameras.views_along(shot) if as_points else ())
 
     def for_any_view(self) -> Self:

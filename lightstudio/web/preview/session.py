@@ -134,7 +134,7 @@ class PreviewSession:
         camera which sees nothing can be moved."""
         if (refusal := self._refusals.get(key := (timeline.identity, index))) is None:
             try:
-                require_visible(timeline, index, self._renderer.rgb, False)
+                require_visible(timeline, timeline.shots[index], self._renderer.rgb, False)
                 refusal = ""
             except InputError as error:
                 refusal = str(error)

@@ -1,0 +1,60 @@
+// A raster is a layer that blends in sRGB, as capture viewers, browsers and design tools do. The
+// compositor blends in linear light. So a raster holds its result over the background, in linear
+// light, less the share of the background that the compositor will add.
+#pragma once
+#include "pixel.h"
+
+namespace ls {
+
+template <bool Precise> struct Backdrop {
+  Vec3 srgb, linear;
+  int transparent; // a bool would stop GCC from vectorising
+
+  template <class T> static LS_SHARED T decoded(T value) {
+    return Precise ? precise_linear(value) : linear_light(value);
+  }
+
+  LS_SHARED explicit Backdrop(const ls_backdrop& backdrop)
+      : srgb(vec3(backdrop.srgb)), linear(decoded(srgb)), transparent(backdrop.transparent) {}
+
+  // `own` is premultiplied sRGB. A transparent frame's alpha goes through the sRGB curve later.
+  LS_SHARED Rgba raster_of(Vec3 own, float transmittance) const {
+    float alpha = 1.0f - transmittance, curved = decoded(alpha);
+    return {decoded(own + srgb * transmittance) - linear * transmittance,
+            transparent ? curved : alpha};
+  }
+
+  // The same pixel of a raster, with other layers between it and the background.
+  LS_SHARED Rgba rebased(Rgba raster, Rgba between) const {
+    if (raster.alpha == 0.0f || raster.alpha == 1.0f || between.alpha == 0.0f) return raster;
+    float transmittance = 1.0f - (transparent ? precise_srgb(raster.alpha) : raster.alpha);
+    Vec3 behind = photo_over(between, linear);
+    Vec3 shown = precise_srgb(raster.colour + linear * transmittance) +
+                 (precise_srgb(behind) - srgb) * transmittance;
+    return {precise_linear(shown) - behind * (1.0f - raster.alpha), raster.alpha};
+  }
+};
+
+struct RasterCells {
+  float* origin;
+  int cells, stride;
+
+  LS_SHARED RasterCells(const ls_pyramid& pyramid, float* light)
+      : origin(light + pyramid.level[0].origin), cells(pyramid.cells),
+        stride(pyramid.level[0].stride) {}
+
+  LS_SHARED float* at(int channel, int x, int y) const {
+    return origin + (channel * cells + y * stride + x);
+  }
+
+  template <bool Accumulates> LS_SHARED void write(int x, int y, Rgba pixel, float share) const {
+    const float values[] = {pixel.colour.x, pixel.colour.y, pixel.colour.z, pixel.alpha};
+    LS_UNROLL
+    for (int channel = 0; channel < 4; channel++) {
+      float& cell = *at(channel, x, y);
+      cell = Accumulates ? cell + values[channel] * share : values[channel] * share;
+    }
+  }
+};
+
+} // namespace ls

@@ -1,0 +1,124 @@
+"""One frame, from its drawn shots and planned layers to its packed pixels."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lightstudio.core.vectors import Vector
+from lightstudio.formats.points import nearest_levels
+from lightstudio.native import abi
+from lightstudio.native.device import Buffer, Download
+from lightstudio.render.canvas import Canvas
+from lightstudio.render.compositor import Composite, Compositor, PlannedLayer, disjoint
+from lightstudio.render.packings import packed_shape
+from lightstudio.render.pyramids import BLACK, backdrop_of
+from lightstudio.render.resources import Stencil
+from lightstudio.render.viewport import Rect
+
+MOST_PATCHED = 0.6  # of the frame. Past that, it is quicker to composite all of it
+
+
+class Finishing:
+    """The fused stages and the compositor give the same bits, so it takes whichever is quicker.
+    With `is_deep`, it keeps the whole frame's composite, for outputs of over 8 bits."""
+
+    def __init__(
+        self,
+        canvas: Canvas,
+        compositor: Compositor,
+        layers: tuple[Sequence[PlannedLayer], Sequence[PlannedLayer]],
+        background: Vector | None,
+        is_deep: bool,
+    ) -> None:
+        self.canvas, self._compositor, self._device = canvas, compositor, canvas.device
+        (self._behind, self._over), self._background = layers, background
+        self._is_deep = is_deep
+        self._whole: Composite | None = None
+        self._deep: Buffer | None = None
+
+    def _compose(self, rect: Rect) -> Composite:
+        return self._compositor.compose(
+            rect, self._behind, self.canvas, self._over, self._background
+        )
+
+    def whole_frame(self) -> Composite:
+        self._whole = self._whole or self._compose(Rect.of_frame(self.canvas.size))
+        return self._whole
+
+    def _develop(self, composite: Composite, pixels: Buffer | None, deep: Buffer | None) -> None:
+        args = abi.DevelopArgs(composite=composite.native, pixels=pixels, deep=deep)
+        args.background, args.transparent = self._background or BLACK, self._background is None
+        args.stride = self.canvas.stride
+        self._device.run("develop", args)
+
+    def finish(self, packed: Buffer | None = None, packing: abi.Packing = abi.Packing.RGB) -> None:
+        """Fills the canvas's pixels, and `packed` if it is given."""
+        canvas, frame = self.canvas, Rect.of_frame(self.canvas.size)
+        rects = disjoint(layer.viewport.rect for layer in (*self._behind, *self._over))
+        is_patched = canvas.can_finish and not (self._is_deep or self._whole)
+        if is_patched := is_patched and sum(r.area for r in rects) <= MOST_PATCHED * frame.area:
+            canvas.finish(self._background, packed, packing)
+        for rect in rects if is_patched else [frame]:
+            composite = self._compose(rect) if is_patched else self.whole_frame()
+            self._develop(composite, canvas.pixels, None)
+            if packed:
+                canvas.pack(packed, packing, rect)
+
+    def merge(self) -> Buffer:
+        """The frame as one linear image, for effects to change and `tone_map` to finish."""
+        canvas = self.canvas
+        if canvas.can_merge and not (self._behind or self._over or self._is_deep):
+            return canvas.merge()
+        image = abi.Image(rows=canvas.merged, stride=canvas.stride, format=abi.Format.FLOATS)
+        self._device.run("combine", self._combine_args(image))
+        return canvas.merged
+
+    def tone_map(self, linear: abi.Image) -> None:
+        if not self._whole:
+            return self.canvas.tone_map(linear, self._background)
+        self._device.run("split", self._combine_args(linear))
+        return self.finish()
+
+    def _combine_args(self, image: abi.Image) -> abi.CombineArgs:
+        whole = self.whole_frame()
+        args = abi.CombineArgs(composite=whole.native, image=image, width=self.canvas.size[0])
+        args.has_surface, args.has_light = whole.has_surface, whole.has_light
+        return args
+
+    def deepen(self, after_effects: bool) -> None:
+        """Makes the pixels of 16 bits. Call it before any title is painted."""
+        self._deep = self._device.empty(self.canvas.pixels.shape, np.uint64)
+        self._develop(self.whole_frame(), self.canvas.pixels if after_effects else None, self._deep)
+
+    def paint(self, stencil: Stencil, colour: Vector, opacity: float, linear: bool) -> None:
+        """On the pixels of both depths, and with `linear` on the composite too."""
+        red, green, blue = nearest_levels(colour).tolist()
+        args = abi.TitleArgs(pixels=self.canvas.pixels, deep=self._deep, stride=self.canvas.stride)
+        if linear:
+            args.composite, args.backdrop = self.whole_frame().native, backdrop_of(self._background)
+        args.left, args.top, args.width, args.height = stencil.rectangle
+        args.coverage, args.colour = stencil.coverage, red | green << 8 | blue << 16
+        args.opacity = round(opacity * abi.FULL_OPACITY)
+        self._device.run("title", args)
+
+    def read_deep(self, packing: abi.Packing) -> Download:
+        words = self._device.empty(packed_shape(packing, self.canvas.size), np.uint16)
+        args = abi.PackDeepArgs(deep=self._deep, words=words, packing=packing)
+        args.width, args.height = self.canvas.size
+        self._device.run("pack_deep", args)
+        return self._device.hand_over(words)
+
+    def read_linear(self, depth: Composite) -> Download:
+        halves = self._device.empty(packed_shape(abi.Packing.LINEAR, self.canvas.size), np.uint16)
+        args = abi.PackLinearArgs(composite=self.whole_frame().native, depth=depth.native)
+        args.background, args.transparent = self._background or BLACK, self._background is None
+        args.halves, args.width = halves, self.canvas.size[0]
+        self._device.run("pack_linear", args)
+        download = self._device.hand_over(halves)
+
+        def as_halves() -> NDArray[Any]:
+            return download().view(np.float16)
+
+        return as_halves

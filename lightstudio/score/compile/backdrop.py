@@ -1,0 +1,37 @@
+"""What lies behind a shot, a layer or a title, since some of their defaults depend on it."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+from lightstudio.core.vectors import Vector, dot
+from lightstudio.score.animated import Track
+from lightstudio.score.shot import Shot
+
+LUMINANCE = 0.2126, 0.7152, 0.0722
+PALE = 0.4  # that of #aaaaaa, above which ink has far more contrast than light
+
+
+class Backdrop(NamedTuple):
+    colour: Vector | None  # the background's, or None where a photo hides it
+
+    @property
+    def is_pale(self) -> bool:
+        return self.colour is not None and dot(self.colour, LUMINANCE) > PALE
+
+
+def _hides_background(shot: Shot) -> bool:
+    is_photo = shot.style == "photo" and shot.source.opaque
+    return is_photo and max(shot.rig.framing["scale"].values) >= 1
+
+
+def backdrop_of(
+    background: Track, start: Fraction, end: Fraction, shots: Sequence[Shot], layers: Iterable[Shot]
+) -> Backdrop:
+    """Half way between those times, in front of these shots and layers."""
+    middle = (start + end) / 2
+    index = bisect_right(shots, middle, key=lambda shot: shot.span.end)
+    behind = (one for one in (*shots[index : index + 1], *layers) if _hides_background(one))
+    is_hidden = any(one.span.start <= middle < one.span.end for one in behind)
+    return Backdrop(None if is_hidden else background.at(middle))

@@ -1,0 +1,209 @@
+"""A logo or other flat artwork as a source. Its ink is traced, and its points settle into it."""
+
+import math
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lightstudio.core.vectors import Place
+from lightstudio.formats.artwork.artwork import Artwork, read_artwork
+from lightstudio.formats.artwork.recognition import is_flat_artwork
+from lightstudio.formats.artwork.svg_file import is_svg
+from lightstudio.formats.depth.maps import depth_beside
+from lightstudio.formats.pictures.picture import Picture
+from lightstudio.formats.points import Points, Viewpoint, linear_levels, nearest_levels
+from lightstudio.native.device import Device
+from lightstudio.render.artwork import PlacedArtwork
+from lightstudio.render.model import Model
+from lightstudio.render.points.cloud import Cloud
+from lightstudio.render.points.trace_cache import traced_model
+from lightstudio.score import fields
+from lightstudio.score.compile.context import Context, WrittenShot
+from lightstudio.score.compile.shots import LAYER_MARGIN
+from lightstudio.score.description import Fit
+from lightstudio.score.keys import key
+from lightstudio.score.overrides import Overrides
+from lightstudio.score.shot import Shot
+from lightstudio.score.source import DECODING, PointBudget, Reading, Source, Summary
+from lightstudio.sources.picture import PictureSource, PictureTable, trace
+from lightstudio.sources.shared_keys import ColouredTable, RasterTable
+
+MASK_SIDE = 2000  # pixels
+WIDEST, TALLEST = 0.78, 0.5  # shares of the frame
+LONGEST = 1.15  # of its shorter side
+# As light, a colour stays under the tone curve's spill, which would bleach it, and bright enough
+# to glow. The boost makes up for what bloom and sparkle take.
+BRIGHTEST, DIMMEST, BOOST = 1.5, 0.16, 1.12
+INK_GAIN = 1.1
+
+Levels = tuple[int, ...]
+
+
+class ArtworkTable(RasterTable, ColouredTable):
+    reverse: fields.Switch | None = key(
+        "Whether inks that the background would hide turn white or black.", otherwise="`true`"
+    )
+
+
+@dataclass(frozen=True)
+class ArtworkSource(Source):
+    noun = "a logo"
+    table = ArtworkTable
+    misplaced_key_fix = "if this picture is one, add artwork = true"
+    default_cases = ("artwork",)
+    opaque = False
+    settles = True
+
+    path: Path
+    color: Levels | None
+    background: Levels | None  # that it is reversed for
+    fit: Fit
+    aspect: Fraction  # of the film
+    is_light: bool
+
+    @classmethod
+    def claims(cls, path: Path | None) -> bool:
+        return path is not None and (is_svg(path) or is_flat_artwork(path))
+
+    @classmethod
+    def demanded_by(cls, table: Any) -> bool | None:
+        if table.artwork is None and not table.model_fields_set.isdisjoint(
+            PictureTable.model_fields
+        ):
+            return False  # it has a depth map, a mask or the like
+        demanded: bool | None = table.artwork
+        return demanded
+
+    @classmethod
+    def compile(cls, context: Context, shot: WrittenShot, budget: PointBudget) -> Self:
+        table = shot.table
+        colour = table.color and tuple(nearest_levels(table.color).tolist())
+        if colour:
+            context.unused(table, shot.here, "reverse", "with a color")
+        backdrop = None if colour or table.reverse is False else shot.backdrop
+        background = backdrop and tuple(nearest_levels(backdrop).tolist())
+        fit = table.fit or shot.defaults.fit
+        return cls(
+            budget, shot.path, colour, background, fit, context.aspect, shot.style == "light"
+        )
+
+    @classmethod
+    def default_score(cls, path: Path, overrides: Overrides) -> dict[str, Any]:
+        if not is_svg(path) and depth_beside(path):
+            return PictureSource.default_score(path, overrides)
+        score = super().default_score(path, overrides)
+        score["shot"][0] |= {"duration": 7, "transition": "gather", "exit": "disperse"}
+        return score
+
+    def complete(
+        self, context: Context, written: WrittenShot, shot: Shot, before: Shot | None
+    ) -> Shot:
+        rig = replace(shot.rig, fit="artwork", margin=LAYER_MARGIN * (self.fit == "subject"))
+        return replace(shot, rig=rig, has_own_embers=True)
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return (self.path,)
+
+    @property
+    def reading_order(self) -> Reading:
+        return Reading(rightwards=True, lines=1)
+
+    def alt_text(self, style: str) -> str:
+        return "A logo"
+
+    def read(self) -> Artwork:
+        with DECODING:
+            return read_artwork(self.path)
+
+    def digest(self) -> str:
+        return self.read().digest()
+
+    def inspect(self) -> Summary:
+        self.read()
+        return Summary(self.budget.drawn())
+
+    def load(self, device: Device) -> Model:
+        original = self.read()
+        original = original.recoloured(self.color) if self.color else original
+        shown = original.reversed_for(self.background) if self.background else original
+        corner, unit, half = self._placement(original)
+        page = PlacedArtwork(shown, original, corner, unit)
+
+        def key() -> str:
+            return repr(
+                (shown.digest(), corner, unit, self.aspect, self.is_light, self.budget.drawn())
+            )
+
+        model = traced_model(device, key, lambda: self._trace(device, page))
+        (x, y), (width, height), (left, top, right, bottom) = corner, shown.size, shown.ink
+        across, down = width * unit, height * unit
+        box = x + left * across, x + right * across, y - bottom * down, y - top * down
+        subject = replace(model.subject, left=-half[0], right=half[0], bottom=-half[1], top=half[1])
+        subject = replace(subject, gain=BRIGHTEST * BOOST, box=box)
+        return replace(model, subject=subject, artwork=page, ink_gain=INK_GAIN)
+
+    def _placement(self, artwork: Artwork) -> tuple[Place, float, Place]:
+        """The page's corner and unit, and half of what is fitted, in the film's shape."""
+        (width, height), aspect = artwork.size, float(self.aspect)
+        left, top, right, bottom = artwork.ink if self.fit == "subject" else (0, 0, 1, 1)
+        across, down = (right - left) * width, (bottom - top) * height
+        if self.fit == "subject":
+            longest = 2 * LONGEST * min(aspect, 1)
+            unit = min(min(2 * WIDEST * aspect, longest) / across, min(2 * TALLEST, longest) / down)
+        else:
+            unit = (max if self.fit == "cover" else min)(2 * aspect / across, 2 / down)
+        corner = -(left + right) / 2 * width * unit, (top + bottom) / 2 * height * unit
+        return corner, unit, (across * unit / 2, down * unit / 2)
+
+    def _trace(self, device: Device, page: PlacedArtwork) -> Cloud:
+        artwork, aspect = page.shown, float(self.aspect)
+        box = [share * artwork.size[index % 2] for index, share in enumerate(artwork.ink)]
+        scale = MASK_SIDE / max(box[2] - box[0], box[3] - box[1])
+        left, top = math.floor(box[0] * scale), math.floor(box[1] * scale)
+        width, height = math.ceil(box[2] * scale) - left, math.ceil(box[3] * scale) - top
+        texels = artwork.draw(scale, left, top, width, height)
+        alpha = texels[..., 3:].astype(np.uint16)
+        rgb = np.minimum(
+            (texels[..., :3] * np.uint16(255) + alpha // 2) // np.maximum(alpha, 1), 255
+        )
+        picture = Picture(rgb.astype(np.uint8), np.ascontiguousarray(texels[..., 3]))
+        traced = trace(device, picture, self.budget.drawn(), "even", self.name).download()
+
+        step, count = page.unit / scale, len(traced)
+        u, v = traced.uv.astype(np.float64).T
+        x, y = (
+            page.corner[0] + (left + u * width) * step,
+            page.corner[1] - (top + v * height) * step,
+        )
+        points = Points(
+            position=np.stack([x, y, np.zeros(count)], 1).astype(np.float32),
+            normal=np.tile(np.array([0, 0, 1], np.float32), (count, 1)),
+            color=_as_light(traced.color) if self.is_light else traced.color,
+            uv=np.stack([0.5 + x / (2 * aspect), 0.5 - y / 2], 1).astype(np.float32),
+            weight=traced.weight * np.float32(width * height * step * step / (4 * aspect)),
+            emphasis=np.ones(count, np.float32),
+            viewpoint=Viewpoint(aspect, traced.viewpoint.fov, 0, "even"),
+        )
+        return Cloud.upload(device, points)
+
+
+@cache
+def _toned_levels() -> NDArray[np.float64]:
+    """What the tone curve makes of each level's light, as in tone_curve.h."""
+    x = linear_levels().astype(np.float64) * BRIGHTEST
+    return np.asarray(1 - 1 / (1 + x * (1 + x * (0.5 + x / 6))))
+
+
+def _as_light(levels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """The colours that the tone curve turns back into these, at a brightness that it can reach."""
+    toned, colour = _toned_levels(), linear_levels()[levels].astype(np.float64)
+    peak = colour.max(axis=1, keepdims=True)
+    wanted = colour * (np.clip(peak, DIMMEST, toned[-1]) / np.maximum(peak, DIMMEST / 8))
+    wanted = np.minimum(wanted, toned[-1])
+    return np.asarray(np.searchsorted((toned[:-1] + toned[1:]) / 2, wanted), np.uint8)
