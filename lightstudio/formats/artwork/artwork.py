@@ -206,6 +206,14 @@ class _Replaced(_Derived):
         # The outline is still that of the original at this scale, and so is all that is unchanged.
         direct = self._original.draw(scale, left, top, width, height)
         old, new = sums(before), sums(after)
+        missed = old[..., 3:] == 0  # the finer drawing may leave out an edge's faintest pixels
+        old, new = (np.where(missed, _sums_near(each), each) for each in (old, new))
         cover = np.maximum(old[..., 3:], 1)
         changed = (new * direct[..., 3:] + cover // 2) // cover
         return np.where((old != new).any(axis=2, keepdims=True), changed, direct).astype(np.uint8)
+
+
+def _sums_near(values: NDArray[np.int32]) -> NDArray[np.int32]:
+    padded = np.pad(values, ((1, 1), (1, 1), (0, 0)))
+    rows: NDArray[np.int32] = padded[:-2] + padded[1:-1] + padded[2:]
+    return rows[:, :-2] + rows[:, 1:-1] + rows[:, 2:]

@@ -91,13 +91,14 @@ class _Split:
         self.regions = np.where(self.high, highs + (self.first_high - 1), lows).astype(np.int32)
         self.count = self.first_high + more - 1
         self.outline = self.ink & (_outline(self.low) | _outline(self.high))
-        # A soft shadow has no sharp edge to empty space.
-        near_empty = lowest_near(np.pad(alpha, 1), EDGE + 2)[1:-1, 1:-1] < VISIBLE // 4
         # Cut-out rasters often have a fringe of another colour, which is no ink of its own.
         self.outer = _outline(self.ink, EDGE + 1)
-        self.open = self.outer & near_empty
+        # A soft shadow has no sharp edge to empty space.
+        drop = alpha - lowest_near(np.pad(alpha, 1), 1)[1:-1, 1:-1]
+        self.open = highest_near(_outline(self.ink) & (drop >= STEP), EDGE)
+        self.touching = highest_near(self.low, 1) & highest_near(self.high, 1)
         least, most = _extremes(tone, self.ink)
-        self.gradual = self.outline & ~self.outer & (most - least < STEP)
+        self.gradual = self.touching & (most - least < STEP)
 
     def total(self, mask: Mask) -> NDArray[np.intp]:
         return count_in(self.regions, self.count, mask)
@@ -134,8 +135,11 @@ def reversal(survey: Pixels, background: Colour) -> Replacement | None:
         return None  # the page is a ground of the background's own colour
     # A black badge with white lettering reads well on black, and would not if it were white.
     alike = lowest_near(split.high, 1) & (distance(rgb, colour) <= LOST)
+    body = split.total(split.low & ~split.outline)
+    is_fringe = split.outline_has(split.touching, 33) & (2 * body < split.total(split.outline))
     chosen = (
-        (2 * split.total(split.low & (tone <= LOST)) > split.total(split.low & ~split.outline))
+        (2 * split.total(split.low & (tone <= LOST)) > body)
+        & ~is_fringe
         & split.outline_has(split.open, 33)
         & ~split.outline_has(split.gradual, 10)
         & ~split.outline_has(highest_near(alike, EDGE + 1) & ~split.open, 10)

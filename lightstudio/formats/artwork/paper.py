@@ -59,13 +59,25 @@ def _noise(strength: NDArray[np.uint8], variation: NDArray[np.uint8]) -> int:
     return min(2 * max(grain, percentile(variation[beside], 75)), MOST_NOISE)
 
 
-def _shadows(strength: NDArray[np.uint8], smooth: Mask, noise: int) -> Mask:
-    """Faint areas that fade into the paper with no edge."""
-    tinted = smooth & (strength > noise)
+def _shadows(strength: NDArray[np.uint8], variation: NDArray[np.uint8], noise: int) -> Mask:
+    """Faint areas that fade into the paper with no edge, and are not mostly of one level."""
+    bend = highest_near(strength, 1).astype(np.int16) + lowest_near(strength, 1)
+    bend -= 2 * strength.astype(np.int16)
+    gentle = (np.abs(bend) <= SMOOTH // 2) & (variation < FAINT // 2)
+    tinted = gentle & (strength > noise)
     regions, count = regions_of(tinted)
-    fading = count_in(regions, count, tinted & highest_near(smooth & ~tinted, 1)) > 0
-    faint = count_in(regions, count, tinted & (strength < FAINT))
-    return (fading & (2 * faint > count_in(regions, count, tinted)))[regions]
+    area, fading, faint, level = (
+        count_in(regions, count, tinted & mask)
+        for mask in (tinted, highest_near(gentle & ~tinted, 1), strength < FAINT, variation == 0)
+    )
+    return ((fading > 0) & (2 * faint > area) & (4 * level < 3 * area))[regions]
+
+
+def _without_specks(mask: Mask, strength: NDArray[np.uint8]) -> Mask:
+    """A small faint patch in a noisy file is ringing."""
+    regions, count = regions_of(mask)
+    is_large = count_in(regions, count, mask) > RINGING * RINGING
+    return (is_large | (count_in(regions, count, mask & (strength >= FAINT)) > 0))[regions]
 
 
 def inks_of(rgb: NDArray[np.uint8], alpha: NDArray[np.uint8] | None) -> Pixels:
@@ -98,28 +110,28 @@ def _without_paper(rgb: NDArray[np.uint8], paper: Colour) -> Pixels:
     """All of the paper's colour goes, also where ink encloses it, as it would in print."""
     strength, variation = distance(rgb, paper), range_near(rgb, 1)
     noise = _noise(strength, variation)
-    smooth = variation <= max(SMOOTH, noise)
-    shadow = _shadows(strength, smooth, noise)
-    flat = smooth & (strength > noise) & ~shadow
+    shadow, inked = _shadows(strength, variation, noise), strength > noise
+    flat = inked & ~shadow & (variation <= max(SMOOTH, noise))
+    if noise:  # ringing is a faint echo that stands apart from its edge
+        flat = _without_specks(flat, strength)
+        echo = np.minimum(highest_near(strength, RINGING) // 4, 3 * noise)
+        inked = _without_specks(inked & (flat | (highest_near(strength, 1) > echo)), strength)
 
     def lifted(rows: slice) -> Pixels:
-        return _lifted(rgb[rows], strength[rows], flat[rows], shadow[rows], paper, noise)
+        return _lifted(rgb[rows], inked[rows], flat[rows], shadow[rows], paper, noise)
 
-    return in_bands(rgb.shape, RINGING + 1, lifted)
+    return in_bands(rgb.shape, EDGE + 1, lifted)
 
 
 def _lifted(
     rgb: NDArray[np.uint8],
-    strength: NDArray[np.uint8],
+    inked: Mask,
     flat: Mask,
     shadow: Mask,
     paper: Colour,
     noise: int,
 ) -> Pixels:
-    inked = strength > noise
-    if noise:  # ringing is a faint echo that stands apart from its edge
-        peak = highest_near(strength, RINGING)
-        inked &= flat | (highest_near(strength, 1) > np.minimum(peak // 4, 3 * noise))
+    strength = distance(rgb, paper)
     pixels: Pixels = np.dstack([rgb, np.full_like(strength, 255)]) * inked[..., None]
     edge = inked & ~flat
     own, colour = strength[edge].astype(np.int32), rgb[edge].astype(np.int32) - paper
@@ -133,8 +145,10 @@ def _lifted(
 
     # Away from bare paper, a pixel holds paper only if nothing else explains its colour.
     miss = np.abs(colour - (ink - paper) * alpha[:, None] // 255).max(axis=1)
-    between_inks = (~has_ink & highest_near(flat, EDGE)[edge]) | (miss > SAME_PAPER + noise)
-    alpha[between_inks & ~highest_near(~inked | shadow, 1)[edge]] = 255
+    bare, by_flat = ~inked | shadow, highest_near(flat, EDGE)[edge]
+    alpha[by_flat & ~has_ink & ~highest_near(bare, 1)[edge]] = 255
+    between_inks = (miss > 2 + 2 * noise) | (by_flat & (alpha > 192))
+    alpha[between_inks & ~highest_near(bare, EDGE if noise else 2)[edge]] = 255
     alpha[(highest_near(shadow, 1)[edge] & (full < 2 * FAINT) & ~has_ink) | shadow[edge]] = 0
 
     # With less alpha than this, no ink could give the pixel's colour on this paper.

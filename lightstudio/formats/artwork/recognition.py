@@ -121,7 +121,7 @@ def _is_flat(rgba: Pixels) -> bool:
 
 
 def _percent(part: Mask, whole: Mask) -> int:
-    return int(100 * np.count_nonzero(part & whole) // max(np.count_nonzero(whole), 1))
+    return 100 * int(np.count_nonzero(part & whole)) // max(int(np.count_nonzero(whole)), 1)
 
 
 def _has_few_inks(colours: NDArray[np.uint8]) -> bool:

@@ -34,6 +34,7 @@ SHAPES = {
     for name in "rect path polygon polyline circle ellipse line use text image".split()  # noqa: SIM905
 }
 FAMILIES = "font", "serif", "sans_serif", "cursive", "fantasy", "monospace"
+BUNDLED_FAMILY = "Inter Variable"
 WHITE_BACKGROUND = re.compile(
     r"background(-color)?\s*:\s*(white|#fff|#ffffff|rgb\(255,\s*255,\s*255\))\s*(;|$)", re.I
 )
@@ -82,7 +83,7 @@ class SvgPage:
             f'<image transform="matrix({scale} 0 0 {scale} {-left} {-top})" href="{self._link}"/>'
             f"{'<text/>' if self._has_text else ''}</svg>"
         )
-        families = dict.fromkeys((f"{family}_family" for family in FAMILIES), "Inter")
+        families = dict.fromkeys((f"{family}_family" for family in FAMILIES), BUNDLED_FAMILY)
         try:
             png = resvg_py.svg_to_bytes(
                 window,
