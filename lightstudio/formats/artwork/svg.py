@@ -41,6 +41,8 @@ WHITE_BACKGROUND = re.compile(
 # Past these sides in pixels, a page is enlarged from a smaller drawing. resvg's coordinates are
 # 32-bit floats, and it draws a pattern's tile whole, however little of it shows.
 LONGEST_SIDE, LONGEST_PATTERNED_SIDE = 1 << 22, 1 << 13
+WIDEST_WINDOW = 4096
+DRAWN_APART = re.compile(r"(?<!-)opacity|clip-path|mask|filter|isolation|blend|class")
 
 
 class SvgPage:
@@ -50,6 +52,7 @@ class SvgPage:
         self._most_scale = (LONGEST_PATTERNED_SIDE if file.has_pattern else LONGEST_SIDE) / max(
             size
         )
+        self._nested_groups = _nested_groups(root)
         root.set("width", repr(size[0]))
         root.set("height", repr(size[1]))
         self._link = data_link("svg+xml", serialised(root))
@@ -65,13 +68,27 @@ class SvgPage:
 
     def draw(self, scale: float, left: int, top: int, width: int, height: int) -> Pixels:
         if scale <= self._most_scale:
-            return self._rendered(scale, left, top, width, height)
+            return self._with_all_groups(scale, left, top, width, height)
         zoom = 2
         while scale / zoom > self._most_scale:
             zoom *= 2
         x, y = left // zoom - 2, top // zoom - 2
-        small = self._rendered(scale / zoom, x, y, width // zoom + 6, height // zoom + 6)
+        small = self._with_all_groups(scale / zoom, x, y, width // zoom + 6, height // zoom + 6)
         return resampled(small, zoom, left - x * zoom, top - y * zoom, width, height)
+
+    def _with_all_groups(
+        self, scale: float, left: int, top: int, width: int, height: int
+    ) -> Pixels:
+        """resvg loses the third of nested translucent, clipped or masked groups, where they start
+        over two windows before this one. A wider window keeps them."""
+        if self._nested_groups < 3:
+            return self._rendered(scale, left, top, width, height)
+        across, down = (
+            max(length, min((start + length) // 3 + 4, WIDEST_WINDOW))
+            for start, length in ((left, width), (top, height))
+        )
+        wider = self._rendered(scale, left + width - across, top + height - down, across, down)
+        return wider[-height:, -width:]
 
     def _rendered(self, scale: float, left: int, top: int, width: int, height: int) -> Pixels:
         import resvg_py
@@ -99,6 +116,12 @@ class SvgPage:
             ) from None
         rgba = np.asarray(PngImagePlugin.PngImageFile(io.BytesIO(png)))
         return premultiplied(rgba[..., :3], rgba[..., 3])
+
+
+def _nested_groups(element: Element) -> int:
+    """How many elements, one inside another, may each be drawn apart and then laid on the rest."""
+    is_apart = DRAWN_APART.search(" ".join([*element.attrib, element.get("style", "")]))
+    return bool(is_apart) + max(map(_nested_groups, element), default=0)
 
 
 def read_svg(path: Path) -> SvgPage:

@@ -53,6 +53,12 @@ def test_an_edge_is_in_its_place_at_a_huge_scale(scale):
     assert np.count_nonzero(alpha > 127) == pytest.approx(1000, abs=2)
 
 
+def test_a_small_window_keeps_deeply_nested_groups():
+    body = '<g opacity="0.9">' * 4 + '<rect width="200" height="100"/>' + "</g>" * 4
+    alpha = read_artwork(save_svg(body)).draw(10, 1500, 800, 20, 20)[..., 3]
+    assert np.abs(alpha - 255 * 0.9**4).max() < 2
+
+
 def test_a_pattern_needs_no_huge_tile():
     tile = '<pattern id="p" width="1" height="1"><rect width="200" height="100"/></pattern>'
     artwork = read_artwork(save_svg(tile + '<rect width="200" height="100" fill="url(#p)"/>'))
