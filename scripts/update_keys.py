@@ -20,6 +20,7 @@ TABLES: dict[str, type[Table]] = {
     "score": tables.Score,
     "film": tables.FilmTable,
     "shot": tables.ShotTable,
+    "layer": tables.LayerTable,
     "look": look.LookTable,
     "light": look.LightTable,
     "camera": tables.CameraTable,
@@ -32,10 +33,19 @@ TABLES: dict[str, type[Table]] = {
     "crop": CropTable,
     **{kind.table.__name__.removesuffix("Table").lower(): kind.table for kind in KINDS},
 }
+OWN_CASES = {"words": ["ink_words"], "text": ["subtitles", "pale"], "artwork": []}
 CASES = {
     "photo": "in `photo`",
     "gaussians": "for a capture",
     "capture": "for a capture",
+    "ink": "in `ink`",
+    "pale": "on a pale background",
+    "backdrop": "for a picture behind the shots",
+    "artwork": "for a logo",
+    "named_points": "where its own look names `light` or `ink`",
+    "layer_words": "for a layer of words",
+    "layer_light_words": "for a layer of words in `light`",
+    "ink_words": "for words in `ink`",
     "light_words": "for words in `light`",
     "photo_words": "for words in `photo`",
     "photo_without_focus": "in `photo` with no `focus`",
@@ -54,14 +64,15 @@ def _default(field: FieldInfo, table: str) -> str:
     default = field.json_schema_extra
     if not isinstance(default, Default):
         return "required"
-    if default.value in (None, [], {}):
+    value, cases = default.value, default.cases
+    if table in OWN_CASES:
+        # These tables share some keys, and each lists only its own defaults.
+        value = default.given({table})
+        cases = {case: cases[case] for case in cases if case in OWN_CASES[table]}
+    if value in (None, [], {}):
         return default.described
-    if table in ("words", "text"):
-        # The two share some keys, and each lists only its own defaults.
-        own = {case: value for case, value in default.cases.items() if case == "subtitles"}
-        default = Default(default.given({table}), own if table == "text" else {})
-    cases = (f"{_written(v)} {CASES.get(case, f'for {case}')}" for case, v in default.cases.items())
-    return "; ".join([_written(default.value), *cases])
+    others = (f"{_written(v)} {CASES.get(case, f'for {case}')}" for case, v in cases.items())
+    return "; ".join([_written(value), *others])
 
 
 def _is_animated(annotation: object) -> bool:
@@ -72,6 +83,8 @@ def _is_animated(annotation: object) -> bool:
 def table_of(name: str) -> str:
     rows = []
     for key, field in TABLES[name].model_fields.items():
+        if name == "layer" and key not in tables.LayerTable.__annotations__:
+            continue  # it is a shot's
         parser = parser_in(field.rebuild_annotation())
         mark = " ~" * _is_animated(field.annotation)
         cells = f"`{key}`{mark}", _default(field, name), parser.takes if parser else ""

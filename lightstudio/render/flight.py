@@ -11,7 +11,8 @@ from lightstudio.render.subject import Subject
 from lightstudio.render.viewport import Viewport, outline_on_frame
 from lightstudio.score.description import AMBER, Flight, Layer
 
-OWN_EMBER = 0.5  # as bright as amber is
+# How much of its own colour a point gains as it glows: with no colour for embers, or with one.
+OWN_EMBER, GIVEN_UP = 0.5, -0.6
 
 
 def _ember(flight: Flight, is_ink: bool) -> Vector:
@@ -62,7 +63,7 @@ def flight_args(
         reach=flight.reach,
         glow=flight.glow,
         ember=_ember(flight, layer.look.style == "ink"),
-        own_ember=OWN_EMBER * (flight.ember is None),
+        own_ember=OWN_EMBER if flight.ember is None else GIVEN_UP * (flight.ember != AMBER),
         forwards=-1 if state.arriving else 1,
         lead=lead,
         seed=flow_seed(layer, flight),

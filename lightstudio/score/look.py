@@ -28,7 +28,9 @@ class Look:
     """A shot's look at one moment."""
 
     style: Style
-    exposure: float = _number(-20, 20, "Brightens or darkens the shot, in stops.", 0)
+    exposure: float = _number(
+        -20, 20, "Brightens or darkens the shot, in stops.", 0, layer_light_words=0.8
+    )
     point_size: float = _number(0, 500, "Scales each point, which keeps the same light.", 1)
     bloom: float = _number(
         0,
@@ -36,15 +38,25 @@ class Look:
         "The share of light that becomes glow.",
         0.25,
         words=0.3,
+        layer_words=0.15,
         artwork=0.2,
-        ink=0.08,
+        ink=0.12,
         photo=0,
     )
     sparkle: float = _number(
-        0, 1.5, "How much points differ in brightness.", 1, words=1.3, artwork=0.7
+        0,
+        1.5,
+        "How much points differ in brightness.",
+        1,
+        words=1.3,
+        layer_words=1,
+        artwork=0.8,
+        ink=0.6,
     )
     twinkle: float = _number(0, 1, "How much each point brightens and dims over time.", 0.4)
-    stars: float = _number(0, 10, "The brightness of the points drawn as discs.", 1, words=2)
+    stars: float = _number(
+        0, 10, "The brightness of the points drawn as discs.", 1, words=2, ink=0.4
+    )
     dust: float = _number(0, 1, "The share of stars that float free of the picture.", 0.3)
     drift: float = _number(
         0, 10, "How far each point wanders on its own.", 0, light_words=0.2, ink_words=0.2

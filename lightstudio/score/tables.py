@@ -77,7 +77,6 @@ class CameraTable(Table):
         "The blur's radius far behind the focus, in tenths of the frame's shorter side.",
         0.25,
         photo_without_focus=0,
-        artwork=0,
     )
     angle: Animated[fields.Degrees] | None = key(
         "For a capture: how many degrees round the target the camera starts.", otherwise="0"

@@ -38,7 +38,8 @@ WIDEST, TALLEST = 0.78, 0.5  # shares of the frame
 LONGEST = 1.15  # of its shorter side
 # As light, a colour stays under the tone curve's spill, which would bleach it, and bright enough
 # to glow. The boost makes up for what bloom and sparkle take.
-BRIGHTEST, DIMMEST, BOOST = 1.5, 0.16, 1.12
+BRIGHTEST, DIMMEST, BOOST = 1.5, 0.25, 1.15
+BLACKISH = 0.03  # darker ink has no hue to keep, and gives white light
 INK_GAIN = 1.1
 
 Levels = tuple[int, ...]
@@ -46,7 +47,8 @@ Levels = tuple[int, ...]
 
 class ArtworkTable(RasterTable, ColouredTable):
     reverse: fields.Switch | None = key(
-        "Whether inks that the background would hide turn white or black.", otherwise="`true`"
+        "Whether inks that the background would hide turn white or black.",
+        otherwise="yes, unless the film is transparent",
     )
 
 
@@ -62,6 +64,7 @@ class ArtworkSource(Source):
     path: Path
     color: Levels | None
     background: Levels | None  # that it is reversed for
+    always_reversed: bool  # in a transparent film too
     fit: Fit
     aspect: Fraction  # of the film
     is_light: bool
@@ -85,19 +88,20 @@ class ArtworkSource(Source):
         colour = table.color and tuple(nearest_levels(table.color).tolist())
         if colour:
             context.unused(table, shot.here, "reverse", "with a color")
-        backdrop = None if colour or table.reverse is False else shot.backdrop
-        background = backdrop and tuple(nearest_levels(backdrop).tolist())
-        fit = table.fit or shot.defaults.fit
-        return cls(
-            budget, shot.path, colour, background, fit, context.aspect, shot.style == "light"
-        )
+        is_behind = shot.backdrop.shows if table.reverse is None else table.reverse
+        levels = tuple(nearest_levels(shot.backdrop.colour).tolist())
+        background = levels if is_behind and not colour else None
+        fit, is_light = table.fit or shot.defaults.fit, shot.style == "light"
+        reverse = bool(table.reverse)
+        return cls(budget, shot.path, colour, background, reverse, fit, context.aspect, is_light)
 
     @classmethod
     def default_score(cls, path: Path, overrides: Overrides) -> dict[str, Any]:
         if not is_svg(path) and depth_beside(path):
             return PictureSource.default_score(path, overrides)
         score = super().default_score(path, overrides)
-        score["shot"][0] |= {"duration": 7, "transition": "gather", "exit": "disperse"}
+        coming, going = ({"type": name, "scale": 0.6} for name in ("gather", "disperse"))
+        score["shot"][0] |= {"duration": 7, "transition": coming, "exit": going}
         return score
 
     def complete(
@@ -133,7 +137,7 @@ class ArtworkSource(Source):
         original = original.recoloured(self.color) if self.color else original
         shown = original.reversed_for(self.background) if self.background else original
         corner, unit, half = self._placement(original)
-        page = PlacedArtwork(shown, original, corner, unit)
+        page = PlacedArtwork(shown, shown if self.always_reversed else original, corner, unit)
 
         def key() -> str:
             return repr(
@@ -203,7 +207,7 @@ def _toned_levels() -> NDArray[np.float64]:
 def _as_light(levels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """The colours that the tone curve turns back into these, at a brightness that it can reach."""
     toned, colour = _toned_levels(), linear_levels()[levels].astype(np.float64)
+    colour += np.maximum(1 - colour.max(axis=1, keepdims=True) / BLACKISH, 0)
     peak = colour.max(axis=1, keepdims=True)
-    wanted = colour * (np.clip(peak, DIMMEST, toned[-1]) / np.maximum(peak, DIMMEST / 8))
-    wanted = np.minimum(wanted, toned[-1])
+    wanted = colour * (np.clip(peak, DIMMEST, toned[-1]) / peak)
     return np.asarray(np.searchsorted((toned[:-1] + toned[1:]) / 2, wanted), np.uint8)

@@ -14,11 +14,12 @@ PALE = 0.4  # that of #aaaaaa, above which ink has far more contrast than light
 
 
 class Backdrop(NamedTuple):
-    colour: Vector | None  # the background's, or None where a photo hides it
+    colour: Vector  # the background's
+    shows: bool  # no photo hides it
 
     @property
     def is_pale(self) -> bool:
-        return self.colour is not None and dot(self.colour, LUMINANCE) > PALE
+        return self.shows and dot(self.colour, LUMINANCE) > PALE
 
 
 def _hides_background(shot: Shot) -> bool:
@@ -34,4 +35,4 @@ def backdrop_of(
     index = bisect_right(shots, middle, key=lambda shot: shot.span.end)
     behind = (one for one in (*shots[index : index + 1], *layers) if _hides_background(one))
     is_hidden = any(one.span.start <= middle < one.span.end for one in behind)
-    return Backdrop(None if is_hidden else background.at(middle))
+    return Backdrop(background.at(middle), not is_hidden)

@@ -6,9 +6,9 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from lightstudio.core.vectors import Vector
 from lightstudio.score.animated import Animated, Track
 from lightstudio.score.clock import Clock
+from lightstudio.score.compile.backdrop import Backdrop
 from lightstudio.score.description import Style
 from lightstudio.score.diagnostics import Diagnostics
 from lightstudio.score.fields import Limits
@@ -36,7 +36,7 @@ class WrittenShot(NamedTuple):
     here: KeyPath
     path: Path  # of its `source`, or empty
     style: Style
-    backdrop: Vector | None  # the background, unless a photo lies between them
+    backdrop: Backdrop
 
 
 @dataclass

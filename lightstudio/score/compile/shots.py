@@ -43,7 +43,11 @@ def compile_shot(
     role = ["backdrop"] if is_layer and shot.order < 0 and kind.opaque else []
     style = _style(context, shot, kind, [*role, *["pale"] * backdrop.is_pale])
     cases = [style, *role, *kind.default_cases]
-    cases += [f"{one}_{case}" for one in (style, entries) for case in kind.default_cases]
+    cases += [
+        f"{one}_{case}"
+        for one in (style, entries, f"{entries}_{style}")
+        for case in kind.default_cases
+    ]
     if not shot.camera.focus:
         cases.append(f"{style}_without_focus")
     if shot.look.style in ("light", "ink"):
@@ -69,7 +73,7 @@ def compile_shot(
         {name: track for name, track in own.items() if name in ShotTable.model_fields},
         LAYER_MARGIN if is_layer else SUBJECT_MARGIN,
     )
-    written = WrittenShot(shot, defaults, here, path or Path(), style, backdrop.colour)
+    written = WrittenShot(shot, defaults, here, path or Path(), style, backdrop)
     largest = min(max(own["scale"].values), 1) if is_layer else 1
     source = kind.compile(context, written, _budget(context, written, largest * largest))
     # With no file and none of its kind's keys, the shot's one mistake is its missing source.
