@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +13,13 @@ from numpy.typing import NDArray
 from lightstudio.core.atomic_writes import staged_output
 from lightstudio.core.errors import InputError
 from lightstudio.core.vectors import Size
+from lightstudio.encode.deep_stills import linear_channels, note_effects_left_out
 from lightstudio.encode.overwriting import OverwriteRule
 from lightstudio.formats import traced
 from lightstudio.formats.pictures.picture import Picture, PictureOptions, read_picture
 from lightstudio.formats.points import Points
 from lightstudio.loading import load_timeline
+from lightstudio.native.abi import Packing
 from lightstudio.native.choice import open_device
 from lightstudio.native.device import Device
 from lightstudio.render.packings import picture_packing
@@ -35,7 +38,12 @@ StrPath = str | PathLike[str]
 class Film:
     """Made by `lightstudio.load`."""
 
-    def __init__(self, timeline: Timeline, device: Device, *, transparent: bool = False) -> None:
+    def __init__(
+        self, timeline: Timeline, device: Device, *, transparent: bool = False, bits: int = 8
+    ) -> None:
+        if bits not in (8, 16):
+            raise InputError(f"frames cannot have {bits!r} bits: ask for 8 or 16")
+        self._packing = picture_packing(transparent, deep=bits == 16)
         self._timeline, self._renderer = timeline, Renderer(device, transparent)
         self._renderer.begin(timeline)
 
@@ -59,17 +67,29 @@ class Film:
         """The number of the frame nearest to a time, given as in a score."""
         return self._timeline.frame_showing(time)
 
-    def frame(self, number: int) -> NDArray[np.uint8]:
+    def frame(self, number: int) -> NDArray[np.unsignedinteger[Any]]:
         """A new array of height, width and sRGB, with straight alpha if the film is transparent."""
-        return self._renderer.picture(self._timeline.describe(operator.index(number)))
+        return self._render(number, self._packing)
 
-    def frames(self, start: int = 0, stop: int | None = None) -> Iterator[NDArray[np.uint8]]:
+    def linear(self, number: int) -> dict[str, NDArray[np.float16]]:
+        """The channels of the frame's OpenEXR file, by name. Each has height and width."""
+        planes = self._render(number, Packing.LINEAR)
+        note_effects_left_out(self._timeline, range(number, number + 1))
+        return linear_channels(planes)
+
+    def _render(self, number: int, packing: Packing) -> NDArray[Any]:
+        frame = self._timeline.describe(operator.index(number))
+        return self._renderer.render(frame, [packing])[packing]
+
+    def frames(
+        self, start: int = 0, stop: int | None = None
+    ) -> Iterator[NDArray[np.unsignedinteger[Any]]]:
         """What `frame` gives for each number from `start` to before `stop`, but sooner."""
         numbers = range(start, len(self) if stop is None else stop)
         for edge in numbers.start, numbers.stop:
             if edge != len(self):
                 self._timeline.require_frame(edge)
-        packing = picture_packing(self._renderer.transparent)
+        packing = self._packing
         return (
             packed[packing] for packed in self._renderer.stream(self._timeline, numbers, [packing])
         )
@@ -84,6 +104,7 @@ def load(
     fps: float | str | Fraction | None = None,
     draft: bool = False,
     transparent: bool = False,
+    bits: int = 8,
     up: str | tuple[float, float, float] | None = None,
     cameras: StrPath | None = None,
     invert_depth: bool | None = None,
@@ -95,7 +116,7 @@ def load(
         size, fps, draft, up, cameras=cameras, invert_depth=invert_depth, allow_code=allow_code
     )
     timeline = load_timeline(Path(source).absolute(), overrides)
-    return Film(timeline, open_device(device, threads), transparent=transparent)
+    return Film(timeline, open_device(device, threads), transparent=transparent, bits=bits)
 
 
 def trace(

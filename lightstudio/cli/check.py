@@ -32,7 +32,7 @@ def check(score: Path, **options: Any) -> None:
     # `check` only lists a score's kernels and never runs them, so it needs no --allow-code.
     timeline = open_timeline(score, options | {"allow_code": True})
     lines = list(report_lines(timeline, options["allow_code"]))
-    Renderer(CpuDevice()).try_shots(timeline, range(len(timeline.shots)))
+    Renderer(CpuDevice()).try_shots(timeline, range(len(timeline.shots_and_layers)))
     for line in lines:
         report(line)
 
@@ -110,6 +110,8 @@ def diff(a: Path, b: Path, output: Path | None, force: bool) -> int:
         report(f"differing {noun}: {found.differing_values:,} of {found.compared_values:,}")
         report(f"largest step: {found.largest_error:g}")
         report(f"mean error: {found.mean_error:.4g}")
+    if found.channels:
+        report(f"differing channels: {', '.join(found.channels)}")
     if found.differing_frames and max(found.frames) > 1:
         report(f"differing frames: {found.differing_frames}, first {found.first_frame}")
     if found.worst is not None and (found.differing_values or output):

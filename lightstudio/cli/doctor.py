@@ -3,10 +3,14 @@
 import os
 import platform
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import click
 
 from lightstudio.core.errors import DeviceError, LightstudioError
+
+if TYPE_CHECKING:
+    from lightstudio.encode.formats import Format
 
 
 def _report(part: str, check: Callable[[], str]) -> bool:
@@ -29,6 +33,24 @@ def _cache() -> str:
     if nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK):
         return state
     return f"{state}, and cannot be written: to keep traces, set {FOLDER_VARIABLE}"
+
+
+def _report_format(chosen: "Format") -> None:
+    from lightstudio.verify.selftest import try_format
+
+    name, depths, lacking = f"{chosen.suffix} --codec {chosen.codec}", list[str](), None
+    for bits in chosen.depths:
+        try:
+            try_format(chosen, bits)
+        except LightstudioError as error:
+            lacking = f"{name}{f' --bits {bits}' * bool(depths)}: {str(error).splitlines()[0]}"
+            break
+        depths.append(str(bits))
+    if depths:
+        alpha = ", with alpha" * chosen.alpha
+        click.echo(f"  writes {name}: {chosen.title} in {' or '.join(depths)} bits{alpha}")
+    if lacking:
+        click.echo(f"  lacks  {lacking}")
 
 
 @click.command()
@@ -74,12 +96,7 @@ def doctor() -> int:
     working = [_report(part, check) for part, check in checks.items()]
     # Only the default format is needed, so the lack of another is no problem.
     for each in FORMATS if working[-1] else ():
-        name = f"{each.suffix} --codec {each.codec}"
-        try:
-            try_format(each)
-            click.echo(f"  writes {name}: {each.title}{', with alpha' * each.alpha}")
-        except LightstudioError as error:
-            click.echo(f"  lacks  {name}: {str(error).splitlines()[0]}")
+        _report_format(each)
     # Effects are optional too.
     for device in usable:
         try:

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import click
 from lightstudio.cli.console import counted, log, report
 from lightstudio.cli.options import (
     PATH,
+    Command,
     chosen_frames,
     device_options,
     film_options,
@@ -33,10 +35,14 @@ transparent_option = click.option(
 )
 
 
+def bits_option(description: str, *depths: int) -> Callable[[Command], Command]:
+    return click.option("--bits", type=click.Choice(depths), help=description)
+
+
 @click.command()
 @click.argument("source", type=PATH)
 @output_option(
-    "An .mp4, .webm, .mov, .mkv, .gif or .webp, or stills such as frames/%05d.png. "
+    "An .mp4, .webm, .mov, .mkv, .gif or .webp, or stills such as frames/%05d.png or .exr. "
     "Default: SOURCE's name + .mp4, with .draft or the range's frames before that."
 )
 @force_option
@@ -54,6 +60,7 @@ transparent_option = click.option(
 @click.option(
     "--crf", type=int, metavar="N", help="Quality: lower is better. Default: 18 for H.264."
 )
+@bits_option("10 for H.265, AV1 and VP9; 16 for PNG and FFV1. Default: 8.", 8, 10, 16)
 @transparent_option
 @film_options
 @range_options
@@ -66,15 +73,18 @@ def render(
     hashes: Path | None,
     codec: str | None,
     crf: int | None,
+    bits: int | None,
     transparent: bool,
     **options: Any,
 ) -> None:
     """Render a score, or the default film of a picture or a capture."""
+    from lightstudio.encode.deep_stills import note_effects_left_out
     from lightstudio.encode.encoding import Encoding
     from lightstudio.encode.formats import require_known_codec, sink_for
     from lightstudio.encode.hashes import hash_sink
     from lightstudio.encode.overwriting import OverwriteRule
     from lightstudio.encode.pipeline import render_into
+    from lightstudio.encode.sinks import ExrStills
     from lightstudio.encode.soundtrack import soundtrack_of
     from lightstudio.loading import source_name
 
@@ -85,21 +95,24 @@ def render(
     segmented, timeline = is_segmented(options), open_timeline(source, options)
     numbers = chosen_frames(timeline, options)
     shape = timeline.size, timeline.fps, numbers, timeline.frame_count
-    encoding = Encoding(*shape, crf, options["draft"], transparent)
-    film, hash_list = None, hash_sink(hashes, transparent) if hashes else None
-    rule = OverwriteRule(timeline.files, force)
-    if hash_list:
-        hash_list.check_output(rule, hashes)
+    encoding = Encoding(*shape, crf, options["draft"], transparent, bits)
+    film, hash_list, rule = None, None, OverwriteRule(timeline.files, force)
     if output or not hashes:
         # Drafts and ranges get their own names, so that they do not replace the finished film.
         part = f".{numbers[0]}-{numbers[-1]}" * (len(numbers) < timeline.frame_count)
         default = Path(f"{source_name(source)}{'.draft' * encoding.draft}{part}.mp4")
         film = sink_for(output or default, encoding, codec)
+    elif codec or crf is not None:
+        log.warning("--codec and --crf have no effect on hashes: add -o for a video")
+    if hashes:
+        hash_list = hash_sink(hashes, film.hashed if film else encoding.packing)
+        hash_list.check_output(rule, hashes)
+    if film:
         film.check_output(rule, output)
         if timeline.music and not film.attach_sound(partial(soundtrack_of, timeline, numbers)):
             log.warning(f"{film.path}: this format has no sound: for the music, write an .mp4")
-    elif codec or crf is not None:
-        log.warning("--codec and --crf have no effect on hashes: add -o for a video")
+    if isinstance(film, ExrStills):
+        note_effects_left_out(timeline, numbers)
     sinks = [sink for sink in (hash_list, film) if sink]
     started = time.monotonic()
     if segmented:
@@ -118,22 +131,36 @@ def render(
 @click.command()
 @click.argument("source", type=PATH)
 @click.option("--at", default="0", metavar="TIME", help="Such as 2.5, 48f, 1:02.5 or a marker.")
-@output_option("The PNG to write.", required=True)
+@output_option("The .png or .exr to write.", required=True)
+@bits_option("Of a PNG's channels. Default: 8.", 8, 16)
 @transparent_option
 @film_options
 @device_options
-def still(source: Path, at: str, output: Path, transparent: bool, **options: Any) -> None:
+def still(
+    source: Path, at: str, output: Path, bits: int | None, transparent: bool, **options: Any
+) -> None:
     """Render one frame."""
-    from lightstudio.core.atomic_writes import staged_output
+    from lightstudio.core.atomic_writes import StagedFile
+    from lightstudio.encode.deep_stills import encode_exr, note_effects_left_out
+    from lightstudio.encode.formats import depth_for, format_for
     from lightstudio.encode.overwriting import OverwriteRule
     from lightstudio.encode.sinks import encode_png
+    from lightstudio.native.abi import Packing
+    from lightstudio.render.packings import picture_packing
 
-    timeline = open_timeline(source, options)
+    timeline, suffix = open_timeline(source, options), output.suffix.lower()
     number = timeline.frame_showing(at)
-    with staged_output(output, ".png", OverwriteRule(timeline.files).check_named) as staged:
+    if suffix not in (".png", ".exr"):
+        raise InputError(f"{output}: this is written as a picture: end its name with .png or .exr")
+    packing = picture_packing(transparent, depth_for(output, format_for(output), bits) > 8)
+    if is_linear := suffix == ".exr":
+        packing = Packing.LINEAR
+        note_effects_left_out(timeline, range(number, number + 1))
+    with StagedFile(output, OverwriteRule(timeline.files).check_named) as staged:
         renderer = open_renderer(options, transparent)
         renderer.begin(timeline)
-        staged.write_bytes(encode_png(renderer.picture(timeline.describe(number))))
+        pixels = renderer.render(timeline.describe(number), [packing])[packing]
+        staged.write_bytes(encode_exr(pixels, timeline.fps) if is_linear else encode_png(pixels))
     log.info(f"wrote {output}: frame {number}")
 
 

@@ -82,10 +82,12 @@ def _render_on_cluster(job: "Job", frames: int, address: str | None, options: Op
     from lightstudio.segments.cluster.dispatch import Dispatcher
     from lightstudio.segments.cluster.messages import WorkerSettings
 
-    # Shots that never show are refused here, since a worker sees only a few frames of each.
+    # Shots and layers that never show are refused here, since a worker sees only a few frames.
     timeline = job.timeline
-    shots = {timeline.shot_index(number) for one in job.missing for number in one.numbers}
-    Renderer(CpuDevice(), job.encoding.transparent).try_shots(timeline, sorted(shots))
+    numbers = {number for one in job.missing for number in one.numbers}
+    every = enumerate(timeline.shots_and_layers)
+    shown = [index for index, shot in every if not numbers.isdisjoint(shot.span.frames)]
+    Renderer(CpuDevice(), job.encoding.transparent).try_shots(timeline, shown)
     count = min(options["workers"] or 1, len(job.missing))
     devices = [options["device"]] if address else devices_for(options["device"], count)
     settings = [

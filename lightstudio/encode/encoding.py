@@ -5,6 +5,8 @@ from fractions import Fraction
 
 from lightstudio.core.vectors import Size
 from lightstudio.encode.soundtrack import Soundtrack
+from lightstudio.native.abi import Packing
+from lightstudio.render.packings import picture_packing
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,16 @@ class Encoding:
     crf: int | None = None
     draft: bool = False
     transparent: bool = False
+    bits: int | None = None  # for each channel. None leaves it to the format
+
+    @property
+    def is_deep(self) -> bool:
+        return (self.bits or 8) > 8
+
+    @property
+    def packing(self) -> Packing:
+        """The RGB or RGBA that a picture or a video of this depth is made from."""
+        return picture_packing(self.transparent, self.is_deep)
 
 
 @dataclass(frozen=True)

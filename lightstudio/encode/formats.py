@@ -11,7 +11,7 @@ from typing import NamedTuple
 from lightstudio.core.errors import InputError, suggest
 from lightstudio.encode.encoders import Encoder
 from lightstudio.encode.encoding import Container, Encoding, SoundCodec
-from lightstudio.encode.sinks import Sink, Stills
+from lightstudio.encode.sinks import ExrStills, Sink, Stills
 from lightstudio.encode.video import Gif, Video
 from lightstudio.encode.webp import AnimatedWebp
 from lightstudio.score.units import format_fps
@@ -35,6 +35,7 @@ class Format:
     crf: Crf | None = None
     alpha: bool = False
     even_sides: bool = False
+    depths: tuple[int, ...] = (8,)  # as --bits names them, with the default first
 
 
 def _video(container: Container, *encoders: Encoder) -> partial[Video]:
@@ -42,12 +43,28 @@ def _video(container: Container, *encoders: Encoder) -> partial[Video]:
     return partial(Video, container, encoders)
 
 
-def _nvenc(codec: str, title: str, name: str, options: str = "") -> Format:
+def _nvenc(codec: str, title: str, name: str, depths: tuple[int, ...], options: str = "") -> Format:
     options = f"-rc vbr -cq {{crf}} -b:v 0 {options}"
-    encoder = Encoder(name, options, "-preset p5", "-preset p1", needs_trial=True, reordering=4)
+    encoder = Encoder(
+        name,
+        options,
+        "-preset p5",
+        "-preset p1",
+        deep_pixels="p010le",
+        needs_trial=True,
+        reordering=4,
+    )
     # To NVENC, 0 is not the best quality but an automatic one.
     crf = Crf(1, 51, 20, 26)
-    return Format(".mp4", codec, f"{title} by NVENC", _video(MP4, encoder), crf, even_sides=True)
+    return Format(
+        ".mp4",
+        codec,
+        f"{title} by NVENC",
+        _video(MP4, encoder),
+        crf,
+        even_sides=True,
+        depths=depths,
+    )
 
 
 # Every player takes these rates. ffmpeg's vector code would make AAC differ from CPU to CPU.
@@ -78,6 +95,7 @@ VP9 = Encoder(
     "-deadline good -cpu-used 4",
     "-deadline realtime -cpu-used 8",
     alpha_pixels="yuva420p",
+    deep_alpha_pixels="yuva420p10le",
 )
 # SVT-AV1 is faster, but each version has its own limits on sizes and rates.
 AV1 = (
@@ -91,14 +109,14 @@ AV1 = (
 )
 AV1_CRF = Crf(1, 63, 24, 35)
 # The profile follows the pixel format. The quantiser is fixed, because ProRes's rate control is
-# slow and too coarse for fine points.
+# slow and too coarse for fine points. At 4, a slow ramp would lose a fifth of its levels.
 PRORES = Encoder(
     "prores_ks",
-    "-vendor apl0 -alpha_bits 8",
-    "-qscale:v 4",
+    "-vendor apl0 -alpha_bits 16",
+    "-qscale:v 3",
     "-qscale:v 9",
-    pixels="yuv422p10le",
-    alpha_pixels="yuva444p10le",
+    deep_pixels="yuv422p10le",
+    deep_alpha_pixels="yuva444p10le",
 )
 FFV1 = Encoder(
     "ffv1",
@@ -107,27 +125,41 @@ FFV1 = Encoder(
     "-coder rice",
     pixels="bgr0",
     alpha_pixels="bgra",
+    deep_pixels="gbrp16le",
+    deep_alpha_pixels="gbrap16le",
 )
 
-# A suffix's first entry is its default.
+# A suffix's default is its first entry that has the depth.
 FORMATS = (
     Format(".mp4", "h264", "H.264", _video(MP4, X264), Crf(0, 51, 18, 23), even_sides=True),
-    Format(".mp4", "h265", "H.265", _video(MP4, X265), Crf(0, 51, 18, 23), even_sides=True),
-    Format(".mp4", "av1", "AV1", _video(MP4, *AV1), AV1_CRF),
-    _nvenc("h264-nvenc", "H.264", "h264_nvenc"),
-    _nvenc("h265-nvenc", "H.265", "hevc_nvenc", "-tag:v hvc1"),
-    _nvenc("av1-nvenc", "AV1", "av1_nvenc"),
-    Format(".webm", "vp9", "VP9", _video(WEBM, VP9), Crf(0, 63, 24, 35), alpha=True),
-    Format(".webm", "av1", "AV1", _video(WEBM, *AV1), AV1_CRF),
-    Format(".mov", "prores", "ProRes", _video(MOV, PRORES), alpha=True),
-    Format(".mkv", "ffv1", "FFV1", _video(MKV, FFV1), alpha=True),
+    Format(
+        ".mp4",
+        "h265",
+        "H.265",
+        _video(MP4, X265),
+        Crf(0, 51, 18, 23),
+        even_sides=True,
+        depths=(8, 10),
+    ),
+    Format(".mp4", "av1", "AV1", _video(MP4, *AV1), AV1_CRF, depths=(8, 10)),
+    _nvenc("h264-nvenc", "H.264", "h264_nvenc", (8,)),
+    _nvenc("h265-nvenc", "H.265", "hevc_nvenc", (8, 10), "-tag:v hvc1"),
+    _nvenc("av1-nvenc", "AV1", "av1_nvenc", (8, 10)),
+    Format(
+        ".webm", "vp9", "VP9", _video(WEBM, VP9), Crf(0, 63, 24, 35), alpha=True, depths=(8, 10)
+    ),
+    Format(".webm", "av1", "AV1", _video(WEBM, *AV1), AV1_CRF, depths=(8, 10)),
+    Format(".mov", "prores", "ProRes", _video(MOV, PRORES), alpha=True, depths=(10,)),
+    Format(".mkv", "ffv1", "FFV1", _video(MKV, FFV1), alpha=True, depths=(8, 16)),
     Format(".gif", "gif", "GIF", Gif),
     Format(".webp", "webp", "WebP", AnimatedWebp, Crf(0, 100, 15, 30), alpha=True),
-    Format(".png", "png", "PNG", Stills, alpha=True),
+    Format(".png", "png", "PNG", Stills, alpha=True, depths=(8, 16)),
+    Format(".exr", "exr", "OpenEXR", ExrStills, alpha=True, depths=(16,)),
 )
 
 # Browsers stretch a delay of 10 ms or less to 100 ms. Each codec's highest rate comes with a fix.
 MAX_FPS = {"gif": (50, "--fps 50, or write a .webp"), "webp": (90, "--fps 60, or write a .webm")}
+WRITTEN_IN = {10: ".mp4 (H.265 or AV1), .webm or .mov", 16: ".mkv (FFV1), .png or .exr"}
 CODEC_ALIASES = {"hevc": "h265", "libx265": "h265", "avc": "h264", "libx264": "h264"}
 
 
@@ -149,14 +181,14 @@ def _is_above_4k(encoding: Encoding) -> bool:
     return max(encoding.size) > 4096 or blocks > 36_864 or blocks * encoding.fps > 2_073_600
 
 
-def format_for(path: Path, codec: str | None = None) -> Format:
+def format_for(path: Path, codec: str | None = None, bits: int | None = None) -> Format:
     candidates = [each for each in FORMATS if each.suffix == path.suffix.lower()]
     if not candidates:
         suffixes = _or_list([each.suffix for each in FORMATS])
         raise InputError(f"{path}: this kind of file cannot be written: use {suffixes}")
     if chosen := [each for each in candidates if codec in (None, each.codec)]:
-        return chosen[0]
-    if candidates[0].sink is Stills:
+        return next((each for each in chosen if bits in each.depths), chosen[0])
+    if candidates[0].sink in (Stills, ExrStills):
         log.warning(f"{path}: --codec has no effect on stills")
         return candidates[0]
     raise InputError(
@@ -170,12 +202,16 @@ def sink_for(path: Path, encoding: Encoding, codec: str | None = None) -> Sink:
     """Refuses what the format or this ffmpeg cannot do, before any frame is drawn."""
     if codec is None and path.suffix.lower() == ".mp4" and _is_above_4k(encoding):
         codec = "h265"
-    chosen, (width, height) = format_for(path, codec), encoding.size
+    chosen, (width, height) = format_for(path, codec, encoding.bits), encoding.size
+    bits = depth_for(path, chosen, encoding.bits)
     if encoding.transparent and not chosen.alpha:
-        fixes = _or_list([f"{each.suffix} ({each.title})" for each in FORMATS if each.alpha])
+        able = (each for each in FORMATS if each.alpha and max(each.depths) >= bits)
+        fixes = _or_list([f"{each.suffix} ({each.title})" for each in able])
         raise InputError(
             f"{path}: {chosen.title} cannot hold the alpha of --transparent: write {fixes}"
         )
+    if encoding.transparent and (chosen.codec, bits) == ("vp9", 10):
+        log.warning(f"{path}: few players show alpha in 10-bit VP9: for the web, use --bits 8")
     if chosen.even_sides and (width % 2 or height % 2):
         raise InputError(
             f"{path}: {chosen.title} needs even sides, and the film is {width}x{height}: "
@@ -187,7 +223,22 @@ def sink_for(path: Path, encoding: Encoding, codec: str | None = None) -> Sink:
             f"{path}: a {chosen.title} plays at most {max_fps} frames a second, and the film has "
             f"{format_fps(encoding.fps)}: add {fix}"
         )
-    return chosen.sink(path, replace(encoding, crf=_crf(path, chosen, encoding)))
+    return chosen.sink(path, replace(encoding, crf=_crf(path, chosen, encoding), bits=bits))
+
+
+def depth_for(path: Path, chosen: Format, asked: int | None) -> int:
+    least = chosen.depths[0]
+    if asked is None or asked in chosen.depths:
+        return asked or least
+    if asked < least:
+        log.warning(f"{path}: --bits has no effect on {chosen.title}, which always has {least}")
+        return least
+    codecs = [one.codec for one in FORMATS if one.suffix == chosen.suffix and asked in one.depths]
+    other = f"use --codec {_or_list(codecs)}" if codecs else f"write {WRITTEN_IN[asked]} with -o"
+    raise InputError(
+        f"{path}: {chosen.title} is not written in {asked} bits: {other}, "
+        f"or use --bits {_or_list([str(one) for one in chosen.depths])}"
+    )
 
 
 def _crf(path: Path, chosen: Format, encoding: Encoding) -> int | None:

@@ -14,23 +14,34 @@ from lightstudio.core.errors import InputError
 from lightstudio.encode.overwriting import OverwriteRule
 from lightstudio.encode.sinks import Pixels, Sink, frame_hash
 from lightstudio.formats.playback import VIDEO_SUFFIXES
-from lightstudio.render.packings import picture_packing
+from lightstudio.native.abi import Packing
 
 # A user who takes --hashes for a flag passes an input or a video as its value. Refuse those.
-_NOT_TEXT = {".toml", ".ply", ".spz", ".sog", ".splat", ".npy", ".npz", *VIDEO_SUFFIXES}
+_NOT_TEXT = {
+    ".toml",
+    ".ply",
+    ".spz",
+    ".sog",
+    ".splat",
+    ".npy",
+    ".npz",
+    ".exr",
+    ".svg",
+    *VIDEO_SUFFIXES,
+}
 
 
-def hash_sink(path: Path, transparent: bool) -> "HashList":
+def hash_sink(path: Path, packing: Packing) -> "HashList":
     path = Path("/dev/stdout") if path == Path("-") else path
     is_stream = descriptor_named(path) is not None or path.is_fifo() or path.is_char_device()
-    return (HashStream if is_stream else HashList)(path, transparent)
+    return (HashStream if is_stream else HashList)(path, packing)
 
 
 class HashList(Sink):
     kind = "hashes"
 
-    def __init__(self, path: Path, transparent: bool = False) -> None:
-        super().__init__(path, picture_packing(transparent))
+    def __init__(self, path: Path, packing: Packing = Packing.RGB) -> None:
+        super().__init__(path, packing)
         if path.suffix.lower() in {*_NOT_TEXT, *Image.registered_extensions()}:
             raise InputError(f"{path}: hashes are text: give --hashes a name such as hashes.txt")
 
@@ -49,8 +60,8 @@ class HashList(Sink):
 class HashStream(HashList):
     """Collects the list in a temporary file, and appends it to the stream at the end."""
 
-    def __init__(self, path: Path, transparent: bool = False) -> None:
-        super().__init__(path, transparent)
+    def __init__(self, path: Path, packing: Packing) -> None:
+        super().__init__(path, packing)
         self.folder = Path(tempfile.gettempdir())
 
     def check_output(self, rule: OverwriteRule, named: Path | None) -> None:

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,33 +15,46 @@ from PIL import Image
 
 from lightstudio.core.atomic_writes import Check, StagedFile, StagedFolder, require_plain_file
 from lightstudio.core.errors import InputError
+from lightstudio.core.vectors import Size
+from lightstudio.encode.deep_stills import deep_png, encode_exr
 from lightstudio.encode.encoding import Encoding
 from lightstudio.encode.marks import Kind, is_ours, signed_png
 from lightstudio.encode.overwriting import OverwriteRule
 from lightstudio.encode.soundtrack import Soundtrack
 from lightstudio.native.abi import Packing
-from lightstudio.render.packings import picture_packing
+from lightstudio.render.packings import OF_BYTES, OF_WORDS, packed_shape
 
-Pixels = NDArray[np.uint8]
+Pixels = NDArray[Any]  # a frame in some packing
 NUMBER_FIELD = re.compile(r"%(?:0\d)?d")
 
 
+def empty_frame(packing: Packing, size: Size) -> Pixels:
+    kind = np.uint8 if packing in OF_BYTES else np.uint16 if packing in OF_WORDS else np.float16
+    return np.zeros(packed_shape(packing, size), kind)
+
+
 def frame_hash(pixels: Pixels) -> str:
-    return hashlib.sha256(pixels.data).hexdigest()
+    little_endian = pixels.astype(pixels.dtype.newbyteorder("<"), copy=False)
+    return hashlib.sha256(little_endian.data).hexdigest()
 
 
 def encode_png(pixels: Pixels, effort: int = 4, mark: Kind | None = None) -> bytes:
-    encoded = io.BytesIO()
-    Image.fromarray(pixels).save(encoded, "PNG", compress_level=effort)
-    return signed_png(encoded.getvalue(), mark) if mark else encoded.getvalue()
+    if pixels.dtype == np.uint16:
+        png = deep_png(pixels)
+    else:
+        Image.fromarray(pixels).save(encoded := io.BytesIO(), "PNG", compress_level=effort)
+        png = encoded.getvalue()
+    return signed_png(png, mark) if mark else png
 
 
 class Sink(ABC):
     writers = 1  # threads; with more than one, frames may be written in any order
     kind: Kind = "film"
+    bits = 8  # for each channel
 
     def __init__(self, path: Path, packing: Packing) -> None:
         self.path, self.packing = path, packing
+        self.hashed = packing  # what the hashes of this output's frames cover
         self.folder = path.parent  # where scratch files go
         self._check: Check = OverwriteRule(()).check_named
 
@@ -74,13 +88,14 @@ class Sink(ABC):
 class Stills(Sink):
     writers = 8
 
-    def __init__(self, path: Path, encoding: Encoding) -> None:
-        super().__init__(path, picture_packing(encoding.transparent))
+    def __init__(self, path: Path, encoding: Encoding, packing: Packing | None = None) -> None:
+        super().__init__(path, encoding.packing if packing is None else packing)
+        self.bits = encoding.bits or 8
         self._encoding, self._stale = encoding, list[str]()
         if len(NUMBER_FIELD.findall(path.name)) != 1:
             raise InputError(
-                f"{path}: stills need one place for their number, as in frames/%05d.png; "
-                "for one frame, use `lightstudio still`"
+                f"{path}: stills need one place for their number, as in "
+                f"frames/%05d{path.suffix}; for one frame, use `lightstudio still`"
             )
 
     def check_output(self, rule: OverwriteRule, named: Path | None) -> None:
@@ -115,4 +130,15 @@ class Stills(Sink):
         self._staged.remove(self._stale)
 
     def write(self, number: int, pixels: Pixels) -> None:
-        self._staged.write(self._still(number).name, encode_png(pixels, effort=1, mark="frame"))
+        self.add(number, encode_png(pixels, effort=1, mark="frame"))
+
+    def add(self, number: int, still: bytes) -> None:
+        self._staged.write(self._still(number).name, still)
+
+
+class ExrStills(Stills):
+    def __init__(self, path: Path, encoding: Encoding) -> None:
+        super().__init__(path, encoding, Packing.LINEAR)
+
+    def write(self, number: int, pixels: Pixels) -> None:
+        self.add(number, encode_exr(pixels, self._encoding.fps, mark="frame"))

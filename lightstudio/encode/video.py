@@ -33,9 +33,9 @@ def encoding_failure(path: Path, problem: str) -> OutputError:
     return OutputError(f"{path}: not written ({fix}): {problem}")
 
 
-def send_frame(ffmpeg: Ffmpeg, pixels: Pixels, path: Path) -> None:
+def send_frame(ffmpeg: Ffmpeg, data: memoryview, path: Path) -> None:
     try:
-        ffmpeg.pipe.write(pixels.data)
+        ffmpeg.pipe.write(data)
     except OSError:
         raise encoding_failure(path, ffmpeg.wait() or "ffmpeg stopped early") from None
 
@@ -62,7 +62,9 @@ class Video(Sink):
     ) -> None:
         self._container, self._encoding = container, encoding
         self._encoder = choose_encoder(path, encoders, encoding)
-        super().__init__(path, self._encoder.packing(encoding))
+        self.feed = self._encoder.feed(encoding)
+        super().__init__(path, self.feed.packing)
+        self.bits, self.hashed = encoding.bits or 8, encoding.packing
         self._soundtrack: Soundtrack | None = None
 
     def attach_sound(self, make_soundtrack: Callable[[], Soundtrack | None]) -> bool:
@@ -120,7 +122,7 @@ class Video(Sink):
         return [*source.split(), f"file:{samples}", *encoder.split()]
 
     def write(self, number: int, pixels: Pixels) -> None:
-        send_frame(self._ffmpeg, pixels, self.path)
+        send_frame(self._ffmpeg, self.feed.data(pixels), self.path)
 
     def finish(self) -> None:
         self._wait_for(self._ffmpeg, self._staged.file)

@@ -4,7 +4,8 @@ A frame is RGB, or RGBA where some of it is transparent, in bytes, 16-bit words 
 """
 
 import re
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -25,13 +26,16 @@ from lightstudio.formats.pictures.images import (
     open_oriented,
     read_samples,
 )
-from lightstudio.formats.pictures.samples import Samples, check_size
+from lightstudio.formats.pictures.samples import DEEP_WHITE, Samples, check_size
 from lightstudio.formats.pictures.tiff import TIFF_STARTS, count_pages, read_deep_tiff
 
 VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".gif"}
 # In other formats, any further images are gain maps, previews or layers.
 ANIMATED_FORMATS = {"PNG", "WEBP", "AVIF", "GIF"}
 _DEEP_AV1 = re.compile(rb"av1C\x81.[\x40-\x7f\xc0-\xff]", re.DOTALL)
+# NUT's tag for planar YUV of over 8 bits, or for planar RGB: the layout, and then the depth.
+_DEEP_PLANES = re.compile(rb"([YG])[34][\x00\x0a\x0b]([\x09-\x10])")
+BT709 = 0.2126, 0.7152, 0.0722  # the shares of red, green and blue in luma
 
 Values = NDArray[Any]
 
@@ -69,7 +73,8 @@ def _picture_frames(path: Path) -> Generator[Values, None, None]:
     if has_deep_colour(image, path):
         is_animated = getattr(image, "is_animated", False)
         kind = "apng" if is_animated else f"{str(image.format).lower()}_pipe"
-        frames = _decode_video(path, True, ["-noautorotate", "-f", kind])
+        source = ["-noautorotate", "-f", kind, *_input_arguments(path)]
+        frames = _decoded(path, source, "format=rgba64be")
         yield from (oriented(frame, orientation) for frame in frames)
         return
     is_deep_avif = image.format == "AVIF" and _DEEP_AV1.search(head_of(path, 1 << 16))
@@ -110,24 +115,70 @@ def _of_samples(samples: Samples) -> Values:
     return np.dstack([rgb, alpha.astype(rgb.dtype)])
 
 
-def _decode_video(
-    path: Path, deep: bool, options: Sequence[str] = ()
-) -> Generator[Values, None, None]:
-    file = f"file:{path.absolute()}"
-    source = [*options, "-protocol_whitelist", "file", "-i", file, "-map", "0:v:0"]
+def _input_arguments(path: Path) -> list[str]:
+    return ["-protocol_whitelist", "file", "-i", f"file:{path.absolute()}", "-map", "0:v:0"]
+
+
+def _source_arguments(path: Path) -> list[str]:
+    source = _input_arguments(path)
     # ffmpeg's own VP9 decoder drops the alpha. A build with libvpx's encoder has its decoder too.
     decoder = ["-c:v", "libvpx-vp9"] if _is_vp9(source) and "libvpx-vp9" in list_encoders() else []
+    return [*decoder, *source]
+
+
+def _deep_planes(source: list[str]) -> tuple[bool, int]:
+    """Whether a video is YUV of over 8 bits, and its depth. That is 16 if it has no such planes."""
+    first_frame = "-frames:v 1 -c:v rawvideo -map_metadata -1 -f nut pipe:1"
+    with Ffmpeg([*source, *first_frame.split()], reading=True) as ffmpeg:
+        tag = _DEEP_PLANES.search(ffmpeg.pipe.read(160))
+    return (tag[1] == b"Y", tag[2][0]) if tag else (False, 16)
+
+
+def deep_bits(path: Path) -> int:
+    """How many bits a file stores for each 16-bit word that is read from it."""
+    is_video = path.suffix.lower() in VIDEO_SUFFIXES and path.is_file()
+    return _deep_planes(_source_arguments(path))[1] if is_video else 16
+
+
+def _decode_video(path: Path, deep: bool) -> Generator[Values, None, None]:
+    source = _source_arguments(path)
+    is_yuv, bits = _deep_planes(source) if deep else (False, 8)
+    if not is_yuv:
+        yield from _decoded(path, source, f"format=rgba{'|rgba64be' * deep}")
+        return
+    # ffmpeg's own conversion gives 65280 for white, so the planes come as they are.
+    planes = (
+        "scale=out_color_matrix=bt709:out_range=tv,format=yuva444p16le,"
+        "mergeplanes=format=gbrap16le:map0p=1:map1p=2:map2p=0:map3p=3,"
+        "setparams=range=pc:colorspace=gbr,format=rgba64be"
+    )
+    yield from _decoded(path, source, planes, partial(_rgba_of_yuva, bits=bits))
+
+
+def _rgba_of_yuva(words: Values, bits: int) -> Values:
+    (kr, kg, kb), (luma, cb, cr, alpha) = BT709, words.transpose(2, 0, 1).astype(np.float32, "C")
+    luma = (luma - 16 * 256) / (219 * 256)
+    red = luma + (cr - 128 * 256) * ((1 - kr) / (112 * 256))
+    blue = luma + (cb - 128 * 256) * ((1 - kb) / (112 * 256))
+    alpha = np.floor(alpha / (1 << 16 - bits)) / ((1 << bits) - 1)
+    rgba = np.dstack([red, (luma - kr * red - kb * blue) / kg, blue, alpha])
+    return np.asarray(np.rint(rgba.clip(0, 1) * DEEP_WHITE), np.uint16)
+
+
+def _decoded(
+    path: Path, source: list[str], filters: str, as_rgba: Callable[[Values], Values] = np.asarray
+) -> Generator[Values, None, None]:
     # PAM frames carry their size and depth. The flags ask for accurate, repeatable RGB.
     frames = (
         "-fps_mode passthrough -sws_flags accurate_rnd+full_chroma_int+bitexact "
-        f"-vf format=rgba{'|rgba64be' * deep} -c:v pam -f image2pipe pipe:1"
+        f"-vf {filters} -c:v pam -f image2pipe pipe:1"
     )
-    with Ffmpeg([*decoder, *source, *frames.split()], reading=True) as ffmpeg:
+    with Ffmpeg([*source, *frames.split()], reading=True) as ffmpeg:
         while header := b"".join(takewhile(lambda line: line != b"ENDHDR\n", ffmpeg.pipe)):
             width, height, white = map(int, re.findall(rb"(?:WIDTH|HEIGHT|MAXVAL) (\d+)", header))
             kind = np.dtype(">u2" if white > 255 else "u1")
             if len(data := ffmpeg.pipe.read(size := 4 * width * height * kind.itemsize)) == size:
-                rgba = np.frombuffer(data, kind).reshape(height, width, 4)
+                rgba = as_rgba(np.frombuffer(data, kind).reshape(height, width, 4))
                 channels = 4 if rgba[..., 3].min() < white else 3
                 yield np.ascontiguousarray(rgba[..., :channels], kind.newbyteorder("="))
         if problem := ffmpeg.wait():

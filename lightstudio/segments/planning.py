@@ -6,37 +6,53 @@ from dataclasses import dataclass, fields, is_dataclass, replace
 from fractions import Fraction
 from functools import cache
 from itertools import chain, pairwise
+from math import prod
 from pathlib import Path
 from typing import Any
 
 from lightstudio.core.revision import code_revision, source_revision
+from lightstudio.encode.encoders import Feed
 from lightstudio.formats.ffmpeg import ffmpeg_version
 from lightstudio.formats.libraries import installed_version, library_versions
 from lightstudio.native.abi import Packing
+from lightstudio.render.packings import packed_shape
 from lightstudio.score.description import EffectHistory
 from lightstudio.score.timeline import Timeline
 from lightstudio.segments.inputs import Input, Inputs, fingerprint
 
 SECONDS = 2  # of a segment
 MIN_FRAMES, MAX_FRAMES = 8, 240
-HASHES = ".hashes"
+# A segment crosses a cluster whole, so one in 16 bits holds at most this much before compression.
+MAX_DEEP_BYTES = 1 << 31
+HASHES, EXR_FILES = ".hashes", ".exrs"  # the second is a zip archive
 LONGEST_TEXT = 1000  # characters of a serialised object, above which its hash stands for it
 _PLAIN = frozenset({int, float, str, bool, type(None), Fraction})
 
 
 @dataclass(frozen=True)
 class OutputSpec:
-    """What is made of each segment's frames: a video, their hashes, or both."""
+    """What is made of each segment's frames: a video or OpenEXR files, their hashes, or both."""
 
     transparent: bool
-    hashes: bool
-    video_suffix: str = ""
-    packing: Packing = Packing.RGB
+    hashed: Packing | None
+    film_suffix: str = ""
+    bits: int = 8
+    feed: Feed | None = None  # of a video
     arguments: tuple[str, ...] = ()  # ffmpeg's, up to the file's name
+    fps: Fraction | None = None  # for the headers of OpenEXR files
 
     @property
     def suffixes(self) -> list[str]:
-        return [suffix for suffix in (self.video_suffix, HASHES * self.hashes) if suffix]
+        return [one for one in (self.film_suffix, HASHES * (self.hashed is not None)) if one]
+
+    def packing(self, suffix: str) -> Packing:
+        if suffix == HASHES and self.hashed is not None:
+            return self.hashed
+        return self.feed.packing if self.feed else Packing.LINEAR
+
+    def settings(self, suffix: str) -> object:
+        """What decides a file, besides the frames' descriptions."""
+        return self.packing(suffix).name, suffix == HASHES or (self.arguments, self.fps)
 
 
 @dataclass(frozen=True)
@@ -100,10 +116,10 @@ def versions() -> dict[str, str]:
     return {"lightstudio": own, "ffmpeg": ffmpeg_version(), **library_versions()}
 
 
-def cut(timeline: Timeline, numbers: range) -> Iterator[range]:
+def cut(timeline: Timeline, numbers: range, longest: int = MAX_FRAMES) -> Iterator[range]:
     """Cuts are counted from each shot's start, so a shot that moves by whole frames keeps its
     segments. Part of a film is cut where the whole is, so only its two end segments differ."""
-    length = min(max(round(SECONDS * timeline.fps), MIN_FRAMES), MAX_FRAMES)
+    length = max(min(round(SECONDS * timeline.fps), longest, MAX_FRAMES), MIN_FRAMES)
     shortest, starts = length // 4, [0]
     for shot in timeline.shots:
         if shot.span.frames.start >= starts[-1] + shortest:
@@ -128,7 +144,11 @@ def plan(timeline: Timeline, numbers: range, spec: OutputSpec, inputs: Inputs) -
         frame = replace(timeline.describe(number % timeline.frame_count), titles=())
         return fingerprint(serializer.serialize(frame)), serializer.take_inputs()
 
-    for part in cut(timeline, numbers):
+    longest = MAX_FRAMES
+    if spec.film_suffix and spec.bits == 16:
+        values = prod(packed_shape(spec.packing(spec.film_suffix), timeline.size))
+        longest = MAX_DEEP_BYTES // (2 * values)
+    for part in cut(timeline, numbers, longest):
         own = [timeline.describe(number) for number in part]
         first = min([part.start, *(frame.history.numbers.start for frame in own if frame.history)])
         earlier = [history_frame(number) for number in range(first, part.start)]
@@ -136,7 +156,7 @@ def plan(timeline: Timeline, numbers: range, spec: OutputSpec, inputs: Inputs) -
         frames = fingerprint(common, history, [serializer.serialize(frame) for frame in own])
         files = chain(serializer.take_inputs(), *dict.fromkeys(seen for _, seen in earlier))
         keys = {
-            suffix: fingerprint(frames, suffix, suffix == HASHES or spec.arguments)[:40]
+            suffix: fingerprint(frames, suffix, spec.settings(suffix))[:40]
             for suffix in spec.suffixes
         }
         segments.append(Segment(part, keys, tuple(dict.fromkeys(files)), range(first, part.stop)))

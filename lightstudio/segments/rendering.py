@@ -4,8 +4,8 @@ import logging
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
-from math import prod
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 
@@ -17,31 +17,33 @@ from lightstudio.encode.encoding import Encoding
 from lightstudio.encode.formats import sink_for
 from lightstudio.encode.hashes import HashList
 from lightstudio.encode.pipeline import write_frames
-from lightstudio.encode.sinks import Sink
+from lightstudio.encode.sinks import ExrStills, Sink, empty_frame
 from lightstudio.encode.video import Video, write_listing
 from lightstudio.formats.ffmpeg import Ffmpeg
 from lightstudio.loading import source_name
-from lightstudio.render.packings import packed_shape
 from lightstudio.render.renderer import Packed, Renderer
 from lightstudio.score.timeline import Timeline
 from lightstudio.segments.inputs import Inputs
-from lightstudio.segments.planning import HASHES, OutputSpec, Segment, plan
+from lightstudio.segments.planning import EXR_FILES, HASHES, OutputSpec, Segment, plan
 from lightstudio.segments.sinks import make_segments
 
 log = logging.getLogger(__name__)
 
 
-def _output_spec(film: Sink | None, hashes: bool, encoding: Encoding) -> OutputSpec:
+def _output_spec(film: Sink | None, hashes: HashList | None, encoding: Encoding) -> OutputSpec:
     """A format that cannot be joined is made from lossless segments."""
+    spec = OutputSpec(encoding.transparent, hashes.packing if hashes else None)
     if film is None:
-        return OutputSpec(encoding.transparent, hashes)
+        return replace(spec, bits=16 if encoding.is_deep else 8)
+    spec = replace(spec, bits=film.bits)
+    if isinstance(film, ExrStills):
+        return replace(spec, film_suffix=EXR_FILES, fps=encoding.fps)
     if not (isinstance(film, Video) and film.joinable):
         film = sink_for(film.path.with_suffix(".mkv"), replace(encoding, crf=None))
         assert isinstance(film, Video)
     source, output = film.picture_arguments()
-    return OutputSpec(
-        encoding.transparent, hashes, film.path.suffix.lower(), film.packing, (*source, *output)
-    )
+    suffix = film.path.suffix.lower()
+    return replace(spec, film_suffix=suffix, feed=film.feed, arguments=(*source, *output))
 
 
 @dataclass
@@ -57,7 +59,7 @@ class Job:
         self._stored = self.store.index() if self.store else {}
         self._damaged = 0
         self._added_since_trim = 0  # bytes
-        self.spec = _output_spec(self.film, bool(self.hashes), self.encoding)
+        self.spec = _output_spec(self.film, self.hashes, self.encoding)
         self.inputs = Inputs(self.timeline)
         self.segments = plan(self.timeline, self.encoding.numbers, self.spec, self.inputs)
         distinct = {segment.name: segment for segment in reversed(self.segments)}
@@ -92,6 +94,7 @@ class Job:
         if not (store := self.store):
             return
         film = source_name(self.timeline.path) + ".draft" * self.encoding.draft
+        film += f".{self.spec.bits}-bit" * (self.spec.bits > 8)
         with writing(store.folder):
             store.add(file := segment.file(self.folder, suffix), film, segment.keys[suffix], suffix)
             self._added_since_trim += file.stat().st_size
@@ -129,19 +132,25 @@ class Job:
                     digests = segment.file(self.folder, HASHES).read_text().split()
                     self.hashes.add(zip(segment.numbers, digests, strict=True))
             if isinstance(film, Video) and film.joinable:
-                film.join(stack, self._files(self.spec.video_suffix))
+                film.join(stack, self._files(self.spec.film_suffix))
+            elif isinstance(film, ExrStills):
+                film.open(stack)
+                for segment in self.segments:
+                    with ZipFile(segment.file(self.folder, EXR_FILES)) as archive:
+                        for place, number in enumerate(segment.numbers):
+                            film.add(number, archive.read(f"{place}.exr"))
             elif film:
                 write_frames(self._decoded(film), numbers, [film])
             if self.hashes:
                 self.hashes.finish()
 
     def _decoded(self, film: Sink) -> Generator[Packed, None, None]:
-        source = write_listing(self._files(self.spec.video_suffix), self.encoding.fps)
+        source = write_listing(self._files(self.spec.film_suffix), self.encoding.fps)
         raw = f"-fps_mode passthrough -pix_fmt {RAW_PIXELS[film.packing]} -f rawvideo pipe:1"
-        shape = packed_shape(film.packing, self.encoding.size)
+        frame = empty_frame(film.packing, self.encoding.size)
         with Ffmpeg([*source, *raw.split()], reading=True, folder=self.folder) as ffmpeg:
             for _ in self.encoding.numbers:
-                if len(data := ffmpeg.pipe.read(prod(shape))) < prod(shape):
+                if len(data := ffmpeg.pipe.read(frame.nbytes)) < frame.nbytes:
                     problem = ffmpeg.wait() or "they hold too few frames"
                     raise OutputError(f"{film.path}: its segments cannot be read: {problem}")
-                yield {film.packing: np.frombuffer(data, np.uint8).reshape(shape)}
+                yield {film.packing: np.frombuffer(data, frame.dtype).reshape(frame.shape)}

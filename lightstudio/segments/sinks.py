@@ -1,21 +1,23 @@
 """Sinks that write each segment to files of its own, here or on a worker."""
 
 import threading
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Literal
+from zipfile import ZipFile, ZipInfo
 
 from lightstudio.core.atomic_writes import writing
+from lightstudio.encode.deep_stills import encode_exr
 from lightstudio.encode.pipeline import render_into
-from lightstudio.encode.sinks import Pixels, Sink, frame_hash
+from lightstudio.encode.sinks import Pixels, Sink, Stills, frame_hash
 from lightstudio.encode.video import encoding_failure, send_frame
 from lightstudio.formats.ffmpeg import Ffmpeg
-from lightstudio.render.packings import picture_packing
 from lightstudio.render.renderer import Renderer
 from lightstudio.score.timeline import FrameSource
-from lightstudio.segments.planning import HASHES, OutputSpec, Segment
+from lightstudio.segments.planning import EXR_FILES, HASHES, OutputSpec, Segment
 
 MAX_FLUSHING = 2  # encoders that are still on their last frames, while the next one starts
 
@@ -31,8 +33,7 @@ class _SegmentSink(Sink):
         segments: Iterable[Segment],
         on_file: OnFile,
     ) -> None:
-        packing = picture_packing(spec.transparent) if suffix == HASHES else spec.packing
-        super().__init__(folder, packing)
+        super().__init__(folder, spec.packing(suffix))
         self._spec, self._suffix, self._on_file = spec, suffix, on_file
         self._segments = deque(segments)
 
@@ -51,6 +52,27 @@ class _HashSink(_SegmentSink):
             self._on_file(segment, self._suffix)
 
 
+class _ExrSink(_SegmentSink):
+    """Archives the finished files, named by their places in the segment, so joining only copies."""
+
+    writers = Stills.writers
+
+    def open(self, stack: ExitStack) -> None:
+        self._owners = {number: one for one in self._segments for number in one.numbers}
+        self._lock, self._written = threading.Lock(), Counter[str]()
+
+    def write(self, number: int, pixels: Pixels) -> None:
+        assert self._spec.fps
+        still, segment = encode_exr(pixels, self._spec.fps, mark="frame"), self._owners[number]
+        with self._lock:
+            mode: Literal["a", "w"] = "a" if self._written[segment.name] else "w"
+            with writing(self.path), ZipFile(segment.file(self.path, EXR_FILES), mode) as archive:
+                archive.writestr(ZipInfo(f"{number - segment.numbers.start}.exr"), still)
+            self._written[segment.name] += 1
+            if self._written[segment.name] == len(segment.numbers):
+                self._on_file(segment, self._suffix)
+
+
 class _VideoSink(_SegmentSink):
     def open(self, stack: ExitStack) -> None:
         self._started: list[Ffmpeg] = []
@@ -65,7 +87,8 @@ class _VideoSink(_SegmentSink):
             self._wait_for_encoders(leaving=MAX_FLUSHING - 1)
             self._start(segment)
         ffmpeg = self._started[-1]
-        send_frame(ffmpeg, pixels, self.path)
+        assert self._spec.feed
+        send_frame(ffmpeg, self._spec.feed.data(pixels), self.path)
         if number == segment.numbers[-1]:
             self._flushing.append(self._flusher.submit(self._flush, segment, ffmpeg))
             self._segments.popleft()
@@ -106,8 +129,9 @@ def make_segments(
     on_file: OnFile = lambda *_: None,
 ) -> None:
     """Renders consecutive segments. `on_file` is called for each finished file, on any thread."""
+    kinds: dict[str, type[_SegmentSink]] = {HASHES: _HashSink, EXR_FILES: _ExrSink}
     sinks = [
-        (_HashSink if suffix == HASHES else _VideoSink)(folder, spec, suffix, segments, on_file)
+        kinds.get(suffix, _VideoSink)(folder, spec, suffix, segments, on_file)
         for suffix in spec.suffixes
     ]
     numbers = range(segments[0].numbers.start, segments[-1].numbers.stop)

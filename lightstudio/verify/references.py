@@ -239,10 +239,12 @@ class Reference:
         changed = [name for name, then in expected.inputs.items() if inputs.get(name, then) != then]
         causes = [f"an input changed: {name}" for name in changed]
         if expected.render_revision != RENDER_REVISION:
-            causes.append(
+            # Inputs are hashed after decoding, which a new revision may do in another way.
+            causes = [
                 f"the renderer changed on purpose, from revision {expected.render_revision} "
-                f"to {RENDER_REVISION}"
-            )
+                f"to {RENDER_REVISION}",
+                *(f"either it reads {name} differently, or that file changed" for name in changed),
+            ]
         now = library_versions()
         suspects = [
             "the score changed",

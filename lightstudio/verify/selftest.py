@@ -2,6 +2,7 @@
 
 import tempfile
 from contextlib import ExitStack
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
@@ -13,10 +14,9 @@ from lightstudio.encode.encoding import Encoding
 from lightstudio.encode.formats import Format, sink_for
 from lightstudio.encode.hashes import HashList
 from lightstudio.encode.pipeline import render_into
-from lightstudio.encode.sinks import encode_png
+from lightstudio.encode.sinks import empty_frame, encode_png
 from lightstudio.loading import load_timeline
 from lightstudio.native.device import Device
-from lightstudio.render.packings import packed_shape
 from lightstudio.render.renderer import Renderer
 from lightstudio.score.overrides import Overrides
 
@@ -40,15 +40,15 @@ def render_test_film(device: Device, with_effect: bool = False) -> str:
         return hashes.path.read_text()
 
 
-def try_format(chosen: Format) -> None:
+def try_format(chosen: Format, bits: int | None = None) -> None:
     """Writes one blank frame, and raises an OutputError if that fails."""
     with tempfile.TemporaryDirectory() as name:
         path = Path(name, f"%d{chosen.suffix}")
         try:
             with ExitStack() as stack:
-                sink = sink_for(path, TRIAL, chosen.codec)
+                sink = sink_for(path, replace(TRIAL, bits=bits), chosen.codec)
                 sink.open(stack)
-                sink.write(0, np.zeros(packed_shape(sink.packing, TRIAL.size), np.uint8))
+                sink.write(0, empty_frame(sink.packing, TRIAL.size))
                 sink.finish()
         except OutputError as error:
             raise OutputError(str(error).removeprefix(f"{path}: ")) from None

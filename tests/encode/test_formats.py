@@ -3,8 +3,6 @@
 import hashlib
 import re
 import shutil
-import subprocess
-import sys
 from contextlib import ExitStack
 from fractions import Fraction
 from pathlib import Path
@@ -12,12 +10,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image, ImageSequence
+from support.ffmpegs import facts_of, stand_in
 from support.helpers import pixels_of, small_score, write_midi
 
 import lightstudio
 from lightstudio.encode.encoding import Encoding
 from lightstudio.encode.formats import FORMATS, sink_for
-from lightstudio.formats.ffmpeg import find_ffmpeg
 from lightstudio.native import abi
 from lightstudio.native.device import CpuDevice
 from lightstudio.render.packings import packed_shape
@@ -51,6 +49,8 @@ def patches(number, size):
 
 
 def packed(rgba, packing):
+    if packing in (abi.Packing.RGB16, abi.Packing.RGBA16):
+        return np.ascontiguousarray(rgba[..., : packed_shape(packing, (1, 1))[2]], np.uint16) * 257
     if packing is not abi.Packing.YUV420:
         return np.ascontiguousarray(rgba if packing is abi.Packing.RGBA else rgba[..., :3])
     device, size = CpuDevice(1), rgba.shape[1::-1]
@@ -80,13 +80,9 @@ def errors_in(path, size=(192, 64)):
     return np.abs(decoded - expected)[:, size[1] // 2, size[0] // 12 :: size[0] // 6]
 
 
-def facts_of(path):
-    return subprocess.run([find_ffmpeg(), "-i", path], capture_output=True, text=True).stderr
-
-
 def test_every_software_format_is_listed_here():
     names = {each.codec + each.suffix for each in FORMATS if "nvenc" not in each.codec}
-    assert names == {*FILMS, "png.png"}
+    assert names == {*FILMS, "png.png", "exr.exr"}
 
 
 @pytest.mark.parametrize("fps", [Fraction(24), NTSC], ids=["24", "29.97"])
@@ -212,24 +208,6 @@ def test_music_is_not_made_for_a_format_without_sound(cli, monkeypatch, output):
     assert (status, "has no sound" in printed) == (0, True)
 
 
-def stand_in(monkeypatch, encoders, failure=None):
-    """An ffmpeg that lists these encoders, logs its calls, and has x264 play the part of NVENC."""
-    script = Path("ffmpeg").absolute()
-    script.write_text(f"""#!{sys.executable}
-import os, re, sys
-if "-encoders" in sys.argv:
-    sys.exit(print(*(f" V....D {{name}} An encoder" for name in {encoders!r}), sep="\\n"))
-call = " ".join(sys.argv[1:])
-print(call, file=open("calls", "a"), flush=True)
-if {failure!r} and re.search("nvenc|svt", call):
-    sys.exit({failure!r})
-call = re.sub(r"h264_nvenc.*-b:v 0", "libx264", call)
-os.execv({find_ffmpeg()!r}, ["ffmpeg", *call.split()])
-""")
-    script.chmod(0o755)
-    monkeypatch.setenv("IMAGEIO_FFMPEG_EXE", str(script))
-
-
 def test_nvenc_is_tried_at_the_films_size_and_then_used(cli, monkeypatch):
     stand_in(monkeypatch, ["h264_nvenc"])
     assert cli("render", small_score(), "--codec", "h264-nvenc", "--crf", 30)[0] == 0
@@ -269,7 +247,13 @@ def test_a_missing_encoder_is_refused_and_doctor_says_so(cli, monkeypatch):
     assert (status, "has no libvpx-vp9 encoder: name an ffmpeg" in printed) == (1, True)
     status, printed = cli("doctor")
     assert status == 0
-    assert re.findall(r"writes .* --codec (\S+):", printed) == ["h264", "ffv1", "webp", "png"]
+    assert re.findall(r"writes .* --codec (\S+):", printed) == [
+        "h264",
+        "ffv1",
+        "webp",
+        "png",
+        "exr",
+    ]
     assert "lacks  .webm --codec vp9" in printed
 
 

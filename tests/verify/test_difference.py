@@ -1,5 +1,6 @@
 """`diff` sees every bit of every frame."""
 
+import re
 import struct
 import subprocess
 import zlib
@@ -154,3 +155,63 @@ def test_diff_knows_frames_by_their_numbers(cli):
     printed = cli("diff", "a", "b")[1]
     assert "5 frames and 4" in printed
     assert "differing frames: 1, first 7" in printed
+
+
+def write_exr(name, **changes):
+    """The changed value is at row 5 and column 7."""
+    names = "R", "G", "B", "A", "light.G", "Z"
+    channels = {one: np.full((16, 16), 1 + (one != "A"), np.float16) for one in names}
+    for channel, step in changes.items():
+        channels[channel][5, 7] += step or 0
+        if step is None:
+            del channels[channel]
+    Path(name).parent.mkdir(exist_ok=True)
+    OpenEXR.File({"type": OpenEXR.scanlineimage}, channels).write(name)
+    return name
+
+
+@pytest.mark.parametrize("channel", ["B", "A", "light.G", "Z"])
+def test_the_last_bit_of_any_channel_of_an_exr_sequence(cli, channel):
+    for name in "a/1.exr", "a/2.exr", "b/1.exr", "b/2.exr":
+        write_exr(name)
+    assert cli("diff", "a", "b")[0] == 0
+    write_exr("b/2.exr", **{channel: 2**-9})
+    status, printed = cli("diff", "a", "b")
+    assert (status, f"largest step: {2**-9:g}\n" in printed) == (1, True)
+    assert f"differing channels: {channel}\ndiffering frames: 1, first 2" in printed
+    assert np.argwhere(pixels_of("differences/diff.png").any(axis=2)).tolist() == [[5, 7]]
+
+
+def test_a_channel_that_one_exr_lacks_is_a_difference_unless_it_is_an_opaque_alpha(cli):
+    status, printed = cli("diff", write_exr("a.exr"), write_exr("b.exr", Z=None))
+    assert (status, "only one side of frame 0 has Z" in printed) == (1, True)
+    assert cli("diff", "a.exr", write_exr("b.exr", A=None))[0] == 0
+    write_tiff("colour.tif", [np.full((16, 16, 3), 2, np.float32)])
+    assert cli("diff", "a.exr", "colour.tif")[0] == 0
+
+
+def write_yuv(name, planes, options="-c:v ffv1"):
+    """Of 10 bits, 4:4:4 with alpha."""
+    source = "-v error -f rawvideo -pixel_format yuva444p10le -video_size 16x16 -colorspace bt709"
+    command = [find_ffmpeg(), *source.split(), "-i", "-", *options.split(), name]
+    subprocess.run(command, input=planes.astype("<u2").tobytes(), check=True)
+    return name
+
+
+@pytest.mark.parametrize(
+    ("plane", "step"), [(0, 1023 / 876), (1, 1.8556 * 1023 / 896), (3, 1)], ids=["Y", "Cb", "A"]
+)
+def test_one_level_of_a_10_bit_video(cli, plane, step):
+    planes = np.full((2, 4, 16, 16), 500)
+    write_yuv("a.mkv", planes)
+    planes[1, plane, 5, 7] += 1
+    status, printed = cli("diff", "a.mkv", write_yuv("b.mkv", planes))
+    assert (status, "differing frames: 1, first 1" in printed) == (1, True)
+    assert float(re.search(r"step: (\S+)", printed)[1]) == pytest.approx(step, abs=0.02)
+
+
+@pytest.mark.parametrize("options", ["-c:v ffv1", "-c:v ffv1 -pix_fmt yuv420p10le"])
+def test_white_in_a_10_bit_video_is_white_in_16_bits(cli, options):
+    planes = np.tile(np.array([940, 512, 512, 1023])[:, None, None], (1, 16, 16))
+    write_png("white.png", np.full((1, 16, 16, 3), 65535))
+    assert cli("diff", write_yuv("white.mkv", planes, options), "white.png")[0] == 0

@@ -194,3 +194,28 @@ def test_a_stored_reference_of_format_1_is_read_and_can_be_updated(cli):
     status, printed = cli(*verify)
     assert status == 0 or "the renderer changed on purpose" in printed
     assert cli(*verify, "--update", *["--force"] * status)[0] == cli(*verify)[0] == 0
+
+
+def test_a_new_revision_may_read_an_unchanged_input_differently(recorded, cli, monkeypatch):
+    manifest = json.loads((FOLDER / "frames.json").read_text())
+    manifest |= {"render_revision": 1, "inputs": {"noise.png": "as it was read then"}}
+    (FOLDER / "frames.json").write_text(json.dumps(manifest))
+    nudge_one_level(monkeypatch, 2)
+    printed = cli("verify", "film.toml")[1]
+    assert "either it reads noise.png differently, or that file changed" in printed
+    assert ("on purpose" in printed, "an input changed" in printed) == (True, False)
+
+
+def test_a_layers_logo_and_font_are_inputs(cli):
+    logo = Path(shutil.copy(ROOT / "scores/samples/logo.svg", "logo.svg"))
+    font = Path(shutil.copy(ROOT / "scores/samples/NotoSansArabic.ttf", "font.ttf"))
+    layers = "source = 'logo.svg'", "text = 'نور'\nfont = 'font.ttf'"
+    score = small_score(shot="".join(f"[[layer]]\n{one}\npoints = 300\n" for one in layers))
+    assert cli("verify", score, "--update")[0] == cli("verify", score)[0] == 0
+    logo.write_text(logo.read_text().replace("</svg>", "<circle r='99' fill='red'/></svg>"))
+    font.write_bytes(font.read_bytes() + bytes(4))
+    status, printed = cli("verify", score)
+    assert (status, "an input changed: logo.svg; an input changed: font.ttf" in printed) == (
+        1,
+        True,
+    )

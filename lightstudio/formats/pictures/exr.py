@@ -82,6 +82,13 @@ class Exr:
         is_the_picture = beside_colour and len(self._channels) == 1
         return None if name is None or is_the_picture else self._plane(name, np.nan)
 
+    def channels(self) -> dict[str, NDArray[np.float32]]:
+        """Every channel, by its name as the file spells it."""
+        return {
+            name[: -len(key)] + key: self._plane(name, 0)
+            for name, (_, key) in self._channels.items()
+        }
+
     def _plane(self, name: str, outside: float) -> NDArray[np.float32]:
         """One channel over the display window. The stored data window may be larger or smaller."""
         part, key = self._channels[name]
@@ -93,7 +100,7 @@ class Exr:
         columns = left - x + (2 * np.arange(wanted) + 1) * width // (2 * wanted)
         rows = np.arange(top - y, bottom + 1 - y)
         near_rows, near_columns = rows.clip(0, len(stored) - 1), columns.clip(0, len(stored[0]) - 1)
-        plane = stored[np.ix_(near_rows, near_columns)].astype(np.float32)
+        plane = stored.take(near_rows, 0).take(near_columns, 1).astype(np.float32)
         plane[rows != near_rows] = plane[:, columns != near_columns] = outside
         return np.asarray(plane)
 
