@@ -19,6 +19,7 @@ from lightstudio.encode.formats import FORMATS, sink_for
 from lightstudio.native import abi
 from lightstudio.native.device import CpuDevice
 from lightstudio.render.packings import packed_shape
+from lightstudio.render.viewport import Rect
 from lightstudio.verify.difference import read_frames
 
 pytestmark = pytest.mark.usefixtures("kept_traces")
@@ -57,7 +58,7 @@ def packed(rgba, packing):
     pixels = device.upload(np.ascontiguousarray(rgba).view(np.uint32))
     planes = device.empty(packed_shape(packing, size), np.uint8)
     args = abi.PackArgs(pixels=pixels, bytes=planes, width=size[0], height=size[1], packing=packing)
-    device.run("pack", args)
+    device.run("pack", abi.PackRectArgs(pack=args, rect=Rect.of_frame(size).native(even=False)))
     return device.download(planes)
 
 
