@@ -1,23 +1,31 @@
-"""What `check` prints: the film's shots, titles and music, once every input has opened."""
+"""What `check` prints: the film's shots, layers, titles and music, once every input has opened."""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import groupby
 
 from lightstudio.cli.console import counted
 from lightstudio.core.errors import InputError
+from lightstudio.formats.artwork.svg_file import is_svg
 from lightstudio.native.choice import open_device
+from lightstudio.native.device import CpuDevice
 from lightstudio.render.renderer import Renderer
 from lightstudio.score.music import Music
+from lightstudio.score.shot import Shot
 from lightstudio.score.source import Source
+from lightstudio.score.syntax import parse_tables
 from lightstudio.score.timeline import Timeline
 from lightstudio.score.transitions import Transition
 from lightstudio.score.units import format_fps, format_time
+from lightstudio.sources.artwork import ArtworkSource
 
 MOST_TITLES = 20
+MOST_NAMED = 6  # shots and layers in one line
 
 
 def report_lines(timeline: Timeline, allow_code: bool = False) -> Iterator[str]:
     points = _open_inputs(timeline)
+    _try_layers(timeline)
     may_run = allow_code or all(effect.is_shipped for effect in timeline.effects)
     if may_run and timeline.effects:
         _try_effects(timeline)
@@ -26,7 +34,7 @@ def report_lines(timeline: Timeline, allow_code: bool = False) -> Iterator[str]:
         f"{format_time(timeline.duration)}, {counted(timeline.frame_count, 'frame')}"
         f"{', a loop' * timeline.loop}"
     )
-    yield from _shots(timeline, points)
+    yield from _shots_and_layers(timeline, points)
     for timed in timeline.titles[:MOST_TITLES]:
         start, end = (
             format_time(n / timeline.fps) for n in (timed.frames.start, timed.frames.stop)
@@ -37,6 +45,13 @@ def report_lines(timeline: Timeline, allow_code: bool = False) -> Iterator[str]:
     yield from _effects(timeline, may_run)
     if timeline.music:
         yield from _music(timeline.music)
+    yield from _choices(timeline)
+
+
+def _try_layers(timeline: Timeline) -> None:
+    if timeline.layers:
+        indices = range(len(timeline.shots), len(timeline.shots_and_layers))
+        Renderer(CpuDevice()).try_shots(timeline, indices)
 
 
 def _try_effects(timeline: Timeline) -> None:
@@ -66,13 +81,13 @@ def _open_inputs(timeline: Timeline) -> dict[Source, int]:
     """How many points each source gives."""
     points = {}
     problems = []
-    for index, source in enumerate(shot.source for shot in timeline.shots):
-        if source not in points:
+    for shot in _in_score_order(timeline):
+        if (source := shot.source) not in points:
             points[source] = 0
             try:
                 points[source] = source.inspect().points
             except InputError as error:
-                problems.append(timeline.locate(("shot", index), error))
+                problems.append(timeline.locate(shot.key, error))
     if timeline.music and timeline.music.audio:
         try:
             _ = timeline.music.sound
@@ -83,33 +98,68 @@ def _open_inputs(timeline: Timeline) -> dict[Source, int]:
     return points
 
 
-def _shots(timeline: Timeline, points: dict[Source, int]) -> Iterator[str]:
+def _in_score_order(timeline: Timeline) -> list[Shot]:
+    return [*timeline.shots, *sorted(timeline.layers, key=lambda layer: layer.key)]
+
+
+def _number(shot: Shot) -> int:
+    """Among the score's shots, or among its layers."""
+    return int(shot.key[1]) + 1
+
+
+def _move(shot: Shot) -> str:
+    keyed = shot.rig.path or "facing" in shot.rig.lens
+    return "keys" if keyed and shot.rig.move == "still" else shot.rig.move
+
+
+def _shots_and_layers(timeline: Timeline, points: dict[Source, int]) -> Iterator[str]:
     def named(transition: Transition | None) -> str:
         if transition is None:
             return "cut"
         return f"{transition.name} {float(transition.length):.3g}s"
 
-    row = "{:>4}  {:>8}  {:>8}  {:>13}  {:>9}  {:5}  {:10}  {:14}  {}".format
-    yield row("shot", "start", "end", "frames", "points", "style", "move", "comes in by", "source")
-    for number, shot in enumerate(timeline.shots, 1):
-        span, source = shot.span, shot.source
-        times = (
-            format_time(span.start),
-            format_time(span.end),
-            f"{span.frames[0]}-{span.frames[-1]}",
-        )
-        ending = f", then {named(span.exit)}" if span.exit else ""
-        keyed = shot.rig.path or "facing" in shot.rig.lens
-        move = "keys" if keyed and shot.rig.move == "still" else shot.rig.move
-        count = f"{points[source]:,}"
+    row = "{:5} {:>8}  {:>8}  {:>13}  {:>9}  {:5}  {:10}  {:14}  {}".format
+    for noun, shots in groupby(_in_score_order(timeline), lambda shot: shot.key[0]):
+        detail = "order" if noun == "layer" else "move"
         yield row(
-            number,
-            *times,
-            count,
-            shot.style,
-            move,
-            named(span.transition),
-            source.short_name + ending,
+            noun, "start", "end", "frames", "points", "style", detail, "comes in by", "source"
+        )
+        for shot in shots:
+            span, source = shot.span, shot.source
+            order = f"{shot.order}{' behind' * (shot.order < 0)}"
+            yield row(
+                f"{_number(shot):4}",
+                format_time(span.start),
+                format_time(span.end),
+                f"{span.frames[0]}-{span.frames[-1]}",
+                f"{points[source]:,}",
+                shot.style,
+                order if noun == "layer" else _move(shot),
+                named(span.transition),
+                source.short_name + (f", then {named(span.exit)}" if span.exit else ""),
+            )
+
+
+def _choices(timeline: Timeline) -> Iterator[str]:
+    """What was judged from a picture or a colour, because the score does not say."""
+    tables = parse_tables(timeline.path, timeline.text)
+    logos, inked = {}, []
+    for shot in _in_score_order(timeline):
+        entries, index = shot.key
+        written = tables[str(entries)][index] if tables else {}
+        source, looks = shot.source, (one.get("look", {}) for one in (tables, written))
+        if isinstance(source, ArtworkSource) and "artwork" not in written:
+            logos[source.path] = source.short_name
+        if shot.style == "ink" and not any("style" in look for look in looks):
+            inked.append(shot)
+    for name in (name for path, name in logos.items() if not is_svg(path)):
+        yield f"logo: {name} is flat artwork, so it is a logo: for a picture, set artwork = false"
+    if inked:
+        names = [f"{shot.key[0]} {_number(shot)}" for shot in inked[:MOST_NAMED]]
+        more = f" and {len(inked) - MOST_NAMED:,} more" * (len(inked) > MOST_NAMED)
+        yield (
+            f"ink: chosen for {', '.join(names)}{more}, because the background is pale: "
+            "for another style, set look.style"
         )
 
 

@@ -1,9 +1,13 @@
 """What `info` prints."""
 
+import math
 from pathlib import Path
 
 from lightstudio.core.errors import InputError
 from lightstudio.formats import traced
+from lightstudio.formats.artwork.artwork import Artwork, read_artwork
+from lightstudio.formats.artwork.recognition import is_flat_artwork
+from lightstudio.formats.artwork.svg_file import is_svg
 from lightstudio.formats.captures.formats import kind_of
 from lightstudio.formats.captures.gaussians import Gaussians
 from lightstudio.formats.depth.direction import UnclearDepthError
@@ -25,9 +29,11 @@ def facts_of(given: Path) -> dict[str, str]:
     path = source_file(given)
     if is_score(path):
         raise InputError(f"{path}: this is a score: `lightstudio check` describes it")
+    if is_svg(path):
+        return _of_svg(read_artwork(path))
     kind = kind_of(path)
     if kind == "picture":
-        return _of_picture(path)
+        return _of_picture(path) | (_of_flat_picture(path) if is_flat_artwork(path) else {})
     if kind == "traced":
         points, count = traced.read(path, 1)
         return {
@@ -37,6 +43,29 @@ def facts_of(given: Path) -> dict[str, str]:
             "density": points.viewpoint.density,
         }
     return _of_capture(read_bounded(path))
+
+
+def _of_svg(artwork: Artwork) -> dict[str, str]:
+    width, height = artwork.size
+    page = f"{width:.6g}x{height:.6g}, and sharp at any size"
+    return {"kind": "logo, SVG", "page": page} | _of_inks(artwork)
+
+
+def _of_flat_picture(path: Path) -> dict[str, str]:
+    unless = "unless it is given a depth map, a mask or artwork = false"
+    return {"artwork": f"flat, so it is drawn as a logo {unless}"} | _of_inks(read_artwork(path))
+
+
+def _of_inks(artwork: Artwork) -> dict[str, str]:
+    (width, height), (left, top, right, bottom) = artwork.size, artwork.ink
+    across, down = (right - left) * width, (bottom - top) * height
+    # A vector's ink is measured to about a thousandth of its length.
+    places = max(2 - math.floor(math.log10(max(across, down))), 0) if artwork.is_vector else 0
+    facts = {"drawing": f"{across:.{places}f}x{down:.{places}f}, without its margins"}
+    for name, level, turned in ("on black", 0, "white"), ("on white", 255, "black"):
+        is_kept = artwork.reversed_for([level] * 3).digest() == artwork.digest()
+        facts[name] = "its own colours" if is_kept else f"inks that would be lost turn {turned}"
+    return facts
 
 
 def _of_picture(path: Path) -> dict[str, str]:

@@ -22,7 +22,7 @@ def init(
     output: Path | None,
     force: bool,
 ) -> None:
-    """Write a commented score for some pictures."""
+    """Write a commented score for some pictures or a logo."""
     from lightstudio.cli.starter_score import starter_score
     from lightstudio.core.atomic_writes import StagedFile, staged_output
     from lightstudio.encode.overwriting import OverwriteRule

@@ -22,6 +22,15 @@ if TYPE_CHECKING:
     from lightstudio.score.description import Density
 
 
+def _refuse_svg(picture: Path, cause: str) -> None:
+    from lightstudio.formats.artwork.svg_file import is_svg
+
+    if picture.is_file() and is_svg(picture):
+        raise InputError(
+            f"{picture}: this is an SVG, {cause}: use it as a source as it is, or save it as a PNG"
+        )
+
+
 @click.command()
 @click.argument("picture", type=PATH)
 @click.option("--depth", type=PATH, help="A depth map. Default: PICTURE's .depth.png.")
@@ -62,6 +71,7 @@ def trace(
     from lightstudio.formats.traced import encode
     from lightstudio.score.description import DEFAULT_POINTS
 
+    _refuse_svg(picture, "and a traced file cannot hold its artwork")
     depth = depth or depth_beside(picture)
     rule = OverwriteRule(filter(None, (picture, depth, mask)), force)
     check, output = rule.for_output("traced", output), output or Path(f"{picture.stem}.ply")
@@ -108,6 +118,8 @@ def depth(pictures: tuple[Path, ...], model: str, output: Path | None, force: bo
     # Check the names first, because loading the model may start a download.
     if output and len(pictures) > 1:
         raise InputError("-o names one file: give one picture, or leave -o out")
+    for picture in pictures:
+        _refuse_svg(picture, "which is flat and takes no depth map")
     targets = output_paths(pictures, output)
     # Users retouch their maps, so even one that lightstudio wrote needs --force to be replaced.
     check = OverwriteRule([*pictures, Path(model)], force).check_default

@@ -5,9 +5,11 @@ import os
 from collections.abc import Sequence
 from itertools import cycle
 from pathlib import Path
+from typing import NamedTuple
 
 from lightstudio.core.errors import InputError
 from lightstudio.core.files import head_of
+from lightstudio.formats.artwork.svg_file import is_svg
 from lightstudio.formats.depth.direction import UnclearDepthError
 from lightstudio.formats.music.audio import read_audio
 from lightstudio.formats.music.midi import read_midi
@@ -16,13 +18,15 @@ from lightstudio.loading import is_score, load_timeline, source_file
 from lightstudio.score.moves import MOVES
 from lightstudio.score.overrides import Overrides
 from lightstudio.score.schema import FILE_NAME
-from lightstudio.score.source import Summary
+from lightstudio.score.source import Source, Summary
 from lightstudio.score.transitions import TRANSITIONS
 from lightstudio.sources import kind_for
+from lightstudio.sources.artwork import LONGEST, TALLEST, ArtworkSource
 
 SHOT_MOVES = "glide", "orbit", "dolly", "crane"
 JOINS = "morph", "disperse", "morph", "sweep"
 SHORTEST_SHOT, LONGEST_SHOT = 3, 12  # seconds, where the music sets the length
+SHOT, STING, CARD = 6, 8, 6  # seconds: of any shot, a logo alone, and a logo's own among pictures
 
 HEAD = """\
 #:schema ./{schema}
@@ -32,7 +36,7 @@ HEAD = """\
 [film]
 size = "{size}"  # or "4k", "1:1", "1920x800"
 fps = 30
-background = "#05060a"
+background = "#05060a"  # on a pale one, points are drawn as ink
 # shutter = 180  # motion blur; slower on a CPU
 # loop = true    # the end runs into the start
 
@@ -49,6 +53,32 @@ react = [  # to: onsets, bass, mids, treble, loudness or spectrum
   { to = "onsets", drive = "size", amount = 0.7 },  # or brightness, or scatter
 ]
 # bpm = 120  # then times can be "8 bars" or "bar 17"
+"""
+RECOGNISED = "# This is flat artwork, so it is a logo. To show a picture, add artwork = false.\n"
+RECOLOUR = '# color = "#ffffff"  # one colour, in place of its own\n'
+UNSETTLED = (
+    "look.settle = 0  # it stays points, which can drift and react; 1 is the exact artwork\n"
+)
+CORNER = """
+# The logo over the pictures. If you change their durations, change its times too.
+[[layer]]
+source = {source}
+position = "bottom-right"
+scale = 0.25
+{times}
+transition = "fade"
+exit = "fade"
+"""
+TAGLINE = """
+# A tagline under the logo:
+# [[layer]]
+# text = "Your words here"
+# size = 0.06
+# weight = 500
+# position = [0.5, {y}]
+# at = 1.5
+# transition = {{ type = "gather", duration = 1.5 }}
+# exit = "disperse"
 """
 TAIL = """
 # Words made of points:
@@ -76,21 +106,32 @@ def _quoted(path: Path, folder: Path) -> str:
     return json.dumps(name, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
-def _open(path: Path, invert_depth: bool | None) -> tuple[Summary, Path | None]:
-    """What a file holds, and the depth map beside it, if its default film uses one."""
+class _Opened(NamedTuple):
+    path: Path
+    source: Source  # as its default film has it
+    summary: Summary
+    depth: Path | None  # the map beside it, if that film uses one
+
+    @property
+    def is_logo(self) -> bool:
+        return isinstance(self.source, ArtworkSource)
+
+
+def _open(path: Path, invert_depth: bool | None) -> _Opened:
     if is_score(source_file(path)):
         raise InputError(f"{path}: this is a score: name a picture or a capture")
 
-    def inspect(invert: bool | None) -> Summary:
-        return load_timeline(path, Overrides(invert_depth=invert)).sources[0].inspect()
+    def inspect(invert: bool | None, depth: Path | None = None) -> _Opened:
+        source = load_timeline(path, Overrides(invert_depth=invert)).sources[0]
+        return _Opened(path, source, source.inspect(), depth)
 
     if depth := kind_for(path).default_score(path, Overrides())["shot"][0].get("depth"):
-        return inspect(invert_depth), path.with_name(depth)
+        return inspect(invert_depth, path.with_name(depth))
     try:
-        return inspect(None), None
+        return inspect(None)
     except UnclearDepthError:
         # The depth is inside the picture, and the score is where its direction can be given.
-        return inspect(False), None
+        return inspect(False)
 
 
 def _sort_music(files: Sequence[Path]) -> dict[str, Path]:
@@ -102,43 +143,95 @@ def _sort_music(files: Sequence[Path]) -> dict[str, Path]:
     return found
 
 
+def _music_table(music: dict[str, Path], folder: Path) -> tuple[str, float]:
+    """And the music's length in seconds."""
+    if not music:
+        return "", 0
+    lengths = {
+        kind: (read_midi if kind == "midi" else read_audio)(path).length
+        for kind, path in music.items()
+    }
+    text = "\n[music]\n" + "".join(f"{k} = {_quoted(p, folder)}\n" for k, p in music.items())
+    length = lengths.get("audio") or lengths["midi"]
+    return text + (NOTES if "midi" in music else SOUND), float(length)
+
+
+def _source_keys(file: _Opened, folder: Path, invert_depth: bool | None, is_first: bool) -> str:
+    text = f"source = {_quoted(file.path, folder)}\n"
+    if file.depth:
+        text += f"depth = {_quoted(file.depth, folder)}\n"
+        if invert_depth is not None:
+            text += f"invert_depth = {json.dumps(invert_depth)}\n"
+    elif file.is_logo:
+        text += RECOGNISED * (not is_svg(file.path)) + RECOLOUR
+    elif file.source.volumetric:
+        text += '# camera.up = "-y"  # if it comes out lying down or on its head\n'
+    elif is_first and "depth" in file.source.table.model_fields:
+        text += '# depth = "depth.png"  # real relief; `lightstudio depth` makes one\n'
+    return text
+
+
+def _tagline_height(logo: Source) -> float:
+    """Just below the logo, whose height in a wide frame depends on its shape."""
+    assert isinstance(logo, ArtworkSource)
+    artwork = logo.read()
+    (width, height), (left, top, right, bottom) = artwork.size, artwork.ink
+    tallness = min(LONGEST * (bottom - top) * height / ((right - left) * width), TALLEST)
+    return round(0.63 + 0.58 * tallness, 2)
+
+
+def _corner_logo(logo: _Opened, folder: Path, opens: bool, seconds: float) -> str:
+    """Over the pictures of a film that is this long, and not over the logo's own shot."""
+    times = f"at = {CARD + 1}" if opens else f"at = 1\nduration = {seconds - CARD - 1:.6g}"
+    return CORNER.format(source=_quoted(logo.path, folder), times=times)
+
+
 def starter_score(
     pictures: Sequence[Path], music_files: Sequence[Path], folder: Path, invert_depth: bool | None
 ) -> str:
     """Paths in it start at `folder`. Every file is opened, so that a bad one is found now."""
     opened = {path: _open(path, invert_depth) for path in pictures}
-    upright = all((summary.aspect or 1) < 1 for summary, _ in opened.values())
-    music = _sort_music(music_files)
+    files = [opened[path] for path in pictures]
+    logos, others = ([one for one in files if one.is_logo == wanted] for wanted in (True, False))
+    upright = others and all((one.summary.aspect or 1) < 1 for one in others)
+    music, length = _music_table(_sort_music(music_files), folder)
     size = "9:16" if upright else "1080p"
-    text = HEAD.format(schema=FILE_NAME, size=size, exposure=-0.5 if music else 0)
-    count, duration = len(pictures), "duration = 6\n"
-    if music:
-        lengths = {
-            kind: (read_midi if kind == "midi" else read_audio)(path).length
-            for kind, path in music.items()
-        }
-        length = lengths.get("audio") or lengths["midi"]
-        text += "\n[music]\n" + "".join(f"{k} = {_quoted(p, folder)}\n" for k, p in music.items())
-        text += NOTES if "midi" in music else SOUND
-        if length >= SHORTEST_SHOT * count:
-            text += "\n# Shots with no duration share the music evenly.\n"
-            # A long song goes round the pictures again.
-            count, duration = count * max(round(length / LONGEST_SHOT / count), 1), ""
-    shots = zip(range(count), cycle(pictures), cycle(SHOT_MOVES), cycle(JOINS[-1:] + JOINS[:-1]))
-    for index, path, move, join in shots:
-        text += f"\n[[shot]]\nsource = {_quoted(path, folder)}\n"
-        if depth := opened[path][1]:
-            text += f"depth = {_quoted(depth, folder)}\n"
-            if invert_depth is not None:
-                text += f"invert_depth = {json.dumps(invert_depth)}\n"
-        elif kind_for(path).volumetric:
-            move = "orbit"
-            text += '# camera.up = "-y"  # if it comes out lying down or on its head\n'
-        elif index == 0 and "depth" in kind_for(path).table.model_fields:
-            text += '# depth = "depth.png"  # real relief; `lightstudio depth` makes one\n'
-        if index == 0:
-            text += f'{duration}transition = "gather"  # {", ".join(TRANSITIONS)}\n'
-            text += f'camera.move = "{move}"  # {", ".join(MOVES)}\n'
+    text = HEAD.format(schema=FILE_NAME, size=size, exposure=-0.5 if music else 0) + music
+
+    # One logo among pictures is their brand: it opens or closes the film, and sits in a corner.
+    brand = logos[0] if len(logos) == 1 and others else None
+    is_sting = len(files) == 1 and not others
+    shown, room = (others, length - CARD) if brand else (files, length)
+    duration: int | None = STING if is_sting else SHOT
+    if room >= SHORTEST_SHOT * len(shown):
+        text += "\n# Shots with no duration share the music evenly.\n"
+        # A long song goes round the pictures again.
+        laps = 1 if is_sting else max(round(room / LONGEST_SHOT / len(shown)), 1)
+        shown, duration = shown * laps, None
+    shots = [(file, duration) for file in shown]
+    if brand:
+        shots.insert(0 if brand is files[0] else len(shots), (brand, CARD))
+
+    moves, joins = cycle(SHOT_MOVES), cycle(JOINS)
+    for index, (file, seconds) in enumerate(shots):
+        is_first = bool(others) and file is others[0] and index <= bool(brand)
+        text += f"\n[[shot]]\n{_source_keys(file, folder, invert_depth, is_first)}"
+        text += f"duration = {seconds}\n" if seconds else ""
+        if index:
+            text += f'transition = "{"morph" if file is brand else next(joins)}"\n'
         else:
-            text += f'{duration}transition = "{join}"\ncamera.move = "{move}"\n'
-    return f'{text}exit = "disperse"\n{TAIL}'
+            text += f'transition = "gather"  # {", ".join(TRANSITIONS)}\n'
+        if not file.is_logo:
+            move = next(moves)
+            text += f'camera.move = "{"orbit" if file.source.volumetric else move}"'
+            text += f"  # {', '.join(MOVES)}\n" if is_first else "\n"
+        elif is_sting:
+            text += UNSETTLED if length > LONGEST_SHOT else f"# {UNSETTLED}"
+    text += 'exit = "disperse"\n'
+
+    if is_sting:
+        return text + TAGLINE.format(y=_tagline_height(files[0].source))
+    if brand:
+        film_length = CARD + (duration * len(shown) if duration else room)
+        text += _corner_logo(brand, folder, brand is files[0], film_length)
+    return text + TAIL
