@@ -8,6 +8,7 @@ import pytest
 from support.helpers import (
     BIKE,
     BLOSSOM,
+    SAMPLES,
     centre_of,
     frames_of,
     mistakes_in,
@@ -23,6 +24,8 @@ from lightstudio.web.preview.picking import surface_under
 pytestmark = pytest.mark.usefixtures("kept_traces")
 PICTURE = f"{BIKE}\npoints = 20000"
 LIT_BLOSSOM = f'{BLOSSOM}\npoints = 5000\nlook.style = "light"'
+LOGO = f"source = {json.dumps(str(SAMPLES / 'logo.svg'))}\npoints = 5000"
+INK = f'{PICTURE}\nlook.style = "ink"'
 SHOTS = {
     "default": (PICTURE, "{}"),
     "placed": (f'{PICTURE}\nposition = "right"\nscale = 0.7', '{ move = "handheld", roll = 20 }'),
@@ -32,6 +35,9 @@ SHOTS = {
     "overhead": (PICTURE, "{ position = [0, 3, 0], target = [0, 0, 0], focus = [0.8, 0.7] }"),
     "photo": (f'{PICTURE}\nlook.style = "photo"', "{}"),
     "words": ('text = "Hold"\npoints = 3000', '{ move = "crane" }'),
+    "ink": (INK, "{}"),
+    "logo": (LOGO, "{}"),
+    "placed logo": (f'{LOGO}\nposition = "top-left"\nscale = 0.4', '{ move = "orbit" }'),
     "capture": (BLOSSOM, "{}"),
     "tilted capture": (
         f'{BLOSSOM}\nposition = "left"',
@@ -98,7 +104,7 @@ def test_a_wrong_shift_is_refused():
     assert "two numbers such as [0.1, 0]" in message
 
 
-@pytest.mark.parametrize("shot", [PICTURE, BLOSSOM, LIT_BLOSSOM])
+@pytest.mark.parametrize("shot", [PICTURE, INK, BLOSSOM, LIT_BLOSSOM])
 def test_a_click_finds_the_surface_under_it(device, shot):
     film = film_of(shot, 'camera = { move = "still" }')
     layer = film.describe(0).layers[0]

@@ -217,7 +217,7 @@ def test_a_shot_that_can_never_show_is_a_mistake_and_its_camera_can_be_moved(ope
     press(page, "Home")
     assert page.is_hidden("#mistakes")
 
-    write_score(f'{HEAD}background = "#fff"\n{shot()}')
+    write_score(f'{HEAD}background = "#fff"\n[look]\nstyle = "light"\n{shot()}')
     page.wait_for_selector("#mistakes:has-text('white')")
     save(page, HEAD + shot())
     assert np.array_equal(picture(page), lightstudio.load("film.toml").frame(0))

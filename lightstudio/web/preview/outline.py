@@ -13,7 +13,7 @@ from lightstudio.score.syntax import parse_tables
 from lightstudio.score.timeline import Timeline
 from lightstudio.score.units import format_fps
 
-MOST_LISTED = 2000  # titles or bars, past which they could not be told apart
+MOST_LISTED = 2000  # layers, titles or bars, past which they could not be told apart
 
 
 def key_of(*facts: object) -> str:
@@ -21,25 +21,36 @@ def key_of(*facts: object) -> str:
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
 
-def _shot(shot: Shot, table: dict[str, Any]) -> dict[str, Any]:
-    """The keys go by what is written, since an automatic camera changes with its shot's length."""
-    span, source = shot.span, shot.source
+def _timed(shot: Shot) -> dict[str, Any]:
+    span = shot.span
     transitions = [
         {"name": one.name, "start": one.frames.start, "stop": one.frames.stop}
+        | {"exit": one is span.exit}
         for one in filter(None, (span.transition, span.exit))
     ]
     settled = span.transition.frames.stop if span.transition else span.frames.start
     leaving = span.exit.frames.start if span.exit else span.frames.stop
     return {
-        "name": source.short_name,
+        "name": shot.source.short_name,
         "start": span.frames.start,
         "stop": span.frames.stop,
         "typical": min((settled + leaving) // 2, span.frames.stop - 1),
         "passages": transitions,
-        "source": key_of(source.name),
-        "camera": key_of(table.get("camera")),
-        "table": key_of(source.name, table),
     }
+
+
+def _shot(shot: Shot, table: dict[str, Any]) -> dict[str, Any]:
+    """The keys go by what is written, since an automatic camera changes with its shot's length."""
+    return _timed(shot) | {
+        "source": key_of(shot.source.name),
+        "camera": key_of(table.get("camera")),
+        "table": key_of(shot.source.name, table),
+    }
+
+
+def _layer(layer: Shot, timeline: Timeline) -> dict[str, Any]:
+    number, line = int(layer.key[1]) + 1, timeline.lines.of(layer.key)
+    return _timed(layer) | {"number": number, "line": line, "order": layer.order}
 
 
 def _bars(timeline: Timeline) -> list[float]:
@@ -67,6 +78,7 @@ def outline_of(timeline: Timeline) -> dict[str, Any]:
         "rate": format_fps(timeline.fps),
         "frames": timeline.frame_count,
         "shots": list(map(_shot, timeline.shots, tables)),
+        "layers": [_layer(layer, timeline) for layer in timeline.layers[:MOST_LISTED]],
         "titles": [
             {"name": title.lettering.text, "start": title.frames.start, "stop": title.frames.stop}
             for title in timeline.titles[:MOST_LISTED]

@@ -56,7 +56,7 @@ def _integer(text: str) -> int:
 def _frame_request(request: Request) -> FrameRequest:
     number, height = _field(request, "number", _integer), _field(request, "height", _integer, False)
     camera = _field(request, "camera", lambda text: ManualCamera.parse(json.loads(text)), False)
-    return FrameRequest(number, height, camera)
+    return FrameRequest(number, height, camera, "thumbnail" in request.query_params)
 
 
 def _static(name: str, file: Path) -> Route:

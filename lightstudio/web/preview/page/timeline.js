@@ -1,4 +1,5 @@
 import { byId, clamp, make, setText, wheelPixels } from "./dom.js";
+import { LayerLanes } from "./layers.js";
 import { arrangeMarkers, joinedMarkers } from "./markers.js";
 import { formerIndices } from "./matching.js";
 import { watchScrubbing } from "./scrubbing.js";
@@ -24,6 +25,7 @@ export class Timeline {
   #film = null;
   #peaks = [];
   #shots = [];
+  #layers = new LayerLanes();
   #thumbnails = [];
   #unpainted = [];
   #number = 0;
@@ -34,8 +36,8 @@ export class Timeline {
     watchScrubbing(
       strip,
       byId("window"),
-      (share, marker) =>
-        this.#film && seek(Math.round(marker?.dataset.start ?? share * this.#film.frames)),
+      (share, target) =>
+        this.#film && seek(Math.round(target?.dataset.start ?? share * this.#film.frames)),
       (times, share) => this.#film && this.zoom(times, share),
     );
     strip.onwheel = (event) => {
@@ -80,13 +82,14 @@ export class Timeline {
     });
     const passages = film.shots.flatMap((shot) =>
       shot.passages.map((one) =>
-        this.#placed(one.start > shot.start ? "passage exit" : "passage", one, one.name),
+        this.#placed(one.exit ? "passage exit" : "passage", one, one.name),
       ),
     );
     byId("shots").replaceChildren(...this.#shots);
     byId("passages").replaceChildren(...passages);
     const markers = joinedMarkers(film.markers);
     byId("markers").replaceChildren(...markers.map((marker) => this.#marker(marker)));
+    this.#layers.list(film.layers, (...parts) => this.#placed(...parts));
     this.#listTitles();
     byId("music").hidden = !film.sound && !film.bars.length;
     byId("timeline").ariaValueMax = film.frames - 1;
@@ -110,6 +113,7 @@ export class Timeline {
     byId("timeline").ariaValueText = `${time}, frame ${number}, ${shots[current].name}`;
     byId("shots").querySelector(".current")?.classList.remove("current");
     this.#shots[current].classList.add("current");
+    this.#layers.show(number);
     for (const shot of [current, ...held.keys()]) {
       this.#shots[shot].classList.toggle("held", held.has(shot));
     }
@@ -121,7 +125,7 @@ export class Timeline {
     this.painting = true;
     while (this.#unpainted.length && isIdle()) {
       const [film, index] = [this.#film, this.#unpainted.shift()];
-      const query = { number: film.shots[index].typical, height: THUMBNAIL_ROWS };
+      const query = { number: film.shots[index].typical, height: THUMBNAIL_ROWS, thumbnail: 1 };
       const { bitmap, load } = await askFrame(query).catch(() => ({}));
       // The server may have loaded a save that this page has yet to hear of.
       if (!bitmap || film !== this.#film || load !== film.load) continue;
