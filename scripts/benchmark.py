@@ -13,6 +13,7 @@ from benchmarks import (
     features,
     gpu,
     growth,
+    layers,
     segments,
 )
 
@@ -24,12 +25,14 @@ GPU_SECTIONS = {
     "memory": gpu.memory,
     "gpu": gpu.frames,
     "api": gpu.api,
+    "layer-memory": layers.memory,
     "capture-memory": captures.memory,
     "capture-gpu": captures.on_gpu,
 }
 SECTIONS = GPU_SECTIONS | {
     "cpu": cpu.frames,
     "capture-cpu": captures.on_cpu,
+    "layers": layers.layers,
     "features": features.features,
     "effects": effects.effects,
     "tracing": features.tracing,

@@ -11,9 +11,9 @@ TIGHTEST_BLOOM, WIDEST_BLOOM = 1 / 380, 1 / 8
 
 
 @lru_cache(maxsize=64)
-def lay_out(size: Size, frame: Size) -> abi.Pyramid:
+def lay_out(size: Size, frame: Size | None = None) -> abi.Pyramid:
     """A part of a frame has as many levels as the whole. Do not change the result."""
-    levels = min(min(frame).bit_length(), abi.MAX_LEVELS)
+    levels = min(min(frame or size).bit_length(), abi.MAX_LEVELS)
     pyramid = abi.Pyramid(levels=levels)
     width, height = size
     for level in range(levels):

@@ -20,7 +20,7 @@ from lightstudio.score.description import Camera, Layer
 
 SMALLEST_EXTENT = 0.08
 SHADOW_DEVIATION = 0.05  # of the viewport's side, as are the next three
-PLAIN_MARGIN, BLOOM_MARGIN, FLIGHT_MARGIN = 0.06, 0.4, 1.3
+PLAIN_MARGIN, BLOOM_MARGIN, FLIGHT_MARGIN = 0.06, 0.4, 0.85
 UNSAMPLED = 0.15  # of a capture's size, which its sample of points may miss
 EVERYWHERE = -1e9, -1e9, 1e9, 1e9
 

@@ -50,7 +50,7 @@ class Look:
         1,
         words=1.3,
         layer_words=1,
-        artwork=0.8,
+        artwork=0.6,
         ink=0.6,
     )
     twinkle: float = _number(0, 1, "How much each point brightens and dims over time.", 0.4)

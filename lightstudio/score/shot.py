@@ -170,7 +170,13 @@ class Shot:
     @cached_property
     def _framing_at(self) -> Callable[[Fraction], Framing]:
         rig = self.rig
-        make = partial(Framing, rig.fit, poses=self._poses, margin=rig.margin, fixed=rig.is_fixed)
+        make = partial(
+            Framing,
+            rig.fit,
+            poses=self._poses,
+            margin=rig.margin,
+            fixed=rig.is_fixed and self.source.settles,
+        )
         return _animate(make, rig.framing)
 
     @cached_property

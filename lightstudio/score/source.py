@@ -71,7 +71,7 @@ class Source(ABC):
         """Whether a shot with this `source` is of this kind. It must be quick, and not raise."""
 
     @classmethod
-    def demanded_by(cls, table: Any) -> bool | None:
+    def demanded_by(cls, path: Path | None, table: Any) -> bool | None:
         """Whether a shot's own keys make it of this kind, or None if they leave it to `claims`."""
         return None
 

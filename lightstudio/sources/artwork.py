@@ -39,7 +39,7 @@ LONGEST = 1.15  # of its shorter side
 # As light, a colour stays under the tone curve's spill, which would bleach it, and bright enough
 # to glow. The boost makes up for what bloom and sparkle take.
 BRIGHTEST, DIMMEST, BOOST = 1.5, 0.25, 1.15
-BLACKISH = 0.03  # darker ink has no hue to keep, and gives white light
+BLACKISH = 0.03  # darker ink has no hue to keep
 INK_GAIN = 1.1
 
 Levels = tuple[int, ...]
@@ -56,7 +56,7 @@ class ArtworkTable(RasterTable, ColouredTable):
 class ArtworkSource(Source):
     noun = "a logo"
     table = ArtworkTable
-    misplaced_key_fix = "if this picture is one, add artwork = true"
+    misplaced_key_fix = "remove it, or for a flat picture add artwork = true"
     default_cases = ("artwork",)
     opaque = False
     settles = True
@@ -74,17 +74,18 @@ class ArtworkSource(Source):
         return path is not None and (is_svg(path) or is_flat_artwork(path))
 
     @classmethod
-    def demanded_by(cls, table: Any) -> bool | None:
-        if table.artwork is None and not table.model_fields_set.isdisjoint(
-            PictureTable.model_fields
-        ):
-            return False  # it has a depth map, a mask or the like
-        demanded: bool | None = table.artwork
-        return demanded
+    def demanded_by(cls, path: Path | None, table: Any) -> bool | None:
+        # A depth map, a mask or the like makes it a picture.
+        if table.model_fields_set.isdisjoint(PictureTable.model_fields):
+            return None
+        return bool(path and (table.artwork or is_svg(path)))
 
     @classmethod
     def compile(cls, context: Context, shot: WrittenShot, budget: PointBudget) -> Self:
         table = shot.table
+        if table.artwork is False:
+            why = "an SVG is always artwork: to trace it as a picture, save it as a PNG"
+            context.diagnostics.add((*shot.here, "artwork"), why)
         colour = table.color and tuple(nearest_levels(table.color).tolist())
         if colour:
             context.unused(table, shot.here, "reverse", "with a color")
@@ -140,9 +141,8 @@ class ArtworkSource(Source):
         page = PlacedArtwork(shown, shown if self.always_reversed else original, corner, unit)
 
         def key() -> str:
-            return repr(
-                (shown.digest(), corner, unit, self.aspect, self.is_light, self.budget.drawn())
-            )
+            placed = corner, unit, self.aspect, self.budget.drawn()
+            return repr((shown.digest(), placed, self.is_light, self.background is None))
 
         model = traced_model(device, key, lambda: self._trace(device, page))
         (x, y), (width, height), (left, top, right, bottom) = corner, shown.size, shown.ink
@@ -188,7 +188,7 @@ class ArtworkSource(Source):
         points = Points(
             position=np.stack([x, y, np.zeros(count)], 1).astype(np.float32),
             normal=np.tile(np.array([0, 0, 1], np.float32), (count, 1)),
-            color=_as_light(traced.color) if self.is_light else traced.color,
+            color=_as_light(traced.color, not self.background) if self.is_light else traced.color,
             uv=np.stack([0.5 + x / (2 * aspect), 0.5 - y / 2], 1).astype(np.float32),
             weight=traced.weight * np.float32(width * height * step * step / (4 * aspect)),
             emphasis=np.ones(count, np.float32),
@@ -204,10 +204,12 @@ def _toned_levels() -> NDArray[np.float64]:
     return np.asarray(1 - 1 / (1 + x * (1 + x * (0.5 + x / 6))))
 
 
-def _as_light(levels: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """The colours that the tone curve turns back into these, at a brightness that it can reach."""
+def _as_light(levels: NDArray[np.uint8], lights_black: bool) -> NDArray[np.uint8]:
+    """The colours that the tone curve turns back into these, at a brightness that it can reach.
+    In reversed artwork, what is still black is a detail within other ink, and stays dark."""
     toned, colour = _toned_levels(), linear_levels()[levels].astype(np.float64)
-    colour += np.maximum(1 - colour.max(axis=1, keepdims=True) / BLACKISH, 0)
-    peak = colour.max(axis=1, keepdims=True)
+    if lights_black:
+        colour += np.maximum(1 - colour.max(axis=1, keepdims=True) / BLACKISH, 0)
+    peak = np.maximum(colour.max(axis=1, keepdims=True), BLACKISH)
     wanted = colour * (np.clip(peak, DIMMEST, toned[-1]) / peak)
     return np.asarray(np.searchsorted((toned[:-1] + toned[1:]) / 2, wanted), np.uint8)

@@ -61,6 +61,7 @@ class WordsSource(Source):
     size: float  # the em, as a share of the shorter side
     color: Vector
     aspect: Fraction  # of the film
+    lines: int = 1
 
     @classmethod
     def claims(cls, path: Path | None) -> bool:
@@ -72,7 +73,7 @@ class WordsSource(Source):
         here, diagnostics, (across, down) = shot.here, context.diagnostics, frame_sides(context)
         lettering = compile_lettering(context, table, shot.defaults, here)
         lettering = replace(lettering, tracking=table.tracking or shot.defaults.tracking)
-        size = table.size or LARGEST
+        size, lines = table.size or LARGEST, 1
         if table.text:
             context.refuse(table, here, ["fit"], f"fit is for a picture, not {cls.noun}: remove it")
         elif not (diagnostics.has((*here, "source")) or diagnostics.has((*here, "text"))):
@@ -88,7 +89,9 @@ class WordsSource(Source):
                     lettering, size = _fitted(lettering, width, TALLEST * down)
                 if typeset(lettering).ink is None:
                     raise ValueError("this text draws nothing: write some words")
-        return cls(budget, lettering, size, table.color or shot.defaults.color, context.aspect)
+                lines = len(lay_out(lettering).lines)
+        color = table.color or shot.defaults.color
+        return cls(budget, lettering, size, color, context.aspect, lines)
 
     def complete(
         self, context: Context, written: WrittenShot, shot: Shot, before: Shot | None
@@ -98,8 +101,7 @@ class WordsSource(Source):
 
     @property
     def reading_order(self) -> Reading:
-        lines = lay_out(self.lettering).lines
-        return Reading(not runs_leftwards(self.lettering.text), len(lines))
+        return Reading(not runs_leftwards(self.lettering.text), self.lines)
 
     @property
     def extent(self) -> float:

@@ -53,19 +53,21 @@ def wall_time(work: Callable[[], object], repeats: int = 3, warm_up: int = 1) ->
 
 
 class Replay:
-    """A frame's calls as far as YUV on the device, to be run again without planning them."""
+    """A frame's calls as far as its packed pixels on the device, to be run again without planning them."""
 
-    def __init__(self, renderer: Renderer, frame: Frame) -> None:
+    def __init__(self, renderer: Renderer, frame: Frame, packing: Packing = Packing.YUV420) -> None:
         self.renderer, self.device, self.calls = renderer, renderer.device, []
-        renderer.render(frame, [Packing.YUV420])
+        self._kept = []
+        renderer.render(frame, [packing])
         run = self.device.run
 
         def record(stage, args):
             self.calls.append((stage, type(args).from_buffer_copy(args)))
+            self._kept.append(args)  # and so its buffers, which a copy does not keep
             run(stage, args)
 
         self.device.run = record
-        self._output = renderer.start(frame, [Packing.YUV420])
+        self._output = renderer.start(frame, [packing])
         del self.device.run
         self.device.wait()
 

@@ -116,7 +116,9 @@ def api(device: CudaDevice) -> None:
         )
 
 
-def peak_megabytes(device: CudaDevice, timeline: Timeline) -> int:
+def peak_megabytes(
+    device: CudaDevice, timeline: Timeline, packing: abi.Packing = abi.Packing.RGB
+) -> int:
     """By the driver's count, so with all that CuPy's pool and the library hold."""
     import cupy
 
@@ -127,7 +129,7 @@ def peak_megabytes(device: CudaDevice, timeline: Timeline) -> int:
     gc.collect()
     cupy.get_default_memory_pool().free_all_blocks()
     before, renderer = used(), Renderer(CudaDevice(device.ordinal))
-    stream = renderer.stream(timeline, range(timeline.frame_count), [abi.Packing.RGB])
+    stream = renderer.stream(timeline, range(timeline.frame_count), [packing])
     return round((max(used() for _ in stream) - before) / 1e6)
 
 

@@ -1,5 +1,6 @@
 """A shot that can never show is an error, however the film is asked for."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,22 +11,24 @@ import lightstudio
 
 pytestmark = pytest.mark.usefixtures("kept_traces")
 AWAY = "camera = { position = [0, 0, 3], target = [0, 0, 9] }"
-PHOTO = "look.style = 'photo'"
+PHOTO, LIGHT = "look.style = 'photo'", "look.style = 'light'"
 
 
 def logo_score(film="", shot="", level=0):
     logo = np.full((20, 20, 4), level, np.uint8)
     logo[..., 3] = np.pad(np.full((10, 10), 255), 5)
     save_picture("logo.png", logo)
-    score = small_score(film, shot)
+    score = small_score(film, f"{shot}\nartwork = false")
     return write_score(score.read_text().replace("noise.png", "logo.png"))
 
 
 @pytest.mark.parametrize(
     ("make", "film", "shot", "cause"),
     [
-        (small_score, "background = '#ffffff'", "", "light cannot show on white"),
-        (small_score, "background = '#fefdfe'", "", "light cannot show on white"),
+        (small_score, "background = '#ffffff'", LIGHT, "light cannot show on white"),
+        (small_score, "background = '#fefdfe'", LIGHT, "light cannot show on white"),
+        (small_score, "", "look.style = 'ink'", "ink cannot show on a dark background"),
+        (partial(logo_score, level=255), "background = '#ffffff'", "", "it leaves no ink"),
         (small_score, "", AWAY, "the camera sees none of it"),
         (small_score, "", f"{AWAY}\n{PHOTO}", "the camera sees none of it"),
         (small_score, "", "look.tint = '#000000'", "its look hides it"),
@@ -75,12 +78,19 @@ def test_the_api_refuses_it_each_time():
             film.frame(3)
 
 
+def test_a_blank_layer_is_refused_at_its_own_line(cli):
+    score = small_score(shot=f"[[layer]]\nsource = 'noise.png'\npoints = 3000\n{AWAY}")
+    status, printed = cli("render", score)
+    assert (status, "film.toml:9: " in printed, "sees none of it" in printed) == (2, True, True)
+
+
 def test_a_blank_shot_late_in_the_film_is_refused_too(cli):
     score = small_score(shot=f"[[shot]]\nsource = 'noise.png'\npoints = 3000\n{AWAY}")
     status, printed = cli("render", score)
     assert (status, "film.toml:9: " in printed) == (2, True)
 
 
+BEHIND = "[[layer]]\nsource = 'noise.png'\norder = -1\npoints = 3000"
 FLASH = "[{ at = 0.7, value = 0 }, { at = 0.8, value = 1 }, { at = 0.9, value = 0 }]"
 
 
@@ -90,9 +100,12 @@ FLASH = "[{ at = 0.7, value = 0 }, { at = 0.8, value = 1 }, { at = 0.9, value = 
         (small_score, "", f"look.visible = {{ keys = {FLASH} }}", []),
         (small_score, "", "look.visible = 0", []),
         (small_score, "", "scale = 0.05", []),
-        (small_score, "background = { from = '#ffffff', to = '#000000' }", "", []),
+        (small_score, "background = { from = '#ffffff', to = '#000000' }", LIGHT, []),
         (small_score, "background = '#ffffff'", PHOTO, []),
-        (small_score, "background = '#ffffff'", "", ["--transparent"]),
+        (small_score, "background = '#ffffff'", LIGHT, ["--transparent"]),
+        (small_score, "background = '#ffffff'", "", []),
+        (small_score, "background = '#ffffff'", f"{LIGHT}\n{BEHIND}", []),
+        (small_score, "", "[[layer]]\ntext = 'a'\nopacity = 0", []),
         (logo_score, "background = '#ffffff'", PHOTO, []),
         (logo_score, "background = '#000000'", PHOTO, ["--transparent"]),
     ],

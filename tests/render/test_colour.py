@@ -64,7 +64,7 @@ def test_rgba_gives_back_every_level_at_every_alpha(device):
     pixels = np.dstack([level // 2, level, level // 3, alpha])
     source, packed = device.upload(pixels.view(np.uint32)), device.empty(pixels.shape, np.uint8)
     args = abi.PackArgs(pixels=source, bytes=packed, width=256, height=256, packing=abi.PACK_RGBA)
-    device.run("pack", args)
+    device.run("pack", abi.PackRectArgs(pack=args, rect=abi.Rect(width=256, height=256)))
     rgba = device.download(packed)
     assert np.array_equal(rgba[..., 3], np.maximum(level, alpha))
     assert np.array_equal(np.rint(laid_over(rgba, 0)), pixels[..., :3])

@@ -219,7 +219,7 @@ def test_film_project_without_its_features_gives_the_bits_of_project(device, lam
     """A lamp that gives no light still selects the code that deforms."""
     plain = project_args(device, jumble(3001, 3))
     draw = abi.DrawArgs(look=abi.Look(visible=1), ambient=(1, 1, 1), lamp_count=lamps)
-    draw.target.pyramid = lay_out(SIZE)
+    draw.screen.unit = min(SIZE) / 2
     film = abi.FilmProjectArgs(project=plain, size=1, draw=draw)
     film.subject_frame = abi.SubjectFrame(right=(1, 0, 0), up=(0, 1, 0), back=(0, 0, 1), unit=1)
     expected = projected_by(device, "project", plain)

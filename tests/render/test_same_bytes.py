@@ -179,7 +179,7 @@ def test_an_interrupted_frame_leaves_nothing_behind(cpu, monkeypatch):
     frame, renderer = bike_timeline("160x90", 3000).describe(0), Renderer(cpu)
     expected = renderer.rgb(frame)
     with monkeypatch.context() as patch:
-        patch.setattr("lightstudio.render.canvas.Canvas.finish_and_read", lambda *_: 1 / 0)
+        patch.setattr("lightstudio.render.canvas.Canvas.finish", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             renderer.rgb(frame)
     assert np.array_equal(renderer.rgb(frame), expected)

@@ -172,7 +172,7 @@ def _light(frame, drawing, points):
     if args.star_power:
         _add_stars(image, args, points.first(1024))
 
-    keep, shares, _ = bloom_shares(frame.size, drawing.bloom)
+    keep, shares, _ = bloom_shares(min(frame.size), drawing.bloom)
     light = keep[0] * image
     for level in np.flatnonzero(shares):
         deviation = np.sqrt((4.0**level - 1) / 2)

@@ -27,8 +27,8 @@ from lightstudio.formats.artwork.pixels import (
 )
 from lightstudio.formats.artwork.regions import count_in, regions_of
 
-LOST = 55  # levels from the background, in every channel
-LOST_SPLIT = 72  # a little more, so that noise does not break up an ink near that limit
+LOST = 66  # levels from the background, in every channel
+LOST_SPLIT = 83  # a little more, so that noise does not break up an ink near that limit
 NEAR_BLACK = 17, 17, 17
 VISIBLE = 48  # the alpha from which a pixel counts as ink
 STEP = 32  # a smaller change of tone across an edge's width is a gradient

@@ -160,7 +160,7 @@ class Context:
             path = self.file(inside if self._find(inside) else name, (entries, index, "source"))
 
         def takes(kind: type[Source]) -> bool:
-            if (demanded := kind.demanded_by(table)) is not None:
+            if (demanded := kind.demanded_by(path, table)) is not None:
                 return demanded
             return self.shared(("kind", kind, path), lambda: kind.claims(path))
 

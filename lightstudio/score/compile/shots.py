@@ -126,9 +126,12 @@ def _budget(context: Context, shot: WrittenShot, area: float) -> PointBudget:
 def _refuse_keys_of_others(context: Context, written: WrittenShot, kind: type[Source]) -> None:
     shot, here = written.table, written.here
     for name in sorted(shot.model_fields_set.difference(kind.table.model_fields)):
-        owner = next((one for one in context.kinds if name in one.table.model_fields), None)
-        if owner and not context.diagnostics.has((*here, name)):  # unless its kind has refused it
-            why = f"{{}} is for {owner.noun}, not {kind.noun}: {owner.misplaced_key_fix}"
+        # Of kinds that share a table, the first speaks for all.
+        tables = {one.table: one for one in reversed(context.kinds)}
+        owners = [one for table, one in reversed(tables.items()) if name in table.model_fields]
+        if owners and not context.diagnostics.has((*here, name)):  # unless its kind has refused it
+            nouns = " or ".join(owner.noun for owner in owners)
+            why = f"{{}} is for {nouns}, not {kind.noun}: {owners[-1].misplaced_key_fix}"
             context.refuse(shot, here, [name], why)
     if not kind.volumetric:
         why = f"{{}} is for a capture, not {kind.noun}: remove it"
