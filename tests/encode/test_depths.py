@@ -74,9 +74,10 @@ def test_ten_bits_keep_flat_colours_sizes_and_tags_and_repeat(cli, name, size):
     path = render(cli, score, name, "--bits", 10, "--threads", 1)
     assert path.read_bytes() == render(cli, score, f"b/{name}", "--bits", 10).read_bytes()
     stream = re.search("Video: .*", facts_of(path))[0]
-    facts = TEN_BITS[name], "p10le(tv, bt709/bt709/iec61966-2-1", size
+    facts = [TEN_BITS[name], "p10le(", size]
     if (name, size) == ("prores.mov", "97x65"):
-        facts = "prores (4444)", "yuv444p12le(tv, bt709/bt709/iec61966-2-1", size
+        facts = ["prores (4444)", "yuv444p12le(", size]
+    facts.append(f"{'(tv, ' * (path.stem != 'prores')}bt709/bt709/iec61966-2-1")
     assert [fact for fact in facts if fact not in stream] == []
     wanted = np.array([list(bytes.fromhex(one[1:])) for one in colours])[:, None, None]
     deep, shallow = (np.array(list(read_frames(path, is_deep))) for is_deep in (True, False))
@@ -113,7 +114,12 @@ def test_prores_holds_alpha_in_all_its_10_bits(cli):
 
 def test_vp9_holds_alpha_in_10_bits(cli):
     options = "--transparent", "--bits", 10, "--crf", 0, "--size", "97x55"
-    assert "few players" in cli("render", small_score(), "-o", "a.webm", *options)[1]
+    status, said = cli("render", small_score(), "-o", "a.webm", *options)
+    listing = subprocess.check_output([find_ffmpeg(), "-v", "0", "-h", "encoder=libvpx-vp9"])
+    if b"yuva420p10le" not in listing:
+        assert (status, "use --bits 8" in said, Path("a.webm").exists()) == (1, True, False)
+        return
+    assert (status, "few players" in said) == (0, True)
     wanted = frames_of("film.toml", transparent=True, size="97x55")[..., 3] * (1023 / 65535)
     planes = raw("a.webm", "yuva420p10le", "-c:v", "libvpx-vp9").reshape(10, -1)
     assert np.abs(planes[:, -97 * 55 :].reshape(wanted.shape) - wanted).mean() < 0.8
