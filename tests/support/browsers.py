@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from scipy.ndimage import gaussian_filter
 
 from lightstudio.loading import load_timeline
 from lightstudio.score.overrides import Overrides
@@ -74,6 +75,20 @@ def static_site(folder, handler=PlainFiles):
 
 def screenshot(target):
     return np.asarray(Image.open(io.BytesIO(target.screenshot())).convert("RGB"), int)
+
+
+def softened(picture, deviation=1.5):
+    return gaussian_filter(np.asarray(picture, float), (deviation, deviation, 0))
+
+
+def logo_source(name="logo.svg", extra=""):
+    """A crimson square, a black one and a blue dot, whose ink is 300 by 100."""
+    Path(name).write_text(
+        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="-20 -50 400 200">'
+        '<path d="M0 0h100v100H0z" fill="#ce1e5b"/><path d="M130 0h100v100H130z"/>'
+        f'<circle cx="292" cy="8" r="8" fill="#1e90ff"/>{extra}</svg>'
+    )
+    return f"source = {json.dumps(name)}"
 
 
 def exported(cli, shot, film="", folder="site", points=8000, size="320x180"):

@@ -226,6 +226,8 @@ def test_what_is_left_out_is_said(cli, monkeypatch):
     for note in "first of 2", "transitions are left out", "only the first 0.01 minutes":
         assert note in said
     assert scene_of()["frames"] == 6
+    on_white = write_score(f"[film]\nbackground = '#fff'\n[[shot]]\n{BLOSSOM}", "white.toml")
+    assert "drawn as points of ink" in cli("export", on_white, "--points", 99)[1]
     assert (
         "drawn as points of light"
         in cli("export", write_score(f"[[shot]]\n{BLOSSOM}"), "--points", 99)[1]

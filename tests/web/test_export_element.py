@@ -160,10 +160,10 @@ def test_a_broken_download_is_drawn_only_if_it_is_sharp(cli, open_with, points):
     forgive(page, "ERR_CONTENT_LENGTH_MISMATCH")
 
 
-def test_a_scene_with_no_opening_bytes_still_plays(cli, open_with):
+def test_a_scene_without_the_later_keys_still_plays(cli, open_with):
     exported(cli, WORDS.format(1), points=500)
     scene = json.loads(Path("site/scene.json").read_text())
-    del scene["opening"]
+    del scene["opening"], scene["logos"], scene["posterEdge"], scene["tracks"]["inkStops"]
     Path("site/scene.json").write_text(json.dumps(scene))
     assert held_at(open_with(), 0, points=500).max() > 100
 

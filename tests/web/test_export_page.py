@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy.ndimage import gaussian_filter
 from support.browsers import (
     HOLD_LONG_TIMERS,
     LIGHT,
@@ -16,7 +15,9 @@ from support.browsers import (
     exported,
     frames_pass,
     held_at,
+    logo_source,
     screenshot,
+    softened,
     static_site,
 )
 from support.helpers import (
@@ -35,6 +36,7 @@ import lightstudio
 pytestmark = pytest.mark.usefixtures("kept_traces")
 SIZE = 320, 180
 MIDI = f"[music]\nmidi = {json.dumps(str(SAMPLES / 'prelude.mid'))}"
+WHITE = "background = '#fff'"
 COUNT_DRAWS = """
 window.draws = 0;
 const draw = WebGL2RenderingContext.prototype.drawArrays;
@@ -54,10 +56,6 @@ def site():
 @pytest.fixture
 def export(cli):
     return partial(exported, cli)
-
-
-def softened(picture, deviation=1.5):
-    return gaussian_filter(np.asarray(picture, float), (deviation, deviation, 0))
 
 
 LOOKS = {
@@ -81,26 +79,41 @@ LOOKS = {
         "{ to = 'bass', drive = 'scatter' }, { to = 'loudness' }]\nduration = 3",
         MIDI,
     ),
+    "logo": ("source = 'logo.svg'\nlook.settle = 0\ncamera.move = 'orbit'", ""),
+}
+LOOKS |= {
+    "ink": (BIKE, WHITE),
+    "ink, lens and lamps": (
+        LOOKS["lens and lamps"][0],
+        "background = { from = '#fec', to = '#bdf' }",
+    ),
+    "ink words": ("text = 'Encore'\ncolor = '#b03'\nlook.turbulence = 1", "background = '#f6efe2'"),
+    "ink logo": (LOOKS["logo"][0], WHITE),
+    "ink capture": (f"{BLOSSOM}\nduration = 2.5\nlook.style = 'ink'", WHITE),
+    "ink music": (LOOKS["music"][0], f"{WHITE}\n{MIDI}"),
 }
 
 
 @pytest.mark.parametrize(("shot", "film"), LOOKS.values(), ids=LOOKS)
 def test_the_page_is_a_likeness_of_the_films_frame(export, site, tab, shot, film):
+    logo_source()
     export(shot, film)
-    page = tab(*SIZE)
-    page.goto(f"{site}site/", wait_until="networkidle" if film == MIDI else "load")
+    page, is_ink = tab(*SIZE), json.loads(Path("site/scene.json").read_text())["style"] == "ink"
+    page.goto(f"{site}site/", wait_until="networkidle" if MIDI in film else "load")
     shown, film = softened(held_at(page, 2)), lightstudio.load("film.toml")
     likeness = psnr(shown, softened(film.frame(60)))
     assert likeness > 36
     assert likeness > psnr(shown, softened(film.frame(45))) + 3
     assert shown.mean() == pytest.approx(film.frame(60).mean(), rel=0.02)
+    if is_ink:
+        paper = film.frame(60).max(axis=(0, 1)).mean()
+        assert paper - shown.mean() == pytest.approx(paper - film.frame(60).mean(), rel=0.02)
 
 
-@pytest.mark.parametrize("style", ["light", "photo"])
+@pytest.mark.parametrize("style", ["light", "ink", "photo"])
 def test_many_points_deep_in_a_blur_keep_their_light(export, site, tab, style):
-    export(
-        f"{BIKE}\nlook.style = '{style}'\ncamera = {{ aperture = 2, focus = 1 }}", points=150_000
-    )
+    shot = f"{BIKE}\nlook.style = '{style}'\ncamera = {{ aperture = 2, focus = 1 }}"
+    export(shot, WHITE * (style == "ink"), points=150_000)
     page = tab(*SIZE)
     page.goto(f"{site}site/")
     assert psnr(held_at(page, 2, 150_000), lightstudio.load("film.toml").frame(60)) > 33

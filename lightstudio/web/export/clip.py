@@ -11,7 +11,7 @@ from lightstudio.score.shot import Shot
 from lightstudio.score.timeline import Timeline
 from lightstudio.score.units import overlap
 
-PAGE_POINTS: dict[Style, int] = {"light": 200_000, "photo": 400_000}
+PAGE_POINTS: dict[Style, int] = {"light": 200_000, "ink": 200_000, "photo": 400_000}
 MOST_MINUTES = 10  # a browser holds the sound decoded, at 23 MB a minute
 
 log = logging.getLogger(__name__)
@@ -58,7 +58,8 @@ def chosen_shot(timeline: Timeline, number: int | None, points: int | None) -> C
     points = points or min(source.point_count(), PAGE_POINTS[shot.style])
     source = replace(source, budget=source.budget._replace(points=points))
     if source.volumetric:
-        log.info(f'on a page, {source.name} is drawn as points of light, as with style = "light"')
+        drawn = f'points of {shot.style}, as with style = "{shot.style}"'
+        log.info(f"on a page, {source.name} is drawn as {drawn}")
     if span.transition or span.exit:
         log.warning("a page repeats its shot, so the shot's transitions are left out")
     if any(overlap(effect.frames, span.frames) for effect in timeline.effects):

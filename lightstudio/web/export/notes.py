@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from lightstudio.render.ink import glow_as_ink
 from lightstudio.render.pulses import place_pulse
 from lightstudio.render.subject import Subject
 from lightstudio.score.shot import ReactionSample
@@ -35,6 +36,9 @@ def _runs(clip: Clip) -> Iterator[Run]:
 
 def _note(clip: Clip, subject: Subject, first: int, run: list[ReactionSample]) -> dict[str, Any]:
     pulses, event = [place_pulse(sample.pulse, subject) for sample in run], run[0].event
+    if clip.shot.style == "ink":
+        for pulse, sample in zip(pulses, run, strict=True):
+            pulse.glow = glow_as_ink(sample.pulse.glow)
     # A film has to wait for its next frame, but a page can show a note at its very time.
     start = clip.time(first) if event.time_struck is None or event.age else event.time_struck
     samples: dict[str, list[Any]] = defaultdict(list)

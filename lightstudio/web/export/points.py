@@ -35,6 +35,7 @@ class Bits(NamedTuple):
 
 BITS: dict[str, Bits] = {
     "light": Bits((12, 12, 10), (6, 7, 6), 5, 6),
+    "ink": Bits((12, 12, 10), (6, 7, 6), 5, 6),
     "photo": Bits((12, 12, 10), (8, 8, 8), 2, 4),
     "capture": Bits((11, 11, 11), (5, 6, 5), 2, 5),
 }
@@ -97,7 +98,9 @@ def pack_points(
         rows[:2] *= eye / np.maximum(eye - rows[2], 0.05)
     for name, values, count in zip("xyz", rows, bits.position, strict=True):
         records.add(name, values, count, dithered=False)
-    colours = zip(("red", "green", "blue"), points.color.T / 255, bits.colour, strict=True)
+    # Ink's colours are densities. A player that knows only light then fails, and shows the poster.
+    names = ("cyan", "magenta", "yellow") if style == "ink" else ("red", "green", "blue")
+    colours = zip(names, points.color.T / 255, bits.colour, strict=True)
     for name, values, count in colours:
         records.add(name, values, count, dithered=count < 8)
     normals = _octahedral(points.normal.T.astype(np.float64))
@@ -108,7 +111,7 @@ def pack_points(
     faintest = emphasis.max() + exact_arrays.log(FAINTEST_EMPHASIS)
     stored = records.add("emphasis", np.maximum(emphasis, faintest), bits.emphasis)
     weight = exact_arrays.log(np.maximum(points.weight, 1e-30))
-    if style == "light":
+    if style != "photo":
         # Light is their product, so the weight takes up the emphasis's error.
         weight += emphasis - stored
     records.add("weight", np.maximum(weight, weight.max() - WIDEST_WEIGHTS), bits.weight)

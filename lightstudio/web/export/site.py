@@ -19,6 +19,8 @@ from lightstudio.render.points.cloud import Cloud
 from lightstudio.render.renderer import Renderer
 from lightstudio.web.export.bundle import player_script
 from lightstudio.web.export.clip import Clip
+from lightstudio.web.export.contrast import with_legible_background, with_logo_as_points
+from lightstudio.web.export.layers import logos_of
 from lightstudio.web.export.notes import notes_of
 from lightstudio.web.export.page import PageText, index_page, label_of, lines_to_paste
 from lightstudio.web.export.points import REACH, fewer_views, in_priority_order, pack_points
@@ -30,6 +32,7 @@ FORMAT = 1
 INDEX, SCENE, PLAYER, POSTER = "index.html", "scene.json", "light.js", "poster.jpg"
 POINTS, NOTES, SOUND = "points.bin", "notes.json", "sound.m4a"
 POSTER_SIDE, POSTER_QUALITY = 1920, 82
+POSTER_EDGE, LOGO_POSTER_EDGE = 12, 3  # per cent that fades out, which must not reach a logo
 OPENING = 32  # bytes of the points, by which the player tells them from an error page
 PALE = 0.6  # a background's red, green and blue together, above which dark text reads better
 
@@ -74,15 +77,19 @@ def _contents(
     clip: Clip, renderer: Renderer, wording: PageText
 ) -> tuple[dict[str, Any], dict[str, bytes]]:
     """The scene, and every file but itself and the sound."""
-    timeline, titles, still = clip.timeline, titles_of(clip), _poster_frame(clip)
+    logos, still = logos_of(clip, renderer), _poster_frame(clip)
+    clip = with_legible_background(clip, logos, renderer, still)
+    clip = with_logo_as_points(clip, renderer, still)
+    timeline, titles = clip.timeline, titles_of(clip, logos)
     source = clip.layer(still).source
     if any(clip.layer(number).source != source for number in clip.spread(16)):
         log.warning(f"a page holds one set of points, so {clip.shot.source.name} does not change")
     model = renderer.model(source)
-    assert isinstance(model.body, Cloud)
+    body = model.as_ink.body if clip.shot.style == "ink" else model.body
+    assert isinstance(body, Cloud)
     visibility = model.view_visibility and fewer_views(model.view_visibility, renderer.device)
     showing = visibility.showing.array if visibility else None
-    points = in_priority_order(model.body)
+    points = in_priority_order(body)
     records, fields = pack_points(points, clip.shot.style, source.volumetric, showing)
     background = f"#{nearest_levels(clip.background(still)).tobytes().hex()}"
     files = {
@@ -102,6 +109,7 @@ def _contents(
         "frames": len(clip.frames),
         "closed": clip.closed,
         "poster": still - clip.frames.start,
+        "posterEdge": LOGO_POSTER_EDGE if source.settles else POSTER_EDGE,
         "background": background,
         "ink": "#111" if sum(clip.background(still)) > PALE else "#fff",
         "style": clip.shot.style,
@@ -116,6 +124,7 @@ def _contents(
         "titleBox": titles.box,
         "titleSlack": titles.slack,
         "titles": titles.listed,
+        "logos": titles.logos,
         "tracks": steady_values(clip, model) | view_tracks(clip, model, visibility),
     }
     return scene, files

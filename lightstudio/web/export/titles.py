@@ -18,11 +18,13 @@ from lightstudio.score.description import Title
 from lightstudio.score.titles import TimedTitle
 from lightstudio.score.units import overlap
 from lightstudio.web.export.clip import Clip
+from lightstudio.web.export.layers import Logo
 from lightstudio.web.export.tracks import shortened, track_of
 
 ANCHORS = {"left": ("start", 0), "center": ("middle", 0.5), "right": ("end", 1)}
 MARKS = {"L": "\u200e", "R": "\u200f", "AL": "\u200f"}
 LEAST_GAP = 0.05  # between titles that are drawn together, in the film's heights
+CORNER_GAP = 0.15  # the farthest that a logo in a corner is from either edge, likewise
 LICENCE = BUNDLED.with_name("Inter-OFL.txt")
 
 log = logging.getLogger(__name__)
@@ -31,6 +33,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Titles:
     listed: list[dict[str, Any]]
+    logos: list[dict[str, Any]]  # under them, and laid out with them unless they have a corner
     box: list[float] | None  # around them all
     slack: float  # how much narrower that box can be made
     files: dict[str, bytes]
@@ -100,12 +103,31 @@ def _slack(boxes: list[list[float]], spans: list[range]) -> tuple[float, list[fl
     return max(float(slack), 0), shortened(shares, 3)
 
 
-def titles_of(clip: Clip) -> Titles:
+def _own_corner(box: list[float], titles: list[list[float]], size: Size) -> list[int] | None:
+    """The corner that a logo is in, as 0 or 1 across and down. A logo in line with a title has
+    none, since the two may belong together."""
+    corner = []
+    for axis, side in enumerate(size):
+        low, high = box[axis], box[axis + 2]
+        gap = side / size[1] / 2 - max(-low, high)
+        is_in_line = any(low < title[axis + 2] and title[axis] < high for title in titles)
+        if low < 0 < high or gap > CORNER_GAP or is_in_line:
+            return None
+        corner.append(int(low >= 0))
+    return corner
+
+
+def _timing(clip: Clip, frames: range) -> dict[str, Any]:
+    first = frames.start - clip.frames.start
+    return {"first": first, "frames": len(frames), "steady": frames == clip.frames}
+
+
+def titles_of(clip: Clip, logos: list[Logo]) -> Titles:
     spans = ((timed, overlap(timed.frames, clip.frames)) for timed in clip.timeline.titles)
     shown, listed, boxes = [(timed, frames) for timed, frames in spans if frames], [], []
     names, files = _fonts([timed for timed, _ in shown])
     for timed, frames in shown:
-        if steady := frames == clip.frames:
+        if frames == clip.frames:
             # A headline would blink each time that the shot repeats.
             timed = replace(timed, fade_in=0, fade_out=0)
         titles = [timed.title(number, clip.timeline.fps) for number in frames]
@@ -119,14 +141,26 @@ def titles_of(clip: Clip) -> Titles:
                 "weight": lettering.weight,
                 "anchor": ANCHORS[lettering.align][0],
                 "spacing": lettering.line_spacing,
-                "first": frames.start - clip.frames.start,
-                "frames": len(frames),
-                "steady": steady,
+                **_timing(clip, frames),
                 "tracks": {name: track_of([s[name] for s in samples], 2e-3) for name in samples[0]},
             }
         )
+    times, images, laid_out = [frames for _, frames in shown], [], list(listed)
+    word_boxes, shot = list(boxes), clip.shot
+    # In the element's corner, a logo could be off the photo that sets it off.
+    on_photo = shot.style == "photo" and shot.source.opaque and shot.rig.fit != "cover"
+    for logo in logos:
+        files[name := f"logo-{hashlib.sha256(logo.png).hexdigest()[:12]}.png"] = logo.png
+        images.append(image := {"image": name, **_timing(clip, logo.frames), "tracks": logo.tracks})
+        if not on_photo and (corner := _own_corner(logo.box, word_boxes, clip.timeline.size)):
+            image["corner"] = corner
+        else:
+            laid_out.append(image)
+            boxes.append(logo.box)
+            times.append(logo.frames)
     if not boxes:
-        return Titles([], None, 0, {})
-    slack, shares = _slack(boxes, [frames for _, frames in shown])
-    listed = [title | {"share": share} for title, share in zip(listed, shares, strict=True)]
-    return Titles(listed, shortened(_around(boxes)), round(slack, 4), files)
+        return Titles([], images, None, 0, files)
+    slack, shares = _slack(boxes, times)
+    for entry, share in zip(laid_out, shares, strict=True):
+        entry["share"] = share
+    return Titles(listed, images, shortened(_around(boxes)), round(slack, 4), files)

@@ -6,6 +6,7 @@ Lengths on the frame are in its heights, from its middle, so that any size of pa
 import math
 from collections import defaultdict
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from lightstudio.render.flow import flow_rates, flow_waves
 from lightstudio.render.gaussians.view import View, view_of
 from lightstudio.render.gaussians.view_visibility import ViewVisibility
 from lightstudio.render.model import Model
+from lightstudio.sources.artwork import ArtworkSource
 from lightstudio.web.export.clip import Clip
 from lightstudio.web.export.points import VISIBILITY_VIEWS
 from lightstudio.web.export.tracks import Track, shortened, track_of
@@ -26,6 +28,7 @@ from lightstudio.web.export.tracks import Track, shortened, track_of
 # Left, top, right and bottom, in shares of the subject. Dark hair draws little attention, but a
 # head must not be cut.
 MARGINS = {"subject": (0.1, 0.25, 0.1, 0.1), "contain": (0,) * 4, "cover": (-0.49,) * 4}
+LOGO_MARGINS = MARGINS | {"subject": (0.14, 0.25, 0.14, 0.25)}
 
 
 def _sample(
@@ -88,6 +91,7 @@ def steady_values(clip: Clip, model: Model) -> dict[str, list[float]]:
     return {
         "eye": shortened(viewpoint.eye),
         "aspect": shortened(viewpoint.aspect),
+        "inkStops": [abi.INK_STOPS],
         "period": shortened(layer.period, 9),
         "turns": shortened([[*wave.turns, wave.phase] for wave in waves]),
         "pushes": shortened([[*w.push, rate] for w, rate in zip(waves, rates, strict=True)], 7),
@@ -96,19 +100,27 @@ def steady_values(clip: Clip, model: Model) -> dict[str, list[float]]:
 
 def subject_box(clip: Clip, model: Model) -> list[float]:
     """Left, top, right and bottom of what a page of another shape should keep in view."""
-    points, (width, height) = model.subject.sample, clip.timeline.size
-    emphasis = points.emphasis.astype(np.float64)
-    fit, boxes = clip.shot.rig.fit, []
-    interest = points.weight * (1 if fit == "contain" else emphasis * emphasis)
-    left_out = 0.015 if fit in ("subject", "cover") else 0.001
+    subject, source, (width, height) = model.subject, clip.shot.source, clip.timeline.size
+    if isinstance(source, ArtworkSource):
+        # Its corners, since a sample of its points could miss a small part.
+        corners = product((subject.left, subject.right), (subject.bottom, subject.top), [0])
+        rows, interest, left_out = np.transpose(list(corners)), np.ones(4), 0.0
+        shares = LOGO_MARGINS[source.fit]
+    else:
+        points, fit = subject.sample, clip.shot.rig.fit
+        rows, emphasis = points.position.T, points.emphasis.astype(np.float64)
+        interest = points.weight * (1 if fit == "contain" else emphasis * emphasis)
+        left_out = 0.015 if fit in ("subject", "cover") else 0.001
+        shares = MARGINS.get(fit, (0.1,) * 4)
+    boxes = []
     for number in clip.spread(16):
-        view = View.of(place_camera(clip.layer(number).camera, model.subject, (width, height)))
-        x, y, depth = view.to_camera_space(points.position.T)
+        view = View.of(place_camera(clip.layer(number).camera, subject, (width, height)))
+        x, y, depth = view.to_camera_space(rows)
         scale = view.focal / np.maximum(depth, view.near)
         places = x * scale + view.centre[0] - width / 2, y * scale + view.centre[1] - height / 2
         ends = left_out, 1 - left_out
         boxes.append([[weighted_quantile(p, interest, at) for p in places] for at in ends])
     low, high = np.array(boxes)[:, 0].min(axis=0), np.array(boxes)[:, 1].max(axis=0)
-    margins = (high - low) * np.reshape(MARGINS.get(fit, (0.1,) * 4), (2, 2))
+    margins = (high - low) * np.reshape(shares, (2, 2))
     frame = np.array([width, height]) / 2
     return shortened(np.clip([low - margins[0], high + margins[1]], -frame, frame) / height)

@@ -4,7 +4,7 @@ uniform sampler2D sums, neighbour, glow;
 uniform vec4 box, from;
 uniform vec2 shares;
 uniform vec3 background;
-uniform float vignette;
+uniform float vignette, inkStops;
 out vec4 result;
 
 // Half floats can overflow, and one infinite cell would spread through the bloom.
@@ -13,6 +13,17 @@ vec4 bounded(vec4 light) { return min(light, 3e4); }
 vec4 beside(vec2 cell) {
   vec2 inside = clamp(cell, vec2(0.5), from.zw - 0.5);
   return bounded(texture(neighbour, (from.xy + inside) / vec2(textureSize(neighbour, 0))));
+}
+
+vec3 encoded(vec3 light) {
+  return mix(12.92 * light, 1.055 * pow(light, vec3(1.0 / 2.4)) - 0.055, step(0.0031308, light));
+}
+
+// In sRGB. Each stop of density halves the levels, and the least alpha that gives them over white
+// lays them on the background.
+vec3 inked(vec3 density) {
+  vec3 levels = 1.0 - min((1.0 - exp2(-inkStops * density)) / (1.0 - exp2(-inkStops)), 1.0);
+  return levels - min(levels.r, min(levels.g, levels.b)) * (1.0 - encoded(background));
 }
 
 void main() {
@@ -33,12 +44,13 @@ void main() {
   float shade = 1.0 - vignette * smoothstep(0.0, 1.6, dot(aside, aside));
   vec3 light = result.rgb * shade * shade;
   if (PHOTO) {
-    light = mix(background, light / max(result.a, 1e-6), min(5.0 * result.a, 1.0));
+    light = encoded(mix(background, light / max(result.a, 1e-6), min(5.0 * result.a, 1.0)));
+  } else if (INK) {
+    light = inked(light);
   } else {
     light = min(light + 0.08 * max(max(light.r, max(light.g, light.b)) - 1.5, 0.0), 1e3);
-    light = mix(background, vec3(1), 1.0 - 1.0 / (1.0 + light * (1.0 + light * (0.5 + light / 6.0))));
+    light = encoded(mix(background, vec3(1), 1.0 - 1.0 / (1.0 + light * (1.0 + light * (0.5 + light / 6.0)))));
   }
-  light = mix(12.92 * light, 1.055 * pow(light, vec3(1.0 / 2.4)) - 0.055, step(0.0031308, light));
   float dither = fract(dot(floor(cell), vec2(0.7548777, 0.5698403))) - 0.5;
   result = vec4(light + dither * (0.9 / 255.0), 1);
 }

@@ -280,7 +280,7 @@ class LightStudio extends HTMLElement {
     const shape = scene.size.join(" / ");
     this.#sheet.replaceSync(
       `${STYLE} :host { background: ${scene.background}; color: ${scene.ink} }
-      .spacer { aspect-ratio: ${shape} }`,
+      .spacer { aspect-ratio: ${shape} } img { --edge: ${scene.posterEdge ?? 12}% }`,
     );
     const player = (this.#player = new Player(view, scene, folder, this.#clock, signal));
     if (!this.muted) this.muted = false;

@@ -12,6 +12,14 @@ function centred([left, top, right, bottom], scale, x, y) {
   return { x: x - ((left + right) / 2) * scale, y: y - ((top + bottom) / 2) * scale, scale };
 }
 
+/** Places the whole film in a corner of the element, which is 0 or 1 across and down. */
+export function inCorner({ size }, [across, down], width, height) {
+  const aspect = size[0] / size[1];
+  const scale = Math.min(width / aspect, height);
+  const x = across * width + (0.5 - across) * aspect * scale;
+  return { x, y: down * height + (0.5 - down) * scale, scale };
+}
+
 /**
  * Places the film in an element of any shape, as the pixels of its middle and of its height. It
  * fills the element, as far as the subject and the titles stay in view. `smallest` is the em of

@@ -15,6 +15,7 @@ function macrosOf(scene) {
   const float = (value) => Number(value).toExponential();
   const macros = {
     PHOTO: scene.style === "photo",
+    INK: scene.style === "ink",
     COUNT: float(scene.count),
     REACH: float(scene.reach),
     LAMPS: scene.lamps,
@@ -50,7 +51,8 @@ export class Painter {
     }
     const macros = macrosOf(scene);
     const points = (STARS) => compile(gl, { ...macros, STARS }, POINT_FRAGMENT, POINT_VERTEX);
-    const pass = (GATHER, FINISH) => compile(gl, { PHOTO: macros.PHOTO, GATHER, FINISH }, COLLAPSE);
+    const { PHOTO, INK } = macros;
+    const pass = (GATHER, FINISH) => compile(gl, { PHOTO, INK, GATHER, FINISH }, COLLAPSE);
     this.#programs = {
       body: points(false),
       stars: !macros.PHOTO && points(true),

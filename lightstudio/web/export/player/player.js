@@ -105,7 +105,7 @@ export class Player {
       width,
       light.scale,
     );
-    this.titles.show({ heard: scene.poster, seen: scene.poster }, titles);
+    this.titles.show({ heard: scene.poster, seen: scene.poster }, titles, view.size);
   }
 
   #tick(now) {
@@ -160,6 +160,6 @@ export class Player {
       haze: [Math.sqrt(clamp(sparse, 0, 1)) * (1 - drawn / scene.count)],
     };
     this.#painter.paint(this.#download.stream, values, width, height);
-    this.titles.show(frames, titles);
+    this.titles.show(frames, titles, view.size);
   }
 }

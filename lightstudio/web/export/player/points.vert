@@ -163,7 +163,12 @@ void main() {
   vec2 uv = clamp(0.5 + 0.5 * rest.xy * vec2(1.0 / aspect, -1), 0.0, 1.0);
   float traced = REACH > 0.0 ? eye : max(eye - rest.z, 0.05);
   rest.xy *= traced / eye;
+#ifdef CYAN
+  // Ink is drawn as light is, with optical densities for colours.
+  vec3 colour = vec3(CYAN, MAGENTA, YELLOW);
+#else
   vec3 colour = vec3(RED, GREEN, BLUE);
+#endif
   colour = mix(colour / 12.92, pow((colour + 0.055) / 1.055, vec3(2.4)), step(0.04045, colour));
   float emphasis = exp(EMPHASIS);
 
@@ -231,6 +236,6 @@ void main() {
   vec2 towards = pointer.xy - at;
   float pool = pointer.z * exp(-dot(towards, towards) / square(0.42 * frame.w));
   at += towards * pool * (STARS ? 0.3 : PHOTO ? 0.04 : 0.03 + 0.3 * pow(chance(beat << 8), 24.0));
-  power.rgb *= exposure * (1.0 + pool * (PHOTO ? vec3(0.25) : vec3(1.1, 0.8, 0.5)));
+  power.rgb *= exposure * (1.0 + pool * (PHOTO ? vec3(0.25) : INK ? vec3(0.4) : vec3(1.1, 0.8, 0.5)));
   place(at, variance, blur, power * cell * share / kept);
 }

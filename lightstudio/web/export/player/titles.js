@@ -1,3 +1,4 @@
+import { inCorner } from "./layout.js";
 import { valuesAt } from "./tracks.js";
 
 const families = new Set();
@@ -20,12 +21,14 @@ function familyOf(name, address) {
   return family;
 }
 
-/** The film's titles as text. Only those on show are in the page. */
+/** The film's titles as text, over its logos as images. Only those on show are in the page. */
 export class Titles {
   #shown = new Map();
+  #all;
 
   constructor(layer, scene, address) {
     Object.assign(this, { layer, scene, address });
+    this.#all = [...(scene.logos ?? []), ...scene.titles];
     // A title that grows counts at its largest.
     const sizes = scene.titles.map(({ tracks: { size } }) =>
       Math.max(...(Array.isArray(size) ? size : size.values.flat())),
@@ -33,8 +36,8 @@ export class Titles {
     this.smallest = Math.min(...sizes);
   }
 
-  show({ heard, seen }, { x, y, scale, squeeze }) {
-    for (const title of this.scene.titles) {
+  show({ heard, seen }, placed, room) {
+    for (const title of this.#all) {
       const frame = title.steady ? seen : heard - title.first;
       if (!title.steady && (frame < 0 || frame >= title.frames)) {
         this.#shown.get(title)?.remove();
@@ -43,20 +46,29 @@ export class Titles {
       }
       if (!this.#shown.has(title)) this.#add(title);
       const { place, size, tracking, colour, opacity, shadow } = valuesAt(title.tracks, frame);
+      const { x, y, scale, squeeze } = title.corner
+        ? inCorner(this.scene, title.corner, ...room)
+        : placed;
       const inwards = squeeze ? (0.5 - title.share) * squeeze : 0;
+      const element = this.#shown.get(title);
+      const translate = `${x + (place[0] + inwards) * scale}px ${y + place[1] * scale}px`;
+      Object.assign(element.style, { translate, opacity });
+      if (title.image) {
+        element.setAttribute("width", size[0] * scale);
+        element.setAttribute("height", size[1] * scale);
+        continue;
+      }
       const dark = `0 0 0.16em rgb(0 0 0 / ${shadow})`;
-      Object.assign(this.#shown.get(title).style, {
-        translate: `${x + (place[0] + inwards) * scale}px ${y + place[1] * scale}px`,
+      Object.assign(element.style, {
         fontSize: `${size * scale}px`,
         letterSpacing: `${tracking}em`,
         fill: `rgb(${colour})`,
-        opacity,
         textShadow: shadow[0] ? [dark, dark, dark] : "",
       });
     }
   }
 
-  #add(title) {
+  #text(title) {
     const lines = title.lines.map((line, row) =>
       svg("text", { y: `${row * title.spacing}em` }, line),
     );
@@ -66,8 +78,15 @@ export class Titles {
       ...title.fonts.map((name) => familyOf(name, this.address)),
       "sans-serif",
     ];
+    return group;
+  }
+
+  #add(title) {
+    const group = title.image
+      ? svg("image", { href: this.address(title.image) })
+      : this.#text(title);
     // Later entries of the score lie on top.
-    const later = this.scene.titles.slice(this.scene.titles.indexOf(title) + 1);
+    const later = this.#all.slice(this.#all.indexOf(title) + 1);
     this.layer.insertBefore(
       group,
       this.#shown.get(later.find((one) => this.#shown.has(one))) ?? null,
