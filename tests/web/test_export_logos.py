@@ -142,15 +142,16 @@ def test_logo_layers_stand_as_in_the_film_and_over_the_poster(export, visit, fil
 def test_a_corner_logo_keeps_its_corner_and_leaves_the_layout_alone(export, visit):
     title = "[[text]]\ntext = 'Headline'\nposition = 'left'"
     shot, layouts = f"{BIKE}\nposition = 'right'\nscale = 0.6\n{title}", []
-    for layer in "", f"[[layer]]\n{logo_source()}\n{CORNER}":
+    for layer in "", f"[[layer]]\n{logo_source()}\nposition = 'top-right'\nscale = 0.2":
         export(f"{shot}\n{layer}")
         layouts.append([scene()[key] for key in ("subject", "titleBox", "titleSlack")])
     assert layouts[0] == layouts[1]
     for size in (200, 400), (600, 120):
         held_at(page := visit(size), 1)
         box = page.locator("image").bounding_box()
-        margin = 0.06 * min(size[0] * 9 / 16, size[1])
+        margin = 0.06 * min(size)
         assert [size[0] - box["x"] - box["width"], box["y"]] == pytest.approx([margin] * 2, abs=1)
+        assert box["width"] == pytest.approx(0.2 * 1.15 * min(size), abs=2)
 
 
 def test_a_logo_over_a_tagline_stays_with_it(export, visit):

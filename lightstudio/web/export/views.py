@@ -10,6 +10,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lightstudio.core.exact_arrays import weighted_quantile
 from lightstudio.core.vectors import add, dot, scaled
@@ -104,7 +105,8 @@ def subject_box(clip: Clip, model: Model) -> list[float]:
     if isinstance(source, ArtworkSource):
         # Its corners, since a sample of its points could miss a small part.
         corners = product((subject.left, subject.right), (subject.bottom, subject.top), [0])
-        rows, interest, left_out = np.transpose(list(corners)), np.ones(4), 0.0
+        rows, left_out = np.transpose(list(corners)), 0.0
+        interest: NDArray[Any] = np.ones(4)
         shares = LOGO_MARGINS[source.fit]
     else:
         points, fit = subject.sample, clip.shot.rig.fit

@@ -12,10 +12,19 @@ function centred([left, top, right, bottom], scale, x, y) {
   return { x: x - ((left + right) / 2) * scale, y: y - ((top + bottom) / 2) * scale, scale };
 }
 
-/** Places the whole film in a corner of the element, which is 0 or 1 across and down. */
-export function inCorner({ size }, [across, down], width, height) {
-  const aspect = size[0] / size[1];
-  const scale = Math.min(width / aspect, height);
+/** Places the film so that a logo's corner of it, 0 or 1 across and down, is the element's. */
+export function inCorner(scene, { corner, tracks: { place, size } }, width, height) {
+  const [aspect, [across, down]] = [scene.size[0] / scene.size[1], corner];
+  const reach = [aspect, 1].map(
+    (side, axis) => side / 2 + (corner[axis] ? -place[axis] : place[axis] + size[axis]),
+  );
+  // It goes by the shorter side, as in a film, but grows only while it clears stacked titles.
+  const grown = Math.min(
+    Math.min(width, height) / Math.min(aspect, 1),
+    width / 3 / reach[0],
+    (STACK_GAP * height) / reach[1],
+  );
+  const scale = Math.max(Math.min(width / aspect, height), grown);
   const x = across * width + (0.5 - across) * aspect * scale;
   return { x, y: down * height + (0.5 - down) * scale, scale };
 }

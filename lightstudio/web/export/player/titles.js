@@ -46,9 +46,7 @@ export class Titles {
       }
       if (!this.#shown.has(title)) this.#add(title);
       const { place, size, tracking, colour, opacity, shadow } = valuesAt(title.tracks, frame);
-      const { x, y, scale, squeeze } = title.corner
-        ? inCorner(this.scene, title.corner, ...room)
-        : placed;
+      const { x, y, scale, squeeze } = title.corner ? inCorner(this.scene, title, ...room) : placed;
       const inwards = squeeze ? (0.5 - title.share) * squeeze : 0;
       const element = this.#shown.get(title);
       const translate = `${x + (place[0] + inwards) * scale}px ${y + place[1] * scale}px`;
