@@ -125,15 +125,16 @@ def test_nothing_of_an_svg_but_its_pixels_is_published(export, visit):
 
 @pytest.mark.parametrize("film", ["", WHITE], ids=["light", "ink"])
 def test_logo_layers_stand_as_in_the_film_and_over_the_poster(export, visit, film):
-    later = "at = 3\nduration = 1\ncolor = '#0a4'\nopacity = { from = 0.7, to = 1 }\nscale = 0.6"
-    layers = f"[[layer]]\n{logo_source()}\n{CORNER}\n[[layer]]\n{logo_source()}\n{later}"
+    later = "at = 3\nduration = 1\ncolor = '#0a4'\nscale = 0.6"
+    faint = "position = 'top-left'\nscale = 0.3\nopacity = { from = 0.2, to = 0.6 }"
+    layers = "".join(f"[[layer]]\n{logo_source()}\n{keys}\n" for keys in (CORNER, later, faint))
     assert export(f"{BIKE}\n{layers}\n[[text]]\ntext = 'On top'", film) == []
     page = visit()
     held_at(page, 3.5)
     page.wait_for_function("() => performance.getEntries().filter((e) => /logo-/.test(e.name))[1]")
-    for seconds, count in (3.5, 2), (2.5, 1):
+    for seconds, count in (3.5, 3), (2.5, 2):
         shown = held_at(page, seconds)
-        assert psnr(softened(shown), softened(film_at(seconds))) > 33
+        assert psnr(softened(shown), softened(film_at(seconds))) > 36
         assert page.locator("image").count() == count
     assert (shown[18:24, 255:260] == CRIMSON).all()
     assert psnr(softened(still_of(visit(reduced_motion="reduce"))), softened(shown)) > 36
