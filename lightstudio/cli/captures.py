@@ -15,7 +15,7 @@ from lightstudio.core.errors import InputError
 @click.command()
 @click.argument("file", type=PATH)
 def info(file: Path) -> None:
-    """Describe a capture, a point cloud, a traced file or a picture."""
+    """Describe a capture, a point cloud, a traced file, a picture or a logo."""
     from lightstudio.cli.info_report import facts_of
 
     facts = facts_of(file)

@@ -230,7 +230,7 @@ class Renderer:
     def keep(self, models: int) -> None:
         """How many shots stay loaded, besides the layers."""
         with self._lock:
-            self._resources.shots_kept = models
+            self._resources.shots_kept = self._resources.models.most = models
 
     def forget(self, files: Set[Path]) -> None:
         """Later frames read these files again."""

@@ -38,7 +38,7 @@ WIDEST, TALLEST = 0.78, 0.5  # shares of the frame
 LONGEST = 1.15  # of its shorter side
 # As light, a colour stays under the tone curve's spill, which would bleach it, and bright enough
 # to glow. The boost makes up for what bloom and sparkle take.
-BRIGHTEST, DIMMEST, BOOST = 1.5, 0.25, 1.15
+BRIGHTEST, DIMMEST, BOOST = 1.3, 0.25, 1.15
 BLACKISH = 0.03  # darker ink has no hue to keep
 INK_GAIN = 1.1
 

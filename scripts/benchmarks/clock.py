@@ -53,7 +53,7 @@ def wall_time(work: Callable[[], object], repeats: int = 3, warm_up: int = 1) ->
 
 
 class Replay:
-    """A frame's calls as far as its packed pixels on the device, to be run again without planning them."""
+    """A frame's calls up to its packed pixels, to be run again without planning them."""
 
     def __init__(self, renderer: Renderer, frame: Frame, packing: Packing = Packing.YUV420) -> None:
         self.renderer, self.device, self.calls = renderer, renderer.device, []

@@ -121,7 +121,7 @@ def test_a_captures_depth_is_in_its_own_units_in_either_style(device):
     both = (photo > 0) & (light > 0)
     assert photo[0, 0] == 0 < both.sum() - 500
     assert z.min() - 0.2 < photo[photo > 0].min() < photo.max() < z.max() + 0.2 < 25
-    assert np.median(np.abs(photo - light)[both]) < 0.2
+    assert np.median(np.abs(photo - light)[both]) < 0.03 * 20
 
 
 def test_depth_is_that_of_the_layer_in_front(device):

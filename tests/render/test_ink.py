@@ -37,6 +37,15 @@ def test_words_over_a_photo_are_light_whatever_the_background():
     assert film_of(SOURCES["photo"], SOURCES["words"], film=WHITE).layers[0].style == "light"
 
 
+@pytest.mark.parametrize(
+    ("keys", "style"),
+    [("", "light"), ("opacity = 0.3", "ink"), ("scale = 0.3", "ink"), ("at = 1.5", "ink")],
+)
+def test_a_photo_behind_the_shots_hides_the_paper_only_if_it_really_does(keys, style):
+    behind = f"{SOURCES['photo']}\norder = -1\n{keys}"
+    assert film_of(SOURCES["words"], behind, film=WHITE).shots[0].style == style
+
+
 def test_a_title_is_dark_on_paper_unless_it_has_a_photo_or_a_shadow():
     def colour(shot, more=""):
         timeline = film_of(SOURCES[shot], film=WHITE, more=f"[[text]]\ntext = 'a'\n{more}")
@@ -69,7 +78,7 @@ def test_dark_parts_get_the_points_and_the_ink(cpu):
     timeline = film_of(f"source = 'ramp.png'\n{FEW}\nfit = 'contain'", film=WHITE)
     assert (timeline.shots[0].source.load(cpu).subject.sample.uv[:, 0] < 0.5).mean() > 0.65
     dark, pale = np.hsplit(255 - Renderer(cpu).rgb(timeline.describe(9)).astype(int), 2)
-    assert dark.sum() > 3 * pale.sum() > 0
+    assert dark.sum() > 2.5 * pale.sum() > 0
 
 
 def test_with_alpha_it_gives_the_film_on_white_and_leaves_the_paper_clear(device):

@@ -143,7 +143,7 @@ def test_as_light_a_colour_keeps_its_hue_and_most_of_its_level(device, colour, r
     mean = frame_of(device, film_of(f"{shot}look.style = 'light'", size="1280x720"))[inside].mean(0)
     (hue, saturation, level), wanted = colorsys.rgb_to_hsv(*mean), colorsys.rgb_to_hsv(*colour)
     assert 0.85 < level / wanted[2] < 1.1
-    assert saturation == pytest.approx(wanted[1], abs=0.12)
+    assert saturation == pytest.approx(wanted[1], abs=0.1)
     assert not wanted[1] or abs(hue - wanted[0]) < 3 / 360
 
 

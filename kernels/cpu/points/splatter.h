@@ -83,8 +83,10 @@ private:
       if (items.capacity() > 8 * items.size() + 512) items = std::decay_t<decltype(items)>();
       items.clear();
     };
-    worker.bins.resize(size_t(grid.count));
-    for (Bin& bin : worker.bins) {
+    // A small layer leaves the rest of the frame's bins as they are, to be used again.
+    worker.bins.resize(std::max(worker.bins.size(), size_t(grid.count)));
+    for (int tile = 0; tile < grid.count; tile++) {
+      Bin& bin = worker.bins[size_t(tile)];
       empty(bin.fine);
       empty(bin.coarse);
       empty(bin.discs);

@@ -5,19 +5,18 @@
 namespace ls {
 
 template <bool Accumulates> struct DrawArtwork {
-  static constexpr int SAMPLES = 3; // along each side of a pixel, which spans under 3 texels
+  static constexpr int TAPS = 4; // a pixel spans up to 3 texels, and so touches up to 4
   ls_artwork_args args;
   Backdrop<true> backdrop;
 
-  LS_SHARED Rgba texel(int x, int y) const {
+  LS_SHARED uint32_t texel(int x, int y) const {
     bool inside = x >= 0 && x < args.width && y >= 0 && y < args.height;
-    uint32_t word = inside ? args.texels[y * args.width + x] : 0u;
-    return {{float(word & 255), float(word >> 8 & 255), float(word >> 16 & 255)},
-            float(word >> 24)};
+    return inside ? args.texels[y * args.width + x] : 0u;
   }
 
-  LS_SHARED static Rgba mixed(Rgba a, Rgba b, float share) {
-    return {a.colour + (b.colour - a.colour) * share, mix(a.alpha, b.alpha, share)};
+  LS_SHARED static Rgba levels_of(uint32_t word) {
+    return {{float(word & 255), float(word >> 8 & 255), float(word >> 16 & 255)},
+            float(word >> 24)};
   }
 
   // x and y in texels, and 1 / depth.
@@ -29,31 +28,53 @@ template <bool Accumulates> struct DrawArtwork {
             nearness};
   }
 
-  LS_SHARED Rgba bilinear(Vec3 place) const {
-    int x = floor_int(place.x - 0.5f), y = floor_int(place.y - 0.5f);
-    float across = saturate(place.x - 0.5f - float(x)), down = saturate(place.y - 0.5f - float(y));
-    return mixed(mixed(texel(x, y), texel(x + 1, y), across),
-                 mixed(texel(x, y + 1), texel(x + 1, y + 1), across), down);
-  }
+  // The texels that a pixel covers along one axis.
+  struct Span {
+    float start, width;
+    int first;
 
-  // In levels.
-  LS_SHARED Rgba filtered(int x, int y, Vec3 place) const {
-    if (args.aligned) return texel(floor_int(place.x), floor_int(place.y));
-    Rgba sum{};
-    for (int i = 0; i < SAMPLES * SAMPLES; i++) {
-      sum = added(sum, bilinear(place_of(float(x) + (float(i % SAMPLES) + 0.5f) / SAMPLES,
-                                         float(y) + (float(i / SAMPLES) + 0.5f) / SAMPLES)));
+    LS_SHARED Span(const float* row, const float* last_row, float at, float nearness) {
+      float across = row[0] - at * last_row[0], down = row[1] - at * last_row[1];
+      width = clamp(sqrtf(square(across) + square(down)) / nearness, 1.0f, float(TAPS - 1));
+      start = at - 0.5f * width;
+      first = floor_int(start);
     }
-    return {sum.colour * (1.0f / (SAMPLES * SAMPLES)), sum.alpha / (SAMPLES * SAMPLES)};
+
+    LS_SHARED float share(int tap) const {
+      float low = float(first + tap) - start;
+      return at_least(at_most(low + 1.0f, width) - at_least(low, 0.0f), 0.0f) / width;
+    }
+  };
+
+  // In levels: the mean over the pixel's area.
+  LS_SHARED Rgba filtered(Vec3 place) const {
+    if (args.aligned) return levels_of(texel(floor_int(place.x), floor_int(place.y)));
+    const Span across(args.to_texels, args.to_texels + 6, place.x, place.z);
+    const Span down(args.to_texels + 3, args.to_texels + 6, place.y, place.z);
+    uint32_t words[TAPS * TAPS], differences = 0;
+    LS_UNROLL
+    for (int i = 0; i < TAPS * TAPS; i++) {
+      words[i] = texel(across.first + i % TAPS, down.first + i / TAPS);
+      differences |= words[i] ^ words[0];
+    }
+    if (!differences) return levels_of(words[0]); // as most are, and so flat colours are exact
+    Rgba sum{};
+    LS_UNROLL
+    for (int i = 0; i < TAPS * TAPS; i++) {
+      Rgba levels = levels_of(words[i]);
+      float share = across.share(i % TAPS) * down.share(i / TAPS);
+      sum = added(sum, {levels.colour * share, levels.alpha * share});
+    }
+    return {sum.colour, at_most(sum.alpha, 255.0f)};
   }
 
   LS_SHARED Rgba pixel_at(int x, int y) const {
-    constexpr float MARGIN = SAMPLES;
+    constexpr float MARGIN = TAPS;
     Vec3 place = place_of(float(x) + 0.5f, float(y) + 0.5f);
     if (!(place.z > 0.0f && place.x > -MARGIN && place.x < float(args.width) + MARGIN &&
           place.y > -MARGIN && place.y < float(args.height) + MARGIN))
       return {};
-    Rgba levels = filtered(x, y, place);
+    Rgba levels = filtered(place);
     if (levels.alpha == 0.0f) return {};
     float opacity = args.opacity;
     if (args.flight.lead != 0.0f) {

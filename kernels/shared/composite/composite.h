@@ -57,6 +57,7 @@ LS_SHARED uint32_t encode_shown(Rgba shown, int transparent, int x, int y) {
 
 // Blends an sRGB colour over what the pixel shows. Its light is dimmed to fit under the result, and
 // the surface makes up the rest.
+template <bool Transparent>
 LS_SHARED CompositePixel painted(CompositePixel pixel, Vec3 colour, float alpha,
                                  const Backdrop<true>& backdrop) {
   Rgba shown = shown_of(pixel, backdrop.linear);
@@ -67,9 +68,8 @@ LS_SHARED CompositePixel painted(CompositePixel pixel, Vec3 colour, float alpha,
   auto under = [](float whole, float over) {
     return (whole - over) / at_least(1.0f - over, 1e-4f);
   };
-  float covered = backdrop.transparent
-                      ? precise_linear(alpha + precise_srgb(alpha_of(shown)) * left)
-                      : alpha + shown.alpha * left;
+  float covered = Transparent ? precise_linear(alpha + precise_srgb(alpha_of(shown)) * left)
+                              : alpha + shown.alpha * left;
   Vec3 surface = {under(wanted.x, toned.x), under(wanted.y, toned.y), under(wanted.z, toned.z)};
   return {{surface - backdrop.linear * (1.0f - covered), covered}, light};
 }

@@ -12,11 +12,10 @@ LS_SHARED ls_rect overlap(const ls_rect& a, const ls_rect& b) {
 
 // Exactly 1, except near the bounds.
 LS_SHARED float window_fade(const ls_window& window, int x, int y) {
-  auto along = [&](float at, float low, float high) {
-    return smoothstep(0.0f, 1.0f, at_most(at - low, high - at) * window.fading);
-  };
-  return along(float(x) + 0.5f, window.bounds[0], window.bounds[2]) *
-         along(float(y) + 0.5f, window.bounds[1], window.bounds[3]);
+  float across = float(x) + 0.5f, down = float(y) + 0.5f;
+  float inside = at_most(across - window.bounds[0], window.bounds[2] - across);
+  inside = at_most(at_most(inside, down - window.bounds[1]), window.bounds[3] - down);
+  return smoothstep(0.0f, 1.0f, inside * window.fading);
 }
 
 // `Plain` has no partner, nothing behind and no depth, which lets a CPU vectorise it.

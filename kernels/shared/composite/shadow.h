@@ -31,7 +31,7 @@ template <class Device> void run_silhouette(Device& device, const ls_silhouette_
                                      : each(Silhouette<LS_STYLE_PHOTO>{args});
 }
 
-struct Shadow {
+template <bool Transparent> struct Shadow {
   ls_shadow_args args;
   ls_rect area;
   Backdrop<true> backdrop;
@@ -39,16 +39,25 @@ struct Shadow {
   LS_SHARED void put(int x, int y, float blurred) const {
     float dense = 1.0f - square(1.0f - saturate(0.5f * SHADOW_BOOST * blurred));
     float alpha = args.strength * dense * window_fade(args.window, x, y);
-    if (alpha < 1.0e-4f) return;
     const CompositePlanes target(args.target);
-    target.put(x, y, painted(target.get(x, y), vec3(args.colour), alpha, backdrop));
+    const CompositePixel old = target.get(x, y),
+                         dimmed = painted<Transparent>(old, vec3(args.colour), alpha, backdrop);
+    // Where there is no shadow, not a bit may change. A branch would stop a CPU vectorising.
+    auto chosen = [&](float before, float after) { return alpha < 1.0e-4f ? before : after; };
+    auto each = [&](Vec3 a, Vec3 b) {
+      return Vec3{chosen(a.x, b.x), chosen(a.y, b.y), chosen(a.z, b.z)};
+    };
+    target.put(x, y,
+               {{each(old.surface.colour, dimmed.surface.colour),
+                 chosen(old.surface.alpha, dimmed.surface.alpha)},
+                each(old.light, dimmed.light)});
   }
 
   LS_SHARED void operator()(int pair, int row) const {
     int x = area.left + 2 * pair, y = area.top + row;
     const ls_rect& window = args.window.rect;
-    Pair blurred = channel_pair<LS_STYLE_MASK>(args.pyramid, args.mask, 0, (x - window.left) / 2,
-                                               y - window.top);
+    Pair blurred = channel_pair<LS_STYLE_MASK>(
+        args.pyramid, args.mask, 0, (area.left - window.left) / 2 + pair, y - window.top);
     put(x, y, blurred.left);
     put(x + 1, y, blurred.right);
   }
@@ -56,7 +65,10 @@ struct Shadow {
 
 template <class Device> void run_shadow(Device& device, const ls_shadow_args& args) {
   ls_rect area = overlap(args.window.rect, args.target.rect);
-  device.each(area.width / 2, area.height, Shadow{args, area, Backdrop<true>(args.backdrop)});
+  const Backdrop<true> backdrop(args.backdrop);
+  auto each = [&](auto work) { device.each(area.width / 2, area.height, work); };
+  backdrop.transparent ? each(Shadow<true>{args, area, backdrop})
+                       : each(Shadow<false>{args, area, backdrop});
 }
 
 } // namespace ls

@@ -22,9 +22,12 @@ class Backdrop(NamedTuple):
         return self.shows and dot(self.colour, LUMINANCE) > PALE
 
 
-def _hides_background(shot: Shot) -> bool:
-    is_photo = shot.style == "photo" and shot.source.opaque
-    return is_photo and max(shot.rig.framing["scale"].values) >= 1
+def _hides_background(shot: Shot, time: Fraction) -> bool:
+    span = shot.span
+    if shot.style != "photo" or not shot.source.opaque or not span.start <= time < span.end:
+        return False
+    opacity = shot.blend["opacity"].at(time - span.start) if shot.blend else 1
+    return bool(opacity > 0.5 and shot.rig.framing["scale"].at(time - span.start) >= 1)
 
 
 def backdrop_of(
@@ -33,6 +36,6 @@ def backdrop_of(
     """Half way between those times, in front of these shots and layers."""
     middle = (start + end) / 2
     index = bisect_right(shots, middle, key=lambda shot: shot.span.end)
-    behind = (one for one in (*shots[index : index + 1], *layers) if _hides_background(one))
-    is_hidden = any(one.span.start <= middle < one.span.end for one in behind)
+    behind = *shots[index : index + 1], *layers
+    is_hidden = any(_hides_background(one, middle) for one in behind)
     return Backdrop(background.at(middle), not is_hidden)
