@@ -10,13 +10,30 @@ import lightstudio
 
 ROOT = Path(__file__).resolve().parents[1]
 DOCS, WIDTH, GAP = ROOT / "docs", 1328, 4
-# For each page: the columns, and each frame's time with a line to add to the score.
+WHITE_STING = (ROOT / "scores" / "sting_on_white.toml").read_text()
+INK = """film.background = "#faf6ee"
+[[shot]]
+source = "samples/motorcycle.png"
+depth = "samples/motorcycle-disparity.npz"
+[[shot]]
+text = "Ink"
+transition = "gather"
+[[shot]]
+source = "samples/logo.svg"
+exit = { type = "disperse", scale = 0.6 }
+"""
+# For each page: the columns, and each frame's time with a line to add to the page's score, or with
+# a whole score of its own.
 PAGES = {
     "tutorial": (2, [(1.3, ""), (4.5, ""), (7.6, ""), (11.8, "")]),
     "recipes/looping-clip": (3, [(0, ""), (1.5, ""), (3.5, "")]),
     "recipes/music-video": (3, [(2.6, ""), (8.2, ""), (12.5, "")]),
     "recipes/title-sequence": (2, [(1.3, ""), (6.5, ""), (11, ""), (13.45, "")]),
     "recipes/turntable": (3, [(0, ""), (6.5, ""), (1, "look.style = 'light'")]),
+    "recipes/turntable-master": (2, [(1, ""), (4.5, "")]),
+    "recipes/words-over-pictures": (2, [(1.2, ""), (2.8, ""), (6.6, ""), (9, "")]),
+    "recipes/logo-sting": (3, [(time, on) for on in ("", WHITE_STING) for time in (1.4, 4.3, 6.8)]),
+    "reference/look": (3, [(time, INK) for time in (3, 6.3, 13.8)]),
     "recipes/web-hero": (1, [(2, "")]),
     "recipes/transparent-clip": (3, [(0.95, ""), (3, ""), (4.7, "")]),
 }
@@ -32,7 +49,7 @@ def main() -> None:
             score = max(re.findall(r"```toml\n(.*?)```", text, re.S), key=len)
             tiles = []
             for time, line in moments:
-                (folder / "film.toml").write_text(score + line)
+                (folder / "film.toml").write_text(line if "[[shot]]" in line else score + line)
                 film = lightstudio.load(folder / "film.toml", transparent="transparent" in page)
                 frame = Image.fromarray(film.frame(film.frame_at(time))).convert("RGBA")
                 tile = Image.alpha_composite(Image.new("RGBA", frame.size, "#1b2f4d"), frame)

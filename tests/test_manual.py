@@ -66,6 +66,13 @@ def test_the_tutorials_steps_add_up_to_its_final_score():
     assert tomli.loads(steps.replace("duration = 6", 'duration = "2 bars"')) == tomli.loads(final)
 
 
+@pytest.mark.parametrize("recipe", ["logo-sting", "words-over-pictures", "turntable-master"])
+def test_a_recipes_score_is_the_one_that_is_shipped(recipe):
+    page = ROOT / "docs" / "recipes" / f"{recipe}.md"
+    shipped = page.parent / re.search(r"also in \[.*?\]\((.*?)\)", page.read_text())[1]
+    assert tomli.loads(blocks_of(page, "toml")[0]) == tomli.loads(shipped.read_text())
+
+
 def test_the_commands_of_the_tutorial_and_the_recipes_parse():
     pages = ROOT / "docs" / "tutorial.md", *ROOT.glob("docs/recipes/*.md")
     lines = [line for page in pages for b in blocks_of(page, "sh") for line in b.splitlines()]
