@@ -16,6 +16,7 @@ from lightstudio.core.vectors import Size
 from lightstudio.encode.deep_stills import linear_channels, note_effects_left_out
 from lightstudio.encode.overwriting import OverwriteRule
 from lightstudio.formats import traced
+from lightstudio.formats.artwork.svg_file import UNTRACEABLE, refuse_svg
 from lightstudio.formats.pictures.picture import Picture, PictureOptions, read_picture
 from lightstudio.formats.points import Points
 from lightstudio.loading import load_timeline
@@ -133,6 +134,7 @@ def trace(
     keep_near: float | str | None = None,
 ) -> Points:
     """Turns a picture into points in priority order: every prefix samples the whole picture."""
+    refuse_svg(Path(picture), UNTRACEABLE)
     reading = parse_reading(invert_depth, invert_mask, keep_near)
     depth_path, mask_path = (Path(path) if path else None for path in (depth, mask))
     decoded = read_picture(Path(picture), depth_path, mask_path, reading)

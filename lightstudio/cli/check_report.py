@@ -8,7 +8,6 @@ from lightstudio.cli.console import counted
 from lightstudio.core.errors import InputError
 from lightstudio.formats.artwork.svg_file import is_svg
 from lightstudio.native.choice import open_device
-from lightstudio.native.device import CpuDevice
 from lightstudio.render.renderer import Renderer
 from lightstudio.score.music import Music
 from lightstudio.score.shot import Shot
@@ -25,7 +24,6 @@ MOST_NAMED = 6  # shots and layers in one line
 
 def report_lines(timeline: Timeline, allow_code: bool = False) -> Iterator[str]:
     points = _open_inputs(timeline)
-    _try_layers(timeline)
     may_run = allow_code or all(effect.is_shipped for effect in timeline.effects)
     if may_run and timeline.effects:
         _try_effects(timeline)
@@ -46,12 +44,6 @@ def report_lines(timeline: Timeline, allow_code: bool = False) -> Iterator[str]:
     if timeline.music:
         yield from _music(timeline.music)
     yield from _choices(timeline)
-
-
-def _try_layers(timeline: Timeline) -> None:
-    if timeline.layers:
-        indices = range(len(timeline.shots), len(timeline.shots_and_layers))
-        Renderer(CpuDevice()).try_shots(timeline, indices)
 
 
 def _try_effects(timeline: Timeline) -> None:

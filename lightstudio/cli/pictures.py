@@ -16,19 +16,11 @@ from lightstudio.cli.options import (
     quiet_option,
 )
 from lightstudio.core.errors import InputError
+from lightstudio.formats.artwork.svg_file import UNTRACEABLE, refuse_svg
 from lightstudio.formats.depth.estimation import DEFAULT_MODEL
 
 if TYPE_CHECKING:
     from lightstudio.score.description import Density
-
-
-def _refuse_svg(picture: Path, cause: str) -> None:
-    from lightstudio.formats.artwork.svg_file import is_svg
-
-    if picture.is_file() and is_svg(picture):
-        raise InputError(
-            f"{picture}: this is an SVG, {cause}: use it as a source as it is, or save it as a PNG"
-        )
 
 
 @click.command()
@@ -71,7 +63,7 @@ def trace(
     from lightstudio.formats.traced import encode
     from lightstudio.score.description import DEFAULT_POINTS
 
-    _refuse_svg(picture, "and a traced file cannot hold its artwork")
+    refuse_svg(picture, UNTRACEABLE)
     depth = depth or depth_beside(picture)
     rule = OverwriteRule(filter(None, (picture, depth, mask)), force)
     check, output = rule.for_output("traced", output), output or Path(f"{picture.stem}.ply")
@@ -119,7 +111,7 @@ def depth(pictures: tuple[Path, ...], model: str, output: Path | None, force: bo
     if output and len(pictures) > 1:
         raise InputError("-o names one file: give one picture, or leave -o out")
     for picture in pictures:
-        _refuse_svg(picture, "which is flat and takes no depth map")
+        refuse_svg(picture, "which is flat and takes no depth map")
     targets = output_paths(pictures, output)
     # Users retouch their maps, so even one that lightstudio wrote needs --force to be replaced.
     check = OverwriteRule([*pictures, Path(model)], force).check_default

@@ -100,7 +100,7 @@ def _cause(timeline: Timeline, shot: Shot, draw: Draw) -> str:
     frame = next(_trial_frames(timeline, shot))
     if _shows(draw, frame, BLACK, WHITE):
         if shot.style == "ink" and not _shows(draw, frame, BLACK):
-            return 'ink cannot show on a dark background: set look.style = "light"'
+            return "its ink is as dark as the background: use a pale background, or another style"
         return "it is the colour of the background: change background under [film]"
     (layer,) = frame.layers
     plain = replace(layer.look, style="photo", exposure=0, tint=WHITE, visible=1, point_size=1)

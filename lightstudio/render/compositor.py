@@ -112,7 +112,7 @@ class Compositor:
         args = abi.OverArgs(pyramid=pyramids.pyramid, window=pyramids.viewport.window())
         args.backdrop, rect = backdrop_of(background), pyramids.viewport.rect
         for group in filter(None, [inks, surfaces, *lights]):
-            rebases = target.has_surface and not group[0][1]
+            rebases = (target.has_surface or target.has_light) and not group[0][1]
             args.partner, args.behind = None, target.planes if rebases else None
             for args.layer, args.depth_unit in group[:-1]:
                 partner = self._composite(self._partner, target.rect)

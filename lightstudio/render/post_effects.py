@@ -24,6 +24,7 @@ class PostEffects:
         self._chain, self._replay = Chain(device), Replay()
         self.run_scripts_ahead = self._chain.run_scripts_ahead
         self._files: set[Path] = set()  # of the effects that are running
+        self.tone_mapper: Path | None = None  # the script of an effect that has done its own
 
     def finish(
         self, frame: Frame, draw: Draw, versions: FileVersions
@@ -53,7 +54,9 @@ class PostEffects:
             for effect in hdr_effects:
                 image = chain.apply(effect, image)
             # An effect that gives 8 bits has done its own tone mapping.
-            if not image.is_tone_mapped:
+            if image.is_tone_mapped:
+                self.tone_mapper = hdr_effects[-1].code.script
+            else:
                 finishing.tone_map(chain.as_stage("hdr", image).image())
                 image = None
         else:

@@ -1,5 +1,6 @@
 """Draws any frame from its description alone, in any order."""
 
+import logging
 import threading
 from collections import deque
 from collections.abc import Collection, Generator, Iterable, Iterator, Set
@@ -40,6 +41,8 @@ RENDER_REVISION = 3
 FRAMES_IN_A_RUN = 16
 STAND_IN_THINNING = 64
 
+log = logging.getLogger(__name__)
+
 Packed = dict[Packing, NDArray[Any]]
 
 
@@ -56,6 +59,7 @@ class Renderer:
         self._workspace: tuple[Canvas, Compositor] | None = None
         self._post_effects: PostEffects | None = None
         self._lock = threading.Lock()
+        self._noted: set[Path] = set()
         self._timeline: Timeline | None = None
         self._untried: dict[Source, list[int]] = {}  # shots and layers, by their sources
 
@@ -116,6 +120,10 @@ class Renderer:
                     self._post_effects = PostEffects(self.device)
                 draw = partial(self._draw, is_deep=is_deep)
                 finishing, image = self._post_effects.finish(frame, draw, self.versions)
+                script = self._post_effects.tone_mapper
+                if script and Packing.LINEAR in packings and script not in self._noted:
+                    log.warning(f"{script}: it gives 8 bits, so EXR frames lack the hdr effects")
+                    self._noted.add(script)
                 if image and in_one_pass is not None and image.is_tone_mapped:
                     last = image.image_for_last_read()
                     return {in_one_pass: finishing.canvas.replace_and_read(*last, in_one_pass)}

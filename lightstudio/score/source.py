@@ -120,7 +120,7 @@ class Source(ABC):
 
     def alt_text(self, style: str) -> str:
         """For a web page, which must not give a file's name away."""
-        return "A picture in points of light" if style == "light" else "A moving picture"
+        return "A moving picture" if style == "photo" else f"A picture in points of {style}"
 
     @property
     def reading_order(self) -> Reading | None:

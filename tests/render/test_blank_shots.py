@@ -27,7 +27,7 @@ def logo_score(film="", shot="", level=0):
     [
         (small_score, "background = '#ffffff'", LIGHT, "light cannot show on white"),
         (small_score, "background = '#fefdfe'", LIGHT, "light cannot show on white"),
-        (small_score, "", "look.style = 'ink'", "ink cannot show on a dark background"),
+        (logo_score, "", "look.style = 'ink'", "its ink is as dark as the background"),
         (partial(logo_score, level=255), "background = '#ffffff'", "", "it leaves no ink"),
         (small_score, "", AWAY, "the camera sees none of it"),
         (small_score, "", f"{AWAY}\n{PHOTO}", "the camera sees none of it"),

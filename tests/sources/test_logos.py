@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
 from scipy import ndimage
 from support.artwork import BADGE, BAR, CRIMSON, LOGO, RING, SQUARE, by_resvg, save_raster, save_svg
 from support.helpers import mistakes_in, psnr, save_picture
@@ -56,15 +55,16 @@ def test_settled_it_is_the_svg_drawn_directly(device, entry, paper, zoom):
         assert tuple(pixels[round(place[0] * zoom), round(place[1] * zoom)]) == colour
 
 
-def test_over_a_photo_it_blends_as_a_browser_would(device):
+@pytest.mark.parametrize("opacity", [1, 0.6])
+@pytest.mark.parametrize("shot", ["photo", "light"])
+def test_over_a_shot_it_blends_as_a_browser_would(device, shot, opacity):
     save_svg()
-    options = {"size": "400x200"}
-    bare = Image.fromarray(
-        frame_of(device, film_of(f"{SOURCES['photo']}\nfit = 'cover'", **options))
-    )
-    pixels = frame_of(device, film_of(f"{SOURCES['photo']}\nfit = 'cover'", PAGE, **options))
-    direct = Image.alpha_composite(bare.convert("RGBA"), by_resvg(zoom=2).convert("RGBA"))
-    assert np.abs(pixels - np.asarray(direct, int)[..., :3]).max() <= 2
+    behind = f"{SOURCES[shot]}\nfit = 'cover'\nlook.exposure = {int(shot == 'light')}"
+    bare = frame_of(device, film_of(behind, size="400x200"))
+    layer = f"{PAGE}\nreverse = false\nopacity = {opacity}"
+    logo = np.asarray(by_resvg(zoom=2).convert("RGBA"))
+    direct = bare + (logo[..., :3] - bare.astype(int)) * (logo[..., 3:] / 255 * opacity)
+    assert np.abs(frame_of(device, film_of(behind, layer, size="400x200")) - direct).max() < 2.5
 
 
 def test_with_alpha_it_keeps_its_own_inks_and_edges(device):
@@ -210,3 +210,15 @@ def test_a_bare_logo_is_a_sting_and_follows_its_file(cpu):
     save_svg(LOGO.replace("#ce1e5b", "#00ff00"))
     renderer.forget(set(timeline.files) - {Path("film.toml")})
     assert renderer.rgb(timeline.describe(0))[BADGE].tolist() == [0, 255, 0]
+
+
+def test_a_pale_box_around_grey_letters_is_not_reversed_on_white(cpu):
+    box = '<rect x="1" y="20" width="198" height="60" rx="9" fill="#f4f4f4"/>'
+    save_svg(f'{box}<g fill="#666">{WORDMARK}</g>')
+    pixels = frame_of(cpu, film_of(PAGE, film="background = '#ffffff'", size="200x100"))
+    assert pixels[30, 100].tolist() == [244] * 3
+
+
+def test_the_api_refuses_to_trace_an_svg():
+    with pytest.raises(lightstudio.InputError, match="this is an SVG"):
+        lightstudio.trace(save_svg())

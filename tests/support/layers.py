@@ -83,9 +83,14 @@ def composited(device, frame):
         if kind == "logo":
             colour, alpha, opacity = colour * opacity, alpha * opacity, 1
         if kind == "photo":
-            covered = colour + surface * (1 - alpha)
+            covered, dimmed = colour + surface * (1 - alpha), light * (1 - alpha)
         else:
-            covered = to_linear(np.minimum(255 * colour + to_levels(surface) * (1 - alpha), 255))
+            # It blends over what shows. How much of the result stays light is a matter of choice.
+            shown = to_levels(surface + tone_curve(light) * (1 - surface))
+            wanted = to_linear(np.minimum(255 * colour + shown * (1 - alpha), 255))
+            peak = light.max(2, keepdims=True)
+            dimmed = light * (1 - alpha) ** 2 / (1 + 3 * np.sqrt(alpha) * peak)
+            covered = (wanted - tone_curve(dimmed)) / (1 - tone_curve(dimmed))
         surface += opacity * (covered - surface)
-        light *= 1 - opacity * alpha
+        light += opacity * (dimmed - light)
     return to_levels(surface + tone_curve(light) * (1 - surface))

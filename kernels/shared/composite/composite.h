@@ -55,14 +55,14 @@ LS_SHARED uint32_t encode_shown(Rgba shown, int transparent, int x, int y) {
   return encode_pixel(shown, roots_of(shown), true, x, y) | (transparent ? 0u : 255u << 24);
 }
 
-// Blends an sRGB colour over what the pixel shows. Its light is dimmed to fit under the result, and
-// the surface makes up the rest.
+// Blends premultiplied sRGB over what the pixel shows. Its light is dimmed to fit under the result,
+// and the surface makes up the rest.
 template <bool Transparent>
-LS_SHARED CompositePixel painted(CompositePixel pixel, Vec3 colour, float alpha,
+LS_SHARED CompositePixel painted(CompositePixel pixel, Vec3 own, float alpha,
                                  const Backdrop<true>& backdrop) {
   Rgba shown = shown_of(pixel, backdrop.linear);
   float left = 1.0f - alpha;
-  Vec3 wanted = precise_linear(colour * alpha + precise_srgb(shown.colour) * left);
+  Vec3 wanted = precise_linear(own + precise_srgb(shown.colour) * left);
   Vec3 light = pixel.light * (square(left) / (1.0f + 3.0f * sqrtf(alpha) * largest(pixel.light)));
   Vec3 toned = tone_curve(light);
   auto under = [](float whole, float over) {
@@ -72,6 +72,12 @@ LS_SHARED CompositePixel painted(CompositePixel pixel, Vec3 colour, float alpha,
                               : alpha + shown.alpha * left;
   Vec3 surface = {under(wanted.x, toned.x), under(wanted.y, toned.y), under(wanted.z, toned.z)};
   return {{surface - backdrop.linear * (1.0f - covered), covered}, light};
+}
+
+LS_SHARED CompositePixel painted(CompositePixel pixel, Vec3 own, float alpha,
+                                 const Backdrop<true>& backdrop) {
+  return backdrop.transparent ? painted<true>(pixel, own, alpha, backdrop)
+                              : painted<false>(pixel, own, alpha, backdrop);
 }
 
 struct ClearFloats {

@@ -18,13 +18,10 @@ struct LinearTitle {
     int x = args.left + column, y = args.top + row;
     Vec3 levels = {float(args.colour & 255), float(args.colour >> 8 & 255),
                    float(args.colour >> 16 & 255)};
-    Vec3 colour = levels * (1.0f / 255.0f);
     float share = float(alpha) / (255.0f * LS_FULL_OPACITY);
-    const Backdrop<true> backdrop(args.backdrop);
-    const CompositePixel old = planes.get(x, y);
-    planes.put(x, y,
-               backdrop.transparent ? painted<true>(old, colour, share, backdrop)
-                                    : painted<false>(old, colour, share, backdrop));
+    planes.put(
+        x, y,
+        painted(planes.get(x, y), levels * (share / 255.0f), share, Backdrop<true>(args.backdrop)));
   }
 };
 

@@ -36,15 +36,30 @@ template <int Style, bool Replaces, bool Plain> struct Over {
     return {grey(args.depth_unit * share / (1.0f - share) * pixel.alpha), pixel.alpha};
   }
 
+  // A raster blends over what shows, and so over light as the tone curve leaves it.
+  LS_SHARED CompositePixel blended(CompositePixel old, Rgba raster, float fade) const {
+    Rgba own = backdrop.in_srgb(raster);
+    CompositePixel full = painted(old, own.colour, own.alpha, backdrop);
+    auto faded = [&](Vec3 from, Vec3 to) { return from + (to - from) * fade; };
+    return {{faded(old.surface.colour, full.surface.colour),
+             mix(old.surface.alpha, full.surface.alpha, fade)},
+            faded(old.light, full.light)};
+  }
+
   LS_SHARED void put(int x, int y, Rgba own) const {
     const CompositePlanes target(args.target);
-    if constexpr (!Plain) {
-      if (args.depth_unit != 0.0f) own = as_depth(own);
-      if (Style == LS_STYLE_RASTER && args.behind)
-        own = backdrop.rebased(own, CompositePlanes(args.behind, args.target.rect).surface(x, y));
-    }
     float fade =
         window_fade(args.window, x, y) * (Style == LS_STYLE_RASTER ? args.layer.opacity : 1.0f);
+    if constexpr (!Plain) {
+      if (args.depth_unit != 0.0f) own = as_depth(own);
+      if (Style == LS_STYLE_RASTER && args.behind && own.alpha != 0.0f && own.alpha != 1.0f) {
+        CompositePixel old = CompositePlanes(args.behind, args.target.rect).get(x, y);
+        bool is_alone = !Replaces && !args.partner;
+        if (is_alone && (old.surface.alpha != 0.0f || largest(old.light) != 0.0f))
+          return target.put(x, y, blended(old, own, fade));
+        if (old.surface.alpha != 0.0f) own = backdrop.rebased(own, old.surface);
+      }
+    }
     own = {own.colour * fade, own.alpha * fade};
     if constexpr (Style == LS_STYLE_LIGHT) {
       if constexpr (Replaces) return target.put(x, y, {{}, own.colour});

@@ -24,14 +24,18 @@ template <bool Precise> struct Backdrop {
             transparent ? curved : alpha};
   }
 
-  // The same pixel of a raster, with other layers between it and the background.
+  // The inverse of raster_of: premultiplied sRGB, and its alpha.
+  LS_SHARED Rgba in_srgb(Rgba raster) const {
+    float alpha = transparent ? precise_srgb(raster.alpha) : raster.alpha;
+    return {precise_srgb(raster.colour + linear * (1.0f - alpha)) - srgb * (1.0f - alpha), alpha};
+  }
+
+  // The same pixel of a raster, with a surface between it and the background.
   LS_SHARED Rgba rebased(Rgba raster, Rgba between) const {
-    if (raster.alpha == 0.0f || raster.alpha == 1.0f || between.alpha == 0.0f) return raster;
-    float transmittance = 1.0f - (transparent ? precise_srgb(raster.alpha) : raster.alpha);
+    Rgba own = in_srgb(raster);
     Vec3 behind = photo_over(between, linear);
-    Vec3 shown = precise_srgb(raster.colour + linear * transmittance) +
-                 (precise_srgb(behind) - srgb) * transmittance;
-    return {precise_linear(shown) - behind * (1.0f - raster.alpha), raster.alpha};
+    Vec3 shown = precise_linear(own.colour + precise_srgb(behind) * (1.0f - own.alpha));
+    return {shown - behind * (1.0f - raster.alpha), raster.alpha};
   }
 };
 

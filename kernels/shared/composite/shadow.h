@@ -41,7 +41,8 @@ template <bool Transparent> struct Shadow {
     float alpha = args.strength * dense * window_fade(args.window, x, y);
     const CompositePlanes target(args.target);
     const CompositePixel old = target.get(x, y),
-                         dimmed = painted<Transparent>(old, vec3(args.colour), alpha, backdrop);
+                         dimmed =
+                             painted<Transparent>(old, vec3(args.colour) * alpha, alpha, backdrop);
     // Where there is no shadow, not a bit may change. A branch would stop a CPU vectorising.
     auto chosen = [&](float before, float after) { return alpha < 1.0e-4f ? before : after; };
     auto each = [&](Vec3 a, Vec3 b) {

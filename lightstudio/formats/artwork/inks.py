@@ -134,7 +134,11 @@ def reversal(survey: Pixels, background: Colour) -> Replacement | None:
     if split.high.any() and border_of(split.low.view(np.uint8)).all():
         return None  # the page is a ground of the background's own colour
     # A black badge with white lettering reads well on black, and would not if it were white.
-    alike = lowest_near(split.high, 1) & (distance(rgb, colour) <= LOST)
+    lightness, old, new = (
+        luma(np.asarray(c, np.uint8)).astype(int) for c in (rgb, background, colour)
+    )
+    alike = 3 * np.abs(lightness - new) < 2 * np.abs(lightness - old)
+    alike &= lowest_near(split.high, 1)
     body = split.total(split.low & ~split.outline)
     is_fringe = split.outline_has(split.touching, 33) & (2 * body < split.total(split.outline))
     chosen = (

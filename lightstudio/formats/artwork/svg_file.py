@@ -35,6 +35,7 @@ START = re.compile(r"(?:\s|<\?.*?\?>|<!--.*?-->)*+<(?:!DOCTYPE\s+)?(?:\w+:)?svg[
 DEFINITIONS = {
     SVG + name for name in ("defs", "clipPath", "mask", "marker", "pattern", "symbol", "filter")
 }
+UNTRACEABLE = "and a traced file cannot hold its artwork"
 
 
 def is_svg(path: Path) -> bool:
@@ -200,3 +201,10 @@ def serialised(root: Element) -> bytes:
 
 def data_link(kind: str, data: bytes) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
+
+
+def refuse_svg(path: Path, cause: str) -> None:
+    """For what takes only pictures."""
+    if path.is_file() and is_svg(path):
+        fix = "use it as a source as it is, or save it as a PNG"
+        raise InputError(f"{path}: this is an SVG, {cause}: {fix}")

@@ -132,7 +132,7 @@ class CaptureSource(Source):
         return self.files if len(self.files) > 1 else ()
 
     def alt_text(self, style: str) -> str:
-        return "A 3D scene in points of light"
+        return f"A 3D scene in points of {style}"
 
     def seen_by(self, shot: Shot, up: Vector | None) -> Self:
         as_points = shot.style != "photo" and shot.span.length > 0
