@@ -16,7 +16,6 @@ from lightstudio.cli.options import (
     quiet_option,
 )
 from lightstudio.core.errors import InputError
-from lightstudio.formats.artwork.svg_file import UNTRACEABLE, refuse_svg
 from lightstudio.formats.depth.estimation import DEFAULT_MODEL
 
 if TYPE_CHECKING:
@@ -58,6 +57,7 @@ def trace(
     from lightstudio.encode.overwriting import OverwriteRule
     from lightstudio.encode.sheet import trace_preview
     from lightstudio.encode.sinks import encode_png
+    from lightstudio.formats.artwork.svg_file import UNTRACEABLE, refuse_svg
     from lightstudio.formats.depth.maps import depth_beside
     from lightstudio.formats.pictures.picture import NO_DEPTH_HINT, read_picture
     from lightstudio.formats.traced import encode
@@ -104,6 +104,7 @@ def depth(pictures: tuple[Path, ...], model: str, output: Path | None, force: bo
     """
     from lightstudio.core.atomic_writes import staged_output
     from lightstudio.encode.overwriting import OverwriteRule
+    from lightstudio.formats.artwork.svg_file import refuse_svg
     from lightstudio.formats.depth.estimation.depth_map import depth_png, output_paths
     from lightstudio.formats.depth.estimation.network import Network
 

@@ -87,8 +87,9 @@ def _artwork(
     in_srgb, in_light = (math.sqrt(fade), 1.0) if state and state.alone else (1.0, fade)
     in_srgb *= layer.blend.opacity if layer.blend else 1
     depth_unit = depth_unit_of(model) if as_depth else 0
-    is_held = layer.camera.framing.fixed and not (state and state.flight)
-    moments = (layer,) if is_held else layer.exposures or (layer,)
+    moments = layer.exposures or (layer,)
+    if layer.camera.framing.fixed:
+        moments = (moments[len(moments) // 2],)  # only its soft front moves, which needs no blur
     draws = []
     for moment in moments:
         draws.append(args := abi.ArtworkArgs(share=1 / len(moments), depth_unit=depth_unit))
