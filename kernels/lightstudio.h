@@ -603,7 +603,8 @@ typedef enum {
 } ls_linear_plane;
 
 typedef struct {
-  ls_composite composite, depth; // of the whole frame
+  ls_composite composite; // of the whole frame
+  int32_t is_depth;       // it fills the plane of depth, and not the others
   float background[3];
   int32_t transparent;
   uint16_t* halves; // out

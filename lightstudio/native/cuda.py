@@ -139,6 +139,10 @@ class CudaDevice(Device):
         self._copying.pop(copied, None)
         return host
 
+    def trim(self) -> None:
+        with self._current():
+            self._cupy.get_default_memory_pool().free_all_blocks()
+
     def wait(self) -> None:
         with self._current():
             self.stream.synchronize()

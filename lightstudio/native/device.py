@@ -73,6 +73,9 @@ class Device(ABC):
     def hand_over(self, buffer: Buffer) -> Download:
         """Starts an asynchronous download. No later stage may write to the buffer."""
 
+    def trim(self) -> None:  # noqa: B027
+        """Gives back the memory of freed buffers, if it keeps that. This may wait for stages."""
+
     @abstractmethod
     def wait(self) -> None:
         """Returns once earlier stages are done."""

@@ -1,5 +1,6 @@
 """A frame's pixels on a device, and the stages that fill them from a shot or a transition."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from lightstudio.core.vectors import Size, Vector
 from lightstudio.native import abi
 from lightstudio.native.device import Buffer, Device, Download
+from lightstudio.render.drawing import Drawing
 from lightstudio.render.packings import packed_shape
 from lightstudio.render.pyramids import BLACK, Pyramids
 from lightstudio.render.viewport import Rect
@@ -27,14 +29,16 @@ class Canvas(Pyramids):
         for pack in self._pack_image.pack, self._pack.pack:
             pack.pixels, pack.width, pack.height = self.pixels, width, height
 
-    @property
-    def can_finish(self) -> bool:
-        return len(self.drawn) <= (1 if self.has_ink else 2)
+    @staticmethod
+    def can_finish(shots: Sequence[Drawing]) -> bool:
+        """It takes one layer or two, but ink beside nothing else."""
+        return len(shots) < 2 or (
+            len(shots) == 2 and (shots[0].style == "ink") == (shots[1].style == "ink")
+        )
 
-    @property
-    def can_merge(self) -> bool:
-        first, last = (self.drawn[end].style == abi.STYLE_LIGHT for end in (0, -1))
-        return self.can_finish and first == last
+    @classmethod
+    def can_merge(cls, shots: Sequence[Drawing]) -> bool:
+        return cls.can_finish(shots) and len({one.style == "light" for one in shots}) < 2
 
     def finish(
         self,

@@ -1,25 +1,18 @@
 """Composites any number of layers, one at a time, so that memory does not grow with them."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property, lru_cache
-from typing import NamedTuple
 
 from lightstudio.core import exact
-from lightstudio.core.vectors import Size, Vector
+from lightstudio.core.vectors import Vector
 from lightstudio.native import abi
-from lightstudio.native.device import Buffer, Device
-from lightstudio.render.drawing import Drawing
+from lightstudio.native.device import Buffer
 from lightstudio.render.growing_buffer import GrowingBuffer
-from lightstudio.render.pyramid import lay_out
+from lightstudio.render.planning import FramePlan, PlannedLayer
+from lightstudio.render.pyramid import coarse_cells, lay_out
 from lightstudio.render.pyramids import BLACK, Pyramids, backdrop_of
-from lightstudio.render.viewport import SHADOW_DEVIATION, Rect, Viewport
-
-
-class PlannedLayer(NamedTuple):
-    viewport: Viewport
-    drawings: Sequence[Drawing]
-    shadow: float = 0
+from lightstudio.render.viewport import SHADOW_DEVIATION, Rect, whole_frame
 
 
 class Composite:
@@ -51,34 +44,32 @@ def _shadow_shares(side: float, levels: int) -> tuple[tuple[float, ...], int]:
 
 
 class Compositor:
-    def __init__(self, device: Device, size: Size) -> None:
-        self._device, self._size = device, size
-        self._colour, self._depth, self._partner, self._mask, self._blurred = (
-            GrowingBuffer(device) for _ in range(5)
+    """A composite lasts until it makes the next one."""
+
+    def __init__(self, shots: Pyramids) -> None:
+        self._shots, self._device, self._size = shots, shots.device, shots.size
+        self._planes, self._partner, self._mask, self._blurred = (
+            GrowingBuffer(self._device) for _ in range(4)
         )
 
     @cached_property
     def _scratch(self) -> Pyramids:
-        return Pyramids(self._device, self._size)
+        return Pyramids(self._device, self._size, sums=self._shots.sums)
 
-    def compose(
-        self,
-        rect: Rect,
-        behind: Iterable[PlannedLayer],
-        shots: Pyramids | None,
-        over: Iterable[PlannedLayer],
-        background: Vector | None,
-        is_depth: bool = False,
-    ) -> Composite:
-        """The shots are drawn already. A composite lasts until the next one of its kind."""
-        target = self._composite(self._depth if is_depth else self._colour, rect)
-        for layer in behind:
-            self._add(target, layer, background)
-        if shots:
-            self._lay(target, shots, background)
-        for layer in over:
-            self._add(target, layer, background)
+    def whole_frame(self, plan: FramePlan, background: Vector | None) -> Composite:
+        """The shots and the layers take turns in the shots' pyramids."""
+        target = self._composite(self._planes, Rect.of_frame(self._size))
+        shots = [PlannedLayer(whole_frame(self._size), plan.shots)] if plan.shots else []
+        self._add(target, [*plan.behind, *shots, *plan.over], self._shots, background)
         self._clear_if_unwritten(target)
+        return target
+
+    def patch(self, rect: Rect, plan: FramePlan, background: Vector | None) -> Composite:
+        """Of a frame whose shots are drawn already, and stay so."""
+        target = self._composite(self._planes, rect)
+        self._add(target, plan.behind, self._scratch, background)
+        self._lay(target, self._shots, background)
+        self._add(target, plan.over, self._scratch, background)
         return target
 
     def _composite(self, memory: GrowingBuffer, rect: Rect) -> Composite:
@@ -94,18 +85,24 @@ class Compositor:
             self._device.run("clear", abi.ClearArgs(values=target.planes, count=count))
             target.is_written = True
 
-    def _add(self, target: Composite, layer: PlannedLayer, background: Vector | None) -> None:
-        if layer.viewport.rect.meets(target.rect):
-            pyramids = self._scratch
-            pyramids.draw(*layer.drawings, background=background, viewport=layer.viewport)
-            if layer.shadow:
-                self._shade(target, pyramids, layer.shadow, background)
-            self._lay(target, pyramids, background)
+    def _add(
+        self,
+        target: Composite,
+        layers: Iterable[PlannedLayer],
+        pyramids: Pyramids,
+        background: Vector | None,
+    ) -> None:
+        for viewport, drawings, shadow in layers:
+            if viewport.rect.meets(target.rect):
+                pyramids.draw(*drawings, background=background, viewport=viewport)
+                if shadow:
+                    self._shade(target, pyramids, shadow, background)
+                self._lay(target, pyramids, background)
 
     def _lay(self, target: Composite, pyramids: Pyramids, background: Vector | None) -> None:
         """Ink lies at the back. The other surfaces add up, so that a fade has no dip, and light
         shines over them."""
-        drawn = list(zip(pyramids.drawn, pyramids.depth_units, strict=True))
+        drawn = pyramids.drawn
         inks, rest = drawn[: pyramids.has_ink], drawn[pyramids.has_ink :]
         surfaces = [one for one in rest if one[0].style != abi.STYLE_LIGHT]
         lights = [[one] for one in rest if one[0].style == abi.STYLE_LIGHT]
@@ -132,13 +129,13 @@ class Compositor:
     def _shade(
         self, target: Composite, pyramids: Pyramids, strength: float, background: Vector | None
     ) -> None:
-        pyramid, most = pyramids.pyramid, lay_out(self._size, self._size).cells
-        silhouette = self._mask.cleared(1, pyramid.cells, most)
-        for layer in pyramids.drawn:
+        pyramid, most = pyramids.pyramid, lay_out(self._size, self._size)
+        silhouette = self._mask.cleared(1, pyramid.cells, most.cells)
+        for layer, _ in pyramids.drawn:
             args = abi.SilhouetteArgs(pyramid=pyramid, layer=layer, mask=silhouette)
             self._device.run("silhouette", args)
         mask = abi.Layer(style=abi.STYLE_MASK, light=silhouette)
-        mask.glow = self._blurred.cleared(1, pyramid.cells, most)
+        mask.glow = self._blurred.cleared(1, coarse_cells(pyramid), coarse_cells(most))
         mask.bloom, mask.widest_bloom = _shadow_shares(pyramids.viewport.side, pyramid.levels)
         self._device.run("collapse", abi.Layers(pyramid=pyramid, layer=(mask,), count=1))
         self._clear_if_unwritten(target)

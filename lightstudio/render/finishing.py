@@ -1,6 +1,7 @@
-"""One frame, from its drawn shots and planned layers to its packed pixels."""
+"""One frame, from its plan to its packed pixels."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,11 @@ from lightstudio.formats.points import nearest_levels
 from lightstudio.native import abi
 from lightstudio.native.device import Buffer, Download
 from lightstudio.render.canvas import Canvas
-from lightstudio.render.compositor import Composite, Compositor, PlannedLayer, disjoint
+from lightstudio.render.compositor import Composite, Compositor, disjoint
 from lightstudio.render.packings import packed_shape
+from lightstudio.render.planning import FramePlan
 from lightstudio.render.pyramids import BLACK, backdrop_of
 from lightstudio.render.resources import Stencil
-from lightstudio.render.viewport import Rect
 
 MOST_PATCHED = 0.6  # of the frame. Past that, it is quicker to composite all of it
 
@@ -28,23 +29,17 @@ class Finishing:
         self,
         canvas: Canvas,
         compositor: Compositor,
-        layers: tuple[Sequence[PlannedLayer], Sequence[PlannedLayer]],
+        plan: FramePlan,
         background: Vector | None,
         is_deep: bool,
     ) -> None:
         self.canvas, self._compositor, self._device = canvas, compositor, canvas.device
-        (self._behind, self._over), self._background = layers, background
-        self._is_deep = is_deep
+        self._plan, self._background, self._is_deep = plan, background, is_deep
         self._whole: Composite | None = None
         self._deep: Buffer | None = None
 
-    def _compose(self, rect: Rect) -> Composite:
-        return self._compositor.compose(
-            rect, self._behind, self.canvas, self._over, self._background
-        )
-
-    def whole_frame(self) -> Composite:
-        self._whole = self._whole or self._compose(Rect.of_frame(self.canvas.size))
+    def _whole_frame(self) -> Composite:
+        self._whole = self._whole or self._compositor.whole_frame(self._plan, self._background)
         return self._whole
 
     def _develop(self, composite: Composite, pixels: Buffer | None, deep: Buffer | None) -> None:
@@ -55,21 +50,26 @@ class Finishing:
 
     def finish(self, packed: Buffer | None = None, packing: abi.Packing = abi.Packing.RGB) -> None:
         """Fills the canvas's pixels, and `packed` if it is given."""
-        canvas, frame = self.canvas, Rect.of_frame(self.canvas.size)
-        rects = disjoint(layer.viewport.rect for layer in (*self._behind, *self._over))
-        is_patched = canvas.can_finish and not (self._is_deep or self._whole)
-        if is_patched := is_patched and sum(r.area for r in rects) <= MOST_PATCHED * frame.area:
-            canvas.finish(self._background, packed, packing)
-        for rect in rects if is_patched else [frame]:
-            composite = self._compose(rect) if is_patched else self.whole_frame()
+        canvas, plan, background = self.canvas, self._plan, self._background
+        rects = disjoint(layer.viewport.rect for layer in (*plan.behind, *plan.over))
+        is_small = sum(rect.area for rect in rects) <= MOST_PATCHED * math.prod(canvas.size)
+        composites: Iterable[Composite]
+        if is_small and canvas.can_finish(plan.shots) and not (self._is_deep or self._whole):
+            canvas.draw(*plan.shots, background=background)
+            canvas.finish(background, packed, packing)
+            composites = (self._compositor.patch(rect, plan, background) for rect in rects)
+        else:
+            composites = [self._whole_frame()]
+        for composite in composites:
             self._develop(composite, canvas.pixels, None)
             if packed:
-                canvas.pack(packed, packing, rect)
+                canvas.pack(packed, packing, composite.rect)
 
     def merge(self) -> Buffer:
         """The frame as one linear image, for effects to change and `tone_map` to finish."""
-        canvas = self.canvas
-        if canvas.can_merge and not (self._behind or self._over or self._is_deep):
+        canvas, plan = self.canvas, self._plan
+        if canvas.can_merge(plan.shots) and not (plan.behind or plan.over or self._is_deep):
+            canvas.draw(*plan.shots, background=self._background)
             return canvas.merge()
         image = abi.Image(rows=canvas.merged, stride=canvas.stride, format=abi.Format.FLOATS)
         self._device.run("combine", self._combine_args(image))
@@ -82,7 +82,7 @@ class Finishing:
         return self.finish()
 
     def _combine_args(self, image: abi.Image) -> abi.CombineArgs:
-        whole = self.whole_frame()
+        whole = self._whole_frame()
         args = abi.CombineArgs(composite=whole.native, image=image, width=self.canvas.size[0])
         args.has_surface, args.has_light = whole.has_surface, whole.has_light
         return args
@@ -90,14 +90,19 @@ class Finishing:
     def deepen(self, after_effects: bool) -> None:
         """Makes the pixels of 16 bits. Call it before any title is painted."""
         self._deep = self._device.empty(self.canvas.pixels.shape, np.uint64)
-        self._develop(self.whole_frame(), self.canvas.pixels if after_effects else None, self._deep)
+        self._develop(
+            self._whole_frame(), self.canvas.pixels if after_effects else None, self._deep
+        )
 
     def paint(self, stencil: Stencil, colour: Vector, opacity: float, linear: bool) -> None:
         """On the pixels of both depths, and with `linear` on the composite too."""
         red, green, blue = nearest_levels(colour).tolist()
         args = abi.TitleArgs(pixels=self.canvas.pixels, deep=self._deep, stride=self.canvas.stride)
         if linear:
-            args.composite, args.backdrop = self.whole_frame().native, backdrop_of(self._background)
+            args.composite, args.backdrop = (
+                self._whole_frame().native,
+                backdrop_of(self._background),
+            )
         args.left, args.top, args.width, args.height = stencil.rectangle
         args.coverage, args.colour = stencil.coverage, red | green << 8 | blue << 16
         args.opacity = round(opacity * abi.FULL_OPACITY)
@@ -110,11 +115,14 @@ class Finishing:
         self._device.run("pack_deep", args)
         return self._device.hand_over(words)
 
-    def read_linear(self, depth: Composite) -> Download:
+    def read_linear(self, depth: FramePlan) -> Download:
+        """Call it last, since depth takes the composite's memory."""
         halves = self._device.empty(packed_shape(abi.Packing.LINEAR, self.canvas.size), np.uint16)
-        args = abi.PackLinearArgs(composite=self.whole_frame().native, depth=depth.native)
+        args = abi.PackLinearArgs(composite=self._whole_frame().native, halves=halves)
         args.background, args.transparent = self._background or BLACK, self._background is None
-        args.halves, args.width = halves, self.canvas.size[0]
+        args.width = self.canvas.size[0]
+        self._device.run("pack_linear", args)
+        args.composite, args.is_depth = self._compositor.whole_frame(depth, BLACK).native, True
         self._device.run("pack_linear", args)
         download = self._device.hand_over(halves)
 

@@ -6,7 +6,7 @@ from numpy.typing import DTypeLike
 from lightstudio.native import abi
 from lightstudio.native.device import Buffer, Device
 
-GROWTH = 4  # a GPU's pool keeps what is outgrown, so there must be few steps
+GROWTH = 2
 
 
 class GrowingBuffer:
@@ -20,7 +20,9 @@ class GrowingBuffer:
         if self._buffer is None or planes * length > self._capacity:
             while longest // GROWTH >= length:
                 longest //= GROWTH
-            self._buffer = None  # so that old and new are never held at once
+            # Old and new must never be held at once, not even in a GPU's pool.
+            self._buffer = None
+            self._device.trim()
             self._buffer = self._device.empty((planes, longest), self._dtype)
             self._capacity = planes * longest
         return self._buffer

@@ -1,62 +1,98 @@
 """What has to be drawn for each layer of a frame: its points, its artwork, or both."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from lightstudio.core.vectors import Size, add
 from lightstudio.native import abi
 from lightstudio.render.artwork import map_artwork
 from lightstudio.render.camera import place_camera
-from lightstudio.render.compositor import PlannedLayer
 from lightstudio.render.drawing import Drawing, depth_unit_of, plan_drawing, settling_of
 from lightstudio.render.flight import flight_args
 from lightstudio.render.gaussians.view import View
 from lightstudio.render.model import Model
 from lightstudio.render.points.transitions import flow_zoom, route_waves
 from lightstudio.render.resources import ResourceCache
-from lightstudio.render.viewport import Viewport, viewport_of
+from lightstudio.render.viewport import Viewport, viewport_of, whole_frame
 from lightstudio.score.description import Frame, Layer
 
 DEPTH_POINT_SIZE = 1.5  # points that were placed for light are unevenly spread
 
 
+class PlannedLayer(NamedTuple):
+    viewport: Viewport
+    drawings: Sequence[Drawing]
+    shadow: float = 0
+
+
+class FramePlan(NamedTuple):
+    behind: Sequence[PlannedLayer]
+    shots: Sequence[Drawing]
+    over: Sequence[PlannedLayer]
+
+
 def plan_frame(
     frame: Frame, resources: ResourceCache, transparent: bool, as_depth: bool = False
-) -> tuple[list[PlannedLayer], list[Drawing], list[PlannedLayer]]:
-    """The layers behind the shots, the shots' drawings, and the layers over them."""
+) -> FramePlan:
+    size, shots = frame.size, list[Drawing]()
+    for layer in frame.layers:
+        shots += _drawings(
+            layer,
+            resources.model(layer.source),
+            whole_frame(size),
+            resources,
+            transparent,
+            as_depth,
+        )
+    if not (frame.behind or frame.over):
+        return FramePlan((), shots, ())
+    behind, over = (
+        [one for layer in layers if (one := _plan(layer, size, resources, transparent, as_depth))]
+        for layers in (frame.behind, frame.over)
+    )
+    return FramePlan(behind, shots, over)
 
-    def planned(layers: tuple[Layer, ...]) -> list[PlannedLayer]:
-        every = [_plan(layer, frame.size, resources, transparent, as_depth) for layer in layers]
-        return [one for one in every if one]
 
-    behind, shots, over = map(planned, (frame.behind, frame.layers, frame.over))
-    return behind, [drawing for shot in shots for drawing in shot.drawings], over
+def _parts(layer: Layer, model: Model) -> tuple[bool, bool]:
+    """Whether it has artwork to draw, and whether it has points."""
+    if not model.artwork:
+        return False, True
+    settlings = [settling_of(moment, model) for moment in (layer, *layer.exposures)]
+    return any(one.share for one in settlings), not all(one.is_complete for one in settlings)
+
+
+def _drawings(
+    layer: Layer,
+    model: Model,
+    viewport: Viewport,
+    resources: ResourceCache,
+    transparent: bool,
+    as_depth: bool,
+) -> list[Drawing]:
+    (has_artwork, has_points), size, drawings = _parts(layer, model), viewport.frame, []
+    shown = _for_depth(layer) if as_depth else layer
+    if has_artwork:
+        drawings.append(_artwork(shown, model, viewport, resources, transparent, as_depth))
+    if has_points:
+        paths = resources.transition_paths(layer, size)
+        drawings.append(plan_drawing(shown, model, size, paths, viewport, as_depth))
+    return drawings
 
 
 def _plan(
     layer: Layer, size: Size, resources: ResourceCache, transparent: bool, as_depth: bool
 ) -> PlannedLayer | None:
     blend, state = layer.blend, layer.transition_state
-    if blend and not blend.opacity:
+    if not (blend and blend.opacity):
         return None
-    model, moments = resources.model(layer.source), (layer, *layer.exposures)
-    has_artwork, has_points = False, True
-    if model.artwork:
-        settlings = [settling_of(moment, model) for moment in moments]
-        has_artwork = any(settling.share for settling in settlings)
-        has_points = not all(settling.is_complete for settling in settlings)
-    viewport = viewport_of(layer, model.subject, size, has_points)
-    if viewport.is_empty:
+    model = resources.model(layer.source)
+    has_artwork, has_points = _parts(layer, model)
+    if (viewport := viewport_of(layer, model.subject, size, has_points)).is_empty:
         return None
-    drawings = []
-    if has_artwork:
-        shown = replace(layer, exposures=()) if as_depth else layer
-        drawings.append(_artwork(shown, model, viewport, resources, transparent, as_depth))
-    if has_points:
-        paths = resources.transition_paths(layer, size)
-        shown = _for_depth(layer) if as_depth else layer
-        drawings.append(plan_drawing(shown, model, size, paths, viewport, as_depth))
-    if as_depth or not blend:
+    drawings = _drawings(layer, model, viewport, resources, transparent, as_depth)
+    if as_depth:
         return PlannedLayer(viewport, drawings)
     # Even faint light casts a full shadow, so its shadow has to fade with it.
     fade = blend.opacity * (state.opacity if state else 1)

@@ -25,6 +25,11 @@ def lay_out(size: Size, frame: Size | None = None) -> abi.Pyramid:
     return pyramid
 
 
+def coarse_cells(pyramid: abi.Pyramid) -> int:
+    """Without the finest level, which has no glow."""
+    return pyramid.cells - pyramid.level[0].stride * (pyramid.level[0].height + 2 * abi.PAD)
+
+
 @lru_cache(maxsize=32)
 def bloom_shares(side: float, bloom: float) -> tuple[tuple[float, ...], tuple[float, ...], int]:
     """Per level: the share of its own light that stays, and the share of all finer light it shows.

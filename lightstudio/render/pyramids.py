@@ -13,7 +13,7 @@ from lightstudio.native.device import Buffer, Device
 from lightstudio.render.drawing import Draw, Drawing, GaussianDraw, LayerStyle
 from lightstudio.render.gaussians.rasteriser import rasterise
 from lightstudio.render.growing_buffer import GrowingBuffer
-from lightstudio.render.pyramid import bloom_shares, lay_out
+from lightstudio.render.pyramid import bloom_shares, coarse_cells, lay_out
 from lightstudio.render.viewport import Viewport, whole_frame
 
 BLACK = 0, 0, 0
@@ -36,11 +36,6 @@ def _channels(style: LayerStyle) -> int:
     return abi.LIGHT_CHANNELS if style == "light" else abi.PHOTO_CHANNELS
 
 
-def _coarse_cells(pyramid: abi.Pyramid) -> int:
-    """The finest level has no glow."""
-    return pyramid.cells - pyramid.level[0].stride * (pyramid.level[0].height + 2 * abi.PAD)
-
-
 class _Slot:
     """One pyramid's memory. It fills in `layer`."""
 
@@ -60,7 +55,7 @@ class _Slot:
             channels = _channels(style)
             layer.light = light = self._light.take(channels, pyramid.cells, self._frame.cells)
             if layer.style == abi.STYLE_LIGHT:
-                cells, most = _coarse_cells(pyramid), _coarse_cells(self._frame)
+                cells, most = coarse_cells(pyramid), coarse_cells(self._frame)
                 layer.glow = self._glow.cleared(abi.LIGHT_CHANNELS, cells, most)
             self.target = abi.Target(pyramid=pyramid, style=layer.style, light=light)
             self._layout = pyramid, style
@@ -74,17 +69,21 @@ class _Slot:
 class Pyramids:
     """`draw` overwrites all that it uses, so an interrupted frame cannot affect the next."""
 
-    def __init__(self, device: Device, size: Size, first: abi.Layers | None = None) -> None:
-        """`first` is where the first two layers are described."""
+    def __init__(
+        self,
+        device: Device,
+        size: Size,
+        first: abi.Layers | None = None,
+        sums: GrowingBuffer | None = None,
+    ) -> None:
+        """`first` is where the first two layers are described. `sums` is memory to share."""
         self.device, self.size = device, size
-        self.pyramid, self.viewport = lay_out(size, size), whole_frame(size)
-        self.drawn: list[abi.Layer] = []  # each is light, a photo or a raster
-        self.depth_units: list[float] = []  # of each
-        self.has_ink = False  # which is then the first of those, and lies behind the rest
+        self.viewport = self._whole = whole_frame(size)
+        self._drawings: tuple[Drawing, ...] = ()
         self._pairs = [first or abi.Layers(), abi.Layers()]
         self._slots = [_Slot(device, pair.layer[i], size) for pair in self._pairs for i in (0, 1)]
-        self._sums = GrowingBuffer(device, np.uint64)
-        self._lay_out(self.pyramid)
+        self.sums = sums or GrowingBuffer(device, np.uint64)
+        self._lay_out(lay_out(size, size))
 
     def _lay_out(self, pyramid: abi.Pyramid) -> None:
         self.pyramid = self._pairs[0].pyramid = self._pairs[1].pyramid = pyramid
@@ -96,36 +95,47 @@ class Pyramids:
         viewport: Viewport | None = None,
     ) -> None:
         """Takes up to four: the points and the artwork of two shots."""
-        self.viewport = viewport = viewport or whole_frame(self.size)
-        if (pyramid := lay_out(viewport.rect.size, self.size)) is not self.pyramid:
-            self._lay_out(pyramid)
-        drawings = drawings or (Drawing("light", (abi.DrawArgs(),)),)
-        if inks := sum([drawing.style == "ink" for drawing in drawings]):
-            drawings = tuple(sorted(drawings, key=lambda drawing: drawing.style != "ink"))
-        for index in reversed(range(len(drawings))):
+        if (viewport := viewport or self._whole) is not self.viewport:
+            self.viewport = viewport
+            self._lay_out(lay_out(viewport.rect.size, self.size))
+        self._drawings = drawings = drawings or (Drawing("light", (abi.DrawArgs(),)),)
+        if (count := len(drawings)) > 1:
+            self._drawings = drawings = tuple(sorted(drawings, key=lambda one: one.style != "ink"))
+        for index in range(count - 1, -1, -1):
             drawing, slot = drawings[index], self._slots[index]
-            slot.prepare(pyramid, drawing, viewport.side)
+            slot.prepare(self.pyramid, drawing, viewport.side)
             if drawing.style == "raster":
                 self._rasterise(drawing, slot.target, backdrop_of(background))
             else:
                 self._splat(drawing, slot.target, side_stream=index % 2 == 1)
             if index % 2 == 0:
                 pair = self._pairs[index // 2]
-                pair.count = min(len(drawings) - index, 2)
+                pair.count = 1 if index == count - 1 else 2
                 self.device.run("collapse", pair)
-        self.drawn, self.has_ink = [slot.layer for slot in self._slots[: len(drawings)]], inks > 0
-        self.depth_units = [drawing.depth_unit for drawing in drawings]
-        if inks:
-            self._absorb(inks, backdrop_of(background))
+        if drawings[0].style == "ink":
+            self._absorb(1 + (count > 1 and drawings[1].style == "ink"), backdrop_of(background))
+
+    @property
+    def has_ink(self) -> bool:
+        """It is then the first of `drawn`, and lies behind the rest."""
+        return self._drawings[0].style == "ink"
+
+    @property
+    def drawn(self) -> list[tuple[abi.Layer, float]]:
+        """Each layer of light, photo or raster, with its unit of depth. Two inks have become one."""
+        every = enumerate(zip(self._slots, self._drawings, strict=False))
+        return [
+            (slot.layer, one.depth_unit)
+            for index, (slot, one) in every
+            if not index or one.style != "ink"
+        ]
 
     def _absorb(self, inks: int, backdrop: abi.Backdrop) -> None:
         args = abi.AbsorbArgs(layers=self._pairs[0], backdrop=backdrop)
         args.layers.count = inks
         args.layers.layer[0].opacity = 1  # it applies to the raster
         self.device.run("absorb", args)
-        self.drawn[0].style = abi.STYLE_RASTER
-        del self.drawn[1:inks], self.depth_units[1:inks]
-        self._pairs[0].count = 1
+        self._slots[0].layer.style, self._pairs[0].count = abi.STYLE_RASTER, 1
 
     def _rasterise(self, drawing: Drawing, target: abi.Target, backdrop: abi.Backdrop) -> None:
         for index, draw in enumerate(drawing.draws):
@@ -154,7 +164,7 @@ class Pyramids:
     def sum(self, style: LayerStyle, draws: Sequence[Draw]) -> Buffer:
         """The exact sums of some draws, with one row for each channel of the style."""
         channels = abi.PHOTO_CHANNELS if style == "photo" else abi.LIGHT_CHANNELS
-        sums = self._sums.take(channels, self.pyramid.cells, lay_out(self.size, self.size).cells)
+        sums = self.sums.take(channels, self.pyramid.cells, lay_out(self.size, self.size).cells)
         for index, args in enumerate(draws):
             assert isinstance(args, abi.DrawArgs)
             args.target = abi.Target(
@@ -169,7 +179,9 @@ class Pyramids:
         planes = self.device.empty(
             (abi.COMPOSITE_PLANES, window.rect.height, window.rect.width), np.float32
         )
-        args = abi.OverArgs(pyramid=self.pyramid, layer=self.drawn[0], window=window, replaces=True)
+        args = abi.OverArgs(
+            pyramid=self.pyramid, layer=self._slots[0].layer, window=window, replaces=True
+        )
         args.target = abi.Composite(planes=planes, rect=window.rect)
         self.device.run("over", args)
         values = self.device.download(planes)[..., : self.viewport.rect.size[0]]

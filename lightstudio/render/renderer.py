@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Collection, Generator, Iterable, Iterator, Set
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,20 +14,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lightstudio.core.files import FileVersions
-from lightstudio.core.vectors import Size, Vector
+from lightstudio.core.vectors import Size
 from lightstudio.native.abi import Packing
 from lightstudio.native.device import Device, Download
 from lightstudio.render.blank_shots import require_contrast, require_visible, shows_at_once
 from lightstudio.render.canvas import Canvas
-from lightstudio.render.compositor import Composite, Compositor
+from lightstudio.render.compositor import Compositor
 from lightstudio.render.finishing import Finishing
 from lightstudio.render.model import Model
 from lightstudio.render.packings import OF_BYTES, OF_WORDS, picture_packing
-from lightstudio.render.planning import plan_frame
+from lightstudio.render.planning import FramePlan, plan_frame
 from lightstudio.render.pyramids import BLACK
 from lightstudio.render.resources import ResourceCache
 from lightstudio.render.titles import TitleShape
-from lightstudio.render.viewport import Rect
 from lightstudio.score.description import Frame, Title
 from lightstudio.score.source import Source
 from lightstudio.score.timeline import FrameSource, Timeline
@@ -96,49 +94,68 @@ class Renderer:
 
     def _trial(self, frame: Frame) -> NDArray[np.uint8]:
         """On a canvas of its own, and with no effects, so that it disturbs nothing."""
-        canvas = Canvas(self.device, frame.size)
-        self._draw_on(canvas, Compositor(self.device, frame.size), frame, frame.background).finish()
+        canvas, plan = Canvas(self.device, frame.size), self._plan(frame)
+        Finishing(canvas, Compositor(canvas), plan, frame.background, False).finish()
         return canvas.read(Packing.RGB)()
 
     def start(self, frame: Frame, packings: Collection[Packing]) -> dict[Packing, Download]:
         """A GPU is still at work on the frame when this returns."""
         with self._lock:
-            self._resources.expect(len(frame.behind) + len(frame.over))
+            self._resources.expect(frame)
             if self._untried and self._timeline:
-                for layer in frame.stack:
-                    for index in self._untried.get(layer.source, ()):
-                        shot = self._timeline.shots_and_layers[index]
-                        require_visible(self._timeline, shot, self._trial, self.transparent)
-                    self._untried.pop(layer.source, None)
+                self._try_arrivals(self._timeline, frame)
             is_deep = not OF_BYTES.issuperset(packings)
-            only = next(iter(packings)) if len(packings) == 1 else None
-            in_one_pass = None if frame.titles or is_deep else only
+            # One packing of bytes, with nothing to paint, can be made as the pixels are.
+            (fused,) = packings if len(packings) == 1 and not (frame.titles or is_deep) else [None]
             if frame.effects:
-                if not self._post_effects:
-                    from lightstudio.render.post_effects import PostEffects
-
-                    self._post_effects = PostEffects(self.device)
-                draw = partial(self._draw, is_deep=is_deep)
-                finishing, image = self._post_effects.finish(frame, draw, self.versions)
-                script = self._post_effects.tone_mapper
-                if script and Packing.LINEAR in packings and script not in self._noted:
-                    log.warning(f"{script}: it gives 8 bits, so EXR frames lack the hdr effects")
-                    self._noted.add(script)
-                if image and in_one_pass is not None and image.is_tone_mapped:
-                    last = image.image_for_last_read()
-                    return {in_one_pass: finishing.canvas.replace_and_read(*last, in_one_pass)}
-                if image:
-                    finishing.canvas.replace_pixels(image.image())
-                return self._read(frame, finishing, packings, after_effects=bool(image))
+                return self._start_with_effects(frame, packings, fused, is_deep)
             self._post_effects = None
-            finishing = self._draw(frame, is_deep)
-            if in_one_pass is not None:
-                packed = finishing.canvas.packed_buffer(in_one_pass)
-                finishing.finish(packed, in_one_pass)
-                return {in_one_pass: self.device.hand_over(packed)}
+            canvas, compositor = self._workspace_for(frame.size)
+            plan, background = self._plan(frame), None if self.transparent else frame.background
+            if (
+                fused is not None
+                and not (plan.behind or plan.over)
+                and canvas.can_finish(plan.shots)
+            ):
+                canvas.draw(*plan.shots, background=background)
+                return {fused: canvas.finish_and_read(background, fused)}
+            finishing = Finishing(canvas, compositor, plan, background, is_deep)
+            if fused is not None:
+                finishing.finish(packed := canvas.packed_buffer(fused), fused)
+                return {fused: self.device.hand_over(packed)}
             if not OF_BYTES.isdisjoint(packings):
                 finishing.finish()
             return self._read(frame, finishing, packings, after_effects=False)
+
+    def _try_arrivals(self, timeline: Timeline, frame: Frame) -> None:
+        for layer in frame.stack:
+            for index in self._untried.get(layer.source, ()):
+                shot = timeline.shots_and_layers[index]
+                require_visible(timeline, shot, self._trial, self.transparent)
+            self._untried.pop(layer.source, None)
+
+    def _start_with_effects(
+        self, frame: Frame, packings: Collection[Packing], fused: Packing | None, is_deep: bool
+    ) -> dict[Packing, Download]:
+        if not self._post_effects:
+            from lightstudio.render.post_effects import PostEffects
+
+            self._post_effects = PostEffects(self.device)
+
+        def begin(step: Frame) -> Finishing:
+            background = None if self.transparent else step.background
+            return Finishing(*self._workspace_for(step.size), self._plan(step), background, is_deep)
+
+        finishing, image = self._post_effects.finish(frame, begin, self.versions)
+        if image and fused is not None and image.is_tone_mapped:
+            return {fused: finishing.canvas.replace_and_read(*image.image_for_last_read(), fused)}
+        if image:
+            finishing.canvas.replace_pixels(image.image())
+        script = self._post_effects.tone_mapper
+        if script and Packing.LINEAR in packings and script not in self._noted:
+            log.warning(f"{script}: it gives 8 bits, so EXR frames lack the hdr effects")
+            self._noted.add(script)
+        return self._read(frame, finishing, packings, after_effects=bool(image))
 
     def _read(
         self, frame: Frame, finishing: Finishing, packings: Collection[Packing], after_effects: bool
@@ -152,37 +169,18 @@ class Renderer:
         downloads = {one: finishing.canvas.read(one) for one in packings if one in OF_BYTES}
         downloads |= {one: finishing.read_deep(one) for one in words}
         if is_linear:
-            finishing.whole_frame()  # before depth is drawn into the same pyramids
-            downloads[Packing.LINEAR] = finishing.read_linear(self._depth(frame))
+            depth = plan_frame(frame, self._resources, self.transparent, as_depth=True)
+            downloads[Packing.LINEAR] = finishing.read_linear(depth)
         return downloads
 
     def _workspace_for(self, size: Size) -> tuple[Canvas, Compositor]:
         if not self._workspace or self._workspace[0].size != size:
             self._workspace = None
-            self._workspace = Canvas(self.device, size), Compositor(self.device, size)
+            self._workspace = (canvas := Canvas(self.device, size)), Compositor(canvas)
         return self._workspace
 
-    def _draw(self, frame: Frame, is_deep: bool) -> Finishing:
-        background = None if self.transparent else frame.background
-        return self._draw_on(*self._workspace_for(frame.size), frame, background, is_deep)
-
-    def _draw_on(
-        self,
-        canvas: Canvas,
-        compositor: Compositor,
-        frame: Frame,
-        background: Vector | None,
-        is_deep: bool = False,
-    ) -> Finishing:
-        behind, shots, over = plan_frame(frame, self._resources, self.transparent)
-        canvas.draw(*shots, background=background)
-        return Finishing(canvas, compositor, (behind, over), background, is_deep)
-
-    def _depth(self, frame: Frame) -> Composite:
-        canvas, compositor = self._workspace_for(frame.size)
-        behind, shots, over = plan_frame(frame, self._resources, self.transparent, as_depth=True)
-        canvas.draw(*shots)
-        return compositor.compose(Rect.of_frame(frame.size), behind, canvas, over, BLACK, True)
+    def _plan(self, frame: Frame) -> FramePlan:
+        return plan_frame(frame, self._resources, self.transparent)
 
     def restart_effects(self) -> None:
         """The next frame is drawn as it would be alone."""

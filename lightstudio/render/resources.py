@@ -18,7 +18,7 @@ from lightstudio.render.model import Model
 from lightstudio.render.points.cloud import Cloud
 from lightstudio.render.points.transitions import TransitionPaths, flow_zoom, match, plan_routes
 from lightstudio.render.titles import TitleShape
-from lightstudio.score.description import Camera, Layer
+from lightstudio.score.description import Camera, Frame, Layer
 from lightstudio.score.source import Source
 
 Kept = TypeVar("Kept")
@@ -82,10 +82,12 @@ class ResourceCache:
         self._textures: _Recent[Buffer] = _Recent(2 * TEXTURES)
         self.shots_kept = MODELS
 
-    def expect(self, layers: int) -> None:
-        """Makes room for a frame with so many layers besides its shots."""
-        self.models.most, self._paths.most = self.shots_kept + layers, 2 + layers
-        self._textures.most = TEXTURES * (2 + layers)
+    def expect(self, frame: Frame) -> None:
+        """Makes room for all that the frame draws."""
+        if (layers := len(frame.behind) + len(frame.over)) or self._paths.most > 2:
+            self.models.most, self._paths.most = self.shots_kept + layers, 2 + layers
+            logos = sum(layer.source.settles for layer in frame.stack)
+            self._textures.most = TEXTURES * max(logos, 2)
 
     def forget(self, files: Set[Path]) -> None:
         """Drops what was made from files that have changed."""

@@ -25,23 +25,34 @@ struct LinearTitle {
   }
 };
 
+LS_SHARED void put_half(const ls_pack_linear_args& args, int plane, int x, int y, float value) {
+  args.halves[(plane * args.composite.rect.height + y) * args.width + x] =
+      to_half(clamp(value, 0.0f, LARGEST_HALF));
+}
+
 struct PackLinear {
   ls_pack_linear_args args;
 
   LS_SHARED void operator()(int x, int y) const {
     CompositePixel pixel = CompositePlanes(args.composite).get(x, y);
-    Rgba depth = CompositePlanes(args.depth).surface(x, y);
     Vec3 background = vec3(args.background), light = pixel.light;
     Vec3 colour = photo_over(pixel.surface, background) + light;
     float alpha = args.transparent ? saturate(alpha_of(shown_of(pixel, background))) : 1.0f;
-    float z = depth.alpha < LEAST_COVER_WITH_DEPTH ? 0.0f : depth.colour.x / depth.alpha;
-    const float planes[LS_LINEAR_PLANES] = {colour.x, colour.y, colour.z, alpha,
-                                            light.x,  light.y,  light.z,  z};
-    int area = args.width * args.composite.rect.height;
+    const float planes[LS_LINEAR_DEPTH] = {colour.x, colour.y, colour.z, alpha,
+                                           light.x,  light.y,  light.z};
     LS_UNROLL
-    for (int plane = 0; plane < LS_LINEAR_PLANES; plane++)
-      args.halves[plane * area + y * args.width + x] =
-          to_half(clamp(planes[plane], 0.0f, LARGEST_HALF));
+    for (int plane = 0; plane < LS_LINEAR_DEPTH; plane++)
+      put_half(args, plane, x, y, planes[plane]);
+  }
+};
+
+struct PackDepth {
+  ls_pack_linear_args args;
+
+  LS_SHARED void operator()(int x, int y) const {
+    Rgba depth = CompositePlanes(args.composite).surface(x, y);
+    put_half(args, LS_LINEAR_DEPTH, x, y,
+             depth.alpha < LEAST_COVER_WITH_DEPTH ? 0.0f : depth.colour.x / depth.alpha);
   }
 };
 

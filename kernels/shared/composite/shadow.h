@@ -19,7 +19,10 @@ template <int Style> struct Silhouette {
     PixelPair pixels = stored_pair<Style, false>(args.pyramid, args.layer, pair, y);
     float* cell = args.mask + cell_at(args.pyramid.level[0], 2 * pair, y);
     Pair old = pair_at(cell);
-    put_pair(cell, {old.left + solidity(pixels.left), old.right + solidity(pixels.right)});
+    // An odd row's last pair reaches into the padding, where a raster holds no set value.
+    float right = solidity(pixels.right);
+    right = 2 * pair + 1 < args.pyramid.level[0].width ? right : 0.0f;
+    put_pair(cell, {old.left + solidity(pixels.left), old.right + right});
   }
 };
 
