@@ -324,7 +324,7 @@ typedef struct {
   ls_look look;
   float star_power, occlusion, drift, turbulence;
   float settle;     // in a flight with a lead, how far artwork takes the place of points at rest
-  float depth_unit; // above 0, a photo's colour is depth / (depth + depth_unit)
+  float depth_unit; // above 0, colour is replaced by depth / (depth + depth_unit)
   float ambient[3];
   int32_t lamp_count, pulse_count;
   ls_view_visibility view_visibility;

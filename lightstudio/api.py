@@ -114,7 +114,14 @@ def load(
     """Opens a score, or makes the default film of a picture, a traced file or a capture."""
     cameras = Path(cameras) if cameras else None
     overrides = Overrides.parse(
-        size, fps, draft, up, cameras=cameras, invert_depth=invert_depth, allow_code=allow_code
+        size,
+        fps,
+        draft,
+        up,
+        cameras=cameras,
+        invert_depth=invert_depth,
+        allow_code=allow_code,
+        transparent=transparent,
     )
     timeline = load_timeline(Path(source).absolute(), overrides)
     return Film(timeline, open_device(device, threads), transparent=transparent, bits=bits)

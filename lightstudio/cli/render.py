@@ -92,7 +92,10 @@ def render(
         require_known_codec(codec)
     if hashes and output and os.path.realpath(hashes) == os.path.realpath(output):
         raise InputError(f"{hashes} is named twice: give --hashes and -o a file each")
-    segmented, timeline = is_segmented(options), open_timeline(source, options)
+    segmented, timeline = (
+        is_segmented(options),
+        open_timeline(source, options | {"transparent": transparent}),
+    )
     numbers = chosen_frames(timeline, options)
     shape = timeline.size, timeline.fps, numbers, timeline.frame_count
     encoding = Encoding(*shape, crf, options["draft"], transparent, bits)
@@ -148,7 +151,10 @@ def still(
     from lightstudio.native.abi import Packing
     from lightstudio.render.packings import picture_packing
 
-    timeline, suffix = open_timeline(source, options), output.suffix.lower()
+    timeline, suffix = (
+        open_timeline(source, options | {"transparent": transparent}),
+        output.suffix.lower(),
+    )
     number = timeline.frame_showing(at)
     if suffix not in (".png", ".exr"):
         raise InputError(f"{output}: this is written as a picture: end its name with .png or .exr")

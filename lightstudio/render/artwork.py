@@ -22,7 +22,6 @@ class PlacedArtwork:
     """A page on the picture's plane."""
 
     shown: Artwork
-    original: Artwork  # before it was reversed for a background, which a transparent film lacks
     corner: Place  # of its top left
     unit: float  # the picture's lengths in one of the page's
 

@@ -12,7 +12,7 @@ from lightstudio.render.growing_buffer import GrowingBuffer
 from lightstudio.render.planning import FramePlan, PlannedLayer
 from lightstudio.render.pyramid import coarse_cells, lay_out
 from lightstudio.render.pyramids import BLACK, Pyramids, backdrop_of
-from lightstudio.render.viewport import SHADOW_DEVIATION, Rect, whole_frame
+from lightstudio.render.viewport import SHADOW_DEVIATION, Rect
 
 
 class Composite:
@@ -59,8 +59,11 @@ class Compositor:
     def whole_frame(self, plan: FramePlan, background: Vector | None) -> Composite:
         """The shots and the layers take turns in the shots' pyramids."""
         target = self._composite(self._planes, Rect.of_frame(self._size))
-        shots = [PlannedLayer(whole_frame(self._size), plan.shots)] if plan.shots else []
-        self._add(target, [*plan.behind, *shots, *plan.over], self._shots, background)
+        self._add(target, plan.behind, self._shots, background)
+        if plan.shots:
+            self._shots.draw(*plan.shots, background=background)
+            self._lay(target, self._shots, background, are_shots=True)
+        self._add(target, plan.over, self._shots, background)
         self._clear_if_unwritten(target)
         return target
 
@@ -68,7 +71,7 @@ class Compositor:
         """Of a frame whose shots are drawn already, and stay so."""
         target = self._composite(self._planes, rect)
         self._add(target, plan.behind, self._scratch, background)
-        self._lay(target, self._shots, background)
+        self._lay(target, self._shots, background, are_shots=True)
         self._add(target, plan.over, self._scratch, background)
         return target
 
@@ -92,23 +95,26 @@ class Compositor:
         pyramids: Pyramids,
         background: Vector | None,
     ) -> None:
-        for viewport, drawings, shadow in layers:
-            if viewport.rect.meets(target.rect):
-                pyramids.draw(*drawings, background=background, viewport=viewport)
-                if shadow:
-                    self._shade(target, pyramids, shadow, background)
-                self._lay(target, pyramids, background)
+        for layer in layers:
+            if layer.viewport.rect.meets(target.rect):
+                pyramids.draw(*layer.drawings, background=background, viewport=layer.viewport)
+                if layer.shadow:
+                    self._shade(target, pyramids, layer, background)
+                self._lay(target, pyramids, background, are_shots=False)
 
-    def _lay(self, target: Composite, pyramids: Pyramids, background: Vector | None) -> None:
-        """Ink lies at the back. The other surfaces add up, so that a fade has no dip, and light
-        shines over them."""
+    def _lay(
+        self, target: Composite, pyramids: Pyramids, background: Vector | None, are_shots: bool
+    ) -> None:
+        """Ink lies at the back. The shots' other surfaces add up, so that a fade has no dip, and
+        light shines over them."""
         drawn = pyramids.drawn
         inks, rest = drawn[: pyramids.has_ink], drawn[pyramids.has_ink :]
         surfaces = [one for one in rest if one[0].style != abi.STYLE_LIGHT]
         lights = [[one] for one in rest if one[0].style == abi.STYLE_LIGHT]
         args = abi.OverArgs(pyramid=pyramids.pyramid, window=pyramids.viewport.window())
         args.backdrop, rect = backdrop_of(background), pyramids.viewport.rect
-        for group in filter(None, [inks, surfaces, *lights]):
+        covers = [surfaces] if are_shots else [[one] for one in reversed(surfaces)]
+        for group in filter(None, [inks, *covers, *lights]):
             rebases = (target.has_surface or target.has_light) and not group[0][1]
             args.partner, args.behind = None, target.planes if rebases else None
             for args.layer, args.depth_unit in group[:-1]:
@@ -127,21 +133,22 @@ class Compositor:
             target.has_surface |= not is_light
 
     def _shade(
-        self, target: Composite, pyramids: Pyramids, strength: float, background: Vector | None
+        self, target: Composite, pyramids: Pyramids, layer: PlannedLayer, background: Vector | None
     ) -> None:
         pyramid, most = pyramids.pyramid, lay_out(self._size, self._size)
         silhouette = self._mask.cleared(1, pyramid.cells, most.cells)
-        for layer, _ in pyramids.drawn:
-            args = abi.SilhouetteArgs(pyramid=pyramid, layer=layer, mask=silhouette)
+        for drawn, _ in pyramids.drawn:
+            args = abi.SilhouetteArgs(pyramid=pyramid, layer=drawn, mask=silhouette)
             self._device.run("silhouette", args)
         mask = abi.Layer(style=abi.STYLE_MASK, light=silhouette)
         mask.glow = self._blurred.cleared(1, coarse_cells(pyramid), coarse_cells(most))
         mask.bloom, mask.widest_bloom = _shadow_shares(pyramids.viewport.side, pyramid.levels)
         self._device.run("collapse", abi.Layers(pyramid=pyramid, layer=(mask,), count=1))
         self._clear_if_unwritten(target)
-        shadow = abi.ShadowArgs(pyramid=pyramid, mask=mask, target=target.native, strength=strength)
+        shadow = abi.ShadowArgs(
+            pyramid=pyramid, mask=mask, target=target.native, strength=layer.shadow
+        )
         shadow.window, shadow.backdrop = pyramids.viewport.window(), backdrop_of(background)
-        # Ink is dark, so what sets it off is pale.
-        shadow.colour = (1, 1, 1) if pyramids.has_ink else BLACK
+        shadow.colour = (1, 1, 1) if layer.is_ink else BLACK
         self._device.run("shadow", shadow)
         target.has_surface = True

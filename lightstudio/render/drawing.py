@@ -66,10 +66,7 @@ class Settling(NamedTuple):
 
     share: float = 0  # where they are at rest
     lead: float = 0  # above 0, it gives way to them just ahead of a transition's front
-
-    @property
-    def is_complete(self) -> bool:
-        return self.share == 1 and not self.lead
+    is_complete: bool = False  # no point shows
 
 
 UNSETTLED = Settling()
@@ -80,12 +77,14 @@ def settling_of(layer: Layer, model: Model) -> Settling:
         return UNSETTLED
     look, state = layer.look, layer.transition_state
     share = look.settle * smootherstep((look.visible - SETTLES_FROM) / (1 - SETTLES_FROM))
-    if not (share and state and state.flight and state.away):
-        return Settling(share)
+    is_complete = share == 1 and not (state and state.flight and state.away)
+    if not (state and state.flight):
+        return Settling(share, 0, is_complete)
     # A morph's front depends on the partners, which the artwork's pixels do not have.
     if state.partner:
-        return Settling(share * (1 - smootherstep(state.away / SETTLING_LEAD)))
-    return Settling(share, SETTLING_LEAD)
+        return Settling(share * (1 - smootherstep(state.away / SETTLING_LEAD)), 0, is_complete)
+    # The lead sets the points' pace, so it holds even while the share is 0.
+    return Settling(share, SETTLING_LEAD, is_complete)
 
 
 def depth_unit_of(model: Model) -> float:
@@ -108,6 +107,8 @@ def plan_drawing(
         model = model.as_ink
     body, subject, depth_unit = model.body, model.subject, as_depth and depth_unit_of(model)
     fade, opacity = state.opacity if state else 1, layer.blend.opacity if layer.blend else 1
+    if look.style == "ink" and state and state.alone and not state.flight:
+        fade = math.sqrt(fade)  # thinning ink fades more quickly than light does
     if model.artwork and not (settling := settling_of(layer, model)).lead:
         fade *= 1 - settling.share * settling.share
     exposure, tint, bloom = exact.exp2(look.exposure), look.tint, 0.0
@@ -117,12 +118,11 @@ def plan_drawing(
     if look.style != "photo":
         exposure, bloom = exposure * subject.gain, look.bloom
     if look.style == "ink":
-        # Ink fades by thinning. That looks quicker than light does, so a fade on its own is slowed.
-        exposure *= math.sqrt(fade) if state and state.alone and not state.flight else fade
+        exposure *= fade
         tint, fade = add((1, 1, 1), density_of(tint), INK_TINT), 1
-    camera = place_camera(layer.camera, subject, size)
-    gain = _pixels_per_point(body, camera) / (abi.UNIT_POWER * abi.STAMP_SUM)
     draws = _point_draws(layer, model, body, viewport, paths, as_depth)
+    camera = place_camera(layer.camera, subject, size) if layer.exposures else draws[0].camera
+    gain = _pixels_per_point(body, camera) / (abi.UNIT_POWER * abi.STAMP_SUM)
     return Drawing(
         look.style, draws, gain, exposure, bloom, tint, fade * opacity, look.vignette, depth_unit
     )
@@ -166,9 +166,9 @@ def _point_draws(
     viewport: Viewport,
     paths: TransitionPaths | None,
     as_depth: bool,
-) -> tuple[Draw, ...]:
+) -> tuple[abi.DrawArgs, ...]:
     moments, subject, size = layer.exposures or (layer,), model.subject, viewport.frame
-    draws: list[Draw] = []
+    draws = []
     for moment in moments:
         args = _common_args(moment, model, viewport, body.native, paths)
         args.camera = place_camera(moment.camera, subject, size)
@@ -217,7 +217,7 @@ def _common_args(
     look, period, size = layer.look, layer.period, viewport.frame
     eye, loop = model.stars.viewpoint.eye, _loop(period)
     args = abi.DrawArgs(seed=layer.seed, time=layer.time, eye=eye, loop=loop)
-    args.screen = viewport.screen()
+    args.screen = viewport.screen
     args.look, args.drift = _kernel_look(look), DRIFT_UNIT * look.drift
     if look.turbulence:
         args.turbulence = TURBULENCE_UNIT * look.turbulence
@@ -229,7 +229,7 @@ def _common_args(
         if look.style == "ink":
             args.pulses[index].glow = glow_as_ink(pulse.glow)
     if paths:
-        share, lead = settling_of(layer, model)
+        share, lead, _ = settling_of(layer, model)
         args.flight = flight_args(layer, model.subject, paths.partner, viewport, lead)
         args.body, args.settle = paths.body, lead and share
     elif layer.pulses:

@@ -1,7 +1,7 @@
 """One frame, from its plan to its packed pixels."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from lightstudio.native import abi
 from lightstudio.native.device import Buffer, Download
 from lightstudio.render.canvas import Canvas
 from lightstudio.render.compositor import Composite, Compositor, disjoint
-from lightstudio.render.packings import packed_shape
+from lightstudio.render.packings import OF_BYTES, packed_shape
 from lightstudio.render.planning import FramePlan
 from lightstudio.render.pyramids import BLACK, backdrop_of
 from lightstudio.render.resources import Stencil
@@ -94,11 +94,15 @@ class Finishing:
             self._whole_frame(), self.canvas.pixels if after_effects else None, self._deep
         )
 
-    def paint(self, stencil: Stencil, colour: Vector, opacity: float, linear: bool) -> None:
-        """On the pixels of both depths, and with `linear` on the composite too."""
+    def paint(
+        self, stencil: Stencil, colour: Vector, opacity: float, packings: Collection[abi.Packing]
+    ) -> None:
+        """On whatever those packings are made from."""
         red, green, blue = nearest_levels(colour).tolist()
-        args = abi.TitleArgs(pixels=self.canvas.pixels, deep=self._deep, stride=self.canvas.stride)
-        if linear:
+        args = abi.TitleArgs(deep=self._deep, stride=self.canvas.stride)
+        if not OF_BYTES.isdisjoint(packings):
+            args.pixels = self.canvas.pixels
+        if abi.Packing.LINEAR in packings:
             args.composite, args.backdrop = (
                 self._whole_frame().native,
                 backdrop_of(self._background),

@@ -25,6 +25,7 @@ class PlannedLayer(NamedTuple):
     viewport: Viewport
     drawings: Sequence[Drawing]
     shadow: float = 0
+    is_ink: bool = False  # which is dark, so that what sets it off is pale
 
 
 class FramePlan(NamedTuple):
@@ -33,9 +34,7 @@ class FramePlan(NamedTuple):
     over: Sequence[PlannedLayer]
 
 
-def plan_frame(
-    frame: Frame, resources: ResourceCache, transparent: bool, as_depth: bool = False
-) -> FramePlan:
+def plan_frame(frame: Frame, resources: ResourceCache, as_depth: bool = False) -> FramePlan:
     size, shots = frame.size, list[Drawing]()
     for layer in frame.layers:
         shots += _drawings(
@@ -43,13 +42,12 @@ def plan_frame(
             resources.model(layer.source),
             whole_frame(size),
             resources,
-            transparent,
             as_depth,
         )
     if not (frame.behind or frame.over):
         return FramePlan((), shots, ())
     behind, over = (
-        [one for layer in layers if (one := _plan(layer, size, resources, transparent, as_depth))]
+        [one for layer in layers if (one := _plan(layer, size, resources, as_depth))]
         for layers in (frame.behind, frame.over)
     )
     return FramePlan(behind, shots, over)
@@ -68,13 +66,12 @@ def _drawings(
     model: Model,
     viewport: Viewport,
     resources: ResourceCache,
-    transparent: bool,
     as_depth: bool,
 ) -> list[Drawing]:
     (has_artwork, has_points), size, drawings = _parts(layer, model), viewport.frame, []
     shown = _for_depth(layer) if as_depth else layer
     if has_artwork:
-        drawings.append(_artwork(shown, model, viewport, resources, transparent, as_depth))
+        drawings.append(_artwork(shown, model, viewport, resources, as_depth))
     if has_points:
         paths = resources.transition_paths(layer, size)
         drawings.append(plan_drawing(shown, model, size, paths, viewport, as_depth))
@@ -82,22 +79,23 @@ def _drawings(
 
 
 def _plan(
-    layer: Layer, size: Size, resources: ResourceCache, transparent: bool, as_depth: bool
+    layer: Layer, size: Size, resources: ResourceCache, as_depth: bool
 ) -> PlannedLayer | None:
     blend, state = layer.blend, layer.transition_state
     if not (blend and blend.opacity):
         return None
     model = resources.model(layer.source)
-    has_artwork, has_points = _parts(layer, model)
+    _, has_points = _parts(layer, model)
     if (viewport := viewport_of(layer, model.subject, size, has_points)).is_empty:
         return None
-    drawings = _drawings(layer, model, viewport, resources, transparent, as_depth)
+    drawings = _drawings(layer, model, viewport, resources, as_depth)
     if as_depth:
         return PlannedLayer(viewport, drawings)
     # Even faint light casts a full shadow, so its shadow has to fade with it.
-    fade = blend.opacity * (state.opacity if state else 1)
-    is_light = layer.look.style == "light" and not has_artwork
-    return PlannedLayer(viewport, drawings, blend.shadow * (fade if is_light else 1))
+    fade = blend.opacity * (state.opacity if state else 1) if layer.look.style == "light" else 1
+    settled = settling_of(layer, model).share
+    shadow = blend.shadow * (fade + (1 - fade) * settled)
+    return PlannedLayer(viewport, drawings, shadow, layer.look.style == "ink")
 
 
 def _for_depth(layer: Layer) -> Layer:
@@ -113,7 +111,6 @@ def _artwork(
     model: Model,
     viewport: Viewport,
     resources: ResourceCache,
-    transparent: bool,
     as_depth: bool,
 ) -> Drawing:
     page, size, state = model.artwork, viewport.frame, layer.transition_state
@@ -133,7 +130,7 @@ def _artwork(
         if not (mapping := map_artwork(page, view, size, moment.camera.framing.fixed)):
             continue
         (scale, rect), settling = mapping.texture, settling_of(moment, model)
-        args.texels = resources.texture(layer.source, mapping.texture, transparent)
+        args.texels = resources.texture(layer.source, mapping.texture)
         (args.width, args.height), args.aligned = rect.size, mapping.aligned
         left, top = viewport.rect[:2]
         rows = (add(row, (0, 0, row[0] * left + row[1] * top)) for row in mapping.to_texels)
@@ -141,7 +138,7 @@ def _artwork(
         args.opacity = in_srgb * settling.share
         if settling.lead and state and state.flight:
             args.flight = flight_args(moment, model.subject, None, viewport, settling.lead)
-            args.screen, args.waves = viewport.screen(), route_waves(layer, state.flight)
+            args.screen, args.waves = viewport.screen, route_waves(layer, state.flight)
             step, (x, y), zoom = page.unit / scale, page.corner, flow_zoom(layer)
             args.to_flow = zoom * step, zoom * (x + rect.left * step), zoom * (rect.top * step - y)
     return Drawing("raster", tuple(draws), opacity=in_light, depth_unit=depth_unit)

@@ -122,7 +122,7 @@ class Pyramids:
 
     @property
     def drawn(self) -> list[tuple[abi.Layer, float]]:
-        """Each layer of light, photo or raster, with its unit of depth. Two inks have become one."""
+        """Each light, photo or raster, with its unit of depth. Two inks have become one."""
         every = enumerate(zip(self._slots, self._drawings, strict=False))
         return [
             (slot.layer, one.depth_unit)

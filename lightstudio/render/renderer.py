@@ -22,8 +22,8 @@ from lightstudio.render.canvas import Canvas
 from lightstudio.render.compositor import Compositor
 from lightstudio.render.finishing import Finishing
 from lightstudio.render.model import Model
-from lightstudio.render.packings import OF_BYTES, OF_WORDS, picture_packing
-from lightstudio.render.planning import FramePlan, plan_frame
+from lightstudio.render.packings import OF_BYTES, OF_WORDS
+from lightstudio.render.planning import plan_frame
 from lightstudio.render.pyramids import BLACK
 from lightstudio.render.resources import ResourceCache
 from lightstudio.render.titles import TitleShape
@@ -94,14 +94,15 @@ class Renderer:
 
     def _trial(self, frame: Frame) -> NDArray[np.uint8]:
         """On a canvas of its own, and with no effects, so that it disturbs nothing."""
-        canvas, plan = Canvas(self.device, frame.size), self._plan(frame)
+        canvas, plan = Canvas(self.device, frame.size), plan_frame(frame, self._resources)
         Finishing(canvas, Compositor(canvas), plan, frame.background, False).finish()
         return canvas.read(Packing.RGB)()
 
     def start(self, frame: Frame, packings: Collection[Packing]) -> dict[Packing, Download]:
         """A GPU is still at work on the frame when this returns."""
         with self._lock:
-            self._resources.expect(frame)
+            if frame.behind or frame.over:
+                self._resources.expect(frame)
             if self._untried and self._timeline:
                 self._try_arrivals(self._timeline, frame)
             is_deep = not OF_BYTES.issuperset(packings)
@@ -111,7 +112,10 @@ class Renderer:
                 return self._start_with_effects(frame, packings, fused, is_deep)
             self._post_effects = None
             canvas, compositor = self._workspace_for(frame.size)
-            plan, background = self._plan(frame), None if self.transparent else frame.background
+            plan, background = (
+                plan_frame(frame, self._resources),
+                None if self.transparent else frame.background,
+            )
             if (
                 fused is not None
                 and not (plan.behind or plan.over)
@@ -143,8 +147,14 @@ class Renderer:
             self._post_effects = PostEffects(self.device)
 
         def begin(step: Frame) -> Finishing:
+            self._resources.expect(step)  # an earlier frame may have had more layers
             background = None if self.transparent else step.background
-            return Finishing(*self._workspace_for(step.size), self._plan(step), background, is_deep)
+            return Finishing(
+                *self._workspace_for(step.size),
+                plan_frame(step, self._resources),
+                background,
+                is_deep,
+            )
 
         finishing, image = self._post_effects.finish(frame, begin, self.versions)
         if image and fused is not None and image.is_tone_mapped:
@@ -163,13 +173,12 @@ class Renderer:
         """Paints the titles first."""
         if words := OF_WORDS.intersection(packings):
             finishing.deepen(after_effects)
-        is_linear = Packing.LINEAR in packings
         for title in frame.titles:
-            self._paint(finishing, title, is_linear)
+            self._paint(finishing, title, packings)
         downloads = {one: finishing.canvas.read(one) for one in packings if one in OF_BYTES}
         downloads |= {one: finishing.read_deep(one) for one in words}
-        if is_linear:
-            depth = plan_frame(frame, self._resources, self.transparent, as_depth=True)
+        if Packing.LINEAR in packings:
+            depth = plan_frame(frame, self._resources, as_depth=True)
             downloads[Packing.LINEAR] = finishing.read_linear(depth)
         return downloads
 
@@ -178,9 +187,6 @@ class Renderer:
             self._workspace = None
             self._workspace = (canvas := Canvas(self.device, size)), Compositor(canvas)
         return self._workspace
-
-    def _plan(self, frame: Frame) -> FramePlan:
-        return plan_frame(frame, self._resources, self.transparent)
 
     def restart_effects(self) -> None:
         """The next frame is drawn as it would be alone."""
@@ -224,11 +230,6 @@ class Renderer:
     def rgb(self, frame: Frame) -> NDArray[np.uint8]:
         return self.render(frame, [Packing.RGB])[Packing.RGB]
 
-    def picture(self, frame: Frame) -> NDArray[np.uint8]:
-        """RGB, or RGBA with straight alpha if this renderer is transparent."""
-        packing = picture_packing(self.transparent)
-        return self.render(frame, [packing])[packing]
-
     def model(self, source: Source) -> Model:
         with self._lock:
             return self._resources.model(source)
@@ -236,7 +237,7 @@ class Renderer:
     def keep(self, models: int) -> None:
         """How many shots stay loaded, besides the layers."""
         with self._lock:
-            self._resources.shots_kept = self._resources.models.most = models
+            self._resources.keep(models)
 
     def forget(self, files: Set[Path]) -> None:
         """Later frames read these files again."""
@@ -244,9 +245,9 @@ class Renderer:
             self._resources.forget(files)
             self._post_effects = None
 
-    def _paint(self, finishing: Finishing, title: Title, is_linear: bool) -> None:
+    def _paint(self, finishing: Finishing, title: Title, packings: Collection[Packing]) -> None:
         placed = title.lettering, title.size, title.position, title.anchor, finishing.canvas.size
         passes = (True, BLACK, title.shadow * title.opacity), (False, title.color, title.opacity)
         for shadow, colour, opacity in passes:
             if opacity and (stencil := self._resources.stencil(TitleShape(*placed, shadow))):
-                finishing.paint(stencil, colour, opacity, is_linear)
+                finishing.paint(stencil, colour, opacity, packings)

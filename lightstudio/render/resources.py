@@ -80,14 +80,18 @@ class ResourceCache:
         self._paths: _Recent[TransitionPaths] = _Recent(2)
         self._stencils: _Recent[Stencil | None] = _Recent(32)
         self._textures: _Recent[Buffer] = _Recent(2 * TEXTURES)
-        self.shots_kept = MODELS
+        self._shots = MODELS
 
     def expect(self, frame: Frame) -> None:
-        """Makes room for all that the frame draws."""
-        if (layers := len(frame.behind) + len(frame.over)) or self._paths.most > 2:
-            self.models.most, self._paths.most = self.shots_kept + layers, 2 + layers
-            logos = sum(layer.source.settles for layer in frame.stack)
-            self._textures.most = TEXTURES * max(logos, 2)
+        """Makes room for all that the frame draws, and keeps it."""
+        self._paths.most = max(self._paths.most, 2 + len(frame.behind) + len(frame.over))
+        logos = sum(layer.source.settles for layer in frame.stack)
+        self._textures.most = max(self._textures.most, TEXTURES * logos)
+        self.keep(self._shots)
+
+    def keep(self, shots: int) -> None:
+        """How many shots stay loaded, besides the layers."""
+        self._shots, self.models.most = shots, shots + self._paths.most - 2
 
     def forget(self, files: Set[Path]) -> None:
         """Drops what was made from files that have changed."""
@@ -153,15 +157,14 @@ class ResourceCache:
     def _match(self, leaving: _End, arriving: _End) -> list[tuple[Buffer, Buffer]]:
         return list(map(match, self._clouds_at(leaving), self._clouds_at(arriving)))
 
-    def texture(self, source: Source, texture: Texture, transparent: bool) -> Buffer:
+    def texture(self, source: Source, texture: Texture) -> Buffer:
         def draw() -> Buffer:
             page, (scale, rect) = self.model(source).artwork, texture
             assert page
-            artwork = page.original if transparent else page.shown
-            texels = artwork.draw(scale, rect.left, rect.top, *rect.size)
+            texels = page.shown.draw(scale, rect.left, rect.top, *rect.size)
             return self._device.upload(texels.view(np.uint32))
 
-        return self._textures.get((source, texture, transparent), draw)
+        return self._textures.get((source, texture), draw)
 
     def stencil(self, shape: TitleShape) -> Stencil | None:
         def make() -> Stencil | None:

@@ -36,6 +36,7 @@ class Subject:
     subject_frame: SubjectFrame | None = None  # of a capture, whose points all lie on it
     closeness: float = 1  # its camera comes this share of a picture's distance from a surface
     box: tuple[float, float, float, float] | None = None  # as its extent, of all that it draws
+    spray: float = 0  # how far some points lie outside that box
 
     @classmethod
     def of(cls, points: Points) -> Self:

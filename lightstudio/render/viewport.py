@@ -5,7 +5,8 @@ fades out towards them, so the rare point that strays further leaves no edge.
 """
 
 import math
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -60,7 +61,8 @@ class Rect(NamedTuple):
         return abi.Rect(left=self.left, top=self.top, width=width + even * width % 2, height=height)
 
 
-class Viewport(NamedTuple):
+@dataclass(frozen=True)
+class Viewport:
     frame: Size
     rect: Rect
     centre: Place  # in the frame's pixels
@@ -72,6 +74,7 @@ class Viewport(NamedTuple):
     def is_empty(self) -> bool:
         return min(self.rect.size) <= 0
 
+    @cached_property
     def screen(self) -> abi.Screen:
         centre = self.centre[0] - self.rect.left, self.centre[1] - self.rect.top
         return abi.Screen(centre=centre, unit=self.side / 2)
@@ -108,7 +111,9 @@ def _margin(layer: Layer, side: float, size: Size, has_points: bool) -> float:
     if not has_points:
         return math.fsum(shares) * side
     shares += [
-        BLOOM_MARGIN * math.sqrt(min(5 * look.bloom, 1)) * (look.style != "photo"),
+        BLOOM_MARGIN
+        * math.sqrt(min(5 * max(look.bloom, look.dust / 2), 1))
+        * (look.style != "photo"),
         2 * APERTURE_UNIT * layer.camera.aperture,
         0.004 * look.point_size,
     ]
@@ -128,12 +133,13 @@ def viewport_of(layer: Layer, subject: Subject, size: Size, has_points: bool) ->
     cameras = {moment.camera for moment in (layer, *layer.exposures)}
     boxes = [box for camera in cameras if (box := outline_on_frame(camera, subject, size))]
     if len(boxes) < len(cameras):
-        return whole_frame(size)._replace(side=side)
+        return replace(whole_frame(size), side=side)
     (left, top), (right, bottom) = np.min(boxes, 0)[:2].tolist(), np.max(boxes, 0)[2:].tolist()
     centre = (left + right) / 2, (top + bottom) / 2
     if has_points and layer.look.vignette:  # which belongs to the frame
         return Viewport(size, Rect.of_frame(size), centre, side)
     margin = _margin(layer, side, size, has_points) + 4
+    margin += subject.spray * layer.camera.framing.scale * size[1] / 2
     if subject.subject_frame:
         margin += 2 * UNSAMPLED * max(right - left, bottom - top)
     bounds = left - margin, top - margin, right + margin, bottom + margin

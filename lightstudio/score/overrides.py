@@ -23,6 +23,7 @@ class Overrides:
     invert_depth: bool | None = None  # for a bare picture
     gaussians: bool = True  # or else every capture is drawn in the light style
     allow_code: bool = False
+    transparent: bool = False  # the background is left out
 
     @classmethod
     def parse(cls, size: object, fps: object, draft: bool, up: object = None, **rest: Any) -> Self:

@@ -135,12 +135,21 @@ class Shot:
         index = bisect_right(self._cuts, film_time - self.span.start)
         return self.span.start + self._cuts[index - 1] if index else None
 
+    @cached_property
+    def _latest(self) -> list[tuple[Fraction, Fraction] | None]:
+        return [None]
+
     def _time(self, film_time: Fraction) -> Fraction:
+        # Subtracting fractions is slow, and a frame asks several times with the same object.
+        if (latest := self._latest[0]) and latest[0] is film_time:
+            return latest[1]
         time = film_time - self.span.start
         if self.span.closed:
-            return time % self.span.length
-        # A cut is rounded to a frame, which can fall just before the shot's start.
-        return time if time.numerator > 0 else Fraction(0)
+            time %= self.span.length
+        elif time.numerator < 0:  # a cut is rounded to a frame, which can fall before the start
+            time = Fraction(0)
+        self._latest[0] = film_time, time
+        return time
 
     def _pose(self, time: Fraction) -> Pose:
         rig, progress = self.rig, exact.inverse_lerp(time, 0, self.span.length)

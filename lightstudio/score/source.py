@@ -162,6 +162,10 @@ class Source(ABC):
     def inspect(self) -> Summary:
         """Reads it, and logs whatever a render would say about it."""
 
+    def aspect_in_header(self) -> float | None:
+        """Width over height, if a quick look can tell. It does not raise."""
+        return None
+
     def point_count(self) -> int:
         """Outside a draft."""
         return self.budget.points or self.budget.cap

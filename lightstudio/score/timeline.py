@@ -152,7 +152,7 @@ class Timeline:
         self.require_frame(number)
         time, roles = self._time_of(number), self._roles(number)
         shutter = self.tracks["shutter"].at(time)
-        posed = [self._posed(role, number) for role in roles]
+        posed = [self._posed(role, number, time) for role in roles]
         layers = (
             self._layer(own, partner, number, shutter)
             for own, partner in zip(posed, reversed(posed), strict=True)
@@ -160,11 +160,7 @@ class Timeline:
         nearby = self._titles_by_step.get(number // INDEX_STEP, ())
         titles = (timed.title(number, self.fps) for timed in nearby if number in timed.frames)
         shown = self.size, self.tracks["background"].at(time), tuple(layers), tuple(titles)
-        stacked: tuple[list[Layer], list[Layer]] = [], []
-        for role in self._layer_roles(number) if self.layers else ():
-            own = self._posed(role, number)
-            stacked[role.shot.order >= 0].append(self._layer(own, own, number, shutter))
-        behind, over = map(tuple, stacked)
+        behind, over = self._stacked(number, time, shutter) if self.layers else ((), ())
         if not self.effects:
             return Frame(*shown, behind=behind, over=over)
         effects = [
@@ -229,11 +225,21 @@ class Timeline:
         nearby = self._layers_by_step.get(number // INDEX_STEP, ())
         return [_Role.of(layer, number) for layer in nearby if number in layer.span.frames]
 
+    def _stacked(self, number: int, time: Fraction, shutter: float) -> list[tuple[Layer, ...]]:
+        """The layers behind the shots, and those over them."""
+        sides: tuple[list[Layer], list[Layer]] = [], []
+        for role in self._layer_roles(number):
+            own = self._posed(role, number, time)
+            sides[role.shot.order >= 0].append(self._layer(own, own, number, shutter))
+        return list(map(tuple, sides))
+
     def _time_of(self, frame: Fraction | int) -> Fraction:
         return Fraction(frame * self.fps.denominator, self.fps.numerator)
 
-    def _posed(self, role: _Role, moment: Fraction | int) -> _Posed:
-        time = self._time_of(moment + role.lap)
+    def _posed(self, role: _Role, moment: Fraction | int, time: Fraction | None = None) -> _Posed:
+        """`time` is that moment's, if it is known."""
+        if time is None or role.lap:
+            time = self._time_of(moment + role.lap)
         camera = role.shot.camera(time)
         if role.transition and role.shot.source.volumetric:
             frames = role.transition.frames

@@ -64,7 +64,6 @@ class ArtworkSource(Source):
     path: Path
     color: Levels | None
     background: Levels | None  # that it is reversed for
-    always_reversed: bool  # in a transparent film too
     fit: Fit
     aspect: Fraction  # of the film
     is_light: bool
@@ -89,12 +88,12 @@ class ArtworkSource(Source):
         colour = table.color and tuple(nearest_levels(table.color).tolist())
         if colour:
             context.unused(table, shot.here, "reverse", "with a color")
-        is_behind = shot.backdrop.shows if table.reverse is None else table.reverse
+        if (reverses := table.reverse) is None:
+            reverses = not (colour or context.overrides.transparent) and shot.backdrop.shows
         levels = tuple(nearest_levels(shot.backdrop.colour).tolist())
-        background = levels if is_behind and not colour else None
+        background = levels if reverses and not colour else None
         fit, is_light = table.fit or shot.defaults.fit, shot.style == "light"
-        reverse = bool(table.reverse)
-        return cls(budget, shot.path, colour, background, reverse, fit, context.aspect, is_light)
+        return cls(budget, shot.path, colour, background, fit, context.aspect, is_light)
 
     @classmethod
     def default_score(cls, path: Path, overrides: Overrides) -> dict[str, Any]:
@@ -134,11 +133,13 @@ class ArtworkSource(Source):
         return Summary(self.budget.drawn())
 
     def load(self, device: Device) -> Model:
-        original = self.read()
-        original = original.recoloured(self.color) if self.color else original
-        shown = original.reversed_for(self.background) if self.background else original
-        corner, unit, half = self._placement(original)
-        page = PlacedArtwork(shown, shown if self.always_reversed else original, corner, unit)
+        shown = self.read()
+        if self.color:
+            shown = shown.recoloured(self.color)
+        elif self.background:
+            shown = shown.reversed_for(self.background)
+        corner, unit, half = self._placement(shown)
+        page = PlacedArtwork(shown, corner, unit)
 
         def key() -> str:
             placed = corner, unit, self.aspect, self.budget.drawn()

@@ -2,13 +2,17 @@
 
 import logging
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
+from PIL import ExifTags
+
 from lightstudio.core.errors import InputError
 from lightstudio.core.files import head_of
 from lightstudio.formats.depth.maps import depth_beside
+from lightstudio.formats.pictures.images import open_header
 from lightstudio.formats.pictures.picture import (
     NO_DEPTH_HINT,
     Picture,
@@ -102,6 +106,15 @@ class PictureSource(Source):
     def inspect(self) -> Summary:
         height, width = self.read().rgb.shape[:2]
         return Summary(self.budget.drawn(), width / height)
+
+    def aspect_in_header(self) -> float | None:
+        with suppress(InputError), open_header(self.path) as image:
+            # Asking a PNG for tags that it has not shown yet would decode it.
+            turn = image.getexif().get(ExifTags.Base.Orientation) if "exif" in image.info else 1
+            return (
+                image.height / image.width if turn in (5, 6, 7, 8) else image.width / image.height
+            )
+        return None
 
     def load(self, device: Device) -> Model:
         # The file is read even when its points are cached, for their key and for its warnings.

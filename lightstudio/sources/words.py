@@ -77,7 +77,9 @@ class WordsSource(Source):
         if table.text:
             context.refuse(table, here, ["fit"], f"fit is for a picture, not {cls.noun}: remove it")
         elif not (diagnostics.has((*here, "source")) or diagnostics.has((*here, "text"))):
-            diagnostics.add(here, '"source" is missing: name a picture here, or give the shot text')
+            diagnostics.add(
+                here, f'"source" is missing: name a picture here, or give the {here[0]} text'
+            )
         if table.text and not diagnostics.has((*here, "font")):
             with diagnostics.at(*here, "text"):
                 require_glyphs(lettering)
@@ -150,6 +152,7 @@ class WordsSource(Source):
         x, y = block.width / 2, block.height / 2
         box = (left - x) * em, (right - x) * em, (y - bottom) * em, (y - top) * em
         subject = replace(model.subject, gain=model.subject.gain * GAIN, box=box)
+        subject = replace(subject, spray=SPRAY_REACH * em)
         return replace(model, subject=subject, ink_gain=INK_GAIN)
 
     def _trace_key(self) -> str:

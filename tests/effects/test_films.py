@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from support.browsers import frame_of, get, previewing, state_of
 from support.effect_rig import COPY, COPYING, PIXEL, score_with, timeline_with, write_effect
-from support.helpers import pixels_of
+from support.helpers import picture_of, pixels_of
 
 import lightstudio
 from lightstudio import InputError
@@ -55,7 +55,7 @@ def hdr_copy(keys=""):
 def pictures_of(device, timeline, numbers=None, transparent=False):
     renderer = Renderer(device, transparent)
     numbers = range(timeline.frame_count) if numbers is None else numbers
-    return np.array([renderer.picture(timeline.describe(number)) for number in numbers])
+    return np.array([picture_of(renderer, timeline.describe(number)) for number in numbers])
 
 
 def hashes_in(name):

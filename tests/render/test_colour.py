@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support import oracle
-from support.helpers import COFFEE, bike_timeline, light_of
+from support.helpers import COFFEE, bike_timeline, light_of, picture_of
 
 from lightstudio.api import Film
 from lightstudio.native import abi
@@ -103,6 +103,6 @@ def test_a_black_title_is_opaque_and_a_shadow_never_thins_the_light(device):
     title = "[[text]]\ntext = 'III'\nsize = 0.6\nfade = 0\nshadow = 1\ncolor = '#000000'"
     frame = bike_timeline("160x90", 9000, f"look.exposure = 3\n{title}").describe(9)
     renderer = Renderer(device, transparent=True)
-    titled, bare = (renderer.picture(f) for f in (frame, replace(frame, titles=())))
+    titled, bare = (picture_of(renderer, f) for f in (frame, replace(frame, titles=())))
     assert np.count_nonzero((titled == [0, 0, 0, 255]).all(axis=2)) > 200
     assert (titled[..., 3] >= bare[..., 3]).all()

@@ -1,5 +1,6 @@
 """Any number of layers: their order, their blending, their bounds and their bytes."""
 
+import ctypes
 import hashlib
 from dataclasses import replace
 from itertools import combinations
@@ -84,7 +85,7 @@ def test_patching_small_layers_gives_the_bytes_of_the_whole_frame(device, shot, 
         f"{SOURCES['words']}\nsize = 0.04\nposition = 'top-left'\norder = -1\n{FLYING}",
     ]
     frame, renderer = film_of(SOURCES[shot], *layers, size=size).describe(8), Renderer(device)
-    behind, _, over = plan_frame(frame, ResourceCache(device), False)
+    behind, _, over = plan_frame(frame, ResourceCache(device))
     assert sum(one.viewport.rect.area for one in behind + over) < 0.5 * 320 * 180
     packings = [Packing.RGB, Packing.YUV420][: 2 - frame.size[0] % 2]
     whole = renderer.render(frame, [*packings, Packing.RGB16])
@@ -126,7 +127,7 @@ def test_a_small_layers_bounds_lose_next_to_none_of_it(cpu, source, number):
     small = f"{SOURCES[source]}\n{CALM}\nscale = 0.15\n{FLYING}"
     background = f"background = '{'#ffffff' if source == 'ink' else '#000000'}'"
     frame = film_of(EMPTY, small, film=background, size="480x270").describe(number)
-    (planned,) = plan_frame(frame, ResourceCache(cpu), False)[2]
+    (planned,) = plan_frame(frame, ResourceCache(cpu))[2]
     assert planned.viewport.rect.area < 0.55 * 480 * 270
     bounded = Renderer(cpu).render(frame, [Packing.RGB16])[Packing.RGB16] / 257
     expected = composited(cpu, frame)
@@ -246,3 +247,48 @@ def test_disjoint_rectangles_hold_each_of_those_given(seed):
     found = disjoint(given)
     assert not any(a.meets(b) for a, b in combinations(found, 2))
     assert all(any(whole.union(rect) == whole for whole in found) for rect in given)
+
+
+@pytest.mark.parametrize("background", ["#000000", "#ffffff"])
+@pytest.mark.parametrize("shot", ["words", "logo"])
+def test_a_passing_photo_changes_no_default_of_what_outlasts_it(cpu, shot, background):
+    options = {"film": f"background = '{background}'", "more": "[[text]]\ntext = 'Title'"}
+    passing = f"{COFFEE}\n{FEW}\norder = -1\nat = 0.7\nduration = 0.6"
+    bare, layered = (film_of(SOURCES[shot], *layers, **options) for layers in ([], [passing]))
+    assert bare.describe(5) == layered.describe(5)
+
+
+def test_replaying_a_trail_loads_each_layer_once(cpu, monkeypatch):
+    layers = [f"text = '{n}'\npoints = 500\nduration = 1" for n in range(5)]
+    timeline, loads = film_of(EMPTY, *layers, more="[[effect]]\nuse = 'trail'"), []
+    load = ResourceCache._load
+    monkeypatch.setattr(ResourceCache, "_load", lambda *args: loads.append(1) or load(*args))
+    Renderer(cpu).rgb(timeline.describe(10))
+    assert len(loads) == 6
+
+
+@pytest.mark.parametrize("look", ["look.bloom = 0", "look.style = 'photo'"])
+def test_the_spray_of_large_words_is_not_cut(cpu, look):
+    frame = film_of(EMPTY, f"text = 'I'\nsize = 0.6\n{CALM}\n{look}", size="480x270").describe(3)
+    assert np.abs(Renderer(cpu).rgb(frame) - composited(cpu, frame)).max() < 12
+
+
+def test_a_shadow_ignores_the_padding_of_an_odd_row(cpu, monkeypatch):
+    frame = film_of(
+        EMPTY,
+        f"{SOURCES['capture']}\nscale = 3\nshadow = 1",
+        film="background = '#888'",
+        size="65x40",
+    ).describe(0)
+    expected, run = Renderer(cpu).rgb(frame), cpu.run
+
+    def with_other_padding(stage, args):
+        if stage == "silhouette":
+            level = args.pyramid.level[0]
+            alpha = ctypes.cast(args.layer._light, ctypes.POINTER(ctypes.c_float))
+            for row in range(level.height):
+                alpha[3 * args.pyramid.cells + level.origin + row * level.stride + 65] = 0.5
+        run(stage, args)
+
+    monkeypatch.setattr(cpu, "run", with_other_padding)
+    assert np.array_equal(Renderer(cpu).rgb(frame), expected)

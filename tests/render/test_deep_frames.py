@@ -133,3 +133,13 @@ def test_depth_is_that_of_the_layer_in_front(device):
     )
     assert layered[20, 50] == 7
     assert 1.5 < layered[50, 95] == bare[50, 95] < 4
+
+
+def test_a_faint_shadow_or_logo_keeps_a_photos_highlights(device):
+    photo = f"{SOURCES['photo']}\nfit = 'cover'\nlook.exposure = 2"
+    faint = f"{SOURCES['logo']}\nshadow = 0.02\nopacity = 0.02"
+    bare, marked = (
+        linear_of(device, film_of(photo, *more).describe(0))[0] for more in ([], [faint])
+    )
+    assert bare[45:65, 60:130].max() > 3
+    assert marked[bare > 1] == pytest.approx(bare[bare > 1], rel=0.1)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from support.artwork import CRIMSON, save_svg
-from support.helpers import BIKE, frames_of, save_picture, step
+from support.helpers import BIKE, frames_of, picture_of, save_picture, step
 from support.layers import FEW, SOURCES, film_of
 from support.oracle import to_linear
 
@@ -33,8 +33,18 @@ def test_it_is_the_default_on_a_pale_background(background, style):
     assert [one.style for one in timeline.shots_and_layers] == [style, style, "photo", style]
 
 
+def test_a_flash_of_white_does_not_make_a_dark_film_ink():
+    keys = ", ".join(
+        f"{{ at = {at}, value = '#{v * 3}' }}" for at, v in ((0, "0"), (1, "f"), (2, "0"))
+    )
+    assert film_of(SOURCES["words"], film=f"background.keys = [{keys}]").shots[0].style == "light"
+
+
 def test_words_over_a_photo_are_light_whatever_the_background():
-    assert film_of(SOURCES["photo"], SOURCES["words"], film=WHITE).layers[0].style == "light"
+    assert (
+        film_of(f"{SOURCES['photo']}\nfit = 'cover'", SOURCES["words"], film=WHITE).layers[0].style
+        == "light"
+    )
 
 
 @pytest.mark.parametrize(
@@ -83,7 +93,7 @@ def test_dark_parts_get_the_points_and_the_ink(cpu):
 
 def test_with_alpha_it_gives_the_film_on_white_and_leaves_the_paper_clear(device):
     frame = film_of(f"{BIKE}\n{FEW}\nlook.stars = 0\nlook.dust = 0", film=WHITE).describe(9)
-    rgba = Renderer(device, True).picture(frame) / 255
+    rgba = picture_of(Renderer(device, True), frame) / 255
     on_white = 255 * (rgba[..., :3] * rgba[..., 3:] + 1 - rgba[..., 3:])
     assert np.abs(on_white - Renderer(device).rgb(frame)).max() < 2.5
     assert rgba[0, 0, 3] < 0.01 < 0.9 < rgba[..., 3].max()

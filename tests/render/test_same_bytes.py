@@ -17,6 +17,7 @@ from support.helpers import (
     drawn,
     light_of,
     on_a_plain_cpu,
+    picture_of,
     sums_of,
     timeline_of,
 )
@@ -238,7 +239,7 @@ def crowded_frame(size, points, settings):
 
 def sums_and_pixels(device, frame):
     resources = ResourceCache(device)
-    found = [Renderer(device, transparent).picture(frame) for transparent in (False, True)]
+    found = [picture_of(Renderer(device, transparent), frame) for transparent in (False, True)]
     for layer in frame.layers:
         drawing = plan_drawing(
             layer,

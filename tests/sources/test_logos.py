@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 from support.artwork import BADGE, BAR, CRIMSON, LOGO, RING, SQUARE, by_resvg, save_raster, save_svg
-from support.helpers import mistakes_in, psnr, save_picture
+from support.helpers import mistakes_in, noise_picture, picture_of, pixels_of, psnr, save_picture
 from support.layers import FEW, SOURCES, film_of
 
 import lightstudio
@@ -24,8 +24,8 @@ FLYING = (
 )
 
 
-def frame_of(device, timeline, number=10, transparent=False):
-    return Renderer(device, transparent).picture(timeline.describe(number))
+def frame_of(device, timeline, number=10):
+    return picture_of(Renderer(device), timeline.describe(number))
 
 
 def edge_psnr(pixels, direct):
@@ -67,16 +67,67 @@ def test_over_a_shot_it_blends_as_a_browser_would(device, shot, opacity):
     assert np.abs(frame_of(device, film_of(behind, layer, size="400x200")) - direct).max() < 2.5
 
 
-def test_with_alpha_it_keeps_its_own_inks_and_edges(device):
+def test_with_alpha_it_keeps_its_own_inks_and_edges(cli, device):
+    def rgba_of(keys):
+        film_of(f"{PAGE}\n{keys}", size="400x200")
+        options = "--transparent", "--device", device.name.split()[0]
+        assert cli("still", "film.toml", "-o", "a.png", *options)[0] == 0
+        assert np.array_equal(
+            lightstudio.load("film.toml", transparent=True).frame(0), pixels_of("a.png")
+        )
+        return pixels_of("a.png")
+
     save_svg()
-    rgba = frame_of(device, film_of(PAGE, size="400x200"), transparent=True)
-    direct = np.asarray(by_resvg(zoom=2).convert("RGBA"))
+    rgba, direct = rgba_of(""), np.asarray(by_resvg(zoom=2).convert("RGBA"))
     assert np.array_equal(rgba[..., 3], direct[..., 3])
     assert np.array_equal(rgba[direct[..., 3] == 255], direct[direct[..., 3] == 255])
-    reversed_ = frame_of(
-        device, film_of(f"{PAGE}\nreverse = true", size="200x100"), transparent=True
+    ring = 2 * RING[0], 2 * RING[1]
+    assert rgba_of("reverse = true")[ring].tolist() == [255] * 4
+    assert rgba_of("look = { style = 'photo', settle = 0 }")[ring].tolist() == [0, 0, 0, 255]
+
+
+@pytest.mark.parametrize(
+    ("shape", "keys", "level"),
+    [
+        ((54, 96), "", 0),
+        ((54, 54), "", 255),
+        ((54, 54), "fit = 'cover'", 0),
+        ((54, 96), "at = 1", 255),
+    ],
+)
+def test_it_is_reversed_unless_photos_fill_the_frame_throughout(cpu, shape, keys, level):
+    save_svg()
+    photo = f"source = '{noise_picture(shape=shape)}'\n{FEW}\nlook.style = 'photo'\n{keys}"
+    assert frame_of(cpu, film_of(photo, PAGE, size="192x108"), 15)[54, 105].tolist() == [level] * 3
+
+
+GATHER = "transition = { type = 'gather', duration = 1.5 }"
+
+
+@pytest.mark.parametrize(
+    ("keys", "film"),
+    [
+        (f"{GATHER}\nshadow = 0.6", "background = '#ffffff'"),
+        (f"{GATHER}\nlook.style = 'photo'\nopacity = 0.5", ""),
+        (f"{GATHER}\nlook.visible = {{ from = 0.6, to = 1 }}", ""),
+        (f"{GATHER}\nlook.settle.keys = [{{ at = 0.8, value = 0 }}, {{ at = 2, value = 1 }}]", ""),
+        (
+            "shadow = 1\nopacity = 0.4\n"
+            "look.settle.keys = [{ at = 1, value = 0 }, { at = 9, value = 1 }]",
+            "",
+        ),
+        ("exit = { type = 'disperse', duration = 1.5, ease = 'in-back' }", "shutter = 180"),
+        ("transition = 'fade'\nlook.settle = 0.7", "background = '#ffffff'"),
+    ],
+)
+def test_no_frame_jumps_away_from_its_neighbours(cpu, keys, film):
+    save_svg(f'<g fill="#ce1e5b">{WORDMARK}</g>')
+    film_of(
+        f"{SOURCES['light']}\ncamera.move = 'still'\nlook.twinkle = 0", f"{SVG}\n{keys}", film=film
     )
-    assert reversed_[RING].tolist() == [255] * 4
+    frames = np.array(list(lightstudio.load("film.toml", fps=60, device="cpu").frames()), int)
+    steps = np.abs(np.diff(frames, axis=0)).mean((1, 2, 3))
+    assert (steps[1:-1] < 1.3 * np.maximum(steps[:-2], steps[2:]) + 0.05).all()
 
 
 def test_a_moving_logo_is_as_sharp_and_as_exact(device):

@@ -12,6 +12,7 @@ from lightstudio.formats.captures.gaussians import HARMONIC_0, Gaussians
 from lightstudio.formats.captures.inria import write_ply
 from lightstudio.render.renderer import Renderer
 from support.helpers import PLAIN, SAMPLES, timeline_of
+from support.helpers import picture_of as rendered
 
 BLOSSOM = SAMPLES / "blossom.spz"
 TREE = f"[[shot]]\nsource = {json.dumps(str(BLOSSOM))}\n"
@@ -71,7 +72,7 @@ def jumble(count, degree, seed=0):
 
 def picture_of(device, gaussians, settings=AHEAD, film="size = '96x64'", transparent=False):
     timeline = timeline_of(f"[film]\n{film}\n{shot_of(saved_capture(gaussians), settings)}")
-    return Renderer(device, transparent).picture(timeline.describe(0)).astype(int)
+    return rendered(Renderer(device, transparent), timeline.describe(0)).astype(int)
 
 
 def lit_box(picture):

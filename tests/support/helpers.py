@@ -23,6 +23,7 @@ from lightstudio.loading import load_timeline
 from lightstudio.render.canvas import Canvas
 from lightstudio.render.drawing import plan_drawing
 from lightstudio.render.model import Model
+from lightstudio.render.packings import picture_packing
 from lightstudio.render.points.cloud import Cloud
 from lightstudio.render.renderer import Renderer
 
@@ -120,6 +121,12 @@ def frames_of(device, timeline, numbers=None):
     renderer = renderer_on(device)
     numbers = range(timeline.frame_count) if numbers is None else numbers
     return np.array([renderer.rgb(timeline.describe(number)) for number in numbers], int)
+
+
+def picture_of(renderer, frame):
+    """RGB, or RGBA with straight alpha if the renderer is transparent."""
+    packing = picture_packing(renderer.transparent)
+    return renderer.render(frame, [packing])[packing]
 
 
 def step(a, b):

@@ -43,7 +43,7 @@ def _alone(device, layer, size):
     resources = ResourceCache(device)
     model = resources.model(layer.source)
     viewport = viewport_of(layer, model.subject, size, True)
-    viewport = viewport._replace(rect=Rect.of_frame(size), bounds=EVERYWHERE)
+    viewport = replace(viewport, rect=Rect.of_frame(size), bounds=EVERYWHERE)
     if model.artwork:
         # These films fit a logo's page to whole pixels of the frame.
         scale = size[0] * layer.camera.framing.scale / model.artwork.shown.size[0]

@@ -63,6 +63,7 @@ LS_SHARED CompositePixel painted(CompositePixel pixel, Vec3 own, float alpha,
   Rgba shown = shown_of(pixel, backdrop.linear);
   float left = 1.0f - alpha;
   Vec3 wanted = precise_linear(own + precise_srgb(shown.colour) * left);
+  wanted = wanted + above_white(shown.colour) * linear_light(left);
   Vec3 light = pixel.light * (square(left) / (1.0f + 3.0f * sqrtf(alpha) * largest(pixel.light)));
   Vec3 toned = tone_curve(light);
   auto under = [](float whole, float over) {

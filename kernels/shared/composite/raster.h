@@ -6,6 +6,12 @@
 
 namespace ls {
 
+// sRGB ends at white. A photo's highlights above it are carried past a blend in linear light.
+LS_SHARED Vec3 above_white(Vec3 colour) {
+  return {at_least(colour.x - 1.0f, 0.0f), at_least(colour.y - 1.0f, 0.0f),
+          at_least(colour.z - 1.0f, 0.0f)};
+}
+
 template <bool Precise> struct Backdrop {
   Vec3 srgb, linear;
   int transparent; // a bool would stop GCC from vectorising
@@ -35,6 +41,7 @@ template <bool Precise> struct Backdrop {
     Rgba own = in_srgb(raster);
     Vec3 behind = photo_over(between, linear);
     Vec3 shown = precise_linear(own.colour + precise_srgb(behind) * (1.0f - own.alpha));
+    shown = shown + above_white(behind) * linear_light(1.0f - own.alpha);
     return {shown - behind * (1.0f - raster.alpha), raster.alpha};
   }
 };

@@ -1,9 +1,13 @@
-"""What lies behind a shot, a layer or a title, since some of their defaults depend on it."""
+"""What lies behind a shot, a layer or a title, since some of their defaults depend on it.
 
-from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+A default holds for the whole of a span, so only what is true throughout that span may change it.
+A layer therefore never changes a frame outside its own time.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
 from fractions import Fraction
-from typing import NamedTuple
 
 from lightstudio.core.vectors import Vector, dot
 from lightstudio.score.animated import Track
@@ -11,31 +15,66 @@ from lightstudio.score.shot import Shot
 
 LUMINANCE = 0.2126, 0.7152, 0.0722
 PALE = 0.4  # that of #aaaaaa, above which ink has far more contrast than light
+NEAR_ASPECT = 1.05  # the bars beside a picture so near the film's shape are thinner than a margin
 
 
-class Backdrop(NamedTuple):
-    colour: Vector  # the background's
-    shows: bool  # no photo hides it
+def _is_photo(shot: Shot) -> bool:
+    return shot.style == "photo" and shot.source.opaque
+
+
+@dataclass(frozen=True)
+class Backdrop:
+    background: Track
+    aspect: Fraction  # of the film
+    start: Fraction
+    end: Fraction
+    shots: Sequence[Shot]  # those that lie behind, as do these
+    layers: Sequence[Shot]
+
+    @property
+    def colour(self) -> Vector:
+        colour: Vector = self.background.at((self.start + self.end) / 2)
+        return colour
 
     @property
     def is_pale(self) -> bool:
-        return self.shows and dot(self.colour, LUMINANCE) > PALE
+        """Whether the background shows, and is pale throughout."""
+        keys = (time for time in self.background.times if self.start < time < self.end)
+        colours = map(self.background.at, (self.start, *keys, self.end))
+        return all(dot(colour, LUMINANCE) > PALE for colour in colours) and self.shows
 
+    @property
+    def shows(self) -> bool:
+        """Whether some of the background shows at some time."""
+        if any(map(self._fills_frame, self._lasting_layers())):
+            return False
+        reached = self.start
+        for shot in self._shots():
+            if shot.span.start > reached or not self._fills_frame(shot):
+                return True
+            reached = shot.span.end
+        return reached < self.end
 
-def _hides_background(shot: Shot, time: Fraction) -> bool:
-    span = shot.span
-    if shot.style != "photo" or not shot.source.opaque or not span.start <= time < span.end:
-        return False
-    opacity = shot.blend["opacity"].at(time - span.start) if shot.blend else 1
-    return bool(opacity > 0.5 and shot.rig.framing["scale"].at(time - span.start) >= 1)
+    @property
+    def has_photo(self) -> bool:
+        return any(map(_is_photo, (*self._shots(), *self._lasting_layers())))
 
+    def _shots(self) -> Sequence[Shot]:
+        first = bisect_right(self.shots, self.start, key=lambda shot: shot.span.end)
+        stop = bisect_left(self.shots, self.end, key=lambda shot: shot.span.start)
+        return self.shots[first:stop]
 
-def backdrop_of(
-    background: Track, start: Fraction, end: Fraction, shots: Sequence[Shot], layers: Iterable[Shot]
-) -> Backdrop:
-    """Half way between those times, in front of these shots and layers."""
-    middle = (start + end) / 2
-    index = bisect_right(shots, middle, key=lambda shot: shot.span.end)
-    behind = *shots[index : index + 1], *layers
-    is_hidden = any(_hides_background(one, middle) for one in behind)
-    return Backdrop(background.at(middle), not is_hidden)
+    def _lasting_layers(self) -> list[Shot]:
+        return [
+            one for one in self.layers if one.span.end >= self.end and one.span.start <= self.start
+        ]
+
+    def _fills_frame(self, shot: Shot) -> bool:
+        if not _is_photo(shot) or min(shot.rig.framing["scale"].values) < 1:
+            return False
+        if shot.blend and min(shot.blend["opacity"].values) <= 0.5:
+            return False
+        if shot.rig.fit == "cover":
+            return True
+        shape = shot.source.aspect_in_header()
+        return bool(shape and 1 / NEAR_ASPECT < shape / self.aspect < NEAR_ASPECT)

@@ -6,7 +6,7 @@ from functools import partial
 
 from lightstudio.core.vectors import Size
 from lightstudio.score.animated import Track
-from lightstudio.score.compile.backdrop import backdrop_of
+from lightstudio.score.compile.backdrop import Backdrop
 from lightstudio.score.compile.context import Context
 from lightstudio.score.compile.effects import compile_effects
 from lightstudio.score.compile.music import compile_music
@@ -33,7 +33,9 @@ def compile_score(context: Context, size: Size) -> Timeline:
     tables = ((), defaults_of(FilmTable)), (("film",), film)
     tracks = context.tracks((Fraction(0), played if film.loop else end, film.loop), *tables)
     shots, layers = _compile_stack(context, music, spans, tracks["background"])
-    behind_titles = partial(backdrop_of, tracks["background"], shots=shots, layers=layers)
+    behind_titles = partial(
+        Backdrop, tracks["background"], context.aspect, shots=shots, layers=layers
+    )
     titles, effects = compile_titles(context, end, behind_titles), compile_effects(context, end)
     risen = context.after(Fraction(0), score.music.fade_in, ("music", "fade_in"))
     if music and music.sound_start:
@@ -66,18 +68,19 @@ def _compile_stack(
     """The shots and the layers. They go from back to front, so that each knows what is behind."""
     shots: list[Shot] = []
     layers: list[Shot] = []
+    between = partial(Backdrop, background, context.aspect)
     ordered = sorted(enumerate(context.score.layer), key=lambda pair: pair[1].order)
 
     def add_layers(behind: bool) -> None:
         for index, table in (pair for pair in ordered if (pair[1].order < 0) == behind):
             if span := layer_span(context, table, ("layer", index), spans[-1].end):
-                backdrop = backdrop_of(background, span.start, span.end, shots, layers)
+                backdrop = between(span.start, span.end, shots, layers)
                 layer = compile_shot(context, music, ("layer", index), span, backdrop)
                 layers.append(with_participants(layer))
 
     add_layers(behind=True)
     for index, span in enumerate(spans):
-        backdrop = backdrop_of(background, span.start, span.end, (), layers)
+        backdrop = between(span.start, min(span.start + span.length, spans[-1].end), (), layers)
         before = shots[-1] if shots else None
         shots.append(compile_shot(context, music, ("shot", index), span, backdrop, before))
     shots = [with_participants(shot, shots[index - 1]) for index, shot in enumerate(shots)]

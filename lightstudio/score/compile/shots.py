@@ -41,7 +41,7 @@ def compile_shot(
     is_layer = isinstance(shot, LayerTable)
     # A picture behind the shots is meant as their background.
     role = ["backdrop"] if is_layer and shot.order < 0 and kind.opaque else []
-    style = _style(context, shot, kind, [*role, *["pale"] * backdrop.is_pale])
+    style = _style(context, shot, kind, [*role, *["pale"] * (not role and backdrop.is_pale)])
     cases = [style, *role, *kind.default_cases]
     cases += [
         f"{one}_{case}"

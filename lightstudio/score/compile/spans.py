@@ -127,10 +127,11 @@ def _default_length(table: TransitionTable, span: Span) -> Fraction:
 
 def _too_long(context: Context, key: KeyPath, room: int, spare: str) -> None:
     if not context.diagnostics.concern("fps") and room > 0:
+        longer = "shot" if key[0] == "shot" else "layer within the film"
         context.diagnostics.add(
             (*key, "duration"),
             f"this is longer than the {format_time(room / context.clock.fps)} that its {key[0]} "
-            f"{spare}: shorten it, or lengthen the {key[0]}",
+            f"{spare}: shorten it, or lengthen the {longer}",
         )
 
 

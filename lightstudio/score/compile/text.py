@@ -70,7 +70,8 @@ def _titles(
         return
     start, end = window
     # White letters need a shadow to show on a pale background, and subtitles have one.
-    is_bare = not table.shadow and behind(start, min(end, film_end)).is_pale
+    backdrop = behind(start, min(end, film_end))
+    is_bare = not table.shadow and backdrop.is_pale and not backdrop.has_photo
     case = "subtitles" if table.subtitles else "pale" if is_bare else "title"
     defaults = defaults_of(TitleTable, case)
     if context.score.film.loop:
