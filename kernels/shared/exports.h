@@ -180,7 +180,8 @@ inline void run_pack(ls_context& device, const ls_pack_rect_args& args) {
 
 inline void run_pack_linear(ls_context& device, const ls_pack_linear_args& args) {
   auto each = [&](auto work) { device.each(args.width, args.composite.rect.height, work); };
-  args.is_depth ? each(PackDepth{args}) : each(PackLinear{args});
+  if (args.is_depth) return each(PackDepth{args});
+  args.transparent ? each(PackLinear<true>{args}) : each(PackLinear<false>{args});
 }
 
 } // namespace ls

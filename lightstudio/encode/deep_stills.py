@@ -13,7 +13,8 @@ from lightstudio.encode.marks import Kind, exr_mark, png_chunk, signed_exr
 from lightstudio.formats.pictures.primaries import SRGB
 from lightstudio.score.timeline import Timeline
 
-LINEAR_CHANNELS = "R", "G", "B", "A", "light.R", "light.G", "light.B", "Z"  # as ls_linear_plane
+# As ls_linear_plane.
+LINEAR_CHANNELS = "R", "G", "B", "A", "light.R", "light.G", "light.B", "surface.A", "Z"
 PNG_START = b"\x89PNG\r\n\x1a\n"
 PNG_COLOUR_TYPES = {3: 2, 4: 6}  # by the number of channels
 SUB_FILTER = 1

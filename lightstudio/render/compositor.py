@@ -12,7 +12,7 @@ from lightstudio.render.growing_buffer import GrowingBuffer
 from lightstudio.render.planning import FramePlan, PlannedLayer
 from lightstudio.render.pyramid import coarse_cells, lay_out
 from lightstudio.render.pyramids import BLACK, Pyramids, backdrop_of
-from lightstudio.render.viewport import SHADOW_DEVIATION, Rect
+from lightstudio.render.viewport import TIGHTEST_SHADOW, WIDEST_SHADOW, Rect
 
 
 class Composite:
@@ -36,11 +36,17 @@ def disjoint(rects: Iterable[Rect]) -> list[Rect]:
 
 
 @lru_cache(maxsize=16)
-def _shadow_shares(side: float, levels: int) -> tuple[tuple[float, ...], int]:
-    """Down to a level and back up again blurs with a variance of half its cell's area."""
-    level = min(max(exact.log2(math.sqrt(2) * SHADOW_DEVIATION * side), 1), levels - 2)
-    shares = tuple(max(1 - abs(one - level), 0) for one in range(abi.MAX_LEVELS))
-    return shares, math.ceil(level)
+def shadow_shares(side: float, levels: int) -> tuple[tuple[float, ...], int]:
+    """Each level's share of a shadow, and the last level that has any. It spreads evenly over its
+    octaves, which leaves it no outline. A level blurs with a variance of half its cell's area."""
+    low, high = (exact.log2(math.sqrt(2) * side * one) for one in (TIGHTEST_SHADOW, WIDEST_SHADOW))
+
+    def wider_than(level: int) -> float:
+        share = min(max((high - level - 0.5) / (high - low), 0), 1)
+        return 1 if level < 1 else share if level < levels - 2 else 0
+
+    shares = tuple(wider_than(level - 1) - wider_than(level) for level in range(abi.MAX_LEVELS))
+    return shares, max(level for level, share in enumerate(shares) if share)
 
 
 class Compositor:
@@ -142,7 +148,7 @@ class Compositor:
             self._device.run("silhouette", args)
         mask = abi.Layer(style=abi.STYLE_MASK, light=silhouette)
         mask.glow = self._blurred.cleared(1, coarse_cells(pyramid), coarse_cells(most))
-        mask.bloom, mask.widest_bloom = _shadow_shares(pyramids.viewport.side, pyramid.levels)
+        mask.bloom, mask.widest_bloom = shadow_shares(pyramids.viewport.side, pyramid.levels)
         self._device.run("collapse", abi.Layers(pyramid=pyramid, layer=(mask,), count=1))
         self._clear_if_unwritten(target)
         shadow = abi.ShadowArgs(

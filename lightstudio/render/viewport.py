@@ -20,8 +20,9 @@ from lightstudio.render.subject import Subject
 from lightstudio.score.description import Camera, Layer
 
 SMALLEST_EXTENT = 0.08
-SHADOW_DEVIATION = 0.05  # of the viewport's side, as are the next three
-PLAIN_MARGIN, BLOOM_MARGIN, FLIGHT_MARGIN = 0.06, 0.4, 0.85
+# These are shares of the viewport's side.
+TIGHTEST_SHADOW, WIDEST_SHADOW = 0.05, 0.25  # standard deviations
+PLAIN_MARGIN, BLOOM_MARGIN, FLIGHT_MARGIN, SHADOW_MARGIN = 0.06, 0.4, 0.85, 0.6
 UNSAMPLED = 0.15  # of a capture's size, which its sample of points may miss
 EVERYWHERE = -1e9, -1e9, 1e9, 1e9
 
@@ -107,7 +108,7 @@ def outline_on_frame(camera: Camera, subject: Subject, size: Size) -> Box | None
 def _margin(layer: Layer, side: float, size: Size, has_points: bool) -> float:
     """In pixels. It changes smoothly over time."""
     look, state, blend = layer.look, layer.transition_state, layer.blend
-    shares = [PLAIN_MARGIN, 3 * SHADOW_DEVIATION * bool(blend and blend.shadow)]
+    shares = [PLAIN_MARGIN, SHADOW_MARGIN * bool(blend and blend.shadow)]
     if not has_points:
         return math.fsum(shares) * side
     shares += [
@@ -139,14 +140,15 @@ def viewport_of(layer: Layer, subject: Subject, size: Size, has_points: bool) ->
     if has_points and layer.look.vignette:  # which belongs to the frame
         return Viewport(size, Rect.of_frame(size), centre, side)
     margin = _margin(layer, side, size, has_points) + 4
-    margin += subject.spray * layer.camera.framing.scale * size[1] / 2
+    # Twice its reach, since the outer half of the margin fades.
+    margin += subject.spray * layer.camera.framing.scale * size[1]
     if subject.subject_frame:
         margin += 2 * UNSAMPLED * max(right - left, bottom - top)
     bounds = left - margin, top - margin, right + margin, bottom + margin
     # On the grid of its widest bloom, so that the glow does not shift as the viewport does.
     cell = 1 << max(int(side / 8).bit_length(), 1) if has_points else 2
     if layer.blend.shadow:
-        cell = max(cell, 2 << int(SHADOW_DEVIATION * side).bit_length())
+        cell = max(cell, 1 << int(WIDEST_SHADOW * side).bit_length())
     x, y = (max(math.floor(at / cell) * cell, 0) for at in bounds[:2])
     far = (min(2 * math.ceil(at / 2), most) for at, most in zip(bounds[2:], size, strict=True))
     return Viewport(size, Rect(x, y, *far), centre, side, bounds, 2 / margin)

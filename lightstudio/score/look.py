@@ -28,9 +28,7 @@ class Look:
     """A shot's look at one moment."""
 
     style: Style
-    exposure: float = _number(
-        -20, 20, "Brightens or darkens the shot, in stops.", 0, layer_light_words=0.8
-    )
+    exposure: float = _number(-20, 20, "Brightens or darkens the shot, in stops.", 0)
     point_size: float = _number(0, 500, "Scales each point, which keeps the same light.", 1)
     bloom: float = _number(
         0,

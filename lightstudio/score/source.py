@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from lightstudio.core.vectors import Vector
     from lightstudio.native.device import Device
     from lightstudio.render.model import Model
+    from lightstudio.score.compile.backdrop import Backdrop
     from lightstudio.score.compile.context import Context, WrittenShot
+    from lightstudio.score.description import Style
     from lightstudio.score.keys import Table
     from lightstudio.score.overrides import Overrides
     from lightstudio.score.shot import Shot
@@ -86,6 +88,11 @@ class Source(ABC):
         overrides.refuse_capture_options(path, "it is no capture: leave that out")
         overrides.refuse_invert_depth(path)
         return {"shot": [{"source": path.name}]}
+
+    @classmethod
+    def style_on(cls, backdrop: Backdrop, table: Any, usual: Style) -> Style:
+        """Its default style, where the usual one may not be able to show its colours."""
+        return usual
 
     @classmethod
     def own_duration(cls, context: Context, index: int) -> Fraction | None:

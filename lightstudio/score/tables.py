@@ -111,7 +111,9 @@ class TransitionTable(ShortTable):
         "The colour of the embers.",
         otherwise="amber, or the points' own for logos, ink and coloured words",
     )
-    seed: Seed = setting("Another seed gives another flow.", 0)
+    seed: Seed | None = key(
+        "Another seed gives another flow.", otherwise="0, but each layer has its own"
+    )
     scale: Annotated[float, between(0.1, 10)] = setting("Scales the eddies of the flow.", 1)
     ease: fields.EasingField | None = key("Shapes its pace.", otherwise="linear")
 

@@ -88,6 +88,7 @@ class Participant(NamedTuple):
     reading_order: Reading | None = None
     has_own_embers: bool = False
     is_layer: bool = False
+    seed: int = 0  # for a transition that has none
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,7 @@ class Transition:
     ease: Easing
     alone: bool  # an entrance or an exit, with no other shot
     color: Vector | None = None
-    seed: int = 0
+    seed: int | None = None
     scale: float = 1
     leaver: Participant = Participant()  # noqa: RUF009
     arriver: Participant = Participant()  # noqa: RUF009
@@ -129,7 +130,9 @@ class Transition:
         # The eye sees the least trace of light in the dark, so a fade's ends are very flat.
         t = 1 - away
         shown = t * t * t * t * (35 + t * (t * (70 - 20 * t) - 84))
-        opacity = shown * shown if self.alone else shown
+        # A layer usually fades over a picture, where the eye sees no such trace.
+        is_layer = (self.arriver if arriving else self.leaver).is_layer
+        opacity = smootherstep(t) if is_layer else shown * shown if self.alone else shown
         return TransitionState(away, opacity, arriving, None, alone=self.alone)
 
     @cached_property
@@ -155,6 +158,7 @@ class Transition:
         leaves = self.name == "disperse" or (self.alone and not arriving)
         # Two shots that share a front must both measure it on the frame.
         has_own_front = self.alone or (gathers and arriving)
+        seed = own.seed if self.seed is None else self.seed
         return Flight(
             front=(x, y, z, out),
             spread=part.spread,
@@ -164,7 +168,7 @@ class Transition:
             reach=part.reach * self.amount,
             glow=part.glow * self.glow,
             ember=self.color or (None if own.has_own_embers else AMBER),
-            seed=(2 * self.seed + leaves) * SEED_STEP % (1 << 32),
+            seed=(2 * seed + leaves) * SEED_STEP % (1 << 32),
             scale=self.scale,
             fitted=has_own_front and bool(own.reading_order or own.is_layer),
         )

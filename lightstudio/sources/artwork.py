@@ -3,12 +3,10 @@
 import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lightstudio.core.vectors import Place
 from lightstudio.formats.artwork.artwork import Artwork, read_artwork
@@ -16,16 +14,18 @@ from lightstudio.formats.artwork.recognition import is_flat_artwork
 from lightstudio.formats.artwork.svg_file import is_svg
 from lightstudio.formats.depth.maps import depth_beside
 from lightstudio.formats.pictures.picture import Picture
-from lightstudio.formats.points import Points, Viewpoint, linear_levels, nearest_levels
+from lightstudio.formats.points import Points, Viewpoint, nearest_levels
 from lightstudio.native.device import Device
 from lightstudio.render.artwork import PlacedArtwork
+from lightstudio.render.light_colours import GAIN, as_light
 from lightstudio.render.model import Model
 from lightstudio.render.points.cloud import Cloud
 from lightstudio.render.points.trace_cache import traced_model
 from lightstudio.score import fields
+from lightstudio.score.compile.backdrop import Backdrop
 from lightstudio.score.compile.context import Context, WrittenShot
 from lightstudio.score.compile.shots import LAYER_MARGIN
-from lightstudio.score.description import Fit
+from lightstudio.score.description import Fit, Style
 from lightstudio.score.keys import key
 from lightstudio.score.overrides import Overrides
 from lightstudio.score.shot import Shot
@@ -36,11 +36,8 @@ from lightstudio.sources.shared_keys import ColouredTable, RasterTable
 MASK_SIDE = 2000  # pixels
 WIDEST, TALLEST = 0.78, 0.5  # shares of the frame
 LONGEST = 1.15  # of its shorter side
-# As light, a colour stays under the tone curve's spill, which would bleach it, and bright enough
-# to glow. The boost makes up for what bloom and sparkle take.
-BRIGHTEST, DIMMEST, BOOST = 1.3, 0.25, 1.15
-BLACKISH = 0.03  # darker ink has no hue to keep
 INK_GAIN = 1.1
+NEAR_BLACK, NEAR_WHITE = 80, 200  # levels
 
 Levels = tuple[int, ...]
 
@@ -78,6 +75,15 @@ class ArtworkSource(Source):
         if table.model_fields_set.isdisjoint(PictureTable.model_fields):
             return None
         return bool(path and (table.artwork or is_svg(path)))
+
+    @classmethod
+    def style_on(cls, backdrop: Backdrop, table: Any, usual: Style) -> Style:
+        if table.color:
+            return backdrop.style_for(table.color, usual)
+        # Light keeps any colour only on black, and ink only on white.
+        levels = nearest_levels(backdrop.colour)
+        is_plain = levels.max() <= NEAR_BLACK or levels.min() >= NEAR_WHITE
+        return usual if is_plain and backdrop.shows else "photo"
 
     @classmethod
     def compile(cls, context: Context, shot: WrittenShot, budget: PointBudget) -> Self:
@@ -150,7 +156,7 @@ class ArtworkSource(Source):
         across, down = width * unit, height * unit
         box = x + left * across, x + right * across, y - bottom * down, y - top * down
         subject = replace(model.subject, left=-half[0], right=half[0], bottom=-half[1], top=half[1])
-        subject = replace(subject, gain=BRIGHTEST * BOOST, box=box)
+        subject = replace(subject, gain=GAIN, box=box)
         return replace(model, subject=subject, artwork=page, ink_gain=INK_GAIN)
 
     def _placement(self, artwork: Artwork) -> tuple[Place, float, Place]:
@@ -189,28 +195,10 @@ class ArtworkSource(Source):
         points = Points(
             position=np.stack([x, y, np.zeros(count)], 1).astype(np.float32),
             normal=np.tile(np.array([0, 0, 1], np.float32), (count, 1)),
-            color=_as_light(traced.color, not self.background) if self.is_light else traced.color,
+            color=as_light(traced.color, not self.background) if self.is_light else traced.color,
             uv=np.stack([0.5 + x / (2 * aspect), 0.5 - y / 2], 1).astype(np.float32),
             weight=traced.weight * np.float32(width * height * step * step / (4 * aspect)),
             emphasis=np.ones(count, np.float32),
             viewpoint=Viewpoint(aspect, traced.viewpoint.fov, 0, "even"),
         )
         return Cloud.upload(device, points)
-
-
-@cache
-def _toned_levels() -> NDArray[np.float64]:
-    """What the tone curve makes of each level's light, as in tone_curve.h."""
-    x = linear_levels().astype(np.float64) * BRIGHTEST
-    return np.asarray(1 - 1 / (1 + x * (1 + x * (0.5 + x / 6))))
-
-
-def _as_light(levels: NDArray[np.uint8], lights_black: bool) -> NDArray[np.uint8]:
-    """The colours that the tone curve turns back into these, at a brightness that it can reach.
-    In reversed artwork, what is still black is a detail within other ink, and stays dark."""
-    toned, colour = _toned_levels(), linear_levels()[levels].astype(np.float64)
-    if lights_black:
-        colour += np.maximum(1 - colour.max(axis=1, keepdims=True) / BLACKISH, 0)
-    peak = np.maximum(colour.max(axis=1, keepdims=True), BLACKISH)
-    wanted = colour * (np.clip(peak, DIMMEST, toned[-1]) / peak)
-    return np.asarray(np.searchsorted((toned[:-1] + toned[1:]) / 2, wanted), np.uint8)

@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,14 +17,18 @@ from lightstudio.formats.pictures.picture import Picture
 from lightstudio.formats.points import Points, Viewpoint, nearest_levels
 from lightstudio.formats.text.bidi import runs_leftwards
 from lightstudio.formats.text.fill import fill
-from lightstudio.formats.text.layout import Lettering, lay_out, typeset
+from lightstudio.formats.text.layout import Lettering, lay_out, typeset, widest_word
 from lightstudio.native.device import Device
+from lightstudio.render import light_colours
 from lightstudio.render.model import Model
 from lightstudio.render.points.cloud import Cloud
 from lightstudio.render.points.trace_cache import traced_model
 from lightstudio.score import fields
+from lightstudio.score.compile.backdrop import Backdrop
 from lightstudio.score.compile.context import Context, WrittenShot
 from lightstudio.score.compile.text import compile_lettering, frame_sides, require_glyphs
+from lightstudio.score.description import Style
+from lightstudio.score.easing import smootherstep
 from lightstudio.score.keys import key
 from lightstudio.score.shot import Shot
 from lightstudio.score.source import PointBudget, Reading, Source, Summary
@@ -36,6 +40,9 @@ LARGEST, SMALLEST_UNWRAPPED = 0.34, 0.17  # font sizes, where the score gives no
 TALLEST, WIDTH_WITH_A_SIZE = 0.6, 0.9  # shares of the frame
 GAIN = 1.7  # letters may glow brighter than a picture, whose highlights would burn out
 INK_GAIN = 1.25
+LAYER_BOOST = 1.75  # a layer has to outshine what is behind it
+VIVID_GAIN = 0.8 * light_colours.GAIN  # the lamp and the sparkle of words add the rest
+PASTEL = 0.7  # a colour of less saturation, in linear light, loses little by burning to white
 MASK_SIDE = 2400
 THICKNESS, RIM_WIDTH = 0.16, 0.014  # ems
 SPRAY_SHARE, SPRAY_REACH = 0.1, 0.6  # of the points; in ems
@@ -62,10 +69,16 @@ class WordsSource(Source):
     color: Vector
     aspect: Fraction  # of the film
     lines: int = 1
+    boost: float = 1
+    vividness: float = 0  # from 0 to 1: how far it keeps its colour, and does not burn to white
 
     @classmethod
     def claims(cls, path: Path | None) -> bool:
         return path is None
+
+    @classmethod
+    def style_on(cls, backdrop: Backdrop, table: Any, usual: Style) -> Style:
+        return backdrop.style_for(table.color, usual) if table.color else usual
 
     @classmethod
     def compile(cls, context: Context, shot: WrittenShot, budget: PointBudget) -> Self:
@@ -84,8 +97,12 @@ class WordsSource(Source):
             with diagnostics.at(*here, "text"):
                 require_glyphs(lettering)
                 if table.size:
-                    width = (table.width or WIDTH_WITH_A_SIZE) * across / size
-                    lettering = replace(lettering, width=width)
+                    room = (table.width or WIDTH_WITH_A_SIZE) * across
+                    if (needed := 1.001 * widest_word(lettering)) * size > room:
+                        size = room / needed
+                        note = f"a word would not fit, so the size is {size:.3g}"
+                        diagnostics.warn((*here, "size"), f"{note}: lower size, or raise width")
+                    lettering = replace(lettering, width=room / size)
                 else:
                     width = (table.width or shot.defaults.width) * across
                     lettering, size = _fitted(lettering, width, TALLEST * down)
@@ -93,7 +110,12 @@ class WordsSource(Source):
                     raise ValueError("this text draws nothing: write some words")
                 lines = len(lay_out(lettering).lines)
         color = table.color or shot.defaults.color
-        return cls(budget, lettering, size, color, context.aspect, lines)
+        if shot.style != "light":
+            return cls(budget, lettering, size, color, context.aspect, lines)
+        saturation = 1 - min(color) / max(*color, 1e-9) if any(color) else 0
+        vividness = smootherstep((saturation - PASTEL) / (1 - PASTEL))
+        boost = LAYER_BOOST if here[0] == "layer" else 1
+        return cls(budget, lettering, size, color, context.aspect, lines, boost, vividness)
 
     def complete(
         self, context: Context, written: WrittenShot, shot: Shot, before: Shot | None
@@ -151,15 +173,17 @@ class WordsSource(Source):
         left, top, right, bottom = block.ink or (0, 0, 1, 1)
         x, y = block.width / 2, block.height / 2
         box = (left - x) * em, (right - x) * em, (y - bottom) * em, (y - top) * em
-        subject = replace(model.subject, gain=model.subject.gain * GAIN, box=box)
-        subject = replace(subject, spray=SPRAY_REACH * em)
+        gain = model.subject.gain * GAIN * self.boost
+        gain += (VIVID_GAIN - gain) * self.vividness
+        subject = replace(model.subject, gain=gain, box=box, spray=SPRAY_REACH * em)
         return replace(model, subject=subject, ink_gain=INK_GAIN)
 
     def _trace_key(self) -> str:
         """Outlines stand for the text and its fonts, and are quicker to get than its pixels."""
         block = dict(vars(typeset(self.lettering)))
         edges = hashlib.sha256(block.pop("edges").tobytes()).hexdigest()
-        return repr((edges, block, self.size, self.color, self.aspect, self.budget.drawn()))
+        colour = self.color, self.vividness
+        return repr((edges, block, self.size, colour, self.aspect, self.budget.drawn()))
 
 
 def _fitted(lettering: Lettering, across: float, down: float) -> tuple[Lettering, float]:
@@ -213,6 +237,10 @@ def _placed_in_frame(words: WordsSource, picture: Picture, traced: Points) -> Po
     x, y = x + spray * (chance[1] + chance[2]), y + spray * (chance[3] + chance[4])
     z = (THICKNESS * em + 3 * spray) * (chance[5] + chance[6]) / 2
     rim = _rim(picture, traced, picture.rgb.shape[1] / (right - left))
+    emphasis, levels = 0.45 + 1.5 * np.minimum(rim, 1), nearest_levels(words.color)[None]
+    emphasis += (1 - emphasis) * words.vividness
+    vivid = light_colours.as_light(levels, False).astype(np.float64)
+    levels = np.rint(levels + (vivid - levels) * words.vividness).astype(np.uint8)
     view = Viewpoint(aspect, traced.viewpoint.fov, 0, "even")
     # Along the rays from the eye, so that the outline is sharp from the front.
     nearer = 1 - z / view.eye
@@ -220,9 +248,9 @@ def _placed_in_frame(words: WordsSource, picture: Picture, traced: Points) -> Po
         traced,
         position=np.stack([x * nearer, y * nearer, z], 1).astype(np.float32),
         normal=np.tile(np.array([0, 0, 1], np.float32), (count, 1)),
-        color=np.tile(nearest_levels(words.color), (count, 1)),
+        color=np.tile(levels, (count, 1)),
         uv=np.stack([0.5 + x / (2 * aspect), 0.5 - y / 2], 1).astype(np.float32),
         weight=traced.weight * np.float32(across * down / (4 * aspect)),
-        emphasis=(0.45 + 1.5 * np.minimum(rim, 1)).astype(np.float32),
+        emphasis=emphasis.astype(np.float32),
         viewpoint=view,
     )

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import OpenEXR
 import pytest
+from support.artwork import CRIMSON, save_svg
 from support.helpers import (
     BIKE,
     BLOSSOM,
@@ -21,12 +22,13 @@ from support.helpers import (
     small_score,
     write_score,
 )
+from support.oracle import to_linear
 
 import lightstudio
 from lightstudio.encode.marks import is_ours
 
 pytestmark = pytest.mark.usefixtures("kept_traces")
-CHANNELS = "R", "G", "B", "A", "light.R", "light.G", "light.B", "Z"
+CHANNELS = "R", "G", "B", "A", "light.R", "light.G", "light.B", "surface.A", "Z"
 LIGHT = f"[[shot]]\n{BIKE}\npoints = 20000\nlook.exposure = 1\n"
 PHOTO = f"[[shot]]\n{COFFEE}\npoints = 20000\nlook.style = 'photo'\n"
 LAYERS = (
@@ -71,12 +73,24 @@ def test_the_manuals_tone_curve_gives_the_png(cli, film, options):
     png, alpha = pixels_of("frame.png"), channels_of("frame.exr")["A"].astype(float)
     assert png.std() > 10
     if options:
-        srgb = np.where(alpha <= 0.0031308, 12.92 * alpha, 1.055 * alpha ** (1 / 2.4) - 0.055)
-        assert np.abs(np.rint(255 * srgb) - png[..., 3]).max() <= 1
+        unlit = sum(channels_of("frame.exr")[f"light.{name}"] for name in "RGB") == 0
+        assert np.abs(255 * alpha - png[..., 3])[unlit].max(initial=0) <= 1
         png = np.rint(png[..., :3] * (png[..., 3:] / 255))
     else:
         assert (alpha == 1).all()
     assert np.abs(by_the_manual() - png).max() <= 1
+
+
+def test_a_half_opaque_logo_has_half_the_alpha_and_half_its_linear_colour(cli):
+    save_svg()
+    logo = "source = 'logo.svg'\nfit = 'contain'\npoints = 500"
+    empty = "text = 'a'\nlook.visible = 0\npoints = 100"
+    score = write_score(
+        f"[film]\nsize = '200x100'\n[[shot]]\n{empty}\n[[layer]]\n{logo}\nopacity = 0.5"
+    )
+    assert cli("still", score, "--transparent", "-o", "frame.exr")[0] == 0
+    pixel = [channels_of("frame.exr")[name][20, 50] for name in "RGBA"]
+    assert pixel == pytest.approx([*to_linear(np.array(CRIMSON)) / 2, 0.5], rel=0.005)
 
 
 def test_the_library_reads_the_frames_and_highlights_go_above_1(cli):

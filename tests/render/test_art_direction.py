@@ -1,9 +1,11 @@
-"""A transition's embers, its flow, and the order in which words gather."""
+"""Colours of words and embers, a transition's flow, and the order in which words gather."""
 
+import colorsys
 import json
 
 import numpy as np
 import pytest
+from scipy import ndimage
 from support.helpers import SAMPLES, step
 from support.layers import SOURCES, film_of
 
@@ -46,6 +48,29 @@ def test_coloured_words_keep_their_hue_in_flight_and_others_glow_amber(cpu):
     assert red < 0.15 * blue
     flying, resting = (frame_of(cpu, f"{WORDS}\n{gather()}", n).sum((0, 1)) for n in (6, 19))
     assert flying[2] / flying[0] < resting[2] / resting[0] - 0.05
+
+
+@pytest.mark.parametrize("colour", [(206, 30, 91), (0, 82, 204), (30, 215, 96), (255, 196, 0)])
+@pytest.mark.parametrize("entry", ["shot", "layer"])
+def test_vivid_words_keep_their_hue_and_level(cpu, entry, colour):
+    words = "text = 'HH'\ncolor = '#{:02x}{:02x}{:02x}'".format(*colour)
+    entries = [words] if entry == "shot" else ["text = 'a'\nlook.visible = 0", words]
+    pixels = frame_of(cpu, entries[0], 10, *entries[1:], size="640x360")
+    letters = ndimage.gaussian_filter(pixels.max(2), 1.5) > 0.7 * max(colour)
+    hue, saturation, level = colorsys.rgb_to_hsv(*pixels[ndimage.binary_erosion(letters)].mean(0))
+    wanted = colorsys.rgb_to_hsv(*colour)
+    assert hue == pytest.approx(wanted[0], abs=6 / 360)
+    assert saturation == pytest.approx(wanted[1], abs=0.2)  # glints are white
+    assert 0.8 < level / wanted[2] < 1.15
+
+
+def test_the_embers_of_a_black_logo_in_photo_take_their_colour(device):
+    shot = f"{SOURCES['logo']}\ncolor = '#000000'\nlook.style = 'photo'\n"
+    plain, red = (
+        frame_of(device, shot + gather(keys), 6, film="background = '#0000ff'")[..., 0].mean()
+        for keys in ("", "color = '#ff0000'")
+    )
+    assert plain < 0.01 < 1 < red
 
 
 def test_a_seed_changes_the_flight_and_nothing_else(cpu):

@@ -151,8 +151,11 @@ def test_a_shadow_is_a_blur_of_the_silhouette_in_srgb(device):
     frame = film_of(EMPTY, layer, film="background = '#909090'", size="640x360").describe(0)
     green = Renderer(device).rgb(frame)[..., 1].astype(float)
     inside = green == 0
-    blurred = ndimage.gaussian_filter(inside.astype(float), 0.05 * 360, mode="constant")
-    expected = 144 * (1 - 0.6 * (1 - (1 - np.minimum(1.5 * blurred, 1)) ** 2))
+    blurs = [
+        ndimage.gaussian_filter(inside.astype(float), 360 * deviation, mode="constant")
+        for deviation in np.geomspace(0.05, 0.25, 21)[1::2]
+    ]
+    expected = 144 * (1 - 0.6 * (1 - 2 ** (-12 * np.mean(blurs, 0))))
     assert inside.sum() == 180 * 180
     assert np.abs(green - expected)[~inside].max() < 0.05 * 144
 

@@ -34,13 +34,16 @@ def test_every_depth_shows_the_same_picture(device, shot, effect, transparent):
     packed = Renderer(device, transparent).render(frame, list(Packing))
     planes = np.moveaxis(packed[Packing.LINEAR].astype(float), 0, 2)
     light, deep = planes[..., 4:7], packed[Packing.RGB16] / 257
-    surface = planes[..., :3] - light
+    alpha = planes[..., abi.LINEAR_SURFACE_ALPHA, None]
+    surface = (planes[..., :3] - light) / np.maximum(alpha, 1e-9)
+    surface = np.where(alpha == 1, surface, to_linear(to_levels(surface) * alpha))
     assert light.max() > 2
     assert np.abs(to_levels(surface + tone_curve(light) * (1 - surface)) - deep).max() < 0.4
     assert np.abs(packed[Packing.RGB] - np.rint(deep)).max() <= 1
     straight = packed[Packing.RGBA16] / 257
     assert np.abs(straight[..., :3] * straight[..., 3:] / 255 - deep).max() < 0.01
-    assert np.abs(to_levels(planes[..., 3]) - straight[..., 3]).max() < 0.4
+    covered = alpha[..., 0] + (1 - alpha[..., 0]) * tone_curve(light).max(2)
+    assert np.abs(planes[..., abi.LINEAR_ALPHA] - covered).max() < 0.002
     assert np.abs(packed[Packing.RGBA][..., 3] - np.rint(straight[..., 3])).max() <= 1
     assert (straight[..., 3].min() < 200) == transparent
 

@@ -30,7 +30,8 @@ WHITE = "background = '#ffffff'"
 def test_it_is_the_default_on_a_pale_background(background, style):
     layers = SOURCES["words"], SOURCES["capture"], SOURCES["logo"]
     timeline = film_of(SOURCES["light"], *layers, film=f"background = '{background}'")
-    assert [one.style for one in timeline.shots_and_layers] == [style, style, "photo", style]
+    logo = "ink" if background == "#ffffff" else "photo"  # a coloured paper would tint its inks
+    assert [one.style for one in timeline.shots_and_layers] == [style, style, "photo", logo]
 
 
 def test_a_flash_of_white_does_not_make_a_dark_film_ink():

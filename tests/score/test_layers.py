@@ -7,6 +7,7 @@ from support.layers import LOGO, film_of
 from lightstudio.sources import whole_score
 
 WORDS = "text = 'a'"
+PHOTO = f"{COFFEE}\nlook.style = 'photo'\nfit = 'cover'"
 
 
 def texts(layers):
@@ -118,3 +119,44 @@ def test_a_mistake_has_its_line(text, line, words):
     (message,) = mistakes_in(f"[[shot]]\n{WORDS}\n{text}")
     assert message.startswith(f"film.toml:{line}: ")
     assert words in message
+
+
+@pytest.mark.parametrize("keys", ["transition = 'gather'", "exit = 'disperse'"])
+def test_in_a_loop_it_does_not_cut_in_or_out_at_the_seam(keys):
+    span = film_of(COFFEE, f"{WORDS}\n{keys}", film="loop = true").layers[0].span
+    assert span.transition
+    assert span.exit
+    within = f"{WORDS}\nat = 1\nduration = 0.5\n{keys}"
+    span = film_of(COFFEE, within, film="loop = true").layers[0].span
+    assert not (span.transition and span.exit)
+
+
+def test_each_has_a_flow_of_its_own_that_no_other_layer_changes():
+    top, low = (f"{WORDS}\ntransition = 'gather'\nposition = '{at}'" for at in ("top", "bottom"))
+
+    def seeds(*layers):
+        over = film_of(COFFEE, *layers).describe(3).over
+        return [layer.transition_state.flight.seed for layer in over]
+
+    assert seeds(top, low) == seeds(top) + seeds(low)
+    assert seeds(top) != seeds(low)
+
+
+@pytest.mark.parametrize(
+    ("background", "shot", "keys", "style"),
+    [
+        ("#000000", WORDS, LOGO, "light"),
+        ("#ffffff", WORDS, LOGO, "ink"),
+        ("#1f5fbf", WORDS, LOGO, "photo"),
+        ("#000000", PHOTO, LOGO, "photo"),
+        ("#000000", PHOTO, f"{WORDS}\ncolor = '#ffffff'", "light"),
+        ("#000000", PHOTO, f"{WORDS}\ncolor = '#102040'", "ink"),
+        ("#1f5fbf", WORDS, f"{WORDS}\ncolor = '#000000'", "ink"),
+        ("#1f5fbf", WORDS, f"{WORDS}\ncolor = '#ffffff'", "light"),
+        ("#ffd000", WORDS, f"{WORDS}\ncolor = '#ffffff'", "photo"),
+        ("#ffd000", WORDS, f"{WORDS}\ncolor = '#ffffff'\nlook.style = 'ink'", "ink"),
+    ],
+)
+def test_its_default_style_can_show_its_colour(background, shot, keys, style):
+    frame = film_of(shot, keys, film=f"background = '{background}'").describe(0)
+    assert frame.over[0].look.style == style

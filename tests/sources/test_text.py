@@ -9,7 +9,7 @@ from scipy import ndimage
 from support.helpers import BIKE, PLAIN, SAMPLES, centre_of, frames_of, mistakes_in, timeline_of
 
 from lightstudio.formats.text.fill import fill
-from lightstudio.formats.text.layout import Lettering, typeset
+from lightstudio.formats.text.layout import Lettering, lay_out, typeset
 
 pytestmark = pytest.mark.usefixtures("kept_traces")
 # The only shot starts on the last frame, which leaves the titles on the bare background.
@@ -186,3 +186,18 @@ def test_subtitles_that_overlap_are_stacked():
     film = timeline_of(f"{EMPTY}[[text]]\nsubtitles = 'a.srt'")
     texts = [[t.lettering.text for t in film.describe(n).titles] for n in (15, 25, 35)]
     assert texts == [["A"], ["B\nA"], ["B"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "lines", "shrinks"),
+    [
+        ("Extraordinary day", ("Extraordinary", "day"), True),
+        ("so it is", ("so", "it is"), False),
+        ("so-so-so", ("so-", "so-", "so"), False),
+    ],
+)
+def test_words_shrink_so_that_none_is_broken(caplog, text, lines, shrinks):
+    score = f"[film]\nsize = '90x160'\n[[shot]]\ntext = '{text}'\nsize = 0.35"
+    source = timeline_of(score).shots[0].source
+    assert lay_out(source.lettering).lines == lines
+    assert (source.size < 0.35) == ("a word would not fit" in caplog.text) == shrinks

@@ -48,9 +48,6 @@ LS_SHARED Rgba shown_of(CompositePixel pixel, Vec3 background) {
   return {light_over(pixel.light, photo_over(pixel.surface, background)), pixel.surface.alpha};
 }
 
-// Light gets the least alpha that can carry its colour, as in alpha_of.
-LS_SHARED float alpha_of(Rgba shown) { return at_least(shown.alpha, largest(shown.colour)); }
-
 LS_SHARED uint32_t encode_shown(Rgba shown, int transparent, int x, int y) {
   return encode_pixel(shown, roots_of(shown), true, x, y) | (transparent ? 0u : 255u << 24);
 }
@@ -69,7 +66,7 @@ LS_SHARED CompositePixel painted(CompositePixel pixel, Vec3 own, float alpha,
   auto under = [](float whole, float over) {
     return (whole - over) / at_least(1.0f - over, 1e-4f);
   };
-  float covered = Transparent ? precise_linear(alpha + precise_srgb(alpha_of(shown)) * left)
+  float covered = Transparent ? precise_linear(alpha + precise_srgb(shown.alpha) * left)
                               : alpha + shown.alpha * left;
   Vec3 surface = {under(wanted.x, toned.x), under(wanted.y, toned.y), under(wanted.z, toned.z)};
   return {{surface - backdrop.linear * (1.0f - covered), covered}, light};

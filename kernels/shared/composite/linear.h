@@ -19,9 +19,11 @@ struct LinearTitle {
     Vec3 levels = {float(args.colour & 255), float(args.colour >> 8 & 255),
                    float(args.colour >> 16 & 255)};
     float share = float(alpha) / (255.0f * LS_FULL_OPACITY);
-    planes.put(
-        x, y,
-        painted(planes.get(x, y), levels * (share / 255.0f), share, Backdrop<true>(args.backdrop)));
+    const Backdrop<true> backdrop(args.backdrop);
+    CompositePixel old = planes.get(x, y);
+    // The other outputs paint a title over pixels that end at white.
+    old.surface.colour = old.surface.colour - above_white(photo_over(old.surface, backdrop.linear));
+    planes.put(x, y, painted(old, levels * (share / 255.0f), share, backdrop));
   }
 };
 
@@ -30,16 +32,32 @@ LS_SHARED void put_half(const ls_pack_linear_args& args, int plane, int x, int y
       to_half(clamp(value, 0.0f, LARGEST_HALF));
 }
 
-struct PackLinear {
+// A transparent frame's surface is premultiplied in sRGB, as its PNG is blended. A compositor
+// expects that in linear light, so it gets the PNG's straight colour times the PNG's alpha.
+LS_SHARED Rgba premultiplied_in_light(Rgba surface) {
+  Vec3 levels = precise_srgb(surface.colour);
+  float alpha = at_least(precise_srgb(surface.alpha), largest(levels));
+  auto channel = [&](float linear, float level) {
+    float straight = precise_linear(level / at_least(alpha, 1.0e-9f));
+    return linear < 0.0f || alpha > 0.9999f ? linear : straight * alpha;
+  };
+  return {{channel(surface.colour.x, levels.x), channel(surface.colour.y, levels.y),
+           channel(surface.colour.z, levels.z)},
+          alpha};
+}
+
+template <bool Transparent> struct PackLinear {
   ls_pack_linear_args args;
 
   LS_SHARED void operator()(int x, int y) const {
-    CompositePixel pixel = CompositePlanes(args.composite).get(x, y);
-    Vec3 background = vec3(args.background), light = pixel.light;
-    Vec3 colour = photo_over(pixel.surface, background) + light;
-    float alpha = args.transparent ? saturate(alpha_of(shown_of(pixel, background))) : 1.0f;
+    const auto [own, light] = CompositePlanes(args.composite).get(x, y);
+    Rgba surface = Transparent ? premultiplied_in_light(own)
+                               : Rgba{photo_over(own, vec3(args.background)), 1.0f};
+    Vec3 colour = surface.colour + light;
+    // Light gets the least alpha that can carry it, so that laying it over is near to a screen.
+    float alpha = mix(surface.alpha, 1.0f, largest(tone_curve(light)));
     const float planes[LS_LINEAR_DEPTH] = {colour.x, colour.y, colour.z, alpha,
-                                           light.x,  light.y,  light.z};
+                                           light.x,  light.y,  light.z,  surface.alpha};
     LS_UNROLL
     for (int plane = 0; plane < LS_LINEAR_DEPTH; plane++)
       put_half(args, plane, x, y, planes[plane]);

@@ -4,8 +4,8 @@
 
 namespace ls {
 
-constexpr float SOLID_LIGHT = 0.33f; // light of this strength casts a full shadow
-constexpr float SHADOW_BOOST = 3.0f; // letters fill about a third of the area that is blurred
+constexpr float SOLID_LIGHT = 0.33f;  // light of this strength casts a full shadow
+constexpr float SHADOW_BOOST = 12.0f; // letters fill little of the area that is blurred
 
 template <int Style> struct Silhouette {
   ls_silhouette_args args;
@@ -40,7 +40,7 @@ template <bool Transparent> struct Shadow {
   Backdrop<true> backdrop;
 
   LS_SHARED void put(int x, int y, float blurred) const {
-    float dense = 1.0f - square(1.0f - saturate(0.5f * SHADOW_BOOST * blurred));
+    float dense = saturate(1.0f - exp2_near(-SHADOW_BOOST * blurred));
     float alpha = args.strength * dense * window_fade(args.window, x, y);
     const CompositePlanes target(args.target);
     const CompositePixel old = target.get(x, y),

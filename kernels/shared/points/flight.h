@@ -141,6 +141,8 @@ LS_SHARED void add_flight_glow(const ls_flight& flight, Splat& splat, float heat
   heat *= Kind == LS_STYLE_PHOTO ? 0.3f : 1.0f;
   float mean = (splat.power.x + splat.power.y + splat.power.z) * (1.0f / 3.0f),
         rare = ember<Kind>(word);
+  // Where embers replace a point's colour, even a black point glows.
+  if (Kind == LS_STYLE_PHOTO) mean = at_least(mean, -flight.own_ember * splat.coverage);
   Vec3 warm = splat.power * at_least(1.0f + flight.own_ember * heat * (1.0f + 4.0f * rare), 0.1f) +
               vec3(flight.ember) * (mean * heat * (1.0f + 4.0f * rare));
   float gained = Kind == LS_STYLE_LIGHT ? 30.0f * rare - 0.45f : Kind == STARS ? 1.0f : 0.0f;

@@ -11,11 +11,12 @@ from lightstudio.formats.text.font import BUNDLED, Font, load_font
 from lightstudio.formats.text.outline import GRID, Integers
 from lightstudio.formats.text.shaping import Paragraph
 from lightstudio.formats.text.union import Placed, boundary
-from lightstudio.formats.text.wrap import wrap
+from lightstudio.formats.text.wrap import word_widths, wrap
 
 LINE_BREAK = re.compile("\r\n|[\n\r\v\f\x85\u2028\u2029]")
 _INDENT_HALVES = {"left": 0, "center": 1, "right": 2}
 _MOST_LISTED = 5
+_LONGEST_WORD = 20  # ems: a longer run is an address, or a script that has no spaces
 _LONG_TEXT = 1000  # characters, each of which has about 6 KB of edges
 
 
@@ -49,6 +50,13 @@ class Block(Layout):
 def lay_out(lettering: Lettering) -> Layout:
     """Measures the text, without the time and memory that its outlines would take."""
     return _lay_out(lettering, _fonts(lettering))[0]
+
+
+def widest_word(lettering: Lettering) -> float:
+    """The narrowest line, in ems, that breaks no word."""
+    paragraphs = _paragraphs(lettering.text, _fonts(lettering), round(lettering.tracking * GRID))
+    widths = (width / GRID for one in set(paragraphs) for width in word_widths(one))
+    return max((width for width in widths if width < _LONGEST_WORD), default=0)
 
 
 def typeset(lettering: Lettering) -> Block:

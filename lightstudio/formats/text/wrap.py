@@ -31,6 +31,20 @@ _OPPORTUNITY = regex.compile(
 Span = tuple[int, int]
 
 
+def _breaks(paragraph: Paragraph) -> tuple[list[int], list[int]]:
+    """Where a line can break at need, and which of those places lie between words."""
+    text = paragraph.text
+    allowed = [i for i in paragraph.boundaries[1:-1] if not _FORBIDDEN.match(text, i)]
+    between = [i for i in allowed if _OPPORTUNITY.match(text, i)]
+    return allowed, [i for i in between if not _DISCOURAGED.match(text, i)]
+
+
+def word_widths(paragraph: Paragraph) -> list[int]:
+    text = paragraph.text
+    words = pairwise([0, *_breaks(paragraph)[1], len(text)])
+    return [paragraph.width(a, a + len(text[a:b].rstrip(_SPACES))) for a, b in words]
+
+
 def wrap(paragraph: Paragraph, width: int | None) -> list[Span]:
     """Each line's start and end, without the spaces that end it."""
     text = paragraph.text
@@ -44,10 +58,7 @@ def wrap(paragraph: Paragraph, width: int | None) -> list[Span]:
 
     if width is None or not trimmed(len(text)) or measure(0, len(text)) <= width:
         return [(0, trimmed(len(text)))]
-    allowed = [i for i in paragraph.boundaries[1:-1] if not _FORBIDDEN.match(text, i)]
-    preferred = [
-        i for i in allowed if _OPPORTUNITY.match(text, i) and not _DISCOURAGED.match(text, i)
-    ]
+    allowed, preferred = _breaks(paragraph)
     words = list(pairwise([0, *preferred, len(text)]))
     forced = {
         i for word in words if measure(*word) > width for i in allowed if word[0] < i < word[1]

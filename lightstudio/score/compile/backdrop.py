@@ -11,10 +11,12 @@ from fractions import Fraction
 
 from lightstudio.core.vectors import Vector, dot
 from lightstudio.score.animated import Track
+from lightstudio.score.description import Style
 from lightstudio.score.shot import Shot
 
 LUMINANCE = 0.2126, 0.7152, 0.0722
 PALE = 0.4  # that of #aaaaaa, above which ink has far more contrast than light
+DARK, MID_GREY = 0.02, 0.18
 NEAR_ASPECT = 1.05  # the bars beside a picture so near the film's shape are thinner than a margin
 
 
@@ -58,6 +60,15 @@ class Backdrop:
     @property
     def has_photo(self) -> bool:
         return any(map(_is_photo, (*self._shots(), *self._lasting_layers())))
+
+    def style_for(self, colour: Vector, usual: Style) -> Style:
+        """Light can only brighten, and ink only darken. The photo style can do both."""
+        own, behind = dot(colour, LUMINANCE), dot(self.colour, LUMINANCE)
+        if usual == "ink":
+            return "ink" if own < behind else "photo"
+        if self.has_photo:
+            return "ink" if own < MID_GREY else usual
+        return "ink" if behind > max(own, DARK) else usual
 
     def _shots(self) -> Sequence[Shot]:
         first = bisect_right(self.shots, self.start, key=lambda shot: shot.span.end)

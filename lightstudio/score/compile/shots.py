@@ -1,5 +1,6 @@
 """A shot's or a layer's source, look, lamps and camera."""
 
+import zlib
 from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
@@ -41,16 +42,12 @@ def compile_shot(
     is_layer = isinstance(shot, LayerTable)
     # A picture behind the shots is meant as their background.
     role = ["backdrop"] if is_layer and shot.order < 0 and kind.opaque else []
-    style = _style(context, shot, kind, [*role, *["pale"] * (not role and backdrop.is_pale)])
+    style = _style(context, shot, kind, role, backdrop)
     cases = [style, *role, *kind.default_cases]
-    cases += [
-        f"{one}_{case}"
-        for one in (style, entries, f"{entries}_{style}")
-        for case in kind.default_cases
-    ]
+    cases += [f"{one}_{case}" for one in (style, entries) for case in kind.default_cases]
     if not shot.camera.focus:
         cases.append(f"{style}_without_focus")
-    if shot.look.style in ("light", "ink"):
+    if shot.look.style in ("light", "ink") or shot.react:
         cases.append("named_points")
     defaults = defaults_of(table, *cases)
     tracks = partial(context.tracks, (span.start, span.length, span.closed))
@@ -92,7 +89,10 @@ def with_participants(shot: Shot, before: Shot | None = None) -> Shot:
     """Tells its transition and its exit about the shots that take part in them."""
 
     def participant(one: Shot) -> Participant:
-        return Participant(one.source.reading_order, one.has_own_embers, one.blend is not None)
+        # A layer's flow goes by its own time and place, so that no other layer can change it.
+        identity = one.span.start, one.rig.framing["position"].values[0]
+        seed = zlib.crc32(repr(identity).encode()) if one.blend else 0
+        return Participant(one.source.reading_order, one.has_own_embers, bool(one.blend), seed)
 
     coming, going, own = shot.span.transition, shot.span.exit, participant(shot)
     if not (coming or going):
@@ -102,11 +102,15 @@ def with_participants(shot: Shot, before: Shot | None = None) -> Shot:
     return replace(shot, span=replace(shot.span, transition=coming, exit=going))
 
 
-def _style(context: Context, shot: ShotTable, kind: type[Source], cases: list[str]) -> Style:
-    usual: Style = defaults_of(LookTable, *cases, *kind.default_cases).style
-    style = shot.look.style or context.score.look.style or usual
+def _style(
+    context: Context, shot: ShotTable, kind: type[Source], role: list[str], backdrop: Backdrop
+) -> Style:
+    if not (style := shot.look.style or context.score.look.style):
+        pale = ["pale"] * (not role and backdrop.is_pale)
+        usual: Style = defaults_of(LookTable, *role, *pale, *kind.default_cases).style
+        style = kind.style_on(backdrop, shot, usual)
     if kind.volumetric and style == "photo" and not context.overrides.gaussians:
-        return "ink" if "pale" in cases else "light"
+        return "ink" if backdrop.is_pale else "light"
     return style
 
 
@@ -130,8 +134,9 @@ def _refuse_keys_of_others(context: Context, written: WrittenShot, kind: type[So
         tables = {one.table: one for one in reversed(context.kinds)}
         owners = [one for table, one in reversed(tables.items()) if name in table.model_fields]
         if owners and not context.diagnostics.has((*here, name)):  # unless its kind has refused it
+            fix = "to resize it, use scale" if name == "size" else owners[-1].misplaced_key_fix
             nouns = " or ".join(owner.noun for owner in owners)
-            why = f"{{}} is for {nouns}, not {kind.noun}: {owners[-1].misplaced_key_fix}"
+            why = f"{{}} is for {nouns}, not {kind.noun}: {fix}"
             context.refuse(shot, here, [name], why)
     if not kind.volumetric:
         why = f"{{}} is for a capture, not {kind.noun}: remove it"

@@ -58,8 +58,14 @@ def layer_span(context: Context, table: LayerTable, here: KeyPath, end: Fraction
     start, stop = window[0], min(window[1], end)
     frames = range(clock.frame(start), clock.frame(stop))
     span = Span(start, stop, frames, None, None, stop - start, closed=False)
-    span = replace(span, exit=_exit(context, here, span, table.exit, table.transition))
-    span = replace(span, transition=_transition(context, here, span, table.transition, False))
+    coming, going = table.transition, table.exit
+    if context.score.film.loop and (like := coming or going):
+        # It must not cut in or out at the seam.
+        like = like.model_copy(update={"duration": None})
+        coming = coming or (like if frames.start == 0 else None)
+        going = going or (like if frames.stop == clock.frame(end) else None)
+    span = replace(span, exit=_exit(context, here, span, going, coming))
+    span = replace(span, transition=_transition(context, here, span, coming, False))
     fills_the_film = len(frames) == clock.frame(end)
     if context.score.film.loop and fills_the_film and not (span.transition or span.exit):
         return replace(span, length=len(frames) / clock.fps, closed=True)
