@@ -31,10 +31,11 @@ class Canvas(Pyramids):
 
     @staticmethod
     def can_finish(shots: Sequence[Drawing]) -> bool:
-        """It takes one layer or two, but ink beside nothing else."""
-        return len(shots) < 2 or (
-            len(shots) == 2 and (shots[0].style == "ink") == (shots[1].style == "ink")
-        )
+        """It takes one layer, or two that add up, but ink beside nothing else."""
+        if len(shots) != 2:
+            return len(shots) < 2
+        first, second = shots
+        return (first.style == "ink") == (second.style == "ink") and not first.lies_over
 
     @classmethod
     def can_merge(cls, shots: Sequence[Drawing]) -> bool:

@@ -68,7 +68,7 @@ class Compositor:
         self._add(target, plan.behind, self._shots, background)
         if plan.shots:
             self._shots.draw(*plan.shots, background=background)
-            self._lay(target, self._shots, background, are_shots=True)
+            self._lay(target, self._shots, background)
         self._add(target, plan.over, self._shots, background)
         self._clear_if_unwritten(target)
         return target
@@ -77,7 +77,7 @@ class Compositor:
         """Of a frame whose shots are drawn already, and stay so."""
         target = self._composite(self._planes, rect)
         self._add(target, plan.behind, self._scratch, background)
-        self._lay(target, self._shots, background, are_shots=True)
+        self._lay(target, self._shots, background)
         self._add(target, plan.over, self._scratch, background)
         return target
 
@@ -106,31 +106,30 @@ class Compositor:
                 pyramids.draw(*layer.drawings, background=background, viewport=layer.viewport)
                 if layer.shadow:
                     self._shade(target, pyramids, layer, background)
-                self._lay(target, pyramids, background, are_shots=False)
+                self._lay(target, pyramids, background)
 
-    def _lay(
-        self, target: Composite, pyramids: Pyramids, background: Vector | None, are_shots: bool
-    ) -> None:
-        """Ink lies at the back. The shots' other surfaces add up, so that a fade has no dip, and
-        light shines over them."""
+    def _lay(self, target: Composite, pyramids: Pyramids, background: Vector | None) -> None:
+        """Ink lies at the back. The other surfaces add up, so that a fade has no dip. Artwork
+        covers its own points, and light shines over everything."""
         drawn = pyramids.drawn
         inks, rest = drawn[: pyramids.has_ink], drawn[pyramids.has_ink :]
-        surfaces = [one for one in rest if one[0].style != abi.STYLE_LIGHT]
-        lights = [[one] for one in rest if one[0].style == abi.STYLE_LIGHT]
+        surfaces = [one for one in rest if one[1].style != "light" and not one[1].lies_over]
+        covers = [[one] for one in rest if one[1].lies_over]
+        lights = [[one] for one in rest if one[1].style == "light"]
         args = abi.OverArgs(pyramid=pyramids.pyramid, window=pyramids.viewport.window())
         args.backdrop, rect = backdrop_of(background), pyramids.viewport.rect
-        covers = [surfaces] if are_shots else [[one] for one in reversed(surfaces)]
-        for group in filter(None, [inks, *covers, *lights]):
-            rebases = (target.has_surface or target.has_light) and not group[0][1]
+        for group in filter(None, [inks, surfaces, *covers, *lights]):
+            rebases = (target.has_surface or target.has_light) and not group[0][1].depth_unit
             args.partner, args.behind = None, target.planes if rebases else None
-            for args.layer, args.depth_unit in group[:-1]:
+            for args.layer, drawing in group[:-1]:
+                args.depth_unit = drawing.depth_unit
                 partner = self._composite(self._partner, target.rect)
                 args.target, args.replaces = partner.native, True
                 self._device.run("over", args)
                 args.partner = partner.planes
             if rect.union(target.rect) != rect:
                 self._clear_if_unwritten(target)
-            args.layer, args.depth_unit = group[-1]
+            args.layer, args.depth_unit = group[-1][0], group[-1][1].depth_unit
             args.target, args.replaces = target.native, not target.is_written
             self._device.run("over", args)
             is_light = args.layer.style == abi.STYLE_LIGHT

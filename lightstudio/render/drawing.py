@@ -59,6 +59,7 @@ class Drawing:
     opacity: float = 0
     vignette: float = 0
     depth_unit: float = 0  # above 0, its colour stands for its depth
+    lies_over: bool = False  # it covers the surfaces that are drawn with it, and is not added
 
 
 class Settling(NamedTuple):
@@ -110,7 +111,8 @@ def plan_drawing(
     if look.style == "ink" and state and state.alone and not state.flight:
         fade = math.sqrt(fade)  # thinning ink fades more quickly than light does
     if model.artwork and not (settling := settling_of(layer, model)).lead:
-        fade *= 1 - settling.share * settling.share
+        hidden = settling.share * settling.share  # as in HideSettled
+        fade *= 1 - (hidden * hidden * hidden * hidden if look.style == "photo" else hidden)
     exposure, tint, bloom = exact.exp2(look.exposure), look.tint, 0.0
     if isinstance(body, DeviceGaussians):
         draws = _gaussian_draws(layer, model, body, viewport, paths, depth_unit)

@@ -71,7 +71,9 @@ def _drawings(
     (has_artwork, has_points), size, drawings = _parts(layer, model), viewport.frame, []
     shown = _for_depth(layer) if as_depth else layer
     if has_artwork:
-        drawings.append(_artwork(shown, model, viewport, resources, as_depth))
+        artwork = _artwork(shown, model, viewport, resources, as_depth)
+        is_over_photo = has_points and layer.look.style == "photo" and not as_depth
+        drawings.append(replace(artwork, lies_over=True) if is_over_photo else artwork)
     if has_points:
         paths = resources.transition_paths(layer, size)
         drawings.append(plan_drawing(shown, model, size, paths, viewport, as_depth))

@@ -121,13 +121,11 @@ class Pyramids:
         return self._drawings[0].style == "ink"
 
     @property
-    def drawn(self) -> list[tuple[abi.Layer, float]]:
-        """Each light, photo or raster, with its unit of depth. Two inks have become one."""
+    def drawn(self) -> list[tuple[abi.Layer, Drawing]]:
+        """Each light, photo or raster. Two inks have become one."""
         every = enumerate(zip(self._slots, self._drawings, strict=False))
         return [
-            (slot.layer, one.depth_unit)
-            for index, (slot, one) in every
-            if not index or one.style != "ink"
+            (slot.layer, one) for index, (slot, one) in every if not index or one.style != "ink"
         ]
 
     def _absorb(self, inks: int, backdrop: abi.Backdrop) -> None:

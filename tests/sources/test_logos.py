@@ -220,6 +220,17 @@ def test_it_gathers_settles_and_disperses_with_no_jump(cpu, background):
     assert left.mean() < 0.2 * right.mean()
 
 
+@pytest.mark.parametrize("background", ["#000000", "#1f5fbf", "#f6e7c1"])
+@pytest.mark.parametrize("entry", ["shot", "layer"])
+def test_as_photo_points_it_keeps_its_colour_while_it_settles(device, entry, background):
+    save_svg()
+    logo = f"{PAGE}\nlook.style = 'photo'\nlook.settle = {{ from = 0, to = 1, ease = 'linear' }}"
+    entries = [logo] if entry == "shot" else ["text = 'a'\nlook.visible = 0\npoints = 9", logo]
+    timeline = film_of(*entries, film=f"background = '{background}'", size="200x100")
+    colours = np.array([frame_of(device, timeline, n)[20, 50] for n in range(0, 20, 2)], int)
+    assert np.abs(colours - CRIMSON).max() <= 16
+
+
 def test_what_is_taken_as_a_logo():
     save_raster(LOGO, "#fff", zoom=2)
     save_picture("mask.png", np.full((200, 400), 255, np.uint8))

@@ -106,9 +106,10 @@ LS_SHARED float settled_share(const ls_flight& flight, Vec3 place, float noise) 
 template <int Kind> struct HideSettled {
   LS_SHARED void operator()(const ls_draw_args& draw, PointRef ref, PointState& state) const {
     Vec3 place = on_screen(draw.screen, state.splat.x, state.splat.y);
-    // Artwork fades in sRGB, so its light grows about as this square does.
-    fade<Kind>(state.splat, 1.0f - square(draw.settle *
-                                          settled_share(draw.flight, place, smooth_noise_of(ref))));
+    // Artwork fades in sRGB, so its light grows about as this square does. A photo's points lie
+    // under it, and stay until it covers them.
+    float hidden = square(draw.settle * settled_share(draw.flight, place, smooth_noise_of(ref)));
+    fade<Kind>(state.splat, 1.0f - (Kind == LS_STYLE_PHOTO ? square(square(hidden)) : hidden));
   }
 };
 
