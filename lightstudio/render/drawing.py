@@ -1,12 +1,12 @@
 """Turns a layer's description into the kernels' arguments, for points or for Gaussians."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from lightstudio.core import exact
-from lightstudio.core.vectors import Size, Vector, add, length, scaled
+from lightstudio.core.vectors import Size, Vector, add, length
 from lightstudio.native import abi
 from lightstudio.render.camera import place_camera
 from lightstudio.render.flight import flight_args
@@ -14,11 +14,11 @@ from lightstudio.render.flow import flow_waves
 from lightstudio.render.gaussians.buffers import DeviceGaussians
 from lightstudio.render.gaussians.view import View, view_of
 from lightstudio.render.ink import density_of, glow_as_ink
+from lightstudio.render.lamps import set_lamps
 from lightstudio.render.model import Model
 from lightstudio.render.points.cloud import Cloud
 from lightstudio.render.points.transitions import TransitionPaths
 from lightstudio.render.pulses import place_pulse
-from lightstudio.render.subject import Subject
 from lightstudio.render.viewport import Viewport, whole_frame
 from lightstudio.score.description import AMBER, Layer, Style
 from lightstudio.score.easing import smootherstep
@@ -30,7 +30,6 @@ STAR_SHARE = 3.3e-5  # of the picture's light, for the faintest star
 MAX_OCCLUSION = 6.0  # stops between the nearest surface and the farthest
 DRIFT_UNIT, TURBULENCE_UNIT = 0.025, 0.12  # where the picture is 2 high
 TURBULENCE_FINENESS = 1.6
-LAMP_SHARE = 0.45  # of a lamp's colour, that typically reaches a capture's near side
 SETTLING_LEAD = 0.25  # of a flight's length
 SETTLES_FROM = 0.8  # the visible share above which artwork starts to show
 INK_TINT = 3  # how much denser a black tint makes ink
@@ -224,7 +223,7 @@ def _common_args(
     if look.turbulence:
         args.turbulence = TURBULENCE_UNIT * look.turbulence
         args.waves = flow_waves(layer.seed, 1, TURBULENCE_FINENESS, layer.time, period)
-    _set_lamps(args, layer, model.subject, size)
+    set_lamps(args, layer, model.subject, size)
     args.pulse_count = len(layer.pulses)
     for index, pulse in enumerate(layer.pulses):
         args.pulses[index] = place_pulse(pulse, model.subject)
@@ -238,32 +237,6 @@ def _common_args(
         args.flight.ember = AMBER  # for the Gaussians that music scatters
     args.body.cloud = body
     return args
-
-
-def _set_lamps(args: abi.DrawArgs, layer: Layer, subject: Subject, size: Size) -> None:
-    """The ambient light is reduced by what the lamps add, which keeps the brightness."""
-    lamps, frame = [lamp for lamp in layer.lamps if lamp.strength], subject.subject_frame
-    if layer.look.style == "ink":
-        lamps = [replace(lamp, color=density_of(lamp.color)) for lamp in lamps]
-    totals = [math.fsum([lamp.color[c] * lamp.strength for lamp in lamps]) for c in range(3)]
-    if frame:
-        # It stays neutral on a capture, since all that the camera sees may be in shade.
-        gain = 1 / (1 + LAMP_SHARE * math.fsum(totals) / 3)
-        args.ambient = gain, gain, gain
-    else:
-        # On a picture, this gives a warm lamp a cool shade.
-        gain, args.ambient = 1, tuple([1 / (1 + total) for total in totals])
-    args.lamp_count = len(lamps)
-    for index, lamp in enumerate(lamps):
-        x, y, z = place = lamp.position
-        if frame and lamp.placed:
-            place = frame.point_from_capture(place)
-        elif frame:
-            view = view_of(layer.camera, subject, size)
-            beside = add(add(scaled(view.right, x), view.down, -y), view.forward, view.reach - z)
-            place = add(view.position, beside)
-        colour = scaled(lamp.color, gain * lamp.strength)
-        args.lamps[index] = abi.Lamp(position=place, colour=colour)
 
 
 @lru_cache(maxsize=16)

@@ -1,5 +1,7 @@
 """The forms in which a frame leaves the renderer."""
 
+from functools import lru_cache
+
 from lightstudio.core.vectors import Size
 from lightstudio.native import abi
 from lightstudio.native.abi import Packing
@@ -16,6 +18,7 @@ def picture_packing(transparent: bool, deep: bool = False) -> Packing:
     return Packing.RGBA if transparent else Packing.RGB
 
 
+@lru_cache(maxsize=8)
 def packed_shape(packing: Packing, size: Size) -> tuple[int, ...]:
     width, height = size
     if packing in (Packing.YUV420, Packing.YUV420P10):

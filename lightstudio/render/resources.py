@@ -27,22 +27,28 @@ MODELS = 3  # two in a transition, and the next
 TEXTURES = 2  # for each logo, since a moving one's exposures may straddle two
 
 
+@dataclass(slots=True)
+class _Entry(Generic[Kept]):
+    value: Kept
+    last_use: int = 0
+
+
 class _Recent(Generic[Kept]):
+    """A use hashes its key only once, since every frame pays for that."""
+
     def __init__(self, most: int) -> None:
-        self.most = most
-        self._kept: dict[Hashable, Kept] = {}
+        self.most, self._uses = most, 0
+        self._kept: dict[Hashable, _Entry[Kept]] = {}
 
     def __contains__(self, key: Hashable) -> bool:
         return key in self._kept
 
     def get(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
-        if key in self._kept:
-            value = self._kept.pop(key)
-        else:
+        if not (entry := self._kept.get(key)):
             self.make_room()
-            value = make()
-        self._kept[key] = value
-        return value
+            entry = self._kept[key] = _Entry(make())
+        entry.last_use = self._uses = self._uses + 1
+        return entry.value
 
     def drop(self, is_stale: Callable[[Any], bool]) -> None:
         self._kept = {key: value for key, value in self._kept.items() if not is_stale(key)}
@@ -50,7 +56,7 @@ class _Recent(Generic[Kept]):
     def make_room(self) -> None:
         """The oldest goes before the next is made, so that the two are never held at once."""
         while len(self._kept) >= self.most:
-            del self._kept[next(iter(self._kept))]
+            del self._kept[min(self._kept.items(), key=lambda item: item[1].last_use)[0]]
 
 
 @dataclass(frozen=True)
