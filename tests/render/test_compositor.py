@@ -194,6 +194,7 @@ TITLED = "[[text]]\ntext = 'Title'\nshadow = 1\n[[effect]]\nuse = 'streak'\nat =
 def test_layers_have_the_same_bytes_everywhere(device, size, transparent):
     layers = eight_layers(f"shadow = 0.5\n{FLYING}")
     layers.append(f"{SOURCES['logo']}\nscale = 0.6\ncamera.move = 'orbit'\n{FLYING}")
+    layers.append(f"{SOURCES['logo']}\nscale = 0.4\nlook.style = 'photo'\n{FLYING}")
     timeline = film_of(SOURCES["light"], *layers, film="shutter = 90", size=size, more=TITLED)
     expected = hashes_of(CpuDevice(3, "portable"), timeline, [16, 4, 10], transparent)
     assert hashes_of(device, timeline, [16, 4, 10], transparent) == expected
