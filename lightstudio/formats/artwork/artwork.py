@@ -10,10 +10,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from lightstudio.formats.artwork.inks import EDGE, Replacement, knockout, reversal
+from lightstudio.formats.artwork.inks import EDGE, Replacement
+from lightstudio.formats.artwork.knockout import SEAM, knockout, solid_of
 from lightstudio.formats.artwork.paper import inks_of
-from lightstudio.formats.artwork.pixels import Colour, Pixels, bounds, premultiplied
+from lightstudio.formats.artwork.pixels import Colour, Mask, Pixels, bounds, premultiplied
 from lightstudio.formats.artwork.resampling import resampled
+from lightstudio.formats.artwork.reversal import reversal
 from lightstudio.formats.artwork.svg import SvgPage, blank, read_svg
 from lightstudio.formats.artwork.svg_file import is_svg
 from lightstudio.formats.pictures.picture import read_picture
@@ -47,19 +49,19 @@ class Artwork(ABC):
     def recoloured(self, color: Sequence[int]) -> "Artwork":
         """All ink in one colour. Details that stand out inside other ink are knocked out."""
         found = knockout(self._survey)
-        return _OneColour(self._replacing(found) if found else self, _colour(color))
+        return _OneColour(self._replacing(found, None) if found else self, _colour(color))
 
     def reversed_for(self, background: Sequence[int]) -> "Artwork":
-        """Inks that border on empty space, and would be lost, turn white or near black."""
+        """Inks that stand free of the others, and would be lost, turn white or near black."""
         found = reversal(self._survey, _colour(background))
-        return self._replacing(found) if found else self
+        return self._replacing(found, _colour(background)) if found else self
 
     @abstractmethod
     def _drawn(self, scale: float, left: int, top: int, width: int, height: int) -> Pixels:
         """A window that lies within the page."""
 
-    def _replacing(self, replacement: Replacement) -> "Artwork":
-        return _Replaced(self, replacement)
+    def _replacing(self, replacement: Replacement, background: Colour | None) -> "Artwork":
+        return _Replaced(self, replacement, background)
 
     @cached_property
     def _survey_window(self) -> tuple[float, int, int, int, int]:
@@ -126,7 +128,7 @@ class _Raster(Artwork):
             return self._pixels[top : top + height, left : left + width]
         return resampled(self._pixels, scale, left, top, width, height)
 
-    def _replacing(self, replacement: Replacement) -> Artwork:
+    def _replacing(self, replacement: Replacement, background: Colour | None) -> Artwork:
         return _Raster(self._with_replacement(replacement, self._pixels, 1, 0, 0), self.ink)
 
 
@@ -177,16 +179,41 @@ class _OneColour(_Derived):
 
     def _drawn(self, scale: float, left: int, top: int, width: int, height: int) -> Pixels:
         alpha = self._original.draw(scale, left, top, width, height)[..., 3]
+        rows, columns = np.nonzero((alpha >= SEAM) & (alpha < 255))
+        is_seam = self._is_solid(scale, columns + left, rows + top)
+        alpha = alpha.copy()
+        alpha[rows[is_seam], columns[is_seam]] = 255
         return premultiplied(np.array(self._colour, np.uint8), alpha)
+
+    @cached_property
+    def _solid_sums(self) -> NDArray[np.int32]:
+        """A summed-area table of the survey's solid pixels."""
+        solid = np.pad(solid_of(self._original._survey), ((1, 0), (1, 0)))
+        return solid.cumsum(axis=0, dtype=np.int32).cumsum(axis=1, dtype=np.int32)
+
+    def _is_solid(self, scale: float, columns: NDArray[np.intp], rows: NDArray[np.intp]) -> Mask:
+        """Whether all of the survey that lies under and just around each pixel is solid."""
+        survey_scale, x, y, across, down = self._survey_window
+
+        def span(places: NDArray[np.intp], start: int) -> NDArray[np.intp]:
+            ends = np.array([places, places + 1]) * (survey_scale / scale)
+            return np.array([np.floor(ends[0]) - 1, np.ceil(ends[1]) + 1], np.intp) - start
+
+        xs, ys, sums = span(columns, x), span(rows, y), self._solid_sums
+        (left, right), (top, bottom) = np.clip(xs, 0, across), np.clip(ys, 0, down)
+        solid = sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]
+        return np.asarray(solid == (xs[1] - xs[0]) * (ys[1] - ys[0]))
 
 
 class _Replaced(_Derived):
-    def __init__(self, original: Artwork, replacement: Replacement) -> None:
+    def __init__(
+        self, original: Artwork, replacement: Replacement, background: Colour | None
+    ) -> None:
         super().__init__(original)
-        self._replacement = replacement
+        self._replacement, self._background = replacement, background
 
     def digest(self) -> str:
-        return _digest(self._original.digest(), "replaced", self._replacement.background)
+        return _digest(self._original.digest(), "replaced", self._background)
 
     def _drawn(self, scale: float, left: int, top: int, width: int, height: int) -> Pixels:
         # Inks can be told apart only where they are drawn at least as large as in the survey.

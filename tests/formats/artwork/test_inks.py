@@ -125,3 +125,121 @@ def test_a_plain_cpu_draws_the_same_bytes(name):
         f"artwork = read_artwork(pathlib.Path({name!r})).reversed_for((0, 0, 0))\n"
         "print(hashlib.sha256(artwork.draw(2.7, 0, 0, 540, 270).tobytes()).hexdigest())"
     )
+
+
+BLUE, NAVY = (31, 95, 191), (20, 33, 61)
+# Two letters, to stand beside a mark that lies within the page's left half.
+WORD = '<path d="M110 20h30v60h-30zM150 20h30v60h-30z" fill="{}"/>'
+IN_WORD = 50, 125
+
+
+def disc(x, radius, fill):
+    return f'<circle cx="{x}" cy="50" r="{radius}" fill="{fill}"/>'
+
+
+def colours_at(artwork, *places):
+    pixels = whole(artwork)
+    return [tuple(pixels[place][:3].tolist()) for place in places]
+
+
+@pytest.mark.parametrize(
+    ("ink", "background", "expected"),
+    [
+        ("#333", BLACK, WHITE),
+        ("#130754", BLACK, WHITE),
+        ("#000", NAVY, WHITE),
+        ("#eee", WHITE, (17, 17, 17)),
+        ("#2261a8", BLUE, WHITE),
+        ("#3498db", BLUE, (52, 152, 219)),
+        ("#ffc5d0", WHITE, (255, 197, 208)),
+        ("#000", BLUE, BLACK),
+    ],
+)
+def test_a_wordmark_is_reversed_only_if_it_is_unreadable(read, ink, background, expected):
+    artwork = read(disc(50, 40, "#ce1e5b") + WORD.format(ink)).reversed_for(background)
+    assert colours_at(artwork, BADGE, IN_WORD) == [CRIMSON, expected]
+
+
+def test_outlines_of_one_ink_are_all_kept_if_one_must_be(read):
+    cells = (disc(x, 20, "#333") + disc(x, 16, fill) for x, fill in ((25, "#cbdd72"), (75, "red")))
+    artwork = read("".join(cells) + WORD.format("#333")).reversed_for(BLACK)
+    assert colours_at(artwork, (32, 25), (32, 75), IN_WORD) == [(51, 51, 51)] * 2 + [WHITE]
+
+
+def test_a_letter_that_holds_a_coloured_dot_is_reversed_with_its_word(read):
+    body = disc(75, 25, "#000") + disc(75, 12, "#ce1e5b") + WORD.format("#000")
+    artwork = read(body).reversed_for(BLACK)
+    assert colours_at(artwork, (30, 75), (50, 75), IN_WORD) == [WHITE, CRIMSON, WHITE]
+
+
+def test_a_badge_keeps_its_ink_beside_a_reversed_wordmark(read):
+    body = disc(50, 45, "#3c1053") + disc(50, 12, "#e90000") + WORD.format("#3c1053")
+    artwork = read(body).reversed_for(NAVY)
+    assert colours_at(artwork, BADGE, IN_WORD) == [(60, 16, 83), WHITE]
+
+
+@pytest.mark.parametrize(
+    ("body", "background"),
+    [
+        (disc(50, 40, "#e9e9ea") + disc(50, 12, "#f53") + WORD.format("#5b5348"), WHITE),
+        (disc(50, 40, "#00005b") + disc(50, 16, "#99f") + disc(50, 6, "#00005b"), NAVY),
+        (disc(50, 40, "#2261a8") + disc(50, 12, "#fff") + WORD.format("#2261a8"), BLUE),
+        (
+            '<path d="M20 20h30v60H20z" fill="#2261a8"/><path d="M50 20h30v60H50z" fill="red"/>',
+            BLUE,
+        ),
+        (
+            '<rect x="5" y="10" width="190" height="80" fill="#fdfdfe"/>'
+            '<path d="M5 40h40V10h8v38H5z" fill="#1f92fe"/>' + WORD.format("#464e56"),
+            WHITE,
+        ),
+        (disc(50, 40, "#ce1e5b") + disc(120, 2, "#fff"), WHITE),
+    ],
+    ids=[
+        "a pale badge",
+        "a badge whose letter has a counter",
+        "a colour that is both badge and lettering",
+        "a coloured facet",
+        "a box whose corner a stroke cuts off",
+        "a speck",
+    ],
+)
+def test_artwork_that_reversal_would_spoil_is_returned_as_it_is(read, body, background):
+    artwork = read(body)
+    assert artwork.reversed_for(background) is artwork
+
+
+def test_a_detail_that_differs_in_hue_is_knocked_out(read):
+    alpha = whole(read(disc(50, 40, "#3c1053") + disc(50, 15, "#e90000")).recoloured(GOLD))[..., 3]
+    assert (alpha[BADGE], alpha[50, 50]) == (255, 0)
+
+
+def test_a_stripe_across_a_badge_is_knocked_out(read):
+    body = '<path d="M10 10h80v80H10z" fill="#e31"/><path d="M10 39h80v22H10z" fill="#fff"/>'
+    alpha = whole(read(body).recoloured(GOLD))[..., 3]
+    assert (alpha[BADGE], alpha[50, 50], alpha[80, 50]) == (255, 0, 255)
+
+
+def test_traced_lettering_is_knocked_out_in_spite_of_cracks_around_it():
+    box = '<path d="M10 10h180v80H10zM39.8 29.8v40.4h20.4V29.8z" fill="#eee"/>'
+    artwork = read_artwork(save_svg(box + '<path d="M39.8 30H60v40H40z"/>'))
+    alpha = whole(artwork.recoloured(GOLD))[..., 3]
+    assert (alpha[BADGE], alpha[50, 50]) == (255, 0)
+
+
+@pytest.mark.parametrize("scale", [0.5, 1, 3, 8])
+def test_one_colour_has_no_seam_where_inks_abut_but_keeps_a_gap(read, scale):
+    halves = '<path d="M10 10h30l20 80H10z" fill="red"/><path d="M40 10h50v80H60z" fill="teal"/>'
+    joined, apart = '<path d="M10 10h80v80H10z"/>', '<path d="M91 10h30v80H91z"/>'
+    alpha, expected = (
+        whole(artwork, scale)[..., 3].astype(int)
+        for artwork in (read(halves + apart).recoloured(GOLD), read(joined + apart))
+    )
+    rows = slice(round(16 * scale), round(84 * scale))
+    assert np.array_equal(alpha[rows], expected[rows])
+
+
+def test_the_noise_of_a_jpeg_is_not_knocked_out():
+    body = disc(50, 40, "#006bb0") + WORD.format("#31126e")
+    artwork = read_artwork(save_raster(body, "white", "logo.jpg", zoom=2, quality=70))
+    assert (whole(artwork.recoloured(GOLD))[..., 3] >= whole(artwork)[..., 3]).all()
