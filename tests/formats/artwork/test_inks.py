@@ -221,8 +221,8 @@ def test_a_stripe_across_a_badge_is_knocked_out(read):
 
 
 def test_traced_lettering_is_knocked_out_in_spite_of_cracks_around_it():
-    box = '<path d="M10 10h180v80H10zM39.8 29.8v40.4h20.4V29.8z" fill="#eee"/>'
-    artwork = read_artwork(save_svg(box + '<path d="M39.8 30H60v40H40z"/>'))
+    box = '<path d="M10 10h180v80H10zM39.7 29.7v40.6h20.6V29.7z" fill="#eee"/>'
+    artwork = read_artwork(save_svg(box + '<path d="M39 30H60v40H40z"/>'))
     alpha = whole(artwork.recoloured(GOLD))[..., 3]
     assert (alpha[BADGE], alpha[50, 50]) == (255, 0)
 
