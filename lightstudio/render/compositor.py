@@ -119,17 +119,17 @@ class Compositor:
         args = abi.OverArgs(pyramid=pyramids.pyramid, window=pyramids.viewport.window())
         args.backdrop, rect = backdrop_of(background), pyramids.viewport.rect
         for group in filter(None, [inks, surfaces, *covers, *lights]):
-            rebases = (target.has_surface or target.has_light) and not group[0][1].depth_unit
+            args.depth_unit = group[0][1].depth_unit
+            rebases = (target.has_surface or target.has_light) and not args.depth_unit
             args.partner, args.behind = None, target.planes if rebases else None
-            for args.layer, drawing in group[:-1]:
-                args.depth_unit = drawing.depth_unit
+            for args.layer, _ in group[:-1]:
                 partner = self._composite(self._partner, target.rect)
                 args.target, args.replaces = partner.native, True
                 self._device.run("over", args)
                 args.partner = partner.planes
             if rect.union(target.rect) != rect:
                 self._clear_if_unwritten(target)
-            args.layer, args.depth_unit = group[-1][0], group[-1][1].depth_unit
+            args.layer = group[-1][0]
             args.target, args.replaces = target.native, not target.is_written
             self._device.run("over", args)
             is_light = args.layer.style == abi.STYLE_LIGHT

@@ -72,12 +72,13 @@ def _drawings(
     shown = _for_depth(layer) if as_depth else layer
     if has_artwork:
         artwork = _artwork(shown, model, viewport, resources, as_depth)
-        is_over_photo = has_points and layer.look.style == "photo" and not as_depth
+        is_over_photo = has_points and layer.look.style == "photo"
         drawings.append(replace(artwork, lies_over=True) if is_over_photo else artwork)
     if has_points:
         paths = resources.transition_paths(layer, size)
         drawings.append(plan_drawing(shown, model, size, paths, viewport, as_depth))
-    return drawings
+    # Depth needs no even cross-fade, which spares the memory for adding two surfaces.
+    return [replace(one, lies_over=True) for one in drawings] if as_depth else drawings
 
 
 def _plan(

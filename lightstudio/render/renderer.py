@@ -204,13 +204,15 @@ class Renderer:
         arrivals = timeline.arrivals_in(numbers)
         next_source = {now: arrivals[later][-1] for now, later in pairwise(arrivals)}
         loader = ThreadPoolExecutor(1)
+        # Linear planes are large, and take far longer to write than to draw.
+        ahead = 0 if Packing.LINEAR in packings else self.device.frames_ahead
         try:
             for number, frame in zip(numbers, self._described(timeline, numbers), strict=True):
                 started.append(self.start(frame, packings))
                 if number in next_source:
                     with self._lock:
                         self._resources.load_ahead(next_source[number], loader)
-                if len(started) > self.device.frames_ahead:
+                if len(started) > ahead:
                     yield _arrived(started.popleft())
             while started:
                 yield _arrived(started.popleft())
