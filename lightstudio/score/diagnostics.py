@@ -38,6 +38,15 @@ _NOT_A_LIST: dict[KeyPath, str] = {
     ("text",): 'a title goes under [[text]], in double brackets, with text = "..."',
     ("effect",): 'an effect goes under [[effect]], in double brackets, with use = "trail"',
 }
+# What editors and compositors call the keys of a shot or a layer.
+_OTHER_NAMES = {
+    "start": "write at",
+    "end": "give it a duration",
+    "alpha": "give a layer an opacity",
+    "z": "give a layer an order",
+    **dict.fromkeys(("x", "y"), "write position = [x, y]"),
+    **dict.fromkeys(("rotation", "rotate"), "write camera.roll, in degrees"),
+}
 _EXAMPLES = {
     "camera": 'camera = { move = "orbit" }',
     "look": 'look = { style = "photo" }',
@@ -139,6 +148,8 @@ def _explain_unknown(path: KeyPath, score: type[BaseModel]) -> str:
             return f'unknown table "{name}": it belongs to a shot, so write [shot.{name}]'
         case ("shot" | "layer", _, _) if name in TRANSITIONS:
             fix = f'write transition = "{name}", or exit = "{name}"'
+        case ("shot" | "layer", _, _) if name in _OTHER_NAMES:
+            fix = _OTHER_NAMES[name]
         case ("effect", _, _):
             fix = fix if fix.endswith("?") else f"write it as inputs = {{ {name} = ... }}"
         case _:

@@ -203,6 +203,8 @@ def format_axis(vector: Vector) -> str:
 
 def parse_colour(value: object) -> Vector:
     """In linear light."""
+    if value in ("transparent", "none"):
+        raise ValueError(f"{show(value)} is not a colour: for a film with alpha, use --transparent")
     if not isinstance(value, str) or not re.fullmatch(r"\s*#?(?:[0-9a-fA-F]{3}){1,2}\s*", value):
         raise ValueError(f'{show(value)} is not a colour: write "#ffcc00" or "#fc0"')
     digits = value.strip().removeprefix("#")

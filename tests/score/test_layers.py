@@ -112,6 +112,9 @@ def test_its_source_is_among_the_films_and_loads_before_it_is_needed():
             "that its layer lasts",
         ),
         (f"[layer]\n{WORDS}", 3, "in double brackets"),
+        (f"[[layer]]\n{WORDS}\nstart = 1", 5, "write at"),
+        (f"[[layer]]\n{WORDS}\nrotation = 10", 5, "write camera.roll"),
+        ("[film]\nbackground = 'transparent'", 4, "use --transparent"),
         ("order = -1", 3, "it belongs under [[layer]]"),
     ],
 )
