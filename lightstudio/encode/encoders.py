@@ -65,6 +65,7 @@ class Encoder:
     deep_pixels: str = "yuv420p10le"  # these two are for more than 8 bits
     deep_alpha_pixels: str | None = None
     needs_trial: bool = False  # ffmpeg may list it although it cannot encode this film
+    last_when_deep: bool = False  # for over 8 bits, any other encoder is tried first
     reordering: int = 0  # the most frames by which decoding runs ahead of display
 
     def arguments(self, encoding: Encoding) -> str:
@@ -131,6 +132,7 @@ def require_encoder(path: Path, *names: str) -> None:
 
 def choose_encoder(path: Path, encoders: Sequence[Encoder], encoding: Encoding) -> Encoder:
     require_encoder(path, *(encoder.name for encoder in encoders))
+    encoders = sorted(encoders, key=lambda each: each.last_when_deep and encoding.is_deep)
     for encoder in (each for each in encoders if each.name in list_encoders()):
         # In many encoders, 10 bits are an option of the build.
         is_in_doubt = encoder.needs_trial or encoding.bits == 10

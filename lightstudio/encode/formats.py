@@ -97,9 +97,12 @@ VP9 = Encoder(
     alpha_pixels="yuva420p",
     deep_alpha_pixels="yuva420p10le",
 )
-# SVT-AV1 is faster, but each version has its own limits on sizes and rates.
+# SVT-AV1 is faster, but each version has its own limits on sizes and rates. In 10 bits,
+# version 4.2 can miss a flat colour after a cut by over 20 levels in 255.
 AV1 = (
-    Encoder("libsvtav1", "-crf {crf}", "-preset 8", "-preset 12", needs_trial=True),
+    Encoder(
+        "libsvtav1", "-crf {crf}", "-preset 8", "-preset 12", needs_trial=True, last_when_deep=True
+    ),
     Encoder(
         "libaom-av1",
         "-crf {crf} -b:v 0 -threads 16 -row-mt 1",

@@ -38,7 +38,7 @@ def test_check_lists_layers_as_the_score_has_them(cli):
     score = small_score(shot=layer(save_svg(), timed) + layer("noise.png", "order = -1"))
     assert lines_of(cli, score)[3:] == [
         "layer start end frames points style order comes in by source",
-        "1 0:00.20 0:00.80 2-7 2,000 light 3 gather 0.3s logo.svg, then fade 0.3s",
+        "1 0:00.20 0:00.80 2-7 2,000 photo 3 gather 0.3s logo.svg, then fade 0.3s",
         "2 0:00.00 0:01.00 0-9 2,000 photo -1 behind cut noise.png",
     ]
 

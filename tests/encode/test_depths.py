@@ -81,7 +81,7 @@ def test_ten_bits_keep_flat_colours_sizes_and_tags_and_repeat(cli, name, size):
     assert [fact for fact in facts if fact not in stream] == []
     wanted = np.array([list(bytes.fromhex(one[1:])) for one in colours])[:, None, None]
     deep, shallow = (np.array(list(read_frames(path, is_deep))) for is_deep in (True, False))
-    levels = {"prores": 0.5, "av1": 4}.get(path.stem, 3)
+    levels = 0.5 if path.stem == "prores" else 3
     assert np.abs(deep / 257 - wanted).max() <= levels
     assert np.abs(shallow - wanted).max() <= np.ceil(levels)
 
