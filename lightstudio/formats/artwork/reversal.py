@@ -47,10 +47,12 @@ def reversal(survey: Pixels, background: Colour) -> Replacement | None:
         chosen[:] = False  # specks
     if reversible[joined].all() and area[joined].sum() < area[chosen].sum():
         chosen |= joined
-    # A colour is the brand's own, so it must be unreadable, and free wherever it is used.
+    # A colour is the brand's own, so it must be unreadable, free wherever it is used, and more
+    # than one piece of a many-coloured mark.
     coloured = faint & ~neutral & (2 * split.total(distance(rgb, ground) <= LOST) > area)
     unreadable = split.total(from_old <= SAME_LUMA)[coloured].sum()
-    if free[coloured].all() and 4 * unreadable > 3 * area[coloured].sum():
+    is_major = 3 * area[coloured].sum() > np.count_nonzero(split.ink)
+    if is_major and free[coloured].all() and 4 * unreadable > 3 * area[coloured].sum():
         chosen |= coloured
     if not chosen.any():
         return None

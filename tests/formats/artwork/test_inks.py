@@ -194,6 +194,7 @@ def test_a_badge_keeps_its_ink_beside_a_reversed_wordmark(read):
             WHITE,
         ),
         (disc(50, 40, "#ce1e5b") + disc(120, 2, "#fff"), WHITE),
+        (disc(25, 20, "#2261a8") + disc(75, 20, "red") + WORD.format("#000"), BLUE),
     ],
     ids=[
         "a pale badge",
@@ -202,6 +203,7 @@ def test_a_badge_keeps_its_ink_beside_a_reversed_wordmark(read):
         "a coloured facet",
         "a box whose corner a stroke cuts off",
         "a speck",
+        "one piece of a many-coloured mark",
     ],
 )
 def test_artwork_that_reversal_would_spoil_is_returned_as_it_is(read, body, background):
