@@ -34,11 +34,13 @@ def test_it_is_the_default_on_a_pale_background(background, style):
     assert [one.style for one in timeline.shots_and_layers] == [style, style, "photo", logo]
 
 
-def test_a_flash_of_white_does_not_make_a_dark_film_ink():
+@pytest.mark.parametrize("colour", ["", "color = '#ce1e5b'"])
+def test_a_flash_of_white_does_not_make_a_dark_film_ink(colour):
     keys = ", ".join(
         f"{{ at = {at}, value = '#{v * 3}' }}" for at, v in ((0, "0"), (1, "f"), (2, "0"))
     )
-    assert film_of(SOURCES["words"], film=f"background.keys = [{keys}]").shots[0].style == "light"
+    words = f"{SOURCES['words']}\n{colour}"
+    assert film_of(words, film=f"background.keys = [{keys}]").shots[0].style == "light"
 
 
 def test_words_over_a_photo_are_light_whatever_the_background():

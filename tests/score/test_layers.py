@@ -143,6 +143,7 @@ def test_each_has_a_flow_of_its_own_that_no_other_layer_changes():
 
     assert seeds(top, low) == seeds(top) + seeds(low)
     assert seeds(top) != seeds(low)
+    assert seeds(top) == seeds(top.replace("'top'", "[0.5, 0.0]"))
 
 
 @pytest.mark.parametrize(

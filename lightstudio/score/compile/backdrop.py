@@ -16,7 +16,8 @@ from lightstudio.score.shot import Shot
 
 LUMINANCE = 0.2126, 0.7152, 0.0722
 PALE = 0.4  # that of #aaaaaa, above which ink has far more contrast than light
-DARK, MID_GREY = 0.02, 0.18
+DARK = 0.02  # on a darker background, light shows any colour
+MID_GREY = 0.18  # stands for a photo
 NEAR_ASPECT = 1.05  # the bars beside a picture so near the film's shape are thinner than a margin
 
 
@@ -39,11 +40,15 @@ class Backdrop:
         return colour
 
     @property
-    def is_pale(self) -> bool:
-        """Whether the background shows, and is pale throughout."""
+    def _least_luminance(self) -> float:
         keys = (time for time in self.background.times if self.start < time < self.end)
         colours = map(self.background.at, (self.start, *keys, self.end))
-        return all(dot(colour, LUMINANCE) > PALE for colour in colours) and self.shows
+        return min(dot(colour, LUMINANCE) for colour in colours)
+
+    @property
+    def is_pale(self) -> bool:
+        """Whether the background shows, and is pale throughout."""
+        return self._least_luminance > PALE and self.shows
 
     @property
     def shows(self) -> bool:
@@ -63,7 +68,7 @@ class Backdrop:
 
     def style_for(self, colour: Vector, usual: Style) -> Style:
         """Light can only brighten, and ink only darken. The photo style can do both."""
-        own, behind = dot(colour, LUMINANCE), dot(self.colour, LUMINANCE)
+        own, behind = dot(colour, LUMINANCE), self._least_luminance
         if usual == "ink":
             return "ink" if own < behind else "photo"
         if self.has_photo:

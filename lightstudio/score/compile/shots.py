@@ -90,8 +90,9 @@ def with_participants(shot: Shot, before: Shot | None = None) -> Shot:
 
     def participant(one: Shot) -> Participant:
         # A layer's flow goes by its own time and place, so that no other layer can change it.
-        identity = one.span.start, one.rig.framing["position"].values[0]
-        seed = zlib.crc32(repr(identity).encode()) if one.blend else 0
+        x, y = one.rig.framing["position"].values[0]
+        identity = f"({one.span.start!r}, ({x:g}, {y:g}))"  # in which 1 and 1.0 are alike
+        seed = zlib.crc32(identity.encode()) if one.blend else 0
         return Participant(one.source.reading_order, one.has_own_embers, bool(one.blend), seed)
 
     coming, going, own = shot.span.transition, shot.span.exit, participant(shot)
