@@ -36,7 +36,7 @@ def disjoint(rects: Iterable[Rect]) -> list[Rect]:
 
 
 @lru_cache(maxsize=16)
-def shadow_shares(side: float, levels: int) -> tuple[tuple[float, ...], int]:
+def _shadow_shares(side: float, levels: int) -> tuple[tuple[float, ...], int]:
     """Each level's share of a shadow, and the last level that has any. It spreads evenly over its
     octaves, which leaves it no outline. A level blurs with a variance of half its cell's area."""
     low, high = (exact.log2(math.sqrt(2) * side * one) for one in (TIGHTEST_SHADOW, WIDEST_SHADOW))
@@ -147,7 +147,7 @@ class Compositor:
             self._device.run("silhouette", args)
         mask = abi.Layer(style=abi.STYLE_MASK, light=silhouette)
         mask.glow = self._blurred.cleared(1, coarse_cells(pyramid), coarse_cells(most))
-        mask.bloom, mask.widest_bloom = shadow_shares(pyramids.viewport.side, pyramid.levels)
+        mask.bloom, mask.widest_bloom = _shadow_shares(pyramids.viewport.side, pyramid.levels)
         self._device.run("collapse", abi.Layers(pyramid=pyramid, layer=(mask,), count=1))
         self._clear_if_unwritten(target)
         shadow = abi.ShadowArgs(

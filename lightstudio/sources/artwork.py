@@ -10,6 +10,7 @@ import numpy as np
 
 from lightstudio.core.vectors import Place
 from lightstudio.formats.artwork.artwork import Artwork, read_artwork
+from lightstudio.formats.artwork.pixels import straight
 from lightstudio.formats.artwork.recognition import is_flat_artwork
 from lightstudio.formats.artwork.svg_file import is_svg
 from lightstudio.formats.depth.maps import depth_beside
@@ -179,11 +180,7 @@ class ArtworkSource(Source):
         left, top = math.floor(box[0] * scale), math.floor(box[1] * scale)
         width, height = math.ceil(box[2] * scale) - left, math.ceil(box[3] * scale) - top
         texels = artwork.draw(scale, left, top, width, height)
-        alpha = texels[..., 3:].astype(np.uint16)
-        rgb = np.minimum(
-            (texels[..., :3] * np.uint16(255) + alpha // 2) // np.maximum(alpha, 1), 255
-        )
-        picture = Picture(rgb.astype(np.uint8), np.ascontiguousarray(texels[..., 3]))
+        picture = Picture(straight(texels), np.ascontiguousarray(texels[..., 3]))
         traced = trace(device, picture, self.budget.drawn(), "even", self.name).download()
 
         step, count = page.unit / scale, len(traced)

@@ -17,7 +17,7 @@ from lightstudio.formats.pictures.picture import Picture
 from lightstudio.formats.points import Points, Viewpoint, nearest_levels
 from lightstudio.formats.text.bidi import runs_leftwards
 from lightstudio.formats.text.fill import fill
-from lightstudio.formats.text.layout import Lettering, lay_out, typeset, widest_word
+from lightstudio.formats.text.layout import LONGEST_WORD, Lettering, lay_out, typeset, widest_word
 from lightstudio.native.device import Device
 from lightstudio.render import light_colours
 from lightstudio.render.model import Model
@@ -112,7 +112,7 @@ class WordsSource(Source):
         color = table.color or shot.defaults.color
         if shot.style != "light":
             return cls(budget, lettering, size, color, context.aspect, lines)
-        saturation = 1 - min(color) / max(*color, 1e-9) if any(color) else 0
+        saturation = 1 - min(color) / max(color) if any(color) else 0
         vividness = smootherstep((saturation - PASTEL) / (1 - PASTEL))
         boost = LAYER_BOOST if here[0] == "layer" else 1
         return cls(budget, lettering, size, color, context.aspect, lines, boost, vividness)
@@ -199,7 +199,7 @@ def _fitted(lettering: Lettering, across: float, down: float) -> tuple[Lettering
     words = replace(lettering, text="\n".join(lettering.text.split()))
     width, narrowest = lay_out(lettering).width, lay_out(words).width
     # Text with no spaces may break anywhere; other text never within a word.
-    narrowest = narrowest if narrowest < 20 else 4
+    narrowest = narrowest if narrowest < LONGEST_WORD else 4
     widths = []
     while width > narrowest:
         widths.append(width := max(0.8 * width, narrowest))

@@ -101,7 +101,8 @@ def test_large_frames_of_16_bits_make_shorter_segments(score):
     score.write_text(SHOT.replace("96x64", "4k").replace("fps = 4", "fps = 60"))
     spec = planning.OutputSpec(False, None, planning.EXR_FILES, bits=16)
     segments = planning.plan(timeline := load_timeline(score), range(480), spec, Inputs(timeline))
-    assert len(segments[0].numbers) == 2**31 // (3840 * 2160 * 18) == 14
+    # 14 frames of 18 bytes a pixel are just under 2 GB.
+    assert [len(segment.numbers) for segment in segments] == [14] * 34 + [4]
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from lightstudio.formats.text.wrap import word_widths, wrap
 LINE_BREAK = re.compile("\r\n|[\n\r\v\f\x85\u2028\u2029]")
 _INDENT_HALVES = {"left": 0, "center": 1, "right": 2}
 _MOST_LISTED = 5
-_LONGEST_WORD = 20  # ems: a longer run is an address, or a script that has no spaces
+LONGEST_WORD = 20  # ems: a longer run is an address, or a script that has no spaces
 _LONG_TEXT = 1000  # characters, each of which has about 6 KB of edges
 
 
@@ -56,7 +56,7 @@ def widest_word(lettering: Lettering) -> float:
     """The narrowest line, in ems, that breaks no word."""
     paragraphs = _paragraphs(lettering.text, _fonts(lettering), round(lettering.tracking * GRID))
     widths = (width / GRID for one in set(paragraphs) for width in word_widths(one))
-    return max((width for width in widths if width < _LONGEST_WORD), default=0)
+    return max((width for width in widths if width < LONGEST_WORD), default=0)
 
 
 def typeset(lettering: Lettering) -> Block:
