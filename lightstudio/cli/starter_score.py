@@ -42,7 +42,7 @@ background = "#05060a"  # on a pale one, points are drawn as ink
 
 [look]  # for every shot; a shot's own look overrides it key by key
 exposure = {exposure}  # in stops
-drift = 0.3
+# drift = 1  # loosens the picture into wandering points
 # turbulence = 0.5
 # lights = [{{ color = "#ff9440" }}, {{ color = "#3d8bff" }}]
 """

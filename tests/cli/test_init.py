@@ -56,6 +56,12 @@ def test_the_suggestions_in_a_new_score_work_too(cli):
     assert (film.loop, len(film.shots), len(film.titles)) == (True, 2, 1)
 
 
+def test_a_new_score_only_suggests_drift(cli):
+    assert cli("init", noise_picture())[0] == 0
+    text = Path("film.toml").read_text()
+    assert ("drift" in tomli.loads(text)["look"], "\n# drift = 1 " in text) == (False, True)
+
+
 def test_init_takes_a_render_whose_own_depth_is_unclear(cli):
     random = np.random.default_rng(0)
     depth = 1 + np.linspace(0, 1.5, 64)[:, None] + random.random((64, 48))
