@@ -2,6 +2,8 @@
 
 import logging
 import math
+import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -23,6 +25,7 @@ from lightstudio.formats.pictures.images import (
     decoding,
     has_deep_colour,
     is_deep_grey,
+    open_header,
     open_oriented,
     read_samples,
 )
@@ -33,6 +36,7 @@ LARGEST_MAP = 64_000_000  # pixels; the tracer uses about a million
 PNG_GREY_AND_ALPHA = 4
 SPARSE_SHARE = 0.4  # a map with values for less of its pixels than this is sparse
 SOFTWARE = "lightstudio"  # in the maps that `lightstudio depth` writes
+PICTURE_SUFFIX = "Picture suffix"  # a text field of those maps, since a.jpg and a.png share a name
 
 
 class DepthMap(NamedTuple):
@@ -55,12 +59,39 @@ def depth_path(picture: Path) -> Path:
     return picture.with_name(f"{picture.stem}.depth.png")
 
 
+def has_map_beside(picture: Path) -> bool:
+    """Its own, or a namesake's."""
+    return _is_file(depth_path(picture))
+
+
+def _is_file(path: Path) -> bool:
+    with suppress(OSError):  # a name that is too long
+        return path.is_file()
+    return False
+
+
 def depth_beside(picture: Path) -> Path | None:
     path = depth_path(picture)
-    if not path.is_file():
+    if not has_map_beside(picture):
+        return None
+    if (owner := _estimated_from(path, picture)) and not owner.samefile(picture):
+        log.warning(f"{path} is the map of {owner}, so {picture} goes without: rename {picture}")
         return None
     log.warning(f"using the depth map {path}")
     return path
+
+
+def _estimated_from(path: Path, picture: Path) -> Path | None:
+    """`picture` or a namesake, if the map says which and that file is still there."""
+    try:
+        with open_header(path) as image:
+            suffix = image.info.get(PICTURE_SUFFIX)
+    except InputError:
+        return None  # reading the map will say what is wrong with it
+    if not isinstance(suffix, str) or not re.fullmatch(r"(\.\w+)?", suffix):
+        return None
+    owner = picture.with_name(picture.stem + suffix)
+    return owner if _is_file(owner) else None
 
 
 def read_depth(

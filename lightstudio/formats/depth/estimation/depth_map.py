@@ -14,7 +14,7 @@ from lightstudio.core.errors import InputError
 from lightstudio.core.files import read_prefix
 from lightstudio.formats.depth.estimation.network import Network
 from lightstudio.formats.depth.estimation.upsampling import upsample
-from lightstudio.formats.depth.maps import SOFTWARE, depth_path
+from lightstudio.formats.depth.maps import PICTURE_SUFFIX, SOFTWARE, depth_path
 from lightstudio.formats.pictures.picture import read_colours
 
 log = logging.getLogger(__name__)
@@ -46,6 +46,7 @@ def depth_png(picture: Path, network: Network) -> bytes:
     levels = (1 + np.rint(nearness.clip(0, 1) * 65534)).astype(np.uint16)
     file, text = io.BytesIO(), PngImagePlugin.PngInfo()
     text.add_text("Software", SOFTWARE)
+    text.add_text(PICTURE_SUFFIX, picture.suffix.encode(errors="replace").decode())
     Image.fromarray(levels).save(file, "PNG", pnginfo=text)
     return file.getvalue()
 
