@@ -1,5 +1,8 @@
+import atexit
 import logging
 import os
+import shutil
+import tempfile
 from functools import cache
 
 import pytest
@@ -12,6 +15,11 @@ from lightstudio.native.device import CpuDevice
 
 # For subprocesses too: tests really trace, and leave the user's own cache alone.
 os.environ["LIGHTSTUDIO_CACHE_SIZE"] = "off"
+# With the depth model in the user's cache, `render` and `init` would save maps beside the samples.
+os.environ["HF_HOME"] = tempfile.mkdtemp(prefix="lightstudio-no-models-")
+atexit.register(shutil.rmtree, os.environ["HF_HOME"], ignore_errors=True)
+for _overrides_home in "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE":
+    os.environ.pop(_overrides_home, None)
 
 
 @cache
