@@ -22,7 +22,12 @@ def init(
     output: Path | None,
     force: bool,
 ) -> None:
-    """Write a commented score for some pictures or a logo."""
+    """Write a commented score for some pictures or a logo.
+
+    If `lightstudio depth` has its model already, a picture with no depth gets a map, which is saved
+    beside it and named in the score.
+    """
+    from lightstudio.cli.missing_depth import estimate_missing_depth
     from lightstudio.cli.starter_score import starter_score
     from lightstudio.core.atomic_writes import StagedFile, staged_output
     from lightstudio.encode.overwriting import OverwriteRule
@@ -37,6 +42,9 @@ def init(
     schema = StagedFile(output.with_name(FILE_NAME), rule.for_output("schema", None))
     text = starter_score(pictures, music, output.parent, invert_depth)
     with staged, schema:
+        # Only now, when every file has been opened and the score has a place.
+        if estimate_missing_depth(pictures, invert_depth, say):
+            text = starter_score(pictures, music, output.parent, invert_depth)
         staged.write_bytes(text.encode())
         schema.write_bytes(schema_text(whole_score()).encode())
     name = f"./{output}" if str(output).startswith("-") else str(output)

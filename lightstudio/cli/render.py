@@ -77,7 +77,12 @@ def render(
     transparent: bool,
     **options: Any,
 ) -> None:
-    """Render a score, or the default film of a picture or a capture."""
+    """Render a score, or the default film of a picture or a capture.
+
+    If `lightstudio depth` has its model already, a picture with no depth gets a map, which is saved
+    beside it. A score uses only the maps that it names.
+    """
+    from lightstudio.cli.missing_depth import estimate_missing_depth
     from lightstudio.encode.deep_stills import note_effects_left_out
     from lightstudio.encode.encoding import Encoding
     from lightstudio.encode.formats import require_known_codec, sink_for
@@ -87,15 +92,15 @@ def render(
     from lightstudio.encode.sinks import ExrStills
     from lightstudio.encode.soundtrack import soundtrack_of
     from lightstudio.loading import source_name
+    from lightstudio.native.choice import require_known_device
 
     if codec is not None:
         require_known_codec(codec)
     if hashes and output and os.path.realpath(hashes) == os.path.realpath(output):
         raise InputError(f"{hashes} is named twice: give --hashes and -o a file each")
-    segmented, timeline = (
-        is_segmented(options),
-        open_timeline(source, options | {"transparent": transparent}),
-    )
+    require_known_device(options["device"], options["threads"])
+    options["transparent"] = transparent
+    segmented, timeline = is_segmented(options), open_timeline(source, options)
     numbers = chosen_frames(timeline, options)
     shape = timeline.size, timeline.fps, numbers, timeline.frame_count
     encoding = Encoding(*shape, crf, options["draft"], transparent, bits)
@@ -114,6 +119,9 @@ def render(
         film.check_output(rule, output)
         if timeline.music and not film.attach_sound(partial(soundtrack_of, timeline, numbers)):
             log.warning(f"{film.path}: this format has no sound: for the music, write an .mp4")
+    # After the checks, so that a refusal saves no map. One changes neither size nor length.
+    if estimate_missing_depth([source], options["invert_depth"], log.info):
+        timeline = open_timeline(source, options)
     if isinstance(film, ExrStills):
         note_effects_left_out(timeline, numbers)
     sinks = [sink for sink in (hash_list, film) if sink]

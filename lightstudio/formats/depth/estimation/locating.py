@@ -10,12 +10,11 @@ from pathlib import Path
 from types import ModuleType
 
 from lightstudio.core.errors import InputError, LightstudioError, OutputError, reason
-from lightstudio.formats.depth.estimation import DEFAULT_MODEL
+from lightstudio.formats.depth.estimation import DEFAULT_MODEL, GRAPH
 from lightstudio.formats.depth.estimation.preprocessing import CONFIG_NAMES
 
 log = logging.getLogger(__name__)
 
-GRAPH = "onnx/model.onnx"
 # Large graphs keep their weights in other files.
 COMPANIONS = [*CONFIG_NAMES.values(), f"{GRAPH}?data*"]
 DISK_FULL = errno.ENOSPC, errno.EDQUOT
