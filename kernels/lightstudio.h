@@ -23,6 +23,8 @@ enum {
   LS_PHOTO_CHANNELS = 4, // of a raster too
   LS_BIN_SIDE = 32,      // in pixels, of the squares that Gaussians are binned by
   LS_MAX_SIDE = 8192,    // of an image
+  LS_MAP_SIDE = 1024,    // the longer side of the tracer's maps
+  LS_TEXTURE_PAD = 2,    // texels around a texture, so that a cubic filter needs no bounds
 };
 
 // The value of 1 in each fixed-point quantity.
@@ -82,6 +84,9 @@ typedef enum {
 
 // The tracer works on one 16-bit array of `width` by `height` cells for each of these.
 typedef enum {
+  LS_MAP_RED, // sRGB, as are the next two
+  LS_MAP_GREEN,
+  LS_MAP_BLUE,
   LS_MAP_LUMA,
   LS_MAP_COVER,
   LS_MAP_COVER_PEAK,
@@ -116,6 +121,12 @@ typedef struct {
   uint16_t* cells;
   int32_t width, height;
 } ls_maps;
+
+// Where a picture lies in space. It is 2 high at z = 0, and is seen from `eye` on the z axis.
+typedef struct {
+  float eye, aspect;
+  float farthest, span; // 1 / the distance from the eye is farthest + span * nearness
+} ls_relief;
 
 typedef struct {
   ls_picture picture;
@@ -168,8 +179,8 @@ typedef struct {
   ls_maps maps;
   ls_tiling tiling;
   const uint64_t* keys;
-  ls_cloud cloud;               // out
-  float eye, nearest, farthest; // the viewpoint's z, and the depth range as distances from it
+  ls_cloud cloud; // out
+  ls_relief relief;
 } ls_place_args;
 
 typedef struct {
@@ -310,6 +321,21 @@ typedef struct {
   float sparkle, twinkle, dust, visible;
 } ls_look;
 
+// What a photo's warp sees through each corner of a grid of square blocks of pixels.
+enum { LS_PROBE_WORDS = 2 };
+
+typedef struct {
+  uint32_t* probes; // see shared/photo/probes.h
+  int32_t columns, rows;
+  int32_t shift; // a block's side is 2 to this power, which is at least 1
+  ls_relief relief;
+} ls_probes;
+
+// The outline of a photo on the frame, which stays steady while what is inside it moves.
+typedef struct {
+  float sides[12]; // for each, the weights of x, y and 1 in a pixel's distance inside it
+} ls_border;
+
 typedef struct {
   ls_target target;
   ls_point_buffers body, stars;
@@ -323,7 +349,10 @@ typedef struct {
   float variance; // px². Light: of a point in focus. Photo: of a point of unit area
   ls_look look;
   float star_power, occlusion, drift, turbulence;
-  float settle;     // in a flight with a lead, how far artwork takes the place of points at rest
+  float settle;     // how far a warp, or artwork in a flight with a lead, replaces points at rest
+  ls_probes probes; // of that warp, or null
+  ls_border border; // likewise
+  float culling;    // how far the points that the warp would not show are dropped
   float depth_unit; // above 0, colour is replaced by depth / (depth + depth_unit)
   float ambient[3];
   int32_t lamp_count, pulse_count;
@@ -465,6 +494,55 @@ typedef struct {
   ls_target target; // out: a raster
 } ls_artwork_args;
 
+// ---- Photos
+//
+// A photo is drawn by warping its own pixels through a layered depth image.
+
+// A texel has 16 bits each of red, green, blue and alpha. A colour is the square root of its light
+// over `peak`, times alpha. Rows and columns are padded by LS_TEXTURE_PAD.
+typedef struct {
+  uint64_t* texels;
+  int32_t width, height;
+  float peak;
+} ls_texture;
+
+typedef struct {
+  ls_picture picture; // some of its rows, in which `linear` has every pixel
+  ls_texture target;  // out: rows of any width, from `top` on
+  int32_t top;
+} ls_resample_rows_args;
+
+typedef struct {
+  ls_texture source, target; // of one width
+} ls_resample_columns_args;
+
+// The surface that a picture shows, and the background continued behind each of its depth edges.
+typedef struct {
+  uint64_t* cells;   // see shared/photo/layers.h
+  ls_texture hidden; // the colours of that background, with a texel for each cell
+} ls_depth_layers;
+
+typedef struct {
+  ls_maps maps;           // as ls_survey leaves them. The density maps are used as scratch
+  uint32_t* sources;      // scratch, two planes
+  uint64_t* colours;      // likewise
+  ls_depth_layers layers; // out
+} ls_inpaint_args;
+
+// ls_probe fills the probes, and ls_warp then draws level 0 of a photo.
+typedef struct {
+  ls_depth_layers layers;
+  ls_texture texture;
+  ls_draw_args draw; // all but the points. Its waves are those of the routes
+  float density;     // what the points add to a pixel's coverage, which the warp matches
+  float flow_zoom;   // as in ls_route_args
+  float fill;        // how far the hidden background stays while points replace the rest
+  int32_t mirrors;   // beyond the picture's sides, where there is otherwise nothing
+  float* defocus;    // scratch for depth of field: LS_DEFOCUS_WORDS for each cell, or null
+} ls_warp_args;
+
+enum { LS_DEFOCUS_WORDS = 6 };
+
 // ---- Compositing
 
 typedef struct {
@@ -472,6 +550,7 @@ typedef struct {
   float* glow;  // scratch for bloom: the same without level 0, zero when first used
   int32_t style;
   int32_t widest_bloom; // the last level that has any
+  int32_t is_collapsed; // already, as ls_warp leaves a photo without points
   float keep[LS_MAX_LEVELS], bloom[LS_MAX_LEVELS];
   float gain;     // from sums to linear light
   float exposure; // a factor
@@ -700,6 +779,11 @@ typedef struct {
   STAGE(film_project, ls_film_project_args)                                                        \
   STAGE(film_blend, ls_film_blend_args)                                                            \
   STAGE(artwork, ls_artwork_args)                                                                  \
+  STAGE(resample_rows, ls_resample_rows_args)                                                      \
+  STAGE(resample_columns, ls_resample_columns_args)                                                \
+  STAGE(inpaint, ls_inpaint_args)                                                                  \
+  STAGE(probe, ls_warp_args)                                                                       \
+  STAGE(warp, ls_warp_args)                                                                        \
   STAGE(collapse, ls_layers)                                                                       \
   STAGE(absorb, ls_absorb_args)                                                                    \
   STAGE(finish, ls_finish_args)                                                                    \

@@ -35,6 +35,13 @@ struct ls_context {
     });
   }
 
+  template <class Work> void each_batch(int width, int height, const Work& work) {
+    constexpr int ROWS = 4;
+    pool.run(ls::ceil_div(height, ROWS), [&](int job, int) {
+      for (int y = job * ROWS; y < std::min(height, (job + 1) * ROWS); y++) simd.batches(work, width, y);
+    });
+  }
+
   template <int First, int Second, bool Plain> void finish(const ls_finish_args& args) {
     constexpr int ROWS = 4;
     int height = args.layers.pyramid.level[0].height;

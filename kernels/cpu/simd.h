@@ -43,9 +43,19 @@ inline int widest_vectors() {
     for (int index = 0; index < count; index++) work(index, in, out);                              \
   }
 
+// For work that has loops of its own, over `N` items of a row.
+#define LS_BATCHES(name, target)                                                                   \
+  template <int N, class Work>                                                                     \
+  target __attribute__((flatten, noinline)) void name(const Work work, int width, int row) {       \
+    for (int first = 0; first < width; first += N) work.template run<N>(first, width - first, row); \
+  }
+
+LS_BATCHES(portable_batches, )
 LS_LOOP(portable_loop, )
 LS_LOOP_RESTRICT(portable_loop_restrict, )
 #if defined(__x86_64__)
+LS_BATCHES(avx2_batches, LS_FOR_AVX2)
+LS_BATCHES(avx512_batches, LS_FOR_AVX512)
 LS_LOOP(avx2_loop, LS_FOR_AVX2)
 LS_LOOP_RESTRICT(avx2_loop_restrict, LS_FOR_AVX2)
 LS_LOOP_RESTRICT(avx512_loop_restrict, LS_FOR_AVX512)
@@ -63,6 +73,15 @@ struct Simd {
     if (avx2()) return avx2_loop(work, first, end, row...);
 #endif
     portable_loop(work, first, end, row...);
+  }
+
+  template <class Work> void batches(const Work& work, int width, int row) const {
+    constexpr int N = 32;
+#if defined(__x86_64__)
+    if (vectors == LS_AVX512) return avx512_batches<N>(work, width, row);
+    if (avx2()) return avx2_batches<N>(work, width, row);
+#endif
+    portable_batches<N>(work, width, row);
   }
 
   template <class Work, class In, class Out>

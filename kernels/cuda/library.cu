@@ -27,6 +27,12 @@ __global__ void __launch_bounds__(THREADS)
   if (x < width && y < height) work(x, y);
 }
 
+template <class Work> struct BatchOfOne {
+  Work work;
+
+  LS_SHARED void operator()(int x, int y) const { work.template run<1>(x, 1, y); }
+};
+
 // The counter decides only where a key waits to be sorted.
 __global__ void __launch_bounds__(THREADS)
     sample_kernel(const __grid_constant__ ls_sample_args args) {
@@ -65,6 +71,10 @@ struct ls_context {
   template <class Work> void each(int width, int height, const Work& work) {
     dim3 blocks(ls::ceil_div(width, ls::WARP), ls::ceil_div(height, ls::WARPS));
     queue.launch(ls::grid_kernel<Work>, blocks, dim3(ls::WARP, ls::WARPS), width, height, work);
+  }
+
+  template <class Work> void each_batch(int width, int height, const Work& work) {
+    each(width, height, ls::BatchOfOne<Work>{work});
   }
 
   template <class Step> void each_plane(const ls::Steps<Step>& steps) {

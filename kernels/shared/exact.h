@@ -19,6 +19,13 @@
 #define LS_UNROLL _Pragma("GCC unroll 32")
 #endif
 
+// For a loop that indexes arrays which a GPU has to keep in registers.
+#ifdef __CUDA_ARCH__
+#define LS_UNROLL_ON_GPU LS_UNROLL
+#else
+#define LS_UNROLL_ON_GPU
+#endif
+
 namespace ls {
 
 // Both give the bound when the value is NaN.

@@ -1,6 +1,7 @@
 """Places the camera, and works out whatever the score left open: framing and focus."""
 
 import math
+from dataclasses import replace
 from functools import lru_cache
 from itertools import product
 
@@ -85,6 +86,12 @@ def _overscan(subject: Subject, framing: Framing, scale: float, size: Size) -> f
     reach = _always_filled(subject, framing.poses)
     zooms = (pixels / (scale * extent) for pixels, extent in zip(needed, reach, strict=True))
     return max(1, *zooms)
+
+
+def steadied(camera: Camera, magnified: bool = True) -> Camera:
+    """Without its named move, except perhaps for the part that magnifies the subject."""
+    pose = Pose(closer=camera.pose.closer, zoom=camera.pose.zoom) if magnified else Pose()
+    return replace(camera, pose=pose)
 
 
 @lru_cache(maxsize=32)

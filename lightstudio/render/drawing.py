@@ -59,10 +59,11 @@ class Drawing:
     vignette: float = 0
     depth_unit: float = 0  # above 0, its colour stands for its depth
     lies_over: bool = False  # it covers the surfaces that are drawn with it, and is not added
+    warps: tuple[abi.WarpArgs, ...] = ()  # as `draws`, of a photo. They add to its points
 
 
 class Settling(NamedTuple):
-    """How far artwork takes the place of its points."""
+    """How far artwork or a warp takes the place of its points."""
 
     share: float = 0  # where they are at rest
     lead: float = 0  # above 0, it gives way to them just ahead of a transition's front
@@ -75,12 +76,20 @@ UNSETTLED = Settling()
 def settling_of(layer: Layer, model: Model) -> Settling:
     if not model.artwork:
         return UNSETTLED
-    look, state = layer.look, layer.transition_state
-    share = look.settle * smootherstep((look.visible - SETTLES_FROM) / (1 - SETTLES_FROM))
+    return settling_at(layer, layer.look.settle * fullness_of(layer.look))
+
+
+def fullness_of(look: Look) -> float:
+    return smootherstep((look.visible - SETTLES_FROM) / (1 - SETTLES_FROM))
+
+
+def settling_at(layer: Layer, share: float) -> Settling:
+    """Of a layer that has that share outside a transition."""
+    state = layer.transition_state
     is_complete = share == 1 and not (state and state.flight and state.away)
     if not (state and state.flight):
         return Settling(share, 0, is_complete)
-    # A morph's front depends on the partners, which the artwork's pixels do not have.
+    # A morph's front depends on the partners, which pixels do not have.
     if state.partner:
         return Settling(share * (1 - smootherstep(state.away / SETTLING_LEAD)), 0, is_complete)
     # The lead sets the points' pace, so it holds even while the share is 0.

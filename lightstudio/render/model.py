@@ -9,6 +9,7 @@ from lightstudio.render.artwork import PlacedArtwork
 from lightstudio.render.gaussians.buffers import DeviceGaussians
 from lightstudio.render.gaussians.view_visibility import ViewVisibility
 from lightstudio.render.ink import pigment_of
+from lightstudio.render.photo.layered_picture import LayeredPicture
 from lightstudio.render.points.cloud import Cloud
 from lightstudio.render.subject import Subject
 
@@ -23,6 +24,7 @@ class Model:
     view_visibility: ViewVisibility | None = None  # for a capture's points of light
     artwork: PlacedArtwork | None = None  # that its points settle into
     ink_gain: float | None = None  # in place of an automatic exposure for ink
+    photo: LayeredPicture | None = None  # that takes the place of its points at rest
 
     @classmethod
     def of(cls, cloud: Cloud) -> Self:

@@ -13,6 +13,7 @@ from lightstudio.render.drawing import Drawing, depth_unit_of, plan_drawing, set
 from lightstudio.render.flight import flight_args
 from lightstudio.render.gaussians.view import View
 from lightstudio.render.model import Model
+from lightstudio.render.photo.warp import with_warps
 from lightstudio.render.points.transitions import flow_zoom, route_waves
 from lightstudio.render.resources import ResourceCache
 from lightstudio.render.viewport import Viewport, viewport_of, whole_frame
@@ -76,7 +77,10 @@ def _drawings(
         drawings.append(replace(artwork, lies_over=True) if is_over_photo else artwork)
     if has_points:
         paths = resources.transition_paths(layer, size)
-        drawings.append(plan_drawing(shown, model, size, paths, viewport, as_depth))
+        points = plan_drawing(shown, model, size, paths, viewport, as_depth)
+        if model.photo:
+            points = with_warps(points, shown, model, viewport, resources)
+        drawings.append(points)
     # Depth needs no even cross-fade, which spares the memory for adding two surfaces.
     return [replace(one, lies_over=True) for one in drawings] if as_depth else drawings
 

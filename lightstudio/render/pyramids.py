@@ -1,5 +1,6 @@
 """The pyramids that a shot, a transition or a layer is drawn into."""
 
+import math
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -62,6 +63,7 @@ class _Slot:
         if self._bloom != (side, drawing.bloom):
             layer.keep, layer.bloom, layer.widest_bloom = bloom_shares(side, drawing.bloom)
             self._bloom = side, drawing.bloom
+        layer.is_collapsed = not drawing.draws
         layer.gain, layer.exposure = drawing.gain, drawing.exposure
         layer.tint, layer.opacity, layer.vignette = drawing.tint, drawing.opacity, drawing.vignette
 
@@ -83,6 +85,7 @@ class Pyramids:
         self._pairs = [first or abi.Layers(), abi.Layers()]
         self._slots = [_Slot(device, pair.layer[i], size) for pair in self._pairs for i in (0, 1)]
         self.sums = sums or GrowingBuffer(device, np.uint64)
+        self._probes, self._defocus = GrowingBuffer(device, np.uint32), GrowingBuffer(device)
         self._lay_out(lay_out(size, size))
 
     def _lay_out(self, pyramid: abi.Pyramid) -> None:
@@ -106,6 +109,8 @@ class Pyramids:
             slot.prepare(self.pyramid, drawing, viewport.side)
             if drawing.style == "raster":
                 self._rasterise(drawing, slot.target, backdrop_of(background))
+            elif drawing.warps:
+                self._warp(drawing, slot.target)
             else:
                 self._splat(drawing, slot.target, side_stream=index % 2 == 1)
             if index % 2 == 0:
@@ -146,6 +151,32 @@ class Pyramids:
                 rasterise(self.device, *draw)
             else:
                 self.device.run("artwork", draw)
+
+    def _warp(self, drawing: Drawing, target: abi.Target) -> None:
+        """Any points come first, since a splat overwrites what is there."""
+        warps, probed = drawing.warps, None
+
+        def probe(args: abi.WarpArgs) -> abi.WarpArgs:
+            grid, most = args.draw.probes, math.prod(side // 2 + 2 for side in self.size)
+            grid.probes = self._probes.take(abi.PROBE_WORDS, grid.columns * grid.rows, most)
+            self.device.run("probe", args)
+            return args
+
+        if drawing.draws:
+            probed = probe(warps[len(warps) // 2])
+            for draw in drawing.draws:
+                assert isinstance(draw, abi.DrawArgs)
+                draw.probes = probed.draw.probes
+            self._splat(drawing, target, side_stream=False)
+        for index, args in enumerate(warps):
+            if args is not probed:
+                probed = probe(args)
+            args.draw.target = target
+            args.draw.target.accumulate = bool(index or drawing.draws)
+            if args.draw.camera.aperture:
+                most = lay_out(self.size, self.size).cells
+                args.defocus = self._defocus.take(abi.DEFOCUS_WORDS, self.pyramid.cells, most)
+            self.device.run("warp", args)
 
     def _splat(self, drawing: Drawing, target: abi.Target, side_stream: bool) -> None:
         *earlier, last = drawing.draws

@@ -11,6 +11,7 @@ import numpy as np
 
 from lightstudio.core.files import FileVersions
 from lightstudio.core.vectors import Size
+from lightstudio.native import abi
 from lightstudio.native.device import Buffer, Device
 from lightstudio.render.artwork import Texture
 from lightstudio.render.gaussians.snapshot import Snapshot
@@ -86,6 +87,7 @@ class ResourceCache:
         self._paths: _Recent[TransitionPaths] = _Recent(2)
         self._stencils: _Recent[Stencil | None] = _Recent(32)
         self._textures: _Recent[Buffer] = _Recent(2 * TEXTURES)
+        self._photos: _Recent[abi.Texture] = _Recent(2)
         self._shots = MODELS
 
     def expect(self, frame: Frame) -> None:
@@ -93,6 +95,7 @@ class ResourceCache:
         self._paths.most = max(self._paths.most, 2 + len(frame.behind) + len(frame.over))
         logos = sum(layer.source.settles for layer in frame.stack)
         self._textures.most = max(self._textures.most, TEXTURES * logos)
+        self._photos.most = self._paths.most
         self.keep(self._shots)
 
     def keep(self, shots: int) -> None:
@@ -110,6 +113,7 @@ class ResourceCache:
         self._matches.drop(lambda ends: any(is_stale(end.source) for end in ends))
         self._paths.drop(lambda key: any(end and is_stale(end.source) for end in key[:2]))
         self._textures.drop(lambda key: is_stale(key[0]))
+        self._photos.drop(lambda key: is_stale(key[0]))
         self._stencils.drop(lambda shape: not files.isdisjoint(shape.lettering.fonts))
 
     def model(self, source: Source) -> Model:
@@ -171,6 +175,14 @@ class ResourceCache:
             return self._device.upload(texels.view(np.uint32))
 
         return self._textures.get((source, texture), draw)
+
+    def photo_texture(self, source: Source, size: Size) -> abi.Texture:
+        def resample() -> abi.Texture:
+            photo = self.model(source).photo
+            assert photo
+            return photo.texture(self._device, size)
+
+        return self._photos.get((source, size), resample)
 
     def stencil(self, shape: TitleShape) -> Stencil | None:
         def make() -> Stencil | None:

@@ -68,6 +68,7 @@ MOVES: dict[str, Callable[[Moment], Pose]] = {
     "glide": lambda now: Pose(
         yaw=8 - 16 * now.t, pitch=2.5 - 3 * now.t, closer=0.12 * now.t - 0.03
     ),
+    "parallax": lambda now: Pose(yaw=4 - 8 * now.t, pitch=1.2 - 2 * now.t, closer=0.06 * now.t),
     "orbit": lambda now: Pose(yaw=24 * now.t - 12),
     "dolly": lambda now: Pose(closer=0.16 * now.t),
     "zoom": lambda now: Pose(zoom=0.14 * now.t),

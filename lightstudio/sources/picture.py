@@ -21,12 +21,13 @@ from lightstudio.formats.pictures.picture import (
 )
 from lightstudio.native.device import Device
 from lightstudio.render.model import Model
+from lightstudio.render.photo.layered_picture import LayeredPicture
 from lightstudio.render.points.cloud import Cloud
 from lightstudio.render.points.trace_cache import traced_model
 from lightstudio.render.points.tracer import trace_picture
 from lightstudio.score import fields
 from lightstudio.score.compile.context import Context, WrittenShot
-from lightstudio.score.description import DENSITIES, Density
+from lightstudio.score.description import DENSITIES, Density, Style
 from lightstudio.score.keys import key
 from lightstudio.score.overrides import Overrides
 from lightstudio.score.source import DECODING, PointBudget, Source, Summary
@@ -50,19 +51,22 @@ class PictureTable(RasterTable):
     density: Annotated[Density, fields.one_of("density", DENSITIES)] | None = key(
         "Whether points gather on detail or spread evenly.", "detail", photo="even"
     )
+    relief: Annotated[float, fields.between(0, 2)] | None = key("Scales its depth. 0 is flat.", 1)
 
 
 @dataclass(frozen=True)
 class PictureSource(Source):
     noun = "a picture"
     table = PictureTable
+    default_cases = ("picture",)
 
     path: Path
     depth: Path | None
     mask: Path | None
     reading: PictureOptions
     density: Density
-    is_ink: bool = False  # its dark parts get the points, and not its bright ones
+    style: Style = "light"
+    relief: float = 1
 
     @classmethod
     def claims(cls, path: Path | None) -> bool:
@@ -80,7 +84,8 @@ class PictureSource(Source):
             context.file(table.mask, (*shot.here, "mask")) if table.mask else None,
             PictureOptions(table.invert_depth, bool(table.invert_mask), table.keep_near),
             table.density or shot.defaults.density,
-            shot.style == "ink",
+            shot.style,
+            shot.defaults.relief if table.relief is None else table.relief,
         )
 
     @classmethod
@@ -121,22 +126,24 @@ class PictureSource(Source):
         picture, count = self.read(), self.budget.drawn()
         model = traced_model(
             device,
-            lambda: f"{picture.digest()} {count} {self.density} {self.is_ink}",
+            lambda: f"{picture.digest()} {count} {self.density} {self.style} {self.relief}",
             lambda: trace(
-                device, picture, count, self.density, self.mask or self.path, self.is_ink
+                device, picture, count, self.density, self.mask or self.path, self.style == "ink", self.relief
             ),
         )
         if picture.depth is None:
             log.info(NO_DEPTH_HINT)
+        if self.style == 'photo':
+            return replace(model, photo=LayeredPicture.of(device, picture, self.relief))
         return model
 
 
 def trace(
-    device: Device, picture: Picture, count: int, density: Density, name: object, ink: bool = False
+    device: Device, picture: Picture, count: int, density: Density, name: object, ink: bool = False, relief: float = 1
 ) -> Cloud:
     """An error starts with `name`."""
     try:
-        return trace_picture(device, picture, count, density, ink)
+        return trace_picture(device, picture, count, density, ink, relief)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
 

@@ -8,7 +8,7 @@ namespace ls {
 
 // The channels that are collapsed. A raster has level 0 alone.
 LS_SHARED int channels_of(const ls_layer& layer) {
-  if (layer.style == LS_STYLE_RASTER) return 0;
+  if (layer.style == LS_STYLE_RASTER || layer.is_collapsed) return 0;
   if (layer.style == LS_STYLE_MASK) return 1;
   return layer.style == LS_STYLE_PHOTO ? CHANNELS<LS_STYLE_PHOTO> : CHANNELS<LS_STYLE_LIGHT>;
 }

@@ -107,6 +107,7 @@ LS_SHARED BoundedEllipse project_deformed(const ls_film_project_args& args, Gaus
   float blur = defocus(args, seen.depth);
   Splat& splat = point.state.splat;
   splat = {seen.x, seen.y, blur, 0.0f, colour * colour * point.state.light, 1.0f};
+  if (draw.pulse_count) point(PulseLight<LS_STYLE_PHOTO>{});
   apply_screen_steps<LS_STYLE_PHOTO>(draw, point);
 
   float unit = draw.screen.unit, flown = square(splat.x - seen.x) + square(splat.y - seen.y);

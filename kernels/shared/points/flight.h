@@ -78,13 +78,16 @@ LS_SHARED float delay_at(const ls_flight& flight, Vec3 place, float z, float del
   return saturate(mix(saturate(front), 0.5f + 0.5f * delay_noise, flight.ragged));
 }
 
-// A point's own progress: it waits for the front, then takes as long as every other point.
-LS_SHARED float own_progress(const ls_flight& flight, Vec3 place, float z, float delay_noise) {
-  float delay = delay_at(flight, place, z, delay_noise);
+// A point waits for the front, then takes as long as every other point.
+LS_SHARED float progress_after(const ls_flight& flight, float delay) {
   // Written so that both ends are exact.
   float early = at_least(flight.away - flight.spread * delay, 0.0f);
   float late = at_least(1.0f - flight.away - flight.spread * (1.0f - delay), 0.0f);
   return early / (early + late);
+}
+
+LS_SHARED float own_progress(const ls_flight& flight, Vec3 place, float z, float delay_noise) {
+  return progress_after(flight, delay_at(flight, place, z, delay_noise));
 }
 
 constexpr float NOISE_GAIN = 1.6f;
@@ -97,10 +100,13 @@ LS_SHARED float delay_noise_of(PointRef ref, uint32_t word) {
   return NOISE_GAIN * smooth_noise_of(ref) + 0.22f * bell(word);
 }
 
-// How much of a place is artwork and not points. It falls to 0 just as the points there leave.
-LS_SHARED float settled_share(const ls_flight& flight, Vec3 place, float noise) {
-  float delay = delay_at(flight, place, 0.0f, NOISE_GAIN * noise);
+// How much of a place is artwork or a warp. It falls to 0 just as the points there leave.
+LS_SHARED float settled_share(const ls_flight& flight, float delay) {
   return smoothstep(0.0f, flight.lead, flight.spread * delay - flight.away);
+}
+
+LS_SHARED float settled_share(const ls_flight& flight, Vec3 place, float noise) {
+  return settled_share(flight, delay_at(flight, place, 0.0f, NOISE_GAIN * noise));
 }
 
 template <int Kind> struct HideSettled {

@@ -1,7 +1,6 @@
 // The steps that take a point to its splat on the frame. A frame runs only those it uses.
 #pragma once
-#include "flight.h"
-#include "pulse.h"
+#include "over_warp.h"
 
 namespace ls {
 
@@ -18,12 +17,11 @@ LS_SHARED void apply_world_steps(const ls_draw_args& draw, Run& run) {
 
 template <int Kind, class Run>
 LS_SHARED void apply_screen_steps(const ls_draw_args& draw, Run& run) {
-  if (draw.pulse_count) run(PulseLight<Kind>{});
   if (draw.look.visible < 1.0f) run(ApplyVisibleShare<Kind>{});
   if (draw.body.partners) {
     run(Morph<Kind>{});
   } else if (draw.body.routes) {
-    if (draw.settle != 0.0f) run(HideSettled<Kind>{});
+    if (draw.settle != 0.0f && !draw.probes.probes) run(HideSettled<Kind>{});
     run(Fly<Kind>{});
   }
 }
@@ -34,6 +32,13 @@ template <int Kind, class Run> LS_SHARED void apply_steps(const ls_draw_args& dr
   if constexpr (Kind == LS_STYLE_LIGHT) {
     if (draw.view_visibility.visibility[0]) run(ApplyVisibility{});
   }
+  if constexpr (Kind == LS_STYLE_PHOTO) {
+    if (draw.probes.probes) {
+      run(HideOccluded{});
+      draw.body.routes ? run(ShareWithWarp<true>{}) : run(ShareWithWarp<false>{});
+    }
+  }
+  if (draw.pulse_count && !draw.probes.probes) run(PulseLight<Kind>{});
   apply_screen_steps<Kind>(draw, run);
   if constexpr (Kind == LS_STYLE_PHOTO) {
     if (draw.depth_unit != 0.0f) run(ShowDepth{});

@@ -18,6 +18,17 @@ struct Maps : ls_maps {
     plane(name)[y * width + x] = uint16_t(round_within(value * 65535.0f, 65535.0f));
   }
 
+  // From three planes in a row.
+  LS_SHARED Vec3 colour(int first, int x, int y) const {
+    return {(*this)[first].at(x, y), (*this)[first + 1].at(x, y), (*this)[first + 2].at(x, y)};
+  }
+
+  LS_SHARED void store_colour(int first, int x, int y, Vec3 value) const {
+    store(first, x, y, value.x);
+    store(first + 1, x, y, value.y);
+    store(first + 2, x, y, value.z);
+  }
+
   // 0 at the centre of the picture and 1 at the middle of each side.
   LS_SHARED float off_centre2(int x, int y) const {
     return square(2.0f * u(x) - 1.0f) + square(2.0f * v(y) - 1.0f);

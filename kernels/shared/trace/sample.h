@@ -3,6 +3,7 @@
 // A point's priority is its blue-noise rank divided by the local density. Points are sorted by
 // priority, so dense regions get theirs earlier.
 #pragma once
+#include "../relief.h"
 #include "survey.h"
 #include "weigh.h"
 
@@ -69,24 +70,15 @@ struct Place {
       high = at_least(value, high);
       closest = fabsf(value - corners.blended) < fabsf(closest - corners.blended) ? value : closest;
     }
-    return high - low > 4.0f * DEPTH_EDGE ? closest : corners.blended;
+    return high - low > SURFACE_STEP ? closest : corners.blended;
   }
 
-  // Along the ray from the viewpoint through the picture, which is 2 high at z = 0.
   LS_SHARED Vec3 position_of(float u, float v, float nearness) const {
-    float distance = 1.0f / mix(1.0f / args.farthest, 1.0f / args.nearest, nearness);
-    float aspect = float(args.picture.width) / float(args.picture.height),
-          spread = distance / args.eye;
-    return {(2.0f * u - 1.0f) * aspect * spread, (1.0f - 2.0f * v) * spread, args.eye - distance};
+    return position_in(args.relief, u, v, nearness);
   }
 
-  // The change in nearness over one step, from the sides that are not across a depth edge.
   LS_SHARED float slope_at(float u, float v, float du, float dv, float here) const {
-    float ahead = nearness_at(u + du, v + dv) - here, behind = here - nearness_at(u - du, v - dv);
-    bool has_ahead = fabsf(ahead) < 8.0f * DEPTH_EDGE,
-         has_behind = fabsf(behind) < 8.0f * DEPTH_EDGE;
-    float sum = (has_ahead ? ahead : 0.0f) + (has_behind ? behind : 0.0f);
-    return has_ahead && has_behind ? 0.5f * sum : sum;
+    return surface_slope(nearness_at(u - du, v - dv), here, nearness_at(u + du, v + dv));
   }
 
   LS_SHARED void operator()(int index) const {

@@ -1,12 +1,9 @@
 // The tracer's first stage: maps of the picture. It finds brightness, mask cover, edges, nearness
 // with sharp depth edges, and how far each place rises above its surroundings.
 #pragma once
-#include "maps.h"
+#include "depth_edges.h"
 
 namespace ls {
-
-// A change in nearness per cell above this is an edge between two surfaces.
-constexpr float DEPTH_EDGE = 0.005f;
 
 struct ReadPicture {
   ls_picture picture;
@@ -34,6 +31,7 @@ struct ReadPicture {
 
   LS_SHARED void operator()(int x, int y) const {
     Vec3 levels = levels_at(picture, maps.u(x), maps.v(y));
+    maps.store_colour(LS_MAP_RED, x, y, levels * (1.0f / 255.0f));
     // Half of it is the strongest channel, so that a deep red or blue counts as bright.
     float luma = 0.5f * (dot(levels, {0.2126f, 0.7152f, 0.0722f}) + largest(levels));
     maps.store(LS_MAP_LUMA, x, y, luma * (1.0f / 255.0f));
@@ -47,42 +45,6 @@ struct ReadPicture {
       Map depth{picture.depth, picture.depth_width, picture.depth_height};
       maps.store(LS_MAP_SPARE, x, y, corners_at(depth, maps.u(x), maps.v(y)).blended);
     }
-  }
-};
-
-// Depth maps blur their edges, which would leave points floating between surfaces. A cell on such a
-// slope walks to its top and to its foot, and takes the nearness of the closer one.
-struct SnapDepthEdges {
-  static constexpr int MAX_STEPS = 40;
-  Maps maps;
-
-  LS_SHARED float walk(int x, int y, float sign) const {
-    Map near = maps[LS_MAP_SPARE];
-    float here = near.at(x, y);
-    for (int step = 0; step < MAX_STEPS; step++) {
-      float steepest = DEPTH_EDGE;
-      int best = 4;
-      for (int way = 0; way < 9; way++) {
-        float slope = sign * (near.at(x + way % 3 - 1, y + way / 3 - 1) - here) *
-                      (way % 2 ? 1.0f : 0.70710678f);
-        if (slope > steepest) {
-          steepest = slope;
-          best = way;
-        }
-      }
-      if (best == 4) break;
-      x += best % 3 - 1;
-      y += best / 3 - 1;
-      here = near.at(x, y);
-    }
-    return here;
-  }
-
-  LS_SHARED void operator()(int x, int y) const {
-    float here = maps[LS_MAP_SPARE].at(x, y), top = walk(x, y, 1.0f), foot = walk(x, y, -1.0f);
-    float snapped = top - here < here - foot ? top : foot;
-    // A small drop is a surface's own relief, and snapping it would cut terraces.
-    maps.store(LS_MAP_NEAR, x, y, mix(here, snapped, smoothstep(0.04f, 0.1f, top - foot)));
   }
 };
 
@@ -150,7 +112,7 @@ struct SumSurvey {
 template <class Device> void survey(Device& device, const ls_survey_args& args) {
   Maps maps = args.maps;
   device.each(maps.width, maps.height, ReadPicture{args.picture, maps});
-  if (args.picture.depth) device.each(maps.width, maps.height, SnapDepthEdges{maps});
+  if (args.picture.depth) sharpen_depth_edges(device, maps);
   box_blur(device, maps, LS_MAP_LUMA, LS_MAP_SPARE, 1, 1);
   device.each(maps.width, maps.height, FindEdges{maps});
   soft_blur(device, maps, LS_MAP_EDGE, LS_MAP_BUSY, 24);

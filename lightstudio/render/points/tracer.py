@@ -10,104 +10,49 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lightstudio.core.errors import InputError
-from lightstudio.core.exact_arrays import weighted_quantile
 from lightstudio.formats.pictures.picture import Picture
-from lightstudio.formats.points import Viewpoint, linear_levels
+from lightstudio.formats.points import Viewpoint
 from lightstudio.native import abi
 from lightstudio.native.device import Buffer, Device
 from lightstudio.native.library import blue_noise_ranking
 from lightstudio.render.points.cloud import Cloud
+from lightstudio.render.points.survey import FOV, Survey, survey_picture
 from lightstudio.score.description import Density
 
-FOV = 42.0
-NEAREST, FARTHEST = 0.78, 1.4  # as multiples of the distance from the eye to the picture's plane
-MAP_SIDE = 1024
 ERA_ENDS = (1 << 11, 1 << 14, 1 << 17, abi.MAX_POINTS)
-WHITE = 65535
 
 
 def trace_picture(
-    device: Device, picture: Picture, count: int, density: Density, ink: bool = False
+    device: Device, picture: Picture, count: int, density: Density, ink: bool = False, relief: float = 1
 ) -> Cloud:
     """Gives fewer than `count` points only where the mask is tiny."""
-    height, width = picture.rgb.shape[:2]
-    source = abi.Picture(
-        rgb=device.upload(picture.rgb),
-        mask=None if picture.mask is None else device.upload(picture.mask),
-        decode=device.table(linear_levels),
-        width=width,
-        height=height,
-    )
-    if picture.linear is not None:
-        source.linear = device.upload(_linear_cells(picture.linear, picture.mask))
-    if picture.depth is not None:
-        source.depth = device.upload(picture.depth)
-        source.depth_height, source.depth_width = picture.depth.shape
-    across, down = (max(side * MAP_SIDE // max(width, height), 1) for side in (width, height))
-    cells = device.empty((abi.MAPS, down, across), np.uint16)
-    maps = abi.Maps(cells=cells, width=across, height=down)
+    survey = survey_picture(device, picture)
+    source, maps = survey.picture, survey.maps
+    keys, found, tiling = _sample(device, source, maps, _weigh(device, survey, density, ink), count)
 
-    subject, blocks = _weigh(device, source, maps, density, ink)
-    keys, found, tiling = _sample(device, source, maps, blocks, count)
-
-    eye = Viewpoint(1, FOV, 0, density).eye
-    distance = eye / (subject / NEAREST + (1 - subject) / FARTHEST)
-    viewpoint = Viewpoint(width / height, FOV, eye - distance, density)
+    viewpoint = Viewpoint(source.width / source.height, FOV, survey.subject_z, density)
     cloud = Cloud(device, device.empty((abi.PLANES, found), np.float32), found, viewpoint)
     args = abi.PlaceArgs(picture=source, maps=maps, tiling=tiling, keys=keys, cloud=cloud.native)
-    args.eye, args.nearest, args.farthest = eye, eye * NEAREST, eye * FARTHEST
+    args.relief = survey.relief(relief)
     device.run("place", args)
     return cloud
 
 
-def _linear_cells(
-    linear: NDArray[np.float32], mask: NDArray[np.uint8] | None
-) -> NDArray[np.float32]:
-    """The mean of the unmasked light in each cell, with the `cell_side` of picture.h.
-
-    A cell is at most half as wide as a point, and the cells of any picture fit in about 200 MB.
-    """
-    height, width = linear.shape[:2]
-    side = math.isqrt(height * width // (4 * abi.MAX_POINTS))
-    if side < 2:
-        return linear
-    sums = np.zeros((math.ceil(height / side), math.ceil(width / side), 3), np.float32)
-    totals = np.zeros((*sums.shape[:2], 1), np.float32)
-    for y, x in np.ndindex(side, side):
-        light = linear[y::side, x::side]
-        shares = np.uint8(1) if mask is None else mask[y::side, x::side, None]
-        sums[: light.shape[0], : light.shape[1]] += light * shares
-        totals[: light.shape[0], : light.shape[1]] += shares
-    sums /= np.maximum(totals, 1)
-    return sums
-
-
-def _weigh(
-    device: Device, source: abi.Picture, maps: abi.Maps, density: Density, ink: bool
-) -> tuple[float, NDArray[np.int64]]:
-    """The subject's nearness, and the mass and peak of the density in each block of the maps."""
-    grid = math.ceil(maps.height / abi.BLOCK), math.ceil(maps.width / abi.BLOCK)
-    surveyed = device.empty((grid[0] * grid[1], 4), np.uint32)
-    device.run("survey", abi.SurveyArgs(picture=source, maps=maps, blocks=surveyed))
-    cover, edge, salience, nearness = device.download(surveyed).astype(np.int64).T
-    if not cover.any():
-        raise InputError("its mask is empty, so there is nothing to trace: keep some of it")
-    subject = weighted_quantile(nearness, salience + cover // WHITE, 0.5) / WHITE
-
-    weighed = device.empty((*grid, 2, abi.ERAS), np.uint32)
+def _weigh(device: Device, survey: Survey, density: Density, ink: bool) -> NDArray[np.int64]:
+    """The mass and the peak of the density in each block of the maps."""
+    weighed = device.empty((*survey.grid, 2, abi.ERAS), np.uint32)
     args = abi.WeighArgs(
-        maps=maps,
+        maps=survey.maps,
         blocks=weighed,
-        subject=subject,
-        typical_edge=int(edge.sum()) / int(cover.sum()),
-        depth_trust=1 if source.depth else 0.5,
-        # A masked picture has its own outline, so its border needs no fading.
-        feather=not source.mask,
+        subject=survey.subject,
+        typical_edge=survey.typical_edge,
+        depth_trust=1 if survey.picture.depth else 0.5,
+        feather=not survey.picture.mask,
         even=density == "even",
         ink=ink,
     )
     device.run("weigh", args)
-    return subject, device.download(weighed).astype(np.int64)
+    return device.download(weighed).astype(np.int64)
 
 
 def _lay_tiles(device: Device, blocks: NDArray[np.int64], horizon: int) -> tuple[abi.Tiling, int]:

@@ -1,0 +1,1 @@
+"""The photo style for a picture: its own pixels, warped through a layered depth image."""
