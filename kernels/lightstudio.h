@@ -516,16 +516,17 @@ typedef struct {
   ls_texture source, target; // of one width
 } ls_resample_columns_args;
 
-// The surface that a picture shows, and the background continued behind each of its depth edges.
+// The front is what a picture shows. Behind its depth edges, the back continues the background, and
+// the middle continues whatever lies between the two.
 typedef struct {
-  uint64_t* cells;   // see shared/photo/layers.h
-  ls_texture hidden; // the colours of that background, with a texel for each cell
+  uint64_t* cells;         // see shared/photo/layers.h
+  ls_texture back, middle; // with a texel for each cell
 } ls_depth_layers;
 
 typedef struct {
   ls_maps maps;           // as ls_survey leaves them. The density maps are used as scratch
-  uint32_t* sources;      // scratch, two planes
-  uint64_t* colours;      // likewise
+  uint32_t* sources;      // scratch, three planes
+  uint64_t* colours;      // scratch, two planes
   ls_depth_layers layers; // out
 } ls_inpaint_args;
 

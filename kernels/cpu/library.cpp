@@ -38,7 +38,8 @@ struct ls_context {
   template <class Work> void each_batch(int width, int height, const Work& work) {
     constexpr int ROWS = 4;
     pool.run(ls::ceil_div(height, ROWS), [&](int job, int) {
-      for (int y = job * ROWS; y < std::min(height, (job + 1) * ROWS); y++) simd.batches(work, width, y);
+      for (int y = job * ROWS; y < std::min(height, (job + 1) * ROWS); y++)
+        simd.batches(work, width, y);
     });
   }
 

@@ -47,7 +47,8 @@ inline int widest_vectors() {
 #define LS_BATCHES(name, target)                                                                   \
   template <int N, class Work>                                                                     \
   target __attribute__((flatten, noinline)) void name(const Work work, int width, int row) {       \
-    for (int first = 0; first < width; first += N) work.template run<N>(first, width - first, row); \
+    for (int first = 0; first < width; first += N)                                                 \
+      work.template run<N>(first, width - first, row);                                             \
   }
 
 LS_BATCHES(portable_batches, )

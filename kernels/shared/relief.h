@@ -24,7 +24,8 @@ LS_SHARED Vec3 position_in(const ls_relief& relief, float u, float v, float near
 // The change in nearness over one step, from the sides that are not across a depth edge.
 LS_SHARED float surface_slope(float before, float here, float after) {
   float ahead = after - here, behind = here - before;
-  bool has_ahead = fabsf(ahead) < 2.0f * SURFACE_STEP, has_behind = fabsf(behind) < 2.0f * SURFACE_STEP;
+  bool has_ahead = fabsf(ahead) < 2.0f * SURFACE_STEP,
+       has_behind = fabsf(behind) < 2.0f * SURFACE_STEP;
   float sum = (has_ahead ? ahead : 0.0f) + (has_behind ? behind : 0.0f);
   return has_ahead && has_behind ? 0.5f * sum : sum;
 }

@@ -128,18 +128,30 @@ class PictureSource(Source):
             device,
             lambda: f"{picture.digest()} {count} {self.density} {self.style} {self.relief}",
             lambda: trace(
-                device, picture, count, self.density, self.mask or self.path, self.style == "ink", self.relief
+                device,
+                picture,
+                count,
+                self.density,
+                self.mask or self.path,
+                self.style == "ink",
+                self.relief,
             ),
         )
         if picture.depth is None:
             log.info(NO_DEPTH_HINT)
-        if self.style == 'photo':
+        if self.style == "photo":
             return replace(model, photo=LayeredPicture.of(device, picture, self.relief))
         return model
 
 
 def trace(
-    device: Device, picture: Picture, count: int, density: Density, name: object, ink: bool = False, relief: float = 1
+    device: Device,
+    picture: Picture,
+    count: int,
+    density: Density,
+    name: object,
+    ink: bool = False,
+    relief: float = 1,
 ) -> Cloud:
     """An error starts with `name`."""
     try:

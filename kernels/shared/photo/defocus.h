@@ -36,8 +36,8 @@ struct DefocusLevel {
   // The last level passes nothing on.
   LS_SHARED DefocusLevel(float* scratch, const ls_pyramid& pyramid, int l)
       : cells(reinterpret_cast<DefocusCell*>(scratch) + pyramid.level[l].origin),
-        width(pyramid.level[l].width), height(pyramid.level[l].height), stride(pyramid.level[l].stride),
-        variance(0.5f * (two_to(2 * l) - 1.0f)),
+        width(pyramid.level[l].width), height(pyramid.level[l].height),
+        stride(pyramid.level[l].stride), variance(0.5f * (two_to(2 * l) - 1.0f)),
         per_variance(l + 1 < pyramid.levels ? two_to(-2 * l) / 1.5f : 0.0f) {}
 
   LS_SHARED DefocusCell& at(int x, int y) const {
@@ -82,7 +82,9 @@ struct PassBlurOn {
 struct BringBlurBack {
   DefocusLevel level, coarser;
 
-  LS_SHARED void operator()(int x, int y) const { level.at(x, y) = level.gathered(coarser, x, y).as_cell(0.0f); }
+  LS_SHARED void operator()(int x, int y) const {
+    level.at(x, y) = level.gathered(coarser, x, y).as_cell(0.0f);
+  }
 };
 
 // Stops at level 1: the last doubling is fused into the stage that reads it.

@@ -21,10 +21,11 @@ struct alignas(8) DepthCell {
   // No front around here is nearer.
   LS_SHARED float small_ceiling() const { return byte(0) * PER_BYTE; }
   LS_SHARED float large_ceiling() const { return byte(1) * PER_BYTE; }
-  // Of the front, from 0 to 255, which softens its outlines.
-  LS_SHARED float opacity() const { return byte(2); }
-  // Whether that is below 255 here or in a neighbour.
-  LS_SHARED bool is_outline() const { return bytes >> 24 != 0; }
+  // 0 where there is none.
+  LS_SHARED float middle() const { return byte(2) * PER_BYTE; }
+  // Whether the front fades out here or in a neighbour, and how opaque it is.
+  LS_SHARED bool is_outline() const { return bytes >> 24 != 255; }
+  LS_SHARED float opacity() const { return at_most(byte(3), 254.0f) / 254.0f; }
 
 private:
   LS_SHARED float byte(int i) const { return float(int32_t(bytes >> 8 * i & 255)); }
@@ -35,10 +36,12 @@ struct DepthLayers {
   int width, height;
 
   LS_SHARED DepthLayers(const ls_depth_layers& layers)
-      : cells(reinterpret_cast<DepthCell*>(layers.cells)), width(layers.hidden.width),
-        height(layers.hidden.height) {}
+      : cells(reinterpret_cast<DepthCell*>(layers.cells)), width(layers.back.width),
+        height(layers.back.height) {}
 
-  LS_SHARED int index(int x, int y) const { return clamp(y, 0, height - 1) * width + clamp(x, 0, width - 1); }
+  LS_SHARED int index(int x, int y) const {
+    return clamp(y, 0, height - 1) * width + clamp(x, 0, width - 1);
+  }
   LS_SHARED DepthCell at(int x, int y) const { return cells[index(x, y)]; }
 };
 

@@ -1,5 +1,5 @@
-// The rays of a photo's pixels. Seen from the picture's own viewpoint, a ray is a straight line whose
-// position is linear in nearness.
+// The rays of a photo's pixels. Seen from the picture's own viewpoint, a ray is a straight line
+// whose position is linear in nearness.
 #pragma once
 #include "layers.h"
 
@@ -12,7 +12,8 @@ struct Ray {
 
   LS_SHARED Ray(const ls_camera& camera, const ls_relief& relief, const DepthLayers& layers,
                 float pixel_x, float pixel_y) {
-    Vec3 way = vec3(camera.forward) * camera.focal + vec3(camera.right) * (pixel_x - camera.centre[0]) +
+    Vec3 way = vec3(camera.forward) * camera.focal +
+               vec3(camera.right) * (pixel_x - camera.centre[0]) +
                vec3(camera.down) * (pixel_y - camera.centre[1]);
     float inverse = 1.0f / at_least(-way.z, 1.0e-3f * camera.focal);
     float across = way.x * inverse, up = way.y * inverse, ahead = relief.eye - camera.position[2];
@@ -25,7 +26,8 @@ struct Ray {
     dy = unit_y * above * relief.span;
     slowness = camera.focal * inverse;
     float closest = 1.0f / at_least(ahead + camera.near, 1.0e-3f);
-    start = way.z < 0.0f ? at_most((closest - relief.farthest) / (relief.span + 1.0e-9f), 1.0f) : -1.0f;
+    start =
+        way.z < 0.0f ? at_most((closest - relief.farthest) / (relief.span + 1.0e-9f), 1.0f) : -1.0f;
   }
 
   LS_SHARED float x_at(float nearness) const { return x + dx * nearness; }
@@ -53,7 +55,9 @@ struct WarpView {
         per_row(1.0f / float(layers.height)) {}
 
   LS_SHARED const ls_relief& relief() const { return args.draw.probes.relief; }
-  LS_SHARED Ray ray_through(float x, float y) const { return {args.draw.camera, relief(), layers, x, y}; }
+  LS_SHARED Ray ray_through(float x, float y) const {
+    return {args.draw.camera, relief(), layers, x, y};
+  }
 
   LS_SHARED Vec3 position_of(float x, float y, float nearness) const {
     return position_in(relief(), x * per_column, y * per_row, nearness);

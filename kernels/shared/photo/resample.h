@@ -33,10 +33,11 @@ struct ResampleRows {
       const ls_picture& picture = args.picture;
       int64_t at = int64_t(y) * picture.width + x;
       const uint8_t* rgb = picture.rgb + 3 * at;
-      Vec3 light = picture.linear
-                       ? vec3(picture.linear + 3 * at)
-                       : Vec3{picture.decode[rgb[0]], picture.decode[rgb[1]], picture.decode[rgb[2]]};
-      return Texture(args.target).encoded(light, picture.mask ? float(picture.mask[at]) / 255.0f : 1.0f);
+      Vec3 light = picture.linear ? vec3(picture.linear + 3 * at)
+                                  : Vec3{picture.decode[rgb[0]], picture.decode[rgb[1]],
+                                         picture.decode[rgb[2]]};
+      return Texture(args.target)
+          .encoded(light, picture.mask ? float(picture.mask[at]) / 255.0f : 1.0f);
     }
   };
 

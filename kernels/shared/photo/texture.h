@@ -39,7 +39,8 @@ struct Texture : ls_texture {
 
   LS_SHARED Lanes encoded(Vec3 light, float alpha) const {
     Vec3 share = light * (1.0f / peak);
-    return Lanes{sqrtf(saturate(share.x)), sqrtf(saturate(share.y)), sqrtf(saturate(share.z)), 1.0f} *
+    return Lanes{sqrtf(saturate(share.x)), sqrtf(saturate(share.y)), sqrtf(saturate(share.z)),
+                 1.0f} *
            (alpha * FULL_TEXEL);
   }
 };
@@ -50,21 +51,24 @@ template <int N> struct TextureReads {
   float across[N][4], down[4][N], sums[N][4];
 
   // u and v are from 0 to 1.
-  LS_SHARED void aim(int i, int width, int height, float sharpness, float u, float v, bool is_needed) {
+  LS_SHARED void aim(int i, int width, int height, float sharpness, float u, float v,
+                     bool is_needed) {
     // Shifted to be positive, so that conversion rounds down.
     float x = u * float(width) + 0.5f, y = v * float(height) + 0.5f;
     static_assert(LS_TEXTURE_PAD == 2);
     offset[i] = is_needed ? int(y) * (width + 2 * LS_TEXTURE_PAD) + int(x) : -1;
     const Cubic along(x - float(int(x)), sharpness), below(y - float(int(y)), sharpness);
     LS_UNROLL
-    for (int tap = 0; tap < 4; tap++) across[i][tap] = along.weight[tap], down[tap][i] = below.weight[tap];
+    for (int tap = 0; tap < 4; tap++)
+      across[i][tap] = along.weight[tap], down[tap][i] = below.weight[tap];
   }
 
   LS_SHARED void read(int i, const Texture& texture) {
     Lanes sum{}, by;
     memcpy(&by, across[i], sizeof by);
     const float rows[] = {down[0][i], down[1][i], down[2][i], down[3][i]};
-    if (offset[i] >= 0) sum = weighted_texels(texture.texels + offset[i], texture.stride(), by, rows);
+    if (offset[i] >= 0)
+      sum = weighted_texels(texture.texels + offset[i], texture.stride(), by, rows);
     memcpy(sums[i], &sum, sizeof sum);
   }
 
@@ -72,7 +76,9 @@ template <int N> struct TextureReads {
   LS_SHARED float channel(int i, int which, float peak) const {
     // Rounding must not leave an opaque picture slightly transparent.
     float full = sums[i][3], alpha = saturate(full * (1.0f / (FULL_TEXEL - 0.5f)));
-    return which == 3 ? alpha : square(clamp(sums[i][which], 0.0f, full)) * (peak * alpha / at_least(square(full), 1.0f));
+    return which == 3 ? alpha
+                      : square(clamp(sums[i][which], 0.0f, full)) *
+                            (peak * alpha / at_least(square(full), 1.0f));
   }
 };
 

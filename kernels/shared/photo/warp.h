@@ -16,13 +16,11 @@ struct Fragments {
   LS_SHARED explicit Fragments(const Probe* corner) {
     float nearest = -1.0f, farther = 0.0f, most = 0.0f;
     LS_UNROLL
-    for (int i = 0; i < 4; i++) {
-      surface[0] = corner[i].nearness(0) > nearest ? corner[i].surface(0) : surface[0];
-      nearest = at_least(nearest, corner[i].nearness(0));
-    }
+    for (int i = 0; i < 4; i++) nearest = at_least(nearest, corner[i].nearness(0));
     LS_UNROLL
     for (int i = 0; i < 8; i++) {
-      float own = corner[i % 4].nearness(i / 4), far = nearest - own < SAME_SURFACE ? 0.0f : corner[i % 4].share(i / 4);
+      float own = corner[i % 4].nearness(i / 4),
+            far = nearest - own < SAME_SURFACE ? 0.0f : corner[i % 4].share(i / 4);
       surface[1] = far > most ? corner[i % 4].surface(i / 4) : surface[1];
       farther = far > most ? own : farther;
       most = at_least(most, far);
@@ -31,6 +29,9 @@ struct Fragments {
     for (int i = 0; i < 8; i++) {
       float own = corner[i % 4].nearness(i / 4), all = corner[i % 4].share(i / 4);
       float near = nearest - own < SAME_SURFACE ? all : 0.0f;
+      // A hidden layer has the right colours on both sides of its joint with the front.
+      surface[0] =
+          at_least(surface[0], near > 0.0f ? corner[i % 4].surface(i / 4) : int32_t(NOTHING));
       share[0][i % 4] += near;
       nearness[0][i % 4] += near * own;
       share[1][i % 4] += all - near;
@@ -45,8 +46,9 @@ template <int N> struct QuadBatch {
   int32_t surface[2][N];
   // By pixel, and then by fragment. Places are from 0 to 1.
   float share[4][2][N], u[4][2][N], v[4][2][N], nearness[4][2][N];
-  float depth[4][N], delay[4][N], has_points[4][N]; // the last is 1 if points stand for it, or else 0
-  float colour[4][4][N];                            // by pixel; linear and premultiplied, with alpha
+  float depth[4][N], delay[4][N],
+      has_points[4][N];  // the last is 1 if points stand for it, or else 0
+  float colour[4][4][N]; // by pixel; linear and premultiplied, with alpha
 };
 
 // With depth of field, pixels go to its pyramid, and a second pass takes them from there.
@@ -61,7 +63,8 @@ template <WarpPass Pass> struct Warp : WarpView {
     count = at_most(count, N);
     QuadBatch<N> quads;
     each_lane<N>([&](int i) {
-      const Probe* upper = probe_at(grid, 2 * (first + at_most(i, count - 1)) >> grid.shift, 2 * row >> grid.shift);
+      const Probe* upper =
+          probe_at(grid, 2 * (first + at_most(i, count - 1)) >> grid.shift, 2 * row >> grid.shift);
       LS_UNROLL
       for (int corner = 0; corner < 4; corner++) {
         const Probe probe = upper[corner / 2 * grid.columns + corner % 2];
@@ -85,7 +88,9 @@ template <WarpPass Pass> struct Warp : WarpView {
       }
       if constexpr (Pass == TO_DEFOCUS) {
         each_lane<N>([&](int i) {
-          put_to_defocus(left + 2 * i, y, Lanes{colour[0][i], colour[1][i], colour[2][i], colour[3][i]}, quads.depth[pixel][i]);
+          put_to_defocus(left + 2 * i, y,
+                         Lanes{colour[0][i], colour[1][i], colour[2][i], colour[3][i]},
+                         quads.depth[pixel][i]);
         });
       } else {
         weigh(quads, pixel, left, y);
@@ -95,36 +100,46 @@ template <WarpPass Pass> struct Warp : WarpView {
   }
 
 private:
-  template <int N> LS_SHARED void find_fragments(QuadBatch<N>& quads, int i, int left, int top) const {
+  template <int N>
+  LS_SHARED void find_fragments(QuadBatch<N>& quads, int i, int left, int top) const {
     Probe corner[4];
     LS_UNROLL
     for (int c = 0; c < 4; c++) corner[c] = {quads.depths[c][i], quads.rest[c][i]};
     const Fragments fragments(corner);
-    const float delays[] = {corner[0].delay(), corner[1].delay(), corner[2].delay(), corner[3].delay()};
+    const float delays[] = {corner[0].delay(), corner[1].delay(), corner[2].delay(),
+                            corner[3].delay()};
     const int shift = args.draw.probes.shift, within = (1 << shift) - 1;
     quads.surface[0][i] = fragments.surface[0];
     quads.surface[1][i] = fragments.surface[1];
     LS_UNROLL
     for (int pixel = 0; pixel < 4; pixel++) {
       int x = left + pixel % 2, y = top + pixel / 2;
-      float across = (float(x & within) + 0.5f) * two_to(-shift), down = (float(y & within) + 0.5f) * two_to(-shift);
-      auto blended = [&](const float* of) { return mix(mix(of[0], of[1], across), mix(of[2], of[3], across), down); };
+      float across = (float(x & within) + 0.5f) * two_to(-shift),
+            down = (float(y & within) + 0.5f) * two_to(-shift);
+      auto blended = [&](const float* of) {
+        return mix(mix(of[0], of[1], across), mix(of[2], of[3], across), down);
+      };
       const Ray ray = ray_through(float(x) + 0.5f, float(y) + 0.5f);
       float most = 0.0f, has_points = 0.0f;
       LS_UNROLL
       for (int f = 1; f >= 0; f--) {
-        float share = blended(fragments.share[f]), nearness = blended(fragments.nearness[f]) / at_least(share, 1.0e-9f);
+        float share = blended(fragments.share[f]),
+              nearness = blended(fragments.nearness[f]) / at_least(share, 1.0e-9f);
         float at_x = ray.x_at(nearness), at_y = ray.y_at(nearness);
-        bool is_inside = (at_x >= 0.0f) & (at_x <= float(layers.width)) & (at_y >= 0.0f) & (at_y <= float(layers.height));
+        bool is_inside = (at_x >= 0.0f) & (at_x <= float(layers.width)) & (at_y >= 0.0f) &
+                         (at_y <= float(layers.height));
         bool shows = (fragments.surface[f] != NOTHING) & (is_inside | (args.mirrors != 0));
         quads.share[pixel][f][i] = shows ? share : 0.0f;
         quads.u[pixel][f][i] = mirrored(at_x, layers.width) * per_column;
         quads.v[pixel][f][i] = mirrored(at_y, layers.height) * per_row;
         quads.nearness[pixel][f][i] = nearness;
         most = f || share >= 0.5f ? nearness : most;
-        has_points = (share > 0.9f) & is_inside & (fragments.surface[f] == FRONT) ? 1.0f : has_points;
+        has_points =
+            (share > 0.9f) & is_inside & (fragments.surface[f] == FRONT) ? 1.0f : has_points;
       }
-      quads.depth[pixel][i] = (distance_at(relief(), most) - (relief().eye - args.draw.camera.position[2])) * ray.slowness;
+      quads.depth[pixel][i] =
+          (distance_at(relief(), most) - (relief().eye - args.draw.camera.position[2])) *
+          ray.slowness;
       quads.has_points[pixel][i] = has_points;
       quads.delay[pixel][i] = blended(delays);
     }
@@ -133,25 +148,30 @@ private:
   // As the tracer finds a point's.
   LS_SHARED Vec3 normal_at(float x, float y) const {
     constexpr int REACH = 4;
-    auto nearness = [&](int across, int down) { return layers.at(int(x) + across, int(y) + down).front(); };
+    auto nearness = [&](int across, int down) {
+      return layers.at(int(x) + across, int(y) + down).front();
+    };
     float here = nearness(0, 0);
     float right = surface_slope(nearness(-REACH, 0), here, nearness(REACH, 0));
     float down = surface_slope(nearness(0, -REACH), here, nearness(0, REACH));
     Vec3 position = position_of(x, y, here);
-    return normalised(cross(position_of(x, y + REACH, here + down) - position, position_of(x + REACH, y, here + right) - position));
+    return normalised(cross(position_of(x, y + REACH, here + down) - position,
+                            position_of(x + REACH, y, here + right) - position));
   }
 
   LS_SHARED Vec3 light_at(float u, float v, float nearness, bool is_front) const {
     Point point{};
     point.position = position_in(relief(), u, v, nearness);
-    point.normal = is_front ? normal_at(u * float(layers.width), v * float(layers.height)) : Vec3{0.0f, 0.0f, 1.0f};
+    point.normal = is_front ? normal_at(u * float(layers.width), v * float(layers.height))
+                            : Vec3{0.0f, 0.0f, 1.0f};
     Vec3 light = vec3(args.draw.ambient);
-    for (int lamp = 0; lamp < args.draw.lamp_count; lamp++) light = light + lamp_light(args.draw.lamps[lamp], point);
+    for (int lamp = 0; lamp < args.draw.lamp_count; lamp++)
+      light = light + lamp_light(args.draw.lamps[lamp], point);
     return light;
   }
 
   template <int N> LS_SHARED void add_fragment(QuadBatch<N>& quads, int pixel, int f) const {
-    const Texture front = args.texture, back = args.layers.hidden;
+    const Texture front = args.texture, back = args.layers.back;
     const float *share = quads.share[pixel][f], *u = quads.u[pixel][f], *v = quads.v[pixel][f];
     int32_t needed = 0;
     each_lane<N>([&](int i) { needed |= share[i] != 0.0f; });
@@ -160,21 +180,30 @@ private:
     float light[3][N];
     each_lane<N>([&](int i) {
       int32_t is_front = quads.surface[f][i] == FRONT;
-      reads.aim(i, pick(is_front, front.width, back.width), pick(is_front, front.height, back.height), front.sharpness(), u[i], v[i], share[i] != 0.0f);
+      reads.aim(i, pick(is_front, front.width, back.width),
+                pick(is_front, front.height, back.height), front.sharpness(), u[i], v[i],
+                share[i] != 0.0f);
       light[0][i] = light[1][i] = light[2][i] = share[i];
     });
-    each_lane<N>([&](int i) { reads.read(i, quads.surface[f][i] == FRONT ? front : back); });
+    each_lane<N>([&](int i) {
+      int32_t surface = quads.surface[f][i];
+      reads.read(i, surface == FRONT  ? args.texture
+                    : surface == BACK ? args.layers.back
+                                      : args.layers.middle);
+    });
     if (args.draw.lamp_count) {
       each_lane<N>([&](int i) {
         if (share[i] == 0.0f) return;
-        Vec3 lit = light_at(u[i], v[i], quads.nearness[pixel][f][i], quads.surface[f][i] == FRONT) * share[i];
+        Vec3 lit = light_at(u[i], v[i], quads.nearness[pixel][f][i], quads.surface[f][i] == FRONT) *
+                   share[i];
         light[0][i] = lit.x, light[1][i] = lit.y, light[2][i] = lit.z;
       });
     }
     each_lane<N>([&](int i) {
       float peak = pick(quads.surface[f][i] == FRONT, front.peak, back.peak);
       LS_UNROLL
-      for (int channel = 0; channel < 3; channel++) quads.colour[pixel][channel][i] += reads.channel(i, channel, peak) * light[channel][i];
+      for (int channel = 0; channel < 3; channel++)
+        quads.colour[pixel][channel][i] += reads.channel(i, channel, peak) * light[channel][i];
       quads.colour[pixel][3][i] += reads.channel(i, 3, peak) * share[i];
     });
   }
@@ -186,7 +215,8 @@ private:
     for (int fragment = 0; fragment < 2; fragment++) add_fragment(quads, pixel, fragment);
     if (args.draw.depth_unit == 0.0f) return;
     each_lane<N>([&](int i) {
-      colour[0][i] = colour[1][i] = colour[2][i] = depth_as_colour(quads.depth[pixel][i], args.draw.depth_unit) * colour[3][i];
+      colour[0][i] = colour[1][i] = colour[2][i] =
+          depth_as_colour(quads.depth[pixel][i], args.draw.depth_unit) * colour[3][i];
     });
   }
 
@@ -197,12 +227,14 @@ private:
     float behind = 0.5f * camera.aperture * (1.0f - camera.focus / at_least(depth, camera.near));
     // A blurred background must not spill over what is in front of it.
     float weight = 1.0f / (1.0f + 2.0f * at_least(behind, 0.0f));
-    if (x < level.width && y < level.height) level.at(x, y) = WeightedColour{colour * weight, weight}.as_cell(fabsf(behind));
+    if (x < level.width && y < level.height)
+      level.at(x, y) = WeightedColour{colour * weight, weight}.as_cell(fabsf(behind));
   }
 
   LS_SHARED Lanes defocused(int x, int y) const {
     const ls_pyramid& pyramid = args.draw.target.pyramid;
-    auto [colour, weight] = DefocusLevel(args.defocus, pyramid, 0).gathered({args.defocus, pyramid, 1}, x, y);
+    auto [colour, weight] =
+        DefocusLevel(args.defocus, pyramid, 0).gathered({args.defocus, pyramid, 1}, x, y);
     return colour * (1.0f / at_least(weight, 1.0e-20f));
   }
 
@@ -211,11 +243,16 @@ private:
     const ls_draw_args& draw = args.draw;
     float settled[N], stays[N];
     each_lane<N>([&](int i) { settled[i] = draw.settle, stays[i] = args.fill; });
-    if (draw.flight.lead != 0.0f) each_lane<N>([&](int i) { settled[i] *= settled_share(draw.flight, quads.delay[pixel][i]); });
+    if (draw.flight.lead != 0.0f)
+      each_lane<N>([&](int i) { settled[i] *= settled_share(draw.flight, quads.delay[pixel][i]); });
     // What no point stands for stays until the points around it have left.
-    if (draw.body.routes) each_lane<N>([&](int i) { stays[i] *= smoothstep(0.3f, 0.0f, progress_after(draw.flight, quads.delay[pixel][i])); });
+    if (draw.body.routes)
+      each_lane<N>([&](int i) {
+        stays[i] *= smoothstep(0.3f, 0.0f, progress_after(draw.flight, quads.delay[pixel][i]));
+      });
     each_lane<N>([&](int i) {
-      float weight = at_least(settled[i], OPAQUE_COVERAGE * stays[i] * (1.0f - quads.has_points[pixel][i]));
+      float weight =
+          at_least(settled[i], OPAQUE_COVERAGE * stays[i] * (1.0f - quads.has_points[pixel][i]));
       float inside = share_inside(draw.border, float(left + 2 * i) + 0.5f, float(y) + 0.5f);
       // The photo style counts OPAQUE_COVERAGE as opaque, so only what is opaque may have more.
       bool is_opaque = quads.colour[pixel][3][i] * inside > 0.9999f;
@@ -225,14 +262,17 @@ private:
     });
   }
 
-  template <int N> LS_SHARED void put(const QuadBatch<N>& quads, int left, int count, int top) const {
+  template <int N>
+  LS_SHARED void put(const QuadBatch<N>& quads, int left, int count, int top) const {
     const RasterCells cells(args.draw.target.pyramid, args.draw.target.light);
     LS_UNROLL_ON_GPU
     for (int line = 0; line < 8; line++) {
       float* to = cells.at(line / 2, left, top + line % 2);
-      const float *even = quads.colour[line % 2 * 2][line / 2], *odd = quads.colour[line % 2 * 2 + 1][line / 2];
+      const float *even = quads.colour[line % 2 * 2][line / 2],
+                  *odd = quads.colour[line % 2 * 2 + 1][line / 2];
       if (args.draw.target.accumulate) {
-        for (int i = 0; i < count; i++) put_pair(to + 2 * i, {to[2 * i] + even[i], to[2 * i + 1] + odd[i]});
+        for (int i = 0; i < count; i++)
+          put_pair(to + 2 * i, {to[2 * i] + even[i], to[2 * i + 1] + odd[i]});
       } else {
         for (int i = 0; i < count; i++) put_pair(to + 2 * i, {even[i], odd[i]});
       }
@@ -244,13 +284,17 @@ struct ClearPlanes {
   float* first;
   int cells;
 
-  LS_SHARED void operator()(int cell, int channel) const { first[int64_t(channel) * cells + cell] = 0.0f; }
+  LS_SHARED void operator()(int cell, int channel) const {
+    first[int64_t(channel) * cells + cell] = 0.0f;
+  }
 };
 
 template <class Device> void run_warp(Device& device, const ls_warp_args& args) {
   const ls_target& target = args.draw.target;
   const ls_pyramid& pyramid = target.pyramid;
-  auto each = [&](auto work) { device.each_batch(pyramid.level[1].width, pyramid.level[1].height, work); };
+  auto each = [&](auto work) {
+    device.each_batch(pyramid.level[1].width, pyramid.level[1].height, work);
+  };
   if (!target.accumulate) {
     // Of the coarser levels, a collapsed layer is read at the first alone.
     int first = first_cell(pyramid.level[1]), end = first_cell(pyramid.level[2]);

@@ -44,10 +44,10 @@ struct SnapDepthEdges {
   }
 };
 
-// A joint bilateral vote: near a depth edge, a cell joins the side on which most of the cells of its
-// own colour lie.
+// A joint bilateral vote: near a depth edge, a cell joins the side on which most of the cells of
+// its own colour lie.
 struct AlignDepthEdges {
-  static constexpr int TAPS = 4;         // to each side
+  static constexpr int TAPS = 4; // to each side
   Maps maps;
   int from, to, stride;
   float likeness; // a difference in colour that quarters a vote
@@ -73,14 +73,16 @@ struct AlignDepthEdges {
         int at_x = x + column * stride, at_y = y + row * stride;
         Vec3 gap = maps.colour(LS_MAP_RED, at_x, at_y) - colour;
         float value = maps[from].at(at_x, at_y);
-        float vote = 1.0f / square(1.0f + dot(gap, gap) / square(likeness)) * (value > middle ? nearer : 1.0f);
+        float vote = 1.0f / square(1.0f + dot(gap, gap) / square(likeness)) *
+                     (value > middle ? nearer : 1.0f);
         bool is_across = (value > middle) != (own > middle);
         kept += is_across ? 0.0f : vote;
         moved += is_across ? vote : 0.0f;
         nearness += is_across ? vote * value : 0.0f;
       }
     }
-    return moved > kept && fabsf(nearness / moved - own) > CLEAR_DROP ? nearness / moved : own;
+    return moved > 2.0f * kept && fabsf(nearness / moved - own) > CLEAR_DROP ? nearness / moved
+                                                                             : own;
   }
 };
 

@@ -33,10 +33,11 @@ class LayeredPicture:
         width, height = survey.maps.width, survey.maps.height
         layers = abi.DepthLayers(
             cells=device.empty((height, width), np.uint64),
-            hidden=_empty_texture(device, (width, height), 1),
+            back=_empty_texture(device, (width, height), 1),
+            middle=_empty_texture(device, (width, height), 1),
         )
         args = abi.InpaintArgs(maps=survey.maps, layers=layers)
-        args.sources = device.empty((2, height, width), np.uint32)
+        args.sources = device.empty((3, height, width), np.uint32)
         args.colours = device.empty((2, height, width), np.uint64)
         device.run("inpaint", args)
         return cls(picture, layers, survey.relief(relief))
@@ -60,7 +61,9 @@ class LayeredPicture:
                 width=width,
                 height=min(rows, height - top),
             )
-            device.run("resample_rows", abi.ResampleRowsArgs(picture=source, target=narrow, top=top))
+            device.run(
+                "resample_rows", abi.ResampleRowsArgs(picture=source, target=narrow, top=top)
+            )
         texture = _empty_texture(device, size, peak)
         device.run("resample_columns", abi.ResampleColumnsArgs(source=narrow, target=texture))
         return texture

@@ -70,7 +70,7 @@ def border_of(view: View, subject: Subject) -> abi.Border:
 
 
 def _probes(photo: LayeredPicture, pixels_high: float, size: Size) -> abi.Probes:
-    spacing = PROBE_SPACING * pixels_high / photo.layers.hidden.height
+    spacing = PROBE_SPACING * pixels_high / photo.layers.back.height
     shift = min(max(math.frexp(spacing)[1] - 1, 1), WIDEST_SHIFT)
     columns, rows = ((side >> shift) + 2 for side in size)
     return abi.Probes(columns=columns, rows=rows, shift=shift, relief=photo.relief)
@@ -108,7 +108,11 @@ def with_warps(
         high = _pixels_high(view, subject)
         unmoved = View.of(place_camera(steadied(layer.camera, False), subject, size))
         wanted = min(max(_pixels_high(unmoved, subject), SOFTEST * high), SHARPEST * high)
-        args.texture = warps[0].texture if warps else resources.photo_texture(layer.source, texture_size(photo, wanted))
+        args.texture = (
+            warps[0].texture
+            if warps
+            else resources.photo_texture(layer.source, texture_size(photo, wanted))
+        )
         args.draw.probes = _probes(photo, wanted, viewport.rect.size)
         warps.append(args)
     return replace(points, draws=points.draws if has_points else (), warps=tuple(warps))

@@ -23,7 +23,12 @@ ERA_ENDS = (1 << 11, 1 << 14, 1 << 17, abi.MAX_POINTS)
 
 
 def trace_picture(
-    device: Device, picture: Picture, count: int, density: Density, ink: bool = False, relief: float = 1
+    device: Device,
+    picture: Picture,
+    count: int,
+    density: Density,
+    ink: bool = False,
+    relief: float = 1,
 ) -> Cloud:
     """Gives fewer than `count` points only where the mask is tiny."""
     survey = survey_picture(device, picture)
