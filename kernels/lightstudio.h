@@ -92,14 +92,19 @@ typedef enum {
   LS_MAP_COVER_PEAK,
   LS_MAP_NEAR,
   LS_MAP_EDGE,
-  LS_MAP_BUSY,
-  LS_MAP_RISE,
-  LS_MAP_EMPHASIS,
+  LS_MAP_BACKDROP,
   LS_MAP_SPARE,
   LS_MAP_BLURRING,
   LS_MAP_DENSITY,
   LS_MAPS = LS_MAP_DENSITY + LS_ERAS
 } ls_map;
+
+// Its coarse maps have a cell for each square of LS_COARSE cells, and more planes: see
+// trace/maps.h.
+enum { LS_COARSE = 4, LS_COARSE_MAPS = 32, LS_SURVEY_FLOATS = 1 << 13 };
+
+// What becomes of a picture's colours in its points.
+typedef enum { LS_OWN_COLOURS, LS_AS_LIGHT, LS_AS_INK } ls_grade;
 
 typedef struct {
   float* planes;
@@ -128,20 +133,37 @@ typedef struct {
   float farthest, span; // 1 / the distance from the eye is farthest + span * nearness
 } ls_relief;
 
+// What ls_survey finds out about a picture.
+typedef struct {
+  ls_maps maps, coarse;
+  float* totals; // LS_SURVEY_FLOATS of them: see trace/totals.h
+} ls_findings;
+
 typedef struct {
   ls_picture picture;
-  ls_maps maps;
-  uint32_t* blocks; // out, per block: cover, edge, salience, nearness at its most salient cell
+  ls_findings findings;   // out
+  uint32_t* blocks;       // out, per block: cover, salience, nearness at its most salient cell
+  float* isolation;       // out, from 0 for a scene to 1 for a subject that stands alone
+  int32_t finds_backdrop; // or else all of the picture counts as its subject
 } ls_survey_args;
 
 typedef struct {
-  ls_maps maps;
-  uint32_t* blocks;   // out, per block: the mass of each era, then the peak of each
-  float subject;      // the subject's nearness, 0 to 1
-  float typical_edge; // 0 to 1
-  float depth_trust;  // 1 for a real depth map, less for a guessed relief
-  int32_t feather, even;
-  int32_t ink; // dark places matter, and not bright ones
+  ls_picture picture;
+  ls_findings findings;
+  uint8_t* mask; // out, of the picture's size: its own mask, less its backdrop
+} ls_cut_out_args;
+
+typedef struct {
+  ls_findings findings;
+  float subject; // its nearness, 0 to 1
+  int32_t grade;
+  int32_t has_depth;
+} ls_grading;
+
+typedef struct {
+  ls_grading grading;
+  uint32_t* blocks; // out, per block: the mass of each era, then the peak of each
+  int32_t even;
 } ls_weigh_args;
 
 typedef struct {
@@ -176,7 +198,7 @@ typedef struct {
 
 typedef struct {
   ls_picture picture;
-  ls_maps maps;
+  ls_grading grading;
   ls_tiling tiling;
   const uint64_t* keys;
   ls_cloud cloud; // out
@@ -321,6 +343,11 @@ typedef struct {
   float sparkle, twinkle, dust, visible;
 } ls_look;
 
+// For its left, top, right and bottom: 1 / the share of a picture over which its light fades out.
+typedef struct {
+  float faint[4], strong[4]; // for its backdrop, and for its subject. All are 0 if it has no border
+} ls_feather;
+
 // What a photo's warp sees through each corner of a grid of square blocks of pixels.
 enum { LS_PROBE_WORDS = 2 };
 
@@ -349,6 +376,7 @@ typedef struct {
   float variance; // px². Light: of a point in focus. Photo: of a point of unit area
   ls_look look;
   float star_power, occlusion, drift, turbulence;
+  ls_feather feather;
   float settle;     // how far a warp, or artwork in a flight with a lead, replaces points at rest
   ls_probes probes; // of that warp, or null
   ls_border border; // likewise
@@ -764,6 +792,7 @@ typedef struct {
 // Each stage is `ls_status ls_NAME(ls_context*, const ARGS*)`. CUDA stages only enqueue work.
 #define LS_STAGES(STAGE)                                                                           \
   STAGE(survey, ls_survey_args)                                                                    \
+  STAGE(cut_out, ls_cut_out_args)                                                                  \
   STAGE(weigh, ls_weigh_args)                                                                      \
   STAGE(sample, ls_sample_args)                                                                    \
   STAGE(sort, ls_sort_args)                                                                        \

@@ -77,6 +77,9 @@ template <int First, int Second> void finish(ls_context& device, const ls_finish
 
 inline void run_survey(ls_context& device, const ls_survey_args& args) { survey(device, args); }
 inline void run_weigh(ls_context& device, const ls_weigh_args& args) { weigh(device, args); }
+inline void run_cut_out(ls_context& device, const ls_cut_out_args& args) {
+  device.each(args.picture.width, args.picture.height, CutOut{args});
+}
 inline void run_sample(ls_context& device, const ls_sample_args& args) { device.sample(args); }
 inline void run_sort(ls_context& device, const ls_sort_args& args) { device.sort(args); }
 inline void run_arrange(ls_context& device, const ls_arrange_args& args) { arrange(device, args); }

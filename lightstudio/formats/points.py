@@ -18,6 +18,7 @@ class Viewpoint:
     fov: float  # vertical, in degrees
     subject_z: float
     density: str
+    isolation: float = 0  # from 0 for a scene to 1 for a subject on a plain backdrop, or cut out
 
     @cached_property
     def eye(self) -> float:

@@ -32,6 +32,7 @@ def encode(points: Points) -> bytes:
         f"fov {view.fov!r}",
         f"density {view.density}",
         f"subject_z {view.subject_z!r}",
+        f"isolation {view.isolation!r}",
     ]
     columns = {
         name: np.asarray(column, TYPES[kind])
@@ -80,12 +81,17 @@ def _read_header(path: Path) -> tuple[PlyFile, Viewpoint]:
         )
     try:
         aspect, fov, z = (float(values[key]) for key in ("aspect", "fov", "subject_z"))
-        viewpoint, vertex = Viewpoint(aspect, fov, z, values["density"]), header.elements[0]
+        viewpoint = Viewpoint(aspect, fov, z, values["density"], float(values.get("isolation", 0)))
+        vertex = header.elements[0]
     except (LookupError, ValueError):
         raise damaged from None
     layout = [(name, Property(TYPES[kind])) for kind, names in _COLUMNS.values() for name in names]
     sane = 1e-6 < aspect < 1e6 and 1 <= fov <= 160 and -1e3 < z < viewpoint.eye and vertex.count > 0
     laid_out = vertex.name == "vertex" and list(vertex.properties.items()) == layout
-    if not sane or not laid_out or header.encoding != "binary_little_endian":
+    if (
+        not (sane and 0 <= viewpoint.isolation <= 1)
+        or not laid_out
+        or header.encoding != "binary_little_endian"
+    ):
         raise damaged
     return header, viewpoint

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from lightstudio.render.post_effects import PostEffects
 
 # Raise this whenever pixels change on purpose, and record the references again.
-RENDER_REVISION = 3
+RENDER_REVISION = 4
 FRAMES_IN_A_RUN = 16
 STAND_IN_THINNING = 64
 

@@ -18,6 +18,14 @@ from lightstudio.formats.points import Points, linear_levels
 from lightstudio.render.gaussians.subject_frame import SubjectFrame
 
 HIGHLIGHT = 1.55  # the linear light that a subject's bright parts are brought towards
+PICTURE_GAIN = 0.87  # a picture keeps more of its highlights' colour than words do
+TRUE_GAIN = 2.3  # at which a picture's points show about its own tones
+DARKEST_SKIN, PALEST_SKIN = 0.45, 1.1  # the light of its bright parts
+PORTRAIT, DIMMEST_FOR_SKIN = 0.06, 0.5  # from this share of skin, the gain may fall to that share
+THIN, THIN_BOOST = 0.12, 1.2  # lines that cover less of a picture than this get up to so much more
+# Emphases above which a point is no backdrop, stands out in depth, and is skin: see grade.h.
+LIT, FIGURE, FACE = 0.3, 1.15, 1.45
+FEWEST_ON_SKIN = 8
 NEIGHBOURS = 5
 
 
@@ -37,6 +45,7 @@ class Subject:
     closeness: float = 1  # its camera comes this share of a picture's distance from a surface
     box: tuple[float, float, float, float] | None = None  # as its extent, of all that it draws
     spray: float = 0  # how far some points lie outside that box
+    has_steady_border: bool = False  # a photo's, inside which the picture never runs out
 
     @classmethod
     def of(cls, points: Points) -> Self:
@@ -53,6 +62,8 @@ class Subject:
         top, bottom = (1 - 2 * weighted_quantile(v, interest, share) for share in (0.01, 0.995))
         aspect = points.viewpoint.aspect
         gain = exact.power(HIGHLIGHT / highlight, 0.8)
+        if points.viewpoint.density == "detail":
+            gain = _for_picture(PICTURE_GAIN * gain, points, radiance)
         far, near = (
             _typical(points, np.abs(points.position[:, 2] - z))
             for z in (weighted_quantile(points.position[:, 2], light, s) for s in (0.03, 0.97))
@@ -81,6 +92,23 @@ class Subject:
         x, y = (self.sample.uv.astype(np.float64) - (u, v)).T
         x *= self.sample.viewpoint.aspect
         return _typical(self.sample, x * x + y * y)
+
+
+def skin_of(points: Points) -> NDArray[np.bool_] | None:
+    on_skin = points.emphasis > FACE
+    return on_skin if np.count_nonzero(on_skin) >= FEWEST_ON_SKIN else None
+
+
+def _for_picture(gain: float, points: Points, radiance: NDArray[np.float64]) -> float:
+    if (skin := skin_of(points)) is not None:
+        brightest = max(weighted_quantile(radiance[skin], points.weight[skin], 0.8), 1e-9)
+        # Skin keeps its own tone, unless the picture is very dark.
+        true = min(max(TRUE_GAIN, DARKEST_SKIN / brightest), PALEST_SKIN / brightest, gain)
+        share = min(np.count_nonzero(skin) / (PORTRAIT * len(points)), 1)
+        return gain + (max(true, DIMMEST_FOR_SKIN * gain) - gain) * share * share
+    # Bloom and the points' own width take much of a thin line's light.
+    area = math.fsum(points.weight[points.emphasis > LIT]) / len(points)
+    return gain * (1 + THIN_BOOST * max(1 - area / THIN, 0) * points.viewpoint.isolation)
 
 
 def _typical(points: Points, distances: NDArray[np.floating]) -> Vector:

@@ -62,9 +62,10 @@ class Framing:
     fit: Fit
     position: Place  # as object-position in CSS
     scale: float
-    poses: tuple[Pose, ...] = ()  # from across the shot, all of which a cover has to allow for
+    poses: tuple[Pose, ...] = ()  # from across the shot, all of which the fit allows for
     margin: float = SUBJECT_MARGIN  # of the shorter side, where a position takes it to an edge
     fixed: bool = False  # the camera never changes, so artwork can lie on whole pixels
+    is_placed: bool = False  # the score gives the position, so a cover does not follow the subject
 
 
 @dataclass(frozen=True)

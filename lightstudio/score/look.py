@@ -46,6 +46,7 @@ class Look:
         1.5,
         "How much points differ in brightness.",
         1,
+        picture=0.8,
         words=1.3,
         layer_words=1,
         artwork=0.6,
@@ -53,11 +54,18 @@ class Look:
     )
     twinkle: float = _number(0, 1, "How much each point brightens and dims over time.", 0.4)
     stars: float = _number(
-        0, 10, "The brightness of the points drawn as discs.", 1, words=2, ink=0.4
+        0, 10, "The brightness of the points drawn as discs.", 1, picture=1.4, words=2, ink=0.4
     )
     dust: float = _number(0, 1, "The share of stars that float free of the picture.", 0.3)
     drift: float = _number(
-        0, 10, "How far each point wanders on its own.", 0, light_words=0.2, ink_words=0.2
+        0,
+        10,
+        "How far each point wanders on its own.",
+        0,
+        light_picture=0.12,
+        ink_picture=0.12,
+        light_words=0.2,
+        ink_words=0.2,
     )
     turbulence: float = _number(0, 10, "How far points sway together, as in moving air.", 0)
     visible: float = _number(0, 1, "The share of points that show.", 1)

@@ -35,7 +35,7 @@ from lightstudio.score.transitions import Transition
 Tracks = Mapping[str, Track]
 Made = TypeVar("Made")
 
-COVER_SAMPLES = 32
+POSE_SAMPLES = 32
 SWAY = "sway"  # the move of a capture that holds the camera of its one photograph
 
 
@@ -102,6 +102,7 @@ class Rig:
     fit: Fit
     framing: Tracks
     margin: float = SUBJECT_MARGIN
+    is_placed: bool = False
 
     @property
     def is_fixed(self) -> bool:
@@ -165,8 +166,9 @@ class Shot:
 
     @cached_property
     def _poses(self) -> tuple[Pose, ...]:
-        times = (self.span.length * step / COVER_SAMPLES for step in range(COVER_SAMPLES + 1))
-        return tuple(dict.fromkeys(map(self._pose, times))) if self.rig.fit == "cover" else ()
+        times = (self.span.length * step / POSE_SAMPLES for step in range(POSE_SAMPLES + 1))
+        is_fitted = self.rig.fit in ("subject", "cover", "words") and not self.source.volumetric
+        return tuple(dict.fromkeys(map(self._pose, times))) if is_fitted else ()
 
     @cached_property
     def _look_at(self) -> Callable[[Fraction], Look]:
@@ -184,6 +186,7 @@ class Shot:
             rig.fit,
             poses=self._poses,
             margin=rig.margin,
+            is_placed=rig.is_placed,
             fixed=rig.is_fixed and self.source.settles,
         )
         return _animate(make, rig.framing)

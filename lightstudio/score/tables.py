@@ -46,7 +46,7 @@ class CameraTable(Table):
         "A named camera move.",
         "glide",
         photo="zoom",
-        photo_picture="parallax",
+        photo_pixels="parallax",
         capture="orbit",
         layer_words="still",
         artwork="still",

@@ -2,10 +2,11 @@
 
 import logging
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from PIL import ExifTags
 
@@ -23,8 +24,9 @@ from lightstudio.native.device import Device
 from lightstudio.render.model import Model
 from lightstudio.render.photo.layered_picture import LayeredPicture
 from lightstudio.render.points.cloud import Cloud
+from lightstudio.render.points.survey import without_backdrop
 from lightstudio.render.points.trace_cache import traced_model
-from lightstudio.render.points.tracer import trace_picture
+from lightstudio.render.points.tracer import FLAT_COLOURS, Tracing, trace_picture
 from lightstudio.score import fields
 from lightstudio.score.compile.context import Context, WrittenShot
 from lightstudio.score.description import DENSITIES, Density, Style
@@ -34,6 +36,8 @@ from lightstudio.score.source import DECODING, PointBudget, Source, Summary
 from lightstudio.sources.shared_keys import RasterTable
 
 _WITHOUT_DEPTH = re.compile(rb"\x89PNG|GIF8|RIFF|BM|II\*|MM\0\*")  # RIFF is WebP, the last two TIFF
+
+BackdropChoice = Literal["auto", "keep", "drop"]
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +55,11 @@ class PictureTable(RasterTable):
     density: Annotated[Density, fields.one_of("density", DENSITIES)] | None = key(
         "Whether points gather on detail or spread evenly.", "detail", photo="even"
     )
+    backdrop: (
+        Annotated[BackdropChoice, fields.one_of("backdrop", get_args(BackdropChoice))] | None
+    ) = key(
+        "Whether a plain backdrop steps back (auto), stays (keep) or is taken away (drop).", "auto"
+    )
     relief: Annotated[float, fields.between(0, 2)] | None = key("Scales its depth. 0 is flat.", 1)
 
 
@@ -58,7 +67,7 @@ class PictureTable(RasterTable):
 class PictureSource(Source):
     noun = "a picture"
     table = PictureTable
-    default_cases = ("picture",)
+    default_cases = ("picture", "pixels")
 
     path: Path
     depth: Path | None
@@ -67,6 +76,7 @@ class PictureSource(Source):
     density: Density
     style: Style = "light"
     relief: float = 1
+    backdrop: BackdropChoice = "auto"
 
     @classmethod
     def claims(cls, path: Path | None) -> bool:
@@ -86,11 +96,13 @@ class PictureSource(Source):
             table.density or shot.defaults.density,
             shot.style,
             shot.defaults.relief if table.relief is None else table.relief,
+            table.backdrop or shot.defaults.backdrop,
         )
 
     @classmethod
     def default_score(cls, path: Path, overrides: Overrides) -> dict[str, Any]:
         score = super().default_score(path, replace(overrides, invert_depth=None))
+        score["shot"][0] |= {"duration": 8, "transition": "gather", "exit": "disperse"}
         if depth := depth_beside(path):
             score["shot"][0]["depth"] = depth.name
         if overrides.invert_depth is not None:
@@ -123,25 +135,33 @@ class PictureSource(Source):
 
     def load(self, device: Device) -> Model:
         # The file is read even when its points are cached, for their key and for its warnings.
-        picture, count = self.read(), self.budget.drawn()
+        picture, count, name = self.read(), self.budget.drawn(), self.mask or self.path
+        if self.backdrop == "drop":
+            with _named(self.path):
+                picture = without_backdrop(device, picture)
+        # A photo keeps its backdrop's colours in any case, and needs it for its relief.
+        finds_backdrop = self.backdrop == "auto" or (self.backdrop, self.style) == ("keep", "photo")
+        tracing = Tracing(self.style, finds_backdrop, self.relief)
         model = traced_model(
             device,
-            lambda: f"{picture.digest()} {count} {self.density} {self.style} {self.relief}",
-            lambda: trace(
-                device,
-                picture,
-                count,
-                self.density,
-                self.mask or self.path,
-                self.style == "ink",
-                self.relief,
-            ),
+            lambda: f"{picture.digest()} {count} {self.density} {tracing}",
+            lambda: trace(device, picture, count, self.density, name, tracing),
         )
         if picture.depth is None:
             log.info(NO_DEPTH_HINT)
         if self.style == "photo":
-            return replace(model, photo=LayeredPicture.of(device, picture, self.relief))
+            subject = replace(model.subject, has_steady_border=picture.mask is None)
+            photo = LayeredPicture.of(device, picture, self.relief)
+            return replace(model, subject=subject, photo=photo)
         return model
+
+
+@contextmanager
+def _named(name: object) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
 
 
 def trace(
@@ -150,14 +170,11 @@ def trace(
     count: int,
     density: Density,
     name: object,
-    ink: bool = False,
-    relief: float = 1,
+    tracing: Tracing = FLAT_COLOURS,
 ) -> Cloud:
     """An error starts with `name`."""
-    try:
-        return trace_picture(device, picture, count, density, ink, relief)
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
+    with _named(name):
+        return trace_picture(device, picture, count, density, tracing)
 
 
 def _holds_no_depth(picture: Path) -> bool:

@@ -28,6 +28,7 @@ class TracedTable(Table):
 class TracedSource(Source):
     noun = "a traced file"
     table = TracedTable
+    default_cases = ("picture",)
 
     path: Path
 

@@ -14,27 +14,6 @@ namespace ls {
 // The maps that this stage works in.
 enum { FRONT_MAP = LS_MAP_DENSITY, SMALL_CEILING_MAP, LARGE_CEILING_MAP, JOINED_MAP };
 
-// The greatest of some evenly spaced cells along one axis.
-struct MaxFilter {
-  Maps maps;
-  int from, to, across, down, taps;
-
-  LS_SHARED void operator()(int x, int y) const {
-    uint32_t most = 0;
-    for (int tap = -taps; tap <= taps; tap++) {
-      most = at_least(most, maps.raw(from, clamp(x + tap * across, 0, maps.width - 1),
-                                     clamp(y + tap * down, 0, maps.height - 1)));
-    }
-    maps.plane(to)[y * maps.width + x] = uint16_t(most);
-  }
-};
-
-template <class Device>
-void dilate(Device& device, Maps maps, int from, int to, int taps, int stride) {
-  device.each(maps.width, maps.height, MaxFilter{maps, from, LS_MAP_BLURRING, stride, 0, taps});
-  device.each(maps.width, maps.height, MaxFilter{maps, LS_MAP_BLURRING, to, 0, stride, taps});
-}
-
 // A sliver between a nearer and a farther surface would float, so it joins the nearer one.
 struct JoinSlivers {
   Maps maps;

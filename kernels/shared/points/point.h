@@ -143,14 +143,28 @@ LS_SHARED float sparkle(const ls_draw_args& draw, const Point& point) {
   return exp2_near(1.442695f * (spread * bell(random_word(draw.seed, point.rank, SPARKLE)) - mean));
 }
 
-// Jitters the faint points near the border, mostly in depth, so that the picture has no outline.
-LS_SHARED Vec3 edge_jitter(const ls_draw_args& draw, const Point& point) {
-  uint32_t word = random_word(draw.seed, point.rank, EDGE_JITTER);
-  float across = fabsf(2.0f * point.u - 1.0f), down = fabsf(2.0f * point.v - 1.0f);
-  float border = smoothstep(0.25f, 0.8f, across * across * across + down * down * down);
-  float faint = border / square(1.0f + 14.0f * point.emphasis);
-  return in_cube(word) * Vec3{1.2f, 0.9f, 3.2f} * (draw.look.dust * faint);
+// 0 at a picture's border, and 1 inside its feathering.
+LS_SHARED float inside_feather(const ls_feather& feather, const Point& point) {
+  const float gaps[] = {point.u, point.v, 1.0f - point.u, 1.0f - point.v};
+  float strength = saturate(1.25f * point.emphasis - 0.25f), inside = 1.0f;
+  LS_UNROLL
+  for (int side = 0; side < 4; side++)
+    inside *= smoothstep(
+        0.0f, 1.0f, gaps[side] * mix(feather.faint[side], feather.strong[side], square(strength)));
+  return inside;
 }
+
+// Near the border, points dim and scatter, mostly in depth, so that the picture has no outline.
+struct Feather {
+  LS_SHARED void operator()(const ls_draw_args& draw, PointRef ref, PointState& state) const {
+    Point point = load_point(ref);
+    float inside = inside_feather(draw.feather, point);
+    Vec3 offset =
+        in_cloud(random_word(draw.seed, point.rank, EDGE_JITTER)) * Vec3{0.5f, 0.5f, 1.4f};
+    state.position = state.position + offset * (draw.look.dust * square(square(1.0f - inside)));
+    state.light = state.light * inside;
+  }
+};
 
 LS_SHARED float dust_offset(const ls_draw_args& draw, uint32_t rank, RandomStream axis,
                             float reach) {
@@ -172,8 +186,6 @@ template <int Kind> struct InitState {
     state.light = vec3(draw.ambient);
     state.glow = grey(0.0f);
     state.gain = state.swell = state.scatter = 0.0f;
-    if constexpr (Kind == LS_STYLE_LIGHT)
-      state.position = state.position + edge_jitter(draw, point);
     if (Kind == STARS && is_dust(draw, point.rank)) {
       state.position = state.position + Vec3{dust_offset(draw, point.rank, DUST_X, 0.42f),
                                              dust_offset(draw, point.rank, DUST_Y, 0.22f),

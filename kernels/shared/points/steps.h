@@ -9,6 +9,7 @@ template <int Kind, class Run>
 LS_SHARED void apply_world_steps(const ls_draw_args& draw, Run& run) {
   run(InitState<Kind>{});
   for (int lamp = 0; Kind != STARS && lamp < draw.lamp_count; lamp++) run(AddLamp{lamp});
+  if (Kind == LS_STYLE_LIGHT && draw.feather.faint[0] != 0.0f) run(Feather{});
   if (draw.drift != 0.0f) run(Drift{});
   if (draw.turbulence != 0.0f) run(Turbulence{});
   for (int pulse = 0; pulse < draw.pulse_count; pulse++) run(Pulse{pulse});

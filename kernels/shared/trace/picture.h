@@ -154,14 +154,22 @@ LS_SHARED Vec3 deep_light_at(const ls_picture& picture, float u, float v) {
   return sum;
 }
 
-// A point's colour, in linear light.
-LS_SHARED Vec3 colour_at(const ls_picture& picture, float u, float v) {
-  if (picture.linear) return deep_light_at(picture, u, v);
-  // An 8-bit picture's colours are rounded, so that a traced file holds them exactly.
-  Vec3 levels = levels_at(picture, u, v);
+// An 8-bit picture's colours are rounded, so that a traced file holds them exactly.
+LS_SHARED Vec3 decoded(const ls_picture& picture, Vec3 levels) {
   return {picture.decode[round_within(levels.x, 255.0f)],
           picture.decode[round_within(levels.y, 255.0f)],
           picture.decode[round_within(levels.z, 255.0f)]};
+}
+
+LS_SHARED Vec3 as_stored(const ls_picture& picture, Vec3 light) {
+  return picture.linear
+             ? light
+             : decoded(picture, {srgb_level(light.x), srgb_level(light.y), srgb_level(light.z)});
+}
+
+// A point's colour, in linear light.
+LS_SHARED Vec3 colour_at(const ls_picture& picture, float u, float v) {
+  return picture.linear ? deep_light_at(picture, u, v) : decoded(picture, levels_at(picture, u, v));
 }
 
 // A 16-bit map, read as 0 to 1.

@@ -63,7 +63,7 @@ struct Place {
 
   // Interpolates across a surface, but takes one side of a depth edge.
   LS_SHARED float nearness_at(float u, float v) const {
-    Corners corners = corners_at(Maps(args.maps)[LS_MAP_NEAR], u, v);
+    Corners corners = corners_at(Maps(args.grading.findings.maps)[LS_MAP_NEAR], u, v);
     float low = 1.0f, high = 0.0f, closest = corners.value[0];
     for (float value : corners.value) {
       low = at_most(value, low);
@@ -82,7 +82,7 @@ struct Place {
   }
 
   LS_SHARED void operator()(int index) const {
-    Maps maps = args.maps;
+    Maps maps = args.grading.findings.maps;
     uint32_t which = uint32_t(args.keys[index]);
     Candidate point = candidate_of(args.picture, maps, args.tiling, int(which >> RANK_BITS),
                                    int(which & (LS_MAX_POINTS - 1)));
@@ -92,21 +92,12 @@ struct Place {
     Vec3 right = position_of(u + du, v, nearness + slope_at(u, v, du, 0.0f, nearness)) - position;
     Vec3 down = position_of(u, v + dv, nearness + slope_at(u, v, 0.0f, dv, nearness)) - position;
     Vec3 normal = normalised(cross(down, right));
-    Vec3 colour = colour_at(args.picture, u, v);
-    const float values[LS_PLANES] = {position.x,
-                                     position.y,
-                                     position.z,
-                                     normal.x,
-                                     normal.y,
-                                     normal.z,
-                                     colour.x,
-                                     colour.y,
-                                     colour.z,
-                                     u,
-                                     v,
-                                     point.weight,
-                                     MAX_EMPHASIS * corners_at(maps[LS_MAP_EMPHASIS], u, v).blended,
-                                     float(index)};
+    const auto [graded, emphasis] = Grader(args.grading).grade(colour_at(args.picture, u, v), u, v);
+    const Vec3 colour =
+        args.grading.grade == LS_AS_LIGHT ? as_stored(args.picture, graded) : graded;
+    const float values[LS_PLANES] = {position.x, position.y,   position.z, normal.x,    normal.y,
+                                     normal.z,   colour.x,     colour.y,   colour.z,    u,
+                                     v,          point.weight, emphasis,   float(index)};
     LS_UNROLL
     for (int plane = 0; plane < LS_PLANES; plane++)
       args.cloud.planes[plane * args.cloud.count + index] = values[plane];

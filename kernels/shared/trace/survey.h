@@ -1,7 +1,8 @@
-// The tracer's first stage: maps of the picture. It finds brightness, mask cover, edges, nearness
-// with sharp depth edges, and how far each place rises above its surroundings.
+// The tracer's first stage: maps of the picture's colours, mask, edges, nearness, backdrop and
+// subject.
 #pragma once
 #include "depth_edges.h"
+#include "subject.h"
 
 namespace ls {
 
@@ -48,81 +49,94 @@ struct ReadPicture {
   }
 };
 
+// In colour, by Sobel's operator.
 struct FindEdges {
   Maps maps;
 
   LS_SHARED void operator()(int x, int y) const {
-    Map luma = maps[LS_MAP_SPARE];
-    float across = luma.at(x + 1, y) - luma.at(x - 1, y),
-          down = luma.at(x, y + 1) - luma.at(x, y - 1);
-    maps.store(LS_MAP_EDGE, x, y, sqrtf(across * across + down * down));
+    auto at = [&](int across, int down) { return maps.colour(LS_MAP_RED, x + across, y + down); };
+    Vec3 rising = at(1, -1) - at(-1, 1), falling = at(1, 1) - at(-1, -1);
+    Vec3 across = (at(1, 0) - at(-1, 0)) * 2.0f + falling + rising,
+         down = (at(0, 1) - at(0, -1)) * 2.0f + falling - rising;
+    maps.store(LS_MAP_EDGE, x, y,
+               0.25f * sqrtf(difference2(across, grey(0.0f)) + difference2(down, grey(0.0f))));
   }
 };
 
-// With no depth map: a dome, on which what is bright and what is sharp come forward.
-struct GuessRelief {
-  Maps maps;
-
-  LS_SHARED void operator()(int x, int y) const {
-    float dome = 1.0f / (1.0f + 1.2f * maps.off_centre2(x, y));
-    float busy = maps[LS_MAP_BUSY].at(x, y), bright = maps[LS_MAP_SPARE].at(x, y);
-    maps.store(LS_MAP_NEAR, x, y,
-               0.15f + 0.4f * dome + 0.24f * busy / (busy + 0.03f) + 0.04f * bright);
-  }
-};
-
-// Rise is nearness less its mean to the left and right. A figure has some, and a floor has none.
-struct FindRise {
-  Maps maps;
-
-  LS_SHARED void operator()(int x, int y) const {
-    float rise = maps[LS_MAP_NEAR].at(x, y) - maps[LS_MAP_SPARE].at(x, y);
-    maps.store(LS_MAP_RISE, x, y, smoothstep(0.02f, 0.22f, rise));
-  }
-};
-
-struct SumSurvey {
-  Maps maps;
-  uint32_t* blocks;
+struct ReduceMaps : Findings {
+  int32_t has_depth;
 
   LS_SHARED void operator()(int column, int row) const {
-    uint32_t covers = 0, edges = 0, saliences = 0, best = 0, nearness = 0;
+    const int left = column * maps.width / coarse.width, top = row * maps.height / coarse.height;
+    auto mean = [&](int name) {
+      float sum = 0.0f;
+      for (int i = 0; i < LS_COARSE * LS_COARSE; i++)
+        sum += maps[name].at(left + i % LS_COARSE, top + i / LS_COARSE);
+      coarse.store(name, column, row, sum / (LS_COARSE * LS_COARSE));
+    };
+    for (int name = LS_MAP_RED; name <= LS_MAP_COVER; name++) mean(name);
+    mean(LS_MAP_EDGE);
+    if (has_depth) mean(LS_MAP_NEAR);
+    Vec3 palest = grey(0.0f);
+    float darkest = 1.0f;
+    for (int i = 0; i < LS_COARSE * LS_COARSE; i++) {
+      Vec3 colour = maps.colour(LS_MAP_RED, left + i % LS_COARSE, top + i / LS_COARSE);
+      palest = lightness(colour) > lightness(palest) ? colour : palest;
+      darkest = at_most(darkest, lightness(colour));
+    }
+    coarse.store_colour(PAPER_MAP, column, row, palest);
+    coarse.store(MARK_MAP, column, row, darkest);
+  }
+};
+
+struct FindRise : Findings {
+  LS_SHARED void operator()(int x, int y) const {
+    float rise = coarse[LS_MAP_NEAR].at(x, y) - coarse[LS_MAP_SPARE].at(x, y);
+    coarse.store(RISE_MAP, x, y, smoothstep(0.02f, 0.22f, rise));
+  }
+};
+
+struct SumSurvey : Findings {
+  uint32_t* blocks;
+  float* alone;
+
+  LS_SHARED void operator()(int column, int row) const {
+    if (column == 0 && row == 0) *alone = isolation(*totals);
+    uint32_t covers = 0, saliences = 0, best = 0, nearness = 0;
     for (int y = row * LS_BLOCK; y < at_most((row + 1) * LS_BLOCK, maps.height); y++) {
       for (int x = column * LS_BLOCK; x < at_most((column + 1) * LS_BLOCK, maps.width); x++) {
         uint32_t cover = maps.raw(LS_MAP_COVER, x, y);
-        float central = 1.0f / square(1.0f + 2.5f * maps.off_centre2(x, y));
-        float interest = (0.1f + maps[LS_MAP_RISE].at(x, y)) * (0.02f + maps[LS_MAP_BUSY].at(x, y));
-        uint32_t salience =
-            uint32_t(round_within(64.0f * float(cover) * central * interest, 8.0e6f));
+        float interest = square(coarse[SALIENCE_MAP].at(x / LS_COARSE, y / LS_COARSE)) *
+                         (1.0f - maps[LS_MAP_BACKDROP].at(x, y));
+        uint32_t salience = uint32_t(round_within(64.0f * float(cover) * interest, 8.0e6f));
         covers += cover;
-        edges += maps.raw(LS_MAP_EDGE, x, y) * cover >> 16;
         saliences += salience;
         nearness = salience >= best ? maps.raw(LS_MAP_NEAR, x, y) : nearness;
         best = at_least(best, salience);
       }
     }
-    uint32_t* out = blocks + 4 * (row * maps.blocks_across() + column);
+    uint32_t* out = blocks + 3 * (row * maps.blocks_across() + column);
     out[0] = covers;
-    out[1] = edges;
-    out[2] = saliences;
-    out[3] = nearness;
+    out[1] = saliences;
+    out[2] = nearness;
   }
 };
 
 template <class Device> void survey(Device& device, const ls_survey_args& args) {
-  Maps maps = args.maps;
+  const Findings found(args.findings);
+  const Maps maps = found.maps, coarse = found.coarse;
   device.each(maps.width, maps.height, ReadPicture{args.picture, maps});
-  if (args.picture.depth) sharpen_depth_edges(device, maps);
-  box_blur(device, maps, LS_MAP_LUMA, LS_MAP_SPARE, 1, 1);
   device.each(maps.width, maps.height, FindEdges{maps});
-  soft_blur(device, maps, LS_MAP_EDGE, LS_MAP_BUSY, 24);
-  if (!args.picture.depth) {
-    soft_blur(device, maps, LS_MAP_LUMA, LS_MAP_SPARE, 14);
-    device.each(maps.width, maps.height, GuessRelief{maps});
+  if (args.picture.depth) sharpen_depth_edges(device, maps);
+  device.each(coarse.width, coarse.height, ReduceMaps{found, args.picture.depth != nullptr});
+  if (args.picture.depth) {
+    box_blur(device, coarse, LS_MAP_NEAR, LS_MAP_SPARE, coarse.width / 2, 2);
+    device.each(coarse.width, coarse.height, FindRise{found});
   }
-  box_blur(device, maps, LS_MAP_NEAR, LS_MAP_SPARE, maps.width / 2, 8);
-  device.each(maps.width, maps.height, FindRise{maps});
-  device.each(maps.blocks_across(), maps.blocks_down(), SumSurvey{maps, args.blocks});
+  find_backdrop(device, args);
+  find_subject(device, args);
+  device.each(maps.blocks_across(), maps.blocks_down(),
+              SumSurvey{found, args.blocks, args.isolation});
 }
 
 } // namespace ls

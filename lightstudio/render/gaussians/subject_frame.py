@@ -16,7 +16,7 @@ from lightstudio.core.vectors import Vector, add, dot, scaled
 from lightstudio.formats.captures.cameras import View
 from lightstudio.formats.points import Viewpoint
 from lightstudio.native import abi
-from lightstudio.render.points.tracer import FOV
+from lightstudio.render.points.survey import FOV
 
 Rows = NDArray[np.float64]  # x, y and z
 

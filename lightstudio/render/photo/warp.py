@@ -82,7 +82,7 @@ def with_warps(
     """Leaves the points out where none of them would show."""
     photo, subject, size = model.photo, model.subject, viewport.frame
     assert photo
-    warps, has_points = [], False
+    warps, has_points = list[abi.WarpArgs](), False
     for moment, draw in zip(layer.exposures or (layer,), points.draws, strict=True):
         assert isinstance(draw, abi.DrawArgs)
         look, state, view = moment.look, moment.transition_state, View.of(draw.camera)
@@ -92,7 +92,7 @@ def with_warps(
         has_points |= not settling.is_complete or bool(moment.pulses)
         draw.settle, draw.culling = settling.share, frontal
         draw.occlusion *= 1 - frontal
-        if photo.picture.mask is None:
+        if subject.has_steady_border:
             draw.border = border_of(viewport.seen(steady), subject)
         else:
             draw.border = NO_BORDER
@@ -100,7 +100,7 @@ def with_warps(
             draw.flight = flight_args(moment, subject, None, viewport, settling.lead)
 
         args = abi.WarpArgs(layers=photo.layers, draw=draw)
-        args.mirrors, args.density = photo.picture.mask is None, 1 / points.gain
+        args.mirrors, args.density = subject.has_steady_border, 1 / points.gain
         smallness = (1 - look.point_size) / LOOSE_POINT_SIZE
         args.fill = frontal * fullness_of(look) * smootherstep(1 - smallness)
         if state and state.flight:

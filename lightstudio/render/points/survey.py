@@ -1,7 +1,7 @@
 """The maps that tracing and the photo style both start from, and where a picture lies in space."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,9 +22,13 @@ NEAREST, FARTHEST = 0.78, 1.4  # as multiples of the distance from the eye to th
 @dataclass(frozen=True)
 class Survey:
     picture: abi.Picture
-    maps: abi.Maps
+    findings: abi.Findings
     subject: float  # its nearness
-    typical_edge: float
+    isolation: float
+
+    @property
+    def maps(self) -> abi.Maps:
+        return self.findings.maps
 
     @property
     def grid(self) -> tuple[int, int]:
@@ -47,7 +51,7 @@ def _grid_of(maps: abi.Maps) -> tuple[int, int]:
     return math.ceil(maps.height / abi.BLOCK), math.ceil(maps.width / abi.BLOCK)
 
 
-def survey_picture(device: Device, picture: Picture) -> Survey:
+def survey_picture(device: Device, picture: Picture, finds_backdrop: bool = True) -> Survey:
     height, width = picture.rgb.shape[:2]
     source = abi.Picture(
         rgb=device.upload(picture.rgb),
@@ -62,16 +66,38 @@ def survey_picture(device: Device, picture: Picture) -> Survey:
         source.depth = device.upload(picture.depth)
         source.depth_height, source.depth_width = picture.depth.shape
     across, down = (max(side * abi.MAP_SIDE // max(width, height), 1) for side in (width, height))
-    cells = device.empty((abi.MAPS, down, across), np.uint16)
-    maps = abi.Maps(cells=cells, width=across, height=down)
-
-    blocks = device.empty((math.prod(_grid_of(maps)), 4), np.uint32)
-    device.run("survey", abi.SurveyArgs(picture=source, maps=maps, blocks=blocks))
-    cover, edge, salience, nearness = device.download(blocks).astype(np.int64).T
+    findings = abi.Findings(
+        maps=_empty_maps(device, abi.MAPS, across, down),
+        coarse=_empty_maps(
+            device, abi.COARSE_MAPS, *(math.ceil(n / abi.COARSE) for n in (across, down))
+        ),
+        totals=device.empty(abi.SURVEY_FLOATS, np.float32),
+    )
+    blocks = device.empty((math.prod(_grid_of(findings.maps)), 3), np.uint32)
+    args = abi.SurveyArgs(picture=source, findings=findings, blocks=blocks)
+    isolation = device.empty(1, np.float32)
+    args.isolation, args.finds_backdrop = isolation, finds_backdrop
+    device.run("survey", args)
+    cover, salience, nearness = device.download(blocks).astype(np.int64).T
     if not cover.any():
         raise InputError("its mask is empty, so there is nothing to trace: keep some of it")
     subject = weighted_quantile(nearness, salience + cover // WHITE, 0.5) / WHITE
-    return Survey(source, maps, subject, int(edge.sum()) / int(cover.sum()))
+    return Survey(source, findings, subject, float(device.download(isolation)[0]))
+
+
+def without_backdrop(device: Device, picture: Picture) -> Picture:
+    survey, mask = survey_picture(device, picture), device.empty(picture.rgb.shape[:2], np.uint8)
+    device.run(
+        "cut_out", abi.CutOutArgs(picture=survey.picture, findings=survey.findings, mask=mask)
+    )
+    if not (kept := device.download(mask)).any():
+        raise InputError('it is all backdrop, so nothing would be left: set backdrop = "keep"')
+    return replace(picture, mask=kept)
+
+
+def _empty_maps(device: Device, planes: int, width: int, height: int) -> abi.Maps:
+    cells = device.empty((planes, height, width), np.uint16)
+    return abi.Maps(cells=cells, width=width, height=height)
 
 
 def _linear_cells(

@@ -5,6 +5,7 @@ values that depend on the whole picture.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,48 +17,49 @@ from lightstudio.native import abi
 from lightstudio.native.device import Buffer, Device
 from lightstudio.native.library import blue_noise_ranking
 from lightstudio.render.points.cloud import Cloud
-from lightstudio.render.points.survey import FOV, Survey, survey_picture
-from lightstudio.score.description import Density
+from lightstudio.render.points.survey import FOV, survey_picture
+from lightstudio.score.description import Density, Style
 
 ERA_ENDS = (1 << 11, 1 << 14, 1 << 17, abi.MAX_POINTS)
+GRADES = {"light": abi.AS_LIGHT, "ink": abi.AS_INK, "photo": abi.OWN_COLOURS}
+
+
+class Tracing(NamedTuple):
+    """How a picture is traced, besides its density."""
+
+    style: Style = "light"
+    finds_backdrop: bool = True
+    relief: float = 1
+
+
+USUAL = Tracing()
+FLAT_COLOURS = Tracing("photo", finds_backdrop=False)  # for words and logos
 
 
 def trace_picture(
-    device: Device,
-    picture: Picture,
-    count: int,
-    density: Density,
-    ink: bool = False,
-    relief: float = 1,
+    device: Device, picture: Picture, count: int, density: Density, tracing: Tracing = USUAL
 ) -> Cloud:
     """Gives fewer than `count` points only where the mask is tiny."""
-    survey = survey_picture(device, picture)
+    survey = survey_picture(device, picture, tracing.finds_backdrop)
     source, maps = survey.picture, survey.maps
-    keys, found, tiling = _sample(device, source, maps, _weigh(device, survey, density, ink), count)
+    grading = abi.Grading(findings=survey.findings, subject=survey.subject)
+    grading.has_depth = picture.depth is not None
+    # Evenly spread points may be drawn in any style once they are in a file.
+    is_own = density == "even" and tracing.style == "light"
+    grading.grade = abi.OWN_COLOURS if is_own else GRADES[tracing.style]
+    weighed = device.empty((*survey.grid, 2, abi.ERAS), np.uint32)
+    device.run("weigh", abi.WeighArgs(grading=grading, blocks=weighed, even=density == "even"))
+    blocks = device.download(weighed).astype(np.int64)
+    keys, found, tiling = _sample(device, source, maps, blocks, count)
 
-    viewpoint = Viewpoint(source.width / source.height, FOV, survey.subject_z, density)
+    viewpoint = Viewpoint(
+        source.width / source.height, FOV, survey.subject_z, density, survey.isolation
+    )
     cloud = Cloud(device, device.empty((abi.PLANES, found), np.float32), found, viewpoint)
-    args = abi.PlaceArgs(picture=source, maps=maps, tiling=tiling, keys=keys, cloud=cloud.native)
-    args.relief = survey.relief(relief)
+    args = abi.PlaceArgs(picture=source, grading=grading, tiling=tiling, keys=keys)
+    args.cloud, args.relief = cloud.native, survey.relief(tracing.relief)
     device.run("place", args)
     return cloud
-
-
-def _weigh(device: Device, survey: Survey, density: Density, ink: bool) -> NDArray[np.int64]:
-    """The mass and the peak of the density in each block of the maps."""
-    weighed = device.empty((*survey.grid, 2, abi.ERAS), np.uint32)
-    args = abi.WeighArgs(
-        maps=survey.maps,
-        blocks=weighed,
-        subject=survey.subject,
-        typical_edge=survey.typical_edge,
-        depth_trust=1 if survey.picture.depth else 0.5,
-        feather=not survey.picture.mask,
-        even=density == "even",
-        ink=ink,
-    )
-    device.run("weigh", args)
-    return device.download(weighed).astype(np.int64)
 
 
 def _lay_tiles(device: Device, blocks: NDArray[np.int64], horizon: int) -> tuple[abi.Tiling, int]:

@@ -69,6 +69,7 @@ def compile_shot(
         shot.fit or defaults.fit,
         {name: track for name, track in own.items() if name in ShotTable.model_fields},
         LAYER_MARGIN if is_layer else SUBJECT_MARGIN,
+        shot.position is not None,
     )
     written = WrittenShot(shot, defaults, here, path or Path(), style, backdrop)
     largest = min(max(own["scale"].values), 1) if is_layer else 1

@@ -1,0 +1,327 @@
+// Finds a picture's backdrop: a sky, a wall, a studio's sweep or a sheet of paper.
+//
+// It starts from the plain colours that take up much of the border, and spreads inwards until edges
+// or other colours stop it. It then spreads once more, over thin dark marks and into whatever has
+// its own colour, which takes in the paper inside a drawing and the sky between branches.
+#pragma once
+#include <initializer_list>
+
+#include "totals.h"
+
+namespace ls {
+
+// The cells along the border: the top, the left, the right and the bottom.
+struct Ring : Findings {
+  static constexpr int INSET = 3; // past a thin frame, or a scan's edge
+
+  struct Place {
+    int x, y;
+    float weight; // a subject is most often cut by the bottom, and least often by the top
+    bool is_bottom;
+  };
+
+  LS_SHARED int length() const { return 2 * (coarse.width + coarse.height); }
+
+  LS_SHARED Place place(int i) const {
+    const int width = coarse.width, height = coarse.height;
+    const int left = at_most(INSET, width / 8), top = at_most(INSET, height / 8);
+    if (i < width) return {i, top, 0.42f / float(width), false};
+    if (i >= width + 2 * height)
+      return {i - width - 2 * height, height - 1 - top, 0.1f / float(width), true};
+    int y = (i - width) % height;
+    return {i - width < height ? left : width - 1 - left, y,
+            (0.38f - 0.28f * coarse.v(y)) / float(height), false};
+  }
+
+  LS_SHARED float roughness_at(Place at) const { return coarse[LS_MAP_SPARE].at(at.x, at.y); }
+};
+
+struct ReadRing : Ring {
+  int32_t finds_backdrop;
+
+  LS_SHARED void operator()(int i) const {
+    const Place at = place(i);
+    bool is_whole = finds_backdrop && coarse[LS_MAP_COVER].at(at.x, at.y) > 0.99f;
+    totals->ring[i] = coarse.colour(LS_MAP_RED, at.x, at.y);
+    totals->plain[i] = is_whole ? smoothstep(0.04f, 0.012f, roughness_at(at)) : 0.0f;
+  }
+};
+
+struct ShareRing : Ring {
+  LS_SHARED void operator()(int i) const {
+    float sum = 0.0f;
+    for (int other = 0; other < length(); other += 2)
+      sum += 2.0f * place(other).weight * totals->plain[other] *
+             likeness(totals->ring[i], totals->ring[other], 0.14f);
+    totals->share[i] = sum * totals->plain[i];
+  }
+};
+
+struct FindSurround : Ring {
+  LS_SHARED void operator()(int) const {
+    float most = 0.0f;
+    for (int i = 0; i < length(); i++) most = at_least(most, totals->share[i]);
+    totals->surround = most;
+  }
+};
+
+struct ChooseSeeds : Ring {
+  LS_SHARED void operator()(int i) const {
+    float share = totals->share[i], least = place(i).is_bottom ? 0.45f : 0.08f;
+    totals->seed[i] = smoothstep(least, least + 0.12f, share) *
+                      smoothstep(0.25f, 0.6f, share / (totals->surround + 1.0e-6f));
+  }
+};
+
+struct FindRoughness : Ring {
+  LS_SHARED void operator()(int) const {
+    Mean mean{};
+    for (int i = 0; i < length(); i += 4) mean.add(roughness_at(place(i)), totals->seed[i]);
+    totals->roughness = mean;
+  }
+};
+
+struct FirstCosts : Ring {
+  int32_t has_depth;
+
+  LS_SHARED void operator()(int x, int y) const {
+    const Vec3 colour = coarse.colour(LS_MAP_RED, x, y);
+    float seeded = 0.0f, plain = 0.0f;
+    for (int i = 0; i < length(); i += 8) {
+      float alike = likeness(colour, totals->ring[i], 0.2f);
+      seeded = at_least(seeded, alike * smoothstep(0.0f, 0.3f, totals->seed[i]));
+      plain += alike * 8.0f * place(i).weight;
+    }
+    coarse.store(FOREIGN_MAP, x, y, smoothstep(0.2f, 0.0f, plain));
+    // The backdrop's own grain, or its clouds, cost nothing.
+    float free = 0.002f + 2.0f * totals->roughness.value();
+    float cost = at_least(coarse[LS_MAP_EDGE].at(x, y) - free, 0.0f) / (0.015f + 5.0f * free);
+    cost += 0.1f * smoothstep(0.5f, 0.1f, seeded) + (has_depth ? coarse[RISE_MAP].at(x, y) : 0.0f);
+    coarse.store(COST_MAP, x, y, cost + 1.0f - coarse[LS_MAP_COVER].at(x, y));
+    coarse.store(LS_MAP_BACKDROP, x, y, 0.0f);
+  }
+};
+
+// One side of the ring at a time, since the sides cross.
+struct PlantSeeds : Ring {
+  int first;
+
+  LS_SHARED void operator()(int index) const {
+    const Place at = place(first + index);
+    float seed = totals->seed[first + index] - coarse[COST_MAP].at(at.x, at.y);
+    coarse.store(LS_MAP_BACKDROP, at.x, at.y,
+                 at_least(seed, coarse[LS_MAP_BACKDROP].at(at.x, at.y)));
+  }
+};
+
+// Carries a map along a line, there and back. It loses the cost of each cell that it enters.
+struct Sweep {
+  static constexpr int RUN = 16; // read together, since a GPU would otherwise wait for each cell
+  uint16_t* values;
+  const uint16_t* costs;
+  int length, step, line_step;
+
+  LS_SHARED void operator()(int line) const {
+    for (int back = 0; back < 2; back++) {
+      auto cell = [&](int i) { return line * line_step + (back ? length - 1 - i : i) * step; };
+      int carried = 0;
+      for (int first = 0; first < length; first += RUN) {
+        int own[RUN], cost[RUN];
+        LS_UNROLL
+        for (int i = 0; i < RUN; i++) {
+          own[i] = values[cell(at_most(first + i, length - 1))];
+          cost[i] = costs[cell(at_most(first + i, length - 1))];
+        }
+        LS_UNROLL
+        for (int i = 0; i < RUN; i++) {
+          carried = at_least(carried - cost[i], own[i]);
+          if (first + i < length) values[cell(first + i)] = uint16_t(carried);
+        }
+      }
+    }
+  }
+};
+
+// A geodesic distance transform, for ways of up to six turns.
+template <class Device> void spread(Device& device, Maps coarse, int name) {
+  for (int round = 0; round < 3; round++) {
+    device.each(coarse.width,
+                Sweep{coarse.plane(name), coarse.plane(COST_MAP), coarse.height, coarse.width, 1});
+    device.each(coarse.height,
+                Sweep{coarse.plane(name), coarse.plane(COST_MAP), coarse.width, 1, coarse.width});
+  }
+}
+
+struct FindSkin : Findings {
+  LS_SHARED void operator()(int x, int y) const {
+    float outside =
+        smoothstep(0.7f, 0.05f, coarse[LS_MAP_BACKDROP].at(x, y)) * coarse[LS_MAP_COVER].at(x, y);
+    float skin = skin_in(coarse.colour(LS_MAP_RED, x, y)) * outside;
+    coarse.store(SKIN_MAP, x, y, skin);
+    coarse.store(FACE_MAP, x, y, skin * coarse[FOREIGN_MAP].at(x, y));
+  }
+};
+
+struct SumBackdropColours : Findings {
+  LS_SHARED void operator()(int column, int row) const {
+    Totals::Block block{};
+    for (int y = row * LS_BLOCK; y < at_most((row + 1) * LS_BLOCK, coarse.height); y++) {
+      for (int x = column * LS_BLOCK; x < at_most((column + 1) * LS_BLOCK, coarse.width); x++) {
+        float weight = square(square(coarse[LS_MAP_BACKDROP].at(x, y)));
+        block = {block.colour + coarse.colour(PAPER_MAP, x, y) * weight, block.weight + weight};
+      }
+    }
+    totals->blocks[row * COARSE_BLOCKS + column] = block;
+  }
+};
+
+// How far a colour may be from the expected one, and still be the backdrop's.
+LS_SHARED float backdrop_tolerance(const Totals& totals) {
+  return 0.022f + 9.0f * totals.roughness.value();
+}
+
+struct SecondCosts : Findings {
+  int32_t has_depth;
+
+  // Shepard's interpolation.
+  LS_SHARED Vec3 expected(int x, int y) const {
+    Totals::Block sum{grey(0.0f), 1.0e-12f};
+    for (int row = 0; row < coarse.blocks_down(); row++) {
+      for (int column = 0; column < coarse.blocks_across(); column++) {
+        float gap2 = square((float(x) + 0.5f) / LS_BLOCK - 0.5f - float(column)) +
+                     square((float(y) + 0.5f) / LS_BLOCK - 0.5f - float(row));
+        const Totals::Block block = totals->blocks[row * COARSE_BLOCKS + column];
+        float weight = 1.0f / square(gap2 + 0.3f);
+        sum = {sum.colour + block.colour * weight, sum.weight + block.weight * weight};
+      }
+    }
+    return sum.colour * (1.0f / sum.weight);
+  }
+
+  // From the colour of the most similar part of the backdrop, since a sky has many.
+  LS_SHARED float least_difference2(Vec3 colour) const {
+    float least = 1.0f;
+    for (int row = 0; row < coarse.blocks_down(); row++) {
+      for (int column = 0; column < coarse.blocks_across(); column++) {
+        const Totals::Block block = totals->blocks[row * COARSE_BLOCKS + column];
+        if (block.weight > 0.25f * LS_BLOCK * LS_BLOCK)
+          least = at_most(least, difference2(colour, block.colour * (1.0f / block.weight)));
+      }
+    }
+    return least;
+  }
+
+  LS_SHARED void operator()(int x, int y) const {
+    const Vec3 colour = expected(x, y), paper = coarse.colour(PAPER_MAP, x, y);
+    coarse.store_colour(EXPECTED_MAP, x, y, colour);
+    // A gap in a subject is more often the backdrop than a lookalike, unless it is dark or like
+    // skin.
+    float clear = smoothstep(0.45f, 0.65f, lightness(colour)) * (1.0f - skin_in(colour));
+    float gap2 = difference2(colour, paper);
+    if (clear > 0.5f && lightness(paper) > 0.45f) gap2 = at_most(gap2, least_difference2(paper));
+    float unlike = smoothstep(0.5f, 1.2f, sqrtf(gap2) / backdrop_tolerance(*totals)),
+          crossing = mix(0.5f, 0.04f, clear);
+    // Teeth, eyes and a highlight on a forehead may all have its colour.
+    unlike = at_least(unlike, smoothstep(0.2f, 0.4f, coarse[FRINGE_MAP].at(x, y)));
+    float barred =
+        1.0f - coarse[LS_MAP_COVER].at(x, y) + (has_depth ? coarse[RISE_MAP].at(x, y) : 0.0f);
+    coarse.store(COST_MAP, x, y, unlike * crossing + barred);
+    coarse.store(LS_MAP_SPARE, x, y, 1.0f - unlike);
+    coarse.store(ZONE_MAP, x, y, coarse[LS_MAP_BACKDROP].at(x, y));
+  }
+};
+
+struct FindZone : Findings {
+  LS_SHARED void operator()(int x, int y) const {
+    float first = smoothstep(0.05f, 0.7f, coarse[LS_MAP_BACKDROP].at(x, y));
+    float second =
+        smoothstep(0.1f, 0.6f, coarse[ZONE_MAP].at(x, y)) * coarse[LS_MAP_SPARE].at(x, y);
+    coarse.store(ZONE_MAP, x, y, at_least(first, second));
+  }
+};
+
+struct FindDifference : Findings {
+  LS_SHARED void operator()(int x, int y) const {
+    Vec3 expected = coarse.colour_between(EXPECTED_MAP, maps.u(x), maps.v(y));
+    maps.store(LS_MAP_SPARE, x, y, sqrtf(difference2(maps.colour(LS_MAP_RED, x, y), expected)));
+  }
+};
+
+// At the zone's outline, a cell is backdrop as far as its colour is. One that lies half way between
+// the backdrop's colour and its neighbour's is a mix, which would ring the subject with a halo.
+struct FindMatte : Findings {
+  LS_SHARED void operator()(int x, int y) const {
+    float most = at_least(maps[LS_MAP_BACKDROP].at(x, y), 1.5f * backdrop_tolerance(*totals));
+    float alike = smoothstep(0.9f, 0.4f, maps[LS_MAP_SPARE].at(x, y) / most);
+    maps.store(LS_MAP_BACKDROP, x, y,
+               mix(around(LS_MAP_BACKDROP, x, y), around(FRINGE_MAP, x, y), alike));
+  }
+};
+
+template <class Device> void find_backdrop(Device& device, const ls_survey_args& args) {
+  const Findings found(args.findings);
+  const Maps maps = found.maps, coarse = found.coarse;
+  const Ring ring{found};
+  const int32_t has_depth = args.picture.depth != nullptr;
+  auto each = [&](auto work) { device.each(coarse.width, coarse.height, work); };
+  box_blur(device, coarse, LS_MAP_EDGE, LS_MAP_SPARE, 2, 2);
+  device.each(ring.length(), ReadRing{ring, args.finds_backdrop});
+  device.each(ring.length(), ShareRing{ring});
+  device.each(1, FindSurround{ring});
+  device.each(ring.length(), ChooseSeeds{ring});
+  device.each(1, FindRoughness{ring});
+  each(FirstCosts{ring, has_depth});
+  int first = 0;
+  for (int side : {coarse.width, coarse.height, coarse.height, coarse.width}) {
+    device.each(side, PlantSeeds{ring, first});
+    first += side;
+  }
+  spread(device, coarse, LS_MAP_BACKDROP);
+  each(FindSkin{found});
+  soft_blur(device, coarse, SKIN_MAP, SKIN_MAP, 3);
+  soft_blur(device, coarse, FACE_MAP, FACE_MAP, 2);
+
+  // With the brightest of each cell's colours, this is a morphological closing.
+  for (int channel = PAPER_MAP; channel < PAPER_MAP + 3; channel++) {
+    dilate(device, coarse, channel, channel, 1);
+    erode(device, coarse, channel, channel, 2);
+  }
+  device.each(coarse.blocks_across(), coarse.blocks_down(), SumBackdropColours{found});
+  dilate(device, coarse, FACE_MAP, FRINGE_MAP, 4);
+  each(SecondCosts{found, has_depth});
+  spread(device, coarse, ZONE_MAP);
+  each(FindZone{found});
+
+  dilate(device, coarse, ZONE_MAP, FRINGE_MAP, 2);
+  erode(device, coarse, ZONE_MAP, LS_MAP_BACKDROP, 1);
+  device.each(maps.width, maps.height, FindDifference{found});
+  dilate(device, maps, LS_MAP_SPARE, LS_MAP_BACKDROP, 2);
+  device.each(maps.width, maps.height, FindMatte{found});
+}
+
+// How dark a thin mark is against the backdrop around it, from 0 to 1.
+LS_SHARED float mark_at(const Findings& found, Vec3 colour, float u, float v) {
+  const Maps& coarse = found.coarse;
+  float paper = lightness(coarse.colour_between(PAPER_MAP, u, v));
+  float grain = 0.02f + 5.0f * found.totals->roughness.value();
+  return saturate((paper - lightness(colour) - grain) / (paper + 0.01f)) *
+         smoothstep(0.3f, 0.5f, paper) * coarse.between(ZONE_MAP, u, v);
+}
+
+struct CutOut {
+  ls_cut_out_args args;
+
+  LS_SHARED void operator()(int x, int y) const {
+    const Findings found(args.findings);
+    float u = (float(x) + 0.5f) / float(args.picture.width),
+          v = (float(y) + 0.5f) / float(args.picture.height);
+    float mark = mark_at(found, EightBit{args.picture}.levels(x, y) * (1.0f / 255.0f), u, v);
+    float kept = at_least(smoothstep(0.8f, 0.2f, found.maps.between(LS_MAP_BACKDROP, u, v)),
+                          smoothstep(0.05f, 0.4f, mark));
+    const int64_t at = pixel_index(args.picture, x, y);
+    args.mask[at] = uint8_t(
+        round_within(kept * (args.picture.mask ? float(args.picture.mask[at]) : 255.0f), 255.0f));
+  }
+};
+
+} // namespace ls

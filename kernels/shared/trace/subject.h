@@ -1,0 +1,195 @@
+// What in a picture is its subject, how bright that is and, with no depth map, how near.
+#pragma once
+#include "backdrop.h"
+
+namespace ls {
+
+// The coarse maps that this step borrows.
+enum { SOLID_MAP = LS_MAP_DENSITY, MARK_MAP, DETAIL_MAP, WEIGHT_MAP };
+
+// The share of each coarse cell that is subject, and the strength of its marks.
+struct ReadSubject : Findings {
+  LS_SHARED void operator()(int column, int row) const {
+    const Map luma = maps[LS_MAP_LUMA];
+    float solid = 0.0f, sharpness = 0.0f, mark = 0.0f;
+    for (int i = 0; i < LS_COARSE * LS_COARSE; i++) {
+      int x = at_most((column * maps.width) / coarse.width + i % LS_COARSE, maps.width - 1);
+      int y = at_most((row * maps.height) / coarse.height + i / LS_COARSE, maps.height - 1);
+      float own = (1.0f - maps[LS_MAP_BACKDROP].at(x, y)) * maps[LS_MAP_COVER].at(x, y);
+      // Blur leaves an edge its slope, but not its curvature. Faint fur counts nearly as bold print
+      // does.
+      float bend = fabsf(4.0f * luma.at(x, y) - luma.at(x - 1, y) - luma.at(x + 1, y) -
+                         luma.at(x, y - 1) - luma.at(x, y + 1));
+      solid += own;
+      sharpness += own * bend / (bend + 0.06f);
+    }
+    if (coarse.raw(ZONE_MAP, column, row))
+      mark =
+          mark_at(*this, grey(coarse[MARK_MAP].at(column, row)), coarse.u(column), coarse.v(row));
+    solid /= LS_COARSE * LS_COARSE;
+    coarse.store(SOLID_MAP, column, row, solid);
+    coarse.store(MARK_MAP, column, row, mark);
+    coarse.store(BASE_MAP, column, row, solid * coarse[LS_MAP_LUMA].at(column, row));
+    coarse.store(DETAIL_MAP, column, row, sharpness / (LS_COARSE * LS_COARSE));
+  }
+};
+
+struct EdgeTerm : Findings {
+  LS_SHARED void operator()(Mean& mean, int x, int y) const {
+    mean.add(coarse[LS_MAP_EDGE].at(x, y), coarse[SOLID_MAP].at(x, y));
+  }
+};
+
+struct SharpnessTerm : Findings {
+  LS_SHARED void operator()(Mean& mean, int x, int y) const {
+    mean.sum += coarse[DETAIL_MAP].at(x, y), mean.weight += coarse[SOLID_MAP].at(x, y);
+  }
+};
+
+struct InkTerm : Findings {
+  LS_SHARED void operator()(Mean& mean, int x, int y) const {
+    mean.add(coarse[MARK_MAP].at(x, y), square(coarse[MARK_MAP].at(x, y)));
+  }
+};
+
+// Marks on a backdrop are drawing or writing if there is little else.
+struct PaperTerm : Findings {
+  LS_SHARED void operator()(Mean& mean, int x, int y) const {
+    float marked = smoothstep(0.05f, 0.3f, coarse[MARK_MAP].at(x, y));
+    mean.add(1.0f, marked);
+    mean.add(0.0f, coarse[SOLID_MAP].at(x, y) * (1.0f - marked));
+  }
+};
+
+struct BackdropTerm : Findings {
+  LS_SHARED void operator()(Mean& mean, int x, int y) const {
+    mean.add(1.0f - coarse[SOLID_MAP].at(x, y), 1.0f);
+  }
+};
+
+struct CoverTerm : Findings {
+  LS_SHARED void operator()(Mean& mean, int x, int y) const {
+    mean.add(coarse[LS_MAP_COVER].at(x, y), 1.0f);
+  }
+};
+
+// What draws the eye: detail in focus, colours that the border lacks, skin, and the middle.
+struct FindSalience : Findings {
+  int32_t has_depth;
+
+  LS_SHARED void operator()(int x, int y) const {
+    float solid = coarse[SOLID_MAP].at(x, y), weight = coarse[WEIGHT_MAP].at(x, y) + 1.0e-3f;
+    float detail = coarse[DETAIL_MAP].at(x, y) / weight,
+          focus = square(detail) / (square(detail) + square(totals->sharpness.value()) + 1.0e-6f);
+    float foreign = coarse[FOREIGN_MAP].at(x, y), skin = coarse[FACE_MAP].at(x, y);
+    float central = 1.0f / (1.0f + 0.8f * coarse.off_centre2(x, y));
+    float salience = 0.7f * focus * central * (0.6f + 0.6f * foreign + 0.8f * skin);
+    if (has_depth) salience *= 0.3f + 1.2f * coarse[RISE_MAP].at(x, y);
+    coarse.store(SALIENCE_MAP, x, y, salience * solid);
+    coarse.store(BASE_MAP, x, y, coarse[BASE_MAP].at(x, y) / weight);
+  }
+};
+
+struct NormaliseSalience : Findings {
+  LS_SHARED void operator()(int x, int y) const {
+    coarse.store(SALIENCE_MAP, x, y,
+                 coarse[SALIENCE_MAP].at(x, y) / (coarse[WEIGHT_MAP].at(x, y) + 1.0e-3f));
+  }
+};
+
+// Weighted by itself, so that it is that of the subject and not of the whole picture.
+struct SalienceTerm : Findings {
+  LS_SHARED void operator()(Mean& mean, int x, int y) const {
+    float salience = coarse[SALIENCE_MAP].at(x, y);
+    mean.add(salience, square(salience) * coarse[SOLID_MAP].at(x, y));
+  }
+};
+
+struct LevelTerm : Findings {
+  LS_SHARED void operator()(Mean& mean, int x, int y) const {
+    mean.add(coarse[LS_MAP_LUMA].at(x, y),
+             square(coarse[SALIENCE_MAP].at(x, y)) * coarse[SOLID_MAP].at(x, y));
+  }
+};
+
+// Along the subject's outline: whether it will have nothing to stand out from.
+struct ContrastTerm : Findings {
+  LS_SHARED void operator()(Mean& mean, int x, int y) const {
+    float solid = coarse[SOLID_MAP].at(x, y), cover = coarse[LS_MAP_COVER].at(x, y);
+    mean.add(mix(1.0f, lightness(coarse.colour(EXPECTED_MAP, x, y)), cover), 1.0f - solid);
+  }
+};
+
+// How far a picture is a drawing, a page or a screen.
+LS_SHARED float paper_share(const Totals& totals) {
+  return smoothstep(0.12f, 0.4f, totals.paper.value());
+}
+
+// How far its subject stands alone: in a studio, on paper, or cut out.
+LS_SHARED float isolation(const Totals& totals) {
+  float on_paper = paper_share(totals) * smoothstep(0.5f, 0.7f, totals.backdrop.value());
+  float cut_out = smoothstep(0.95f, 0.85f, totals.cover.value());
+  return at_least(at_least(on_paper, cut_out), smoothstep(0.45f, 0.7f, totals.surround));
+}
+
+// With no depth map. The backdrop is far, the ground comes nearer towards the bottom, and what is
+// in focus stands before both. The subject's outline is widened first, so that any stretching falls
+// on the plain backdrop, where it does not show.
+struct GuessRelief : Findings {
+  LS_SHARED void operator()(int x, int y) const {
+    float v = coarse.v(y), alone = isolation(*totals);
+    float salience = saturate(coarse[SALIENCE_MAP].at(x, y) / (totals->salience.value() + 1.0e-3f));
+    float ground = 0.42f + 0.36f * v * v, figure = 0.62f + 0.1f * coarse[WEIGHT_MAP].at(x, y);
+    float subject = mix(ground, figure, at_least(smoothstep(0.2f, 0.9f, salience), alone));
+    float backdrop = mix(0.15f, 0.6f, smoothstep(0.5f, 1.1f, v));
+    float nearness = mix(backdrop, subject, coarse[LS_MAP_SPARE].at(x, y));
+    coarse.store(LS_MAP_NEAR, x, y, mix(nearness, 0.62f, paper_share(*totals)));
+  }
+};
+
+// Whatever has something to read stays in focus, even where it counts as backdrop.
+struct FindContent : Findings {
+  LS_SHARED void operator()(int x, int y) const {
+    coarse.store(LS_MAP_SPARE, x, y,
+                 at_least(coarse[SOLID_MAP].at(x, y),
+                          smoothstep(0.08f, 0.16f, coarse[LS_MAP_EDGE].at(x, y))));
+  }
+};
+
+struct EnlargeRelief : Findings {
+  LS_SHARED void operator()(int x, int y) const {
+    maps.store(LS_MAP_NEAR, x, y, around(LS_MAP_NEAR, x, y));
+  }
+};
+
+template <class Device> void find_subject(Device& device, const ls_survey_args& args) {
+  const Findings found(args.findings);
+  const Maps coarse = found.coarse;
+  auto each = [&](auto work) { device.each(coarse.width, coarse.height, work); };
+  each(ReadSubject{found});
+  find_mean(device, &Totals::edge, EdgeTerm{found});
+  find_mean(device, &Totals::sharpness, SharpnessTerm{found});
+  find_mean(device, &Totals::ink, InkTerm{found});
+  find_mean(device, &Totals::paper, PaperTerm{found});
+  find_mean(device, &Totals::backdrop, BackdropTerm{found});
+  find_mean(device, &Totals::cover, CoverTerm{found});
+  find_mean(device, &Totals::contrast, ContrastTerm{found});
+  constexpr int RADIUS = 5;
+  soft_blur(device, coarse, SOLID_MAP, WEIGHT_MAP, RADIUS);
+  soft_blur(device, coarse, DETAIL_MAP, DETAIL_MAP, RADIUS);
+  soft_blur(device, coarse, BASE_MAP, BASE_MAP, RADIUS);
+  each(FindSalience{found, args.picture.depth != nullptr});
+  soft_blur(device, coarse, SALIENCE_MAP, SALIENCE_MAP, RADIUS);
+  each(NormaliseSalience{found});
+  find_mean(device, &Totals::salience, SalienceTerm{found});
+  find_mean(device, &Totals::level, LevelTerm{found});
+  if (args.picture.depth) return;
+  each(FindContent{found});
+  dilate(device, coarse, LS_MAP_SPARE, LS_MAP_SPARE, 7);
+  soft_blur(device, coarse, LS_MAP_SPARE, LS_MAP_SPARE, 4);
+  each(GuessRelief{found});
+  box_blur(device, coarse, LS_MAP_NEAR, LS_MAP_NEAR, 2, 2);
+  device.each(found.maps.width, found.maps.height, EnlargeRelief{found});
+}
+
+} // namespace ls

@@ -1,0 +1,88 @@
+// What the survey knows about the whole picture. It stays on the device, so that no stage waits for
+// the host. Each sum is one thread's, in a fixed order.
+#pragma once
+#include "maps.h"
+
+namespace ls {
+
+constexpr int COARSE_SIDE = LS_MAP_SIDE / LS_COARSE, MOST_IN_RING = 4 * COARSE_SIDE;
+constexpr int COARSE_BLOCKS = COARSE_SIDE / LS_BLOCK;
+
+// A weighted mean.
+struct Mean {
+  float sum, weight;
+
+  LS_SHARED void add(float value, float by) { sum += value * by, weight += by; }
+  LS_SHARED float value(float otherwise = 0.0f) const {
+    return weight > 0.0f ? sum / weight : otherwise;
+  }
+};
+
+struct Totals {
+  float surround; // the share of the border that the commonest plain colour takes
+  Mean roughness; // of the backdrop
+  Mean edge;      // over the subject, as are the next two
+  Mean sharpness;
+  Mean level;
+  Mean contrast; // with a paler backdrop, or 1 in a cut-out
+  Mean ink;      // the strength of the marks on the backdrop
+  Mean paper;    // the share of the subject that is such marks
+  Mean backdrop; // its share of the picture
+  Mean cover;    // the share that its mask keeps
+  Mean salience;
+
+  // The rest is scratch.
+  Mean rows[COARSE_SIDE];
+  float plain[MOST_IN_RING], share[MOST_IN_RING], seed[MOST_IN_RING];
+  Vec3 ring[MOST_IN_RING];
+  struct Block {
+    Vec3 colour;
+    float weight;
+  } blocks[COARSE_BLOCKS * COARSE_BLOCKS];
+};
+
+static_assert(sizeof(Totals) <= LS_SURVEY_FLOATS * sizeof(float));
+
+struct Findings {
+  Maps maps, coarse;
+  Totals* totals;
+
+  LS_SHARED Findings(const ls_findings& findings)
+      : maps(findings.maps), coarse(findings.coarse),
+        totals(reinterpret_cast<Totals*>(findings.totals)) {}
+
+  // A coarse map at a cell of the fine ones.
+  LS_SHARED float around(int name, int x, int y) const {
+    return coarse.between(name, maps.u(x), maps.v(y));
+  }
+};
+
+// `Term` gives what a coarse cell adds to a Mean.
+template <class Term> struct SumRow {
+  Term term;
+
+  LS_SHARED void operator()(int y) const {
+    Mean row{};
+    for (int x = 0; x < term.coarse.width; x++) term(row, x, y);
+    term.totals->rows[y] = row;
+  }
+};
+
+struct SumRows : Findings {
+  Mean Totals::* field;
+
+  LS_SHARED void operator()(int) const {
+    Mean all{};
+    for (int y = 0; y < coarse.height; y++)
+      all.sum += totals->rows[y].sum, all.weight += totals->rows[y].weight;
+    totals->*field = all;
+  }
+};
+
+template <class Device, class Term>
+void find_mean(Device& device, Mean Totals::* field, const Term& term) {
+  device.each(term.coarse.height, SumRow<Term>{term});
+  device.each(1, SumRows{term, field});
+}
+
+} // namespace ls

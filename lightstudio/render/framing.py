@@ -1,0 +1,214 @@
+"""How large a picture or words are in the frame, and where, through the whole of a shot's move."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import lru_cache
+from itertools import product
+from typing import NamedTuple
+
+from lightstudio.core import exact
+from lightstudio.core.vectors import Place, Size, add, dot
+from lightstudio.render.camera_pose import posed
+from lightstudio.render.composition import Box, Span, composition_of
+from lightstudio.render.subject import Subject
+from lightstudio.score.description import Framing
+from lightstudio.score.moves import Pose
+
+LIT_FILL = 0.9  # of the frame, for a subject with backdrop all round it
+WORDS_FILL = 0.94  # of the frame, which no move takes words past
+BLEED = 1.06  # a scene is this much larger than the frame
+# Of the picture's half, how much stays where its own border cuts the subject already.
+CUT_KEPT, CUT_BOTTOM_KEPT, SCENE_BOTTOM_KEPT = 0.88, 0.86, 0.6
+STANDING = 0.7  # of the frame's height, which a picture needs to stand on its bottom
+CLOSEST = 2.2  # times the size that shows all of the picture
+MOST_GROWTH = 1.35  # a move that enlarges the subject more than this is meant to crop it
+SUBJECT_FRINGE = 1.2  # its whole width, over that of its bright part
+NEAREST_FOCUS = 0.1
+MIN_REACH = 0.25  # of the picture's half-height, which even a wild move leaves in a cover
+
+
+class Fitted(NamedTuple):
+    scale: float  # pixels per unit of the picture's plane
+    centre: Place = (0, 0)  # the place on that plane which the frame centres on
+    overscan: float = 1  # a further zoom, about the picture's middle
+
+
+def held_zoom(pose: Pose) -> float:
+    """How far a place's offset from the frame's centre grows. In a dolly-zoom, it holds."""
+    return exact.exp2(pose.zoom + pose.closer * (pose.zoom * pose.closer < 0))
+
+
+def _corners_in(subject: Subject, box: Box, depths: Iterable[float], pose: Pose) -> Iterator[Place]:
+    """Where that pose shows them on the picture's plane. x and y both run from low to high."""
+    view = subject.sample.viewpoint
+    position, right, down, forward = posed(
+        (0, 0, view.eye), (0, 0, view.subject_z), (0, 1, 0), pose, 0
+    )
+    for z, x, y in product(depths, *box):
+        along_ray = 1 - z / view.eye
+        offset = add((x * along_ray, y * along_ray, z), position, -1)
+        scale = view.eye * exact.exp2(pose.zoom) / max(dot(offset, forward), NEAREST_FOCUS)
+        yield dot(offset, right) * scale, -dot(offset, down) * scale
+
+
+def _swept(subject: Subject, box: Box, poses: tuple[Pose, ...], follows: bool = True) -> Box:
+    """All that a box at the subject's depth passes over. `follows` says that zooms centre on it."""
+    spans, z = [], [subject.sample.viewpoint.subject_z]
+    corners = [
+        (one, held_zoom(pose) - 1) for pose in poses for one in _corners_in(subject, box, z, pose)
+    ]
+    for axis, (low, high) in enumerate(box):
+        places = [one[axis] - held * follows * (low + high) / 2 for one, held in corners]
+        most = (MOST_GROWTH - 1) * (high - low) / 2
+        spans.append(
+            (max(min(places, default=low), low - most), min(max(places, default=high), high + most))
+        )
+    return spans[0], spans[1]
+
+
+def _kept(subject: Subject, poses: tuple[Pose, ...]) -> Box:
+    """What the frame has to hold, for the subject to be whole in every pose."""
+    composition, view = composition_of(subject), subject.sample.viewpoint
+    bottom = CUT_BOTTOM_KEPT + (SCENE_BOTTOM_KEPT - CUT_BOTTOM_KEPT) * composition.sceneness
+    side = CUT_KEPT if view.isolation < 0.5 else math.inf
+    limits = (side * view.aspect,) * 2, (bottom, side)
+    x, y = (
+        (max(low, -limit[0]) if is_cut[0] else low, min(high, limit[1]) if is_cut[1] else high)
+        for (low, high), limit, is_cut in zip(
+            _swept(subject, composition.kept, poses), limits, composition.is_cut, strict=True
+        )
+    )
+    return x, y
+
+
+@lru_cache(maxsize=32)
+def _always_filled(subject: Subject, poses: tuple[Pose, ...]) -> Box:
+    """What the picture fills in every pose."""
+    aspect, depths = subject.sample.viewpoint.aspect, subject.sample.position[:, 2]
+    reach = [[aspect, aspect], [1.0, 1.0]]
+    whole, ends = ((-aspect, aspect), (-1, 1)), (float(depths.min()), float(depths.max()))
+    for pose in poses:
+        for index, corner in enumerate(_corners_in(subject, whole, ends, pose)):
+            for axis, end in enumerate((index // 2 % 2, index % 2)):
+                reach[axis][end] = min(
+                    reach[axis][end], max((2 * end - 1) * corner[axis], MIN_REACH)
+                )
+    return (-reach[0][0], reach[0][1]), (-reach[1][0], reach[1][1])
+
+
+def _scales(box: Box, size: Size) -> list[float]:
+    """At which each side of the box is the frame's, from the smaller."""
+    return sorted(side / max(high - low, 1e-3) for side, (low, high) in zip(size, box, strict=True))
+
+
+def _containing(centre: float, half: float, span: Span) -> float:
+    """The nearest centre of a frame that holds the span, or else its top, where a head is."""
+    return max(min(centre, span[0] + half), span[1] - half)
+
+
+def _within(centre: float, half: float, low: float, high: float) -> float:
+    """The nearest centre of a frame that lies between the two."""
+    return (low + high) / 2 if high - low < 2 * half else min(max(centre, low + half), high - half)
+
+
+def _subject(subject: Subject, poses: tuple[Pose, ...], size: Size) -> Fitted:
+    """A scene fills the frame, as far as that leaves its subject whole."""
+    view, composition = subject.sample.viewpoint, composition_of(subject)
+    whole, filling = _scales(((-view.aspect, view.aspect), (-1, 1)), size)
+    kept = _kept(subject, poses)
+    closest = min(LIT_FILL * _scales(composition.lit, size)[0], CLOSEST * whole)
+    scale = min(max(BLEED * filling, closest), _scales(kept, size)[0])
+    centre = []
+    for axis, reach in enumerate((view.aspect / BLEED, 1 / BLEED)):
+        half, is_scene = size[axis] / scale / 2, view.isolation < 0.5
+        # Someone who is cut off at the waist stands on the frame's bottom.
+        stands = axis == 1 and composition.is_cut[1][0] and STANDING * half < 1
+        low, high = reach if is_scene or stands else math.inf, reach if is_scene else math.inf
+        covered = _within(composition.centre[axis], half, -low, high)
+        centre.append(_containing(covered, half, kept[axis]))
+    return Fitted(scale, (centre[0], centre[1]))
+
+
+def _cover(subject: Subject, framing: Framing, size: Size) -> Fitted:
+    filled, poses = _always_filled(subject, framing.poses), framing.poses
+    kept = _kept(subject, poses)
+    scale = _scales(filled, size)[1]
+    if subject.has_steady_border:
+        # It shows mirrored picture at its border, where the other choice is to cut the subject.
+        steady = _always_filled(
+            subject, tuple(Pose(closer=one.closer, zoom=one.zoom) for one in poses)
+        )
+        if (whole := _scales(kept, size)[0]) < scale:
+            scale, filled = max(whole, _scales(steady, size)[1]), steady
+    centre = []
+    for axis, middle in enumerate(composition_of(subject).centre):
+        half = size[axis] / scale / 2
+        fits = kept[axis][1] - kept[axis][0] <= 2 * half
+        held = _containing(middle, half, kept[axis]) if axis or fits else middle
+        centre.append(_within(held, half, *filled[axis]))
+    return Fitted(scale, (centre[0], centre[1]))
+
+
+def _placed_cover(subject: Subject, framing: Framing, scale: float, size: Size) -> Fitted:
+    """With the zoom that keeps the picture's edges out of the frame through the whole move."""
+    room, filled = (
+        room_around(subject, framing, scale, size),
+        _always_filled(subject, framing.poses),
+    )
+    zooms = (
+        (side / 2 - sign * spare * (share - 0.5)) / (scale * abs(end))
+        for side, spare, share, ends in zip(
+            size, room, framing.position, (filled[0], filled[1][::-1]), strict=True
+        )
+        for sign, end in zip((-1, 1), ends, strict=True)
+    )
+    return Fitted(scale, (0, 0), max(1, *zooms))
+
+
+def _words(subject: Subject, poses: tuple[Pose, ...], scale: float, size: Size) -> Fitted:
+    """They keep their size, unless the move would take them out of the frame."""
+    assert subject.box
+    box = subject.box[:2], subject.box[2:]
+    shares = []
+    for side, still, moved in zip(size, box, _swept(subject, box, poses, False), strict=True):
+        room = max(WORDS_FILL * side / scale / 2, *map(abs, still))
+        shares.append(room / max(*map(abs, moved), 1e-9))
+    return Fitted(scale * min(1, *shares))
+
+
+def room_around(subject: Subject, framing: Framing, scale: float, size: Size) -> Place:
+    """The pixels of the frame that are left beside and above what is fitted into it."""
+    if framing.fit in ("contain", "cover"):
+        return size[0] - 2 * subject.sample.viewpoint.aspect * scale, size[1] - 2 * scale
+    margins = 2 * framing.margin * min(size)
+    across, down = (subject.right - subject.left) * scale, (subject.top - subject.bottom) * scale
+    if framing.fit == "artwork":
+        return size[0] - across - margins, size[1] - down - margins
+    across = SUBJECT_FRINGE * (subject.right - subject.left) * scale
+    # A subject that leaves no room still moves a little the way that it is told.
+    return max(size[0] - across - margins, margins / 4), max(size[1] - down - margins, margins / 4)
+
+
+def frame_picture(subject: Subject, framing: Framing, size: Size, by_hand: bool) -> Fitted:
+    """`by_hand` says that the score places the camera, which then takes the framing over."""
+    # Only a placed cover depends on these, which may change on every frame.
+    position = framing.position if framing.fit == "cover" else (0.5, 0.5)
+    return _fitted(subject, replace(framing, position=position, scale=1), size, by_hand)
+
+
+@lru_cache(maxsize=32)
+def _fitted(subject: Subject, framing: Framing, size: Size, by_hand: bool) -> Fitted:
+    aspect, fit = subject.sample.viewpoint.aspect, framing.fit
+    whole, filling = _scales(((-aspect, aspect), (-1, 1)), size)
+    if by_hand or fit in ("contain", "artwork"):
+        return Fitted(filling if fit == "cover" else whole)
+    if fit == "words":
+        return _words(subject, framing.poses, whole, size)
+    if fit == "subject":
+        return _subject(subject, framing.poses, size)
+    return (
+        _placed_cover(subject, framing, filling, size)
+        if framing.is_placed
+        else _cover(subject, framing, size)
+    )
