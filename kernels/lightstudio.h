@@ -377,11 +377,12 @@ typedef struct {
   ls_look look;
   float star_power, occlusion, drift, turbulence;
   ls_feather feather;
-  float settle;     // how far a warp, or artwork in a flight with a lead, replaces points at rest
-  ls_probes probes; // of that warp, or null
-  ls_border border; // likewise
-  float culling;    // how far the points that the warp would not show are dropped
-  float depth_unit; // above 0, colour is replaced by depth / (depth + depth_unit)
+  int32_t round_end; // above 0, only the LS_MAX_STARS points before this index are drawn, as discs
+  float settle;      // how far a warp, or artwork in a flight with a lead, replaces points at rest
+  ls_probes probes;  // of that warp, or null
+  ls_border border;  // likewise
+  float culling;     // how far the points that the warp would not show are dropped
+  float depth_unit;  // above 0, colour is replaced by depth / (depth + depth_unit)
   float ambient[3];
   int32_t lamp_count, pulse_count;
   ls_view_visibility view_visibility;

@@ -33,6 +33,8 @@ DRIFT_UNIT, TURBULENCE_UNIT = 0.025, 0.12  # where the picture is 2 high
 TURBULENCE_FINENESS = 1.6
 SETTLING_LEAD = 0.25  # of a flight's length
 SETTLES_FROM = 0.8  # the visible share above which artwork starts to show
+MOST_ROUND, ROUND_FROM = 8192, 2.5  # more points than this overlap; the point size
+LEAST_SHARE = 1 / 64  # stays in stamps, since the stars are drawn with those
 INK_TINT = 3  # how much denser a black tint makes ink
 LOOK_FIELDS = tuple(abi.Look.__annotations__)
 
@@ -179,19 +181,20 @@ def _point_draws(
     as_depth: bool,
 ) -> tuple[abi.DrawArgs, ...]:
     moments, subject, size = layer.exposures or (layer,), model.subject, viewport.frame
-    draws = []
-    for moment in moments:
+
+    def draw_of(moment: Layer, share: float) -> abi.DrawArgs:
         args = _common_args(moment, model, viewport, body.native, paths)
         args.camera = place_camera(moment.camera, subject, size)
         if layer.blend:
             args.camera = viewport.seen(View.of(args.camera)).native()
-        args.share, args.relief = 1 / len(moments), not subject.subject_frame
+        args.share, args.relief = share / len(moments), not subject.subject_frame
         if moment.look.style == "photo":
             _set_photo_look(args, moment, body)
         else:
             deviation = POINT_DEVIATION * min(size) * moment.look.point_size
             args.variance = deviation * deviation
-            args.star_power = moment.look.stars * STAR_SHARE * subject.mean_light * body.count
+            light = subject.mean_light * body.count / share
+            args.star_power = moment.look.stars * STAR_SHARE * light
             if not (subject.subject_frame or subject.box):
                 args.feather = feather_of(steadied(moment.camera, False), subject, size)
             if moment.look.stars:
@@ -204,8 +207,23 @@ def _point_draws(
         if as_depth:
             args.depth_unit = body.viewpoint.eye
             args.occlusion *= args.relief  # it goes by z, which suits a picture alone
-        draws.append(args)
+        return args
+
+    draws = []
+    for moment in moments:
+        rounded = _round_share(moment.look, body.count)
+        draws.append(draw_of(moment, 1 - rounded))
+        for end in range(body.count if rounded else 0, 0, -abi.MAX_STARS):
+            draws.append(discs := draw_of(moment, rounded))
+            discs.round_end = end
     return tuple(draws)
+
+
+def _round_share(look: Look, count: int) -> float:
+    """Of the points' light, which goes into discs in place of stamps."""
+    if look.style == "photo" or count > MOST_ROUND:
+        return 0
+    return (1 - LEAST_SHARE) * smootherstep(look.point_size / ROUND_FROM - 1)
 
 
 def _pixels_per_point(body: Cloud, camera: abi.Camera) -> float:

@@ -132,7 +132,7 @@ def _subject(subject: Subject, poses: tuple[Pose, ...], size: Size) -> Fitted:
 
 def _cover(subject: Subject, framing: Framing, size: Size) -> Fitted:
     filled, poses = _always_filled(subject, framing.poses), framing.poses
-    kept = _kept(subject, poses)
+    composition, kept = composition_of(subject), _kept(subject, poses)
     scale = _scales(filled, size)[1]
     if subject.has_steady_border:
         # It shows mirrored picture at its border, where the other choice is to cut the subject.
@@ -142,11 +142,14 @@ def _cover(subject: Subject, framing: Framing, size: Size) -> Fitted:
         if (whole := _scales(kept, size)[0]) < scale:
             scale, filled = max(whole, _scales(steady, size)[1]), steady
     centre = []
-    for axis, middle in enumerate(composition_of(subject).centre):
+    for axis, middle in enumerate(composition.centre):
         half = size[axis] / scale / 2
         fits = kept[axis][1] - kept[axis][0] <= 2 * half
         held = _containing(middle, half, kept[axis]) if axis or fits else middle
         centre.append(_within(held, half, *filled[axis]))
+    if not (composition.is_cut[1][1] or subject.has_steady_border):
+        # A head at the very top matters more than the backdrop that the move may run out of there.
+        centre[1] = max(centre[1], min(kept[1][1], 1) - size[1] / scale / 2)
     return Fitted(scale, (centre[0], centre[1]))
 
 

@@ -22,7 +22,7 @@ PICTURE_GAIN = 0.87  # a picture keeps more of its highlights' colour than words
 TRUE_GAIN = 2.3  # at which a picture's points show about its own tones
 DARKEST_SKIN, PALEST_SKIN = 0.45, 1.1  # the light of its bright parts
 PORTRAIT, DIMMEST_FOR_SKIN = 0.06, 0.5  # from this share of skin, the gain may fall to that share
-THIN, THIN_BOOST = 0.12, 1.2  # lines that cover less of a picture than this get up to so much more
+THIN, THIN_BOOST = 0.2, 1.0  # lines that cover less of a picture than this get up to so much more
 # Emphases above which a point is no backdrop, stands out in depth, and is skin: see grade.h.
 LIT, FIGURE, FACE = 0.3, 1.15, 1.45
 FEWEST_ON_SKIN = 8

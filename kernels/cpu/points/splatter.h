@@ -21,7 +21,7 @@ public:
   template <int Style> void splat(const ls_draw_args& draw) {
     constexpr int POINTS_PER_JOB = 8 * BATCH, STARS_PER_JOB = 16;
     const Grid grid(draw.target.pyramid);
-    int points = draw.body.cloud.count, stars = draw.stars.cloud.count;
+    int points = stamp_count(draw), stars = star_count(draw);
     int star_jobs = ceil_div(stars, STARS_PER_JOB);
     discs.resize(2 * size_t(stars));
     pool.run(int(workers.size()), [&](int job, int) { empty_bins(workers[size_t(job)], grid); });

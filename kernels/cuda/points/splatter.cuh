@@ -15,7 +15,7 @@ public:
         bin_stamps_kernel<Style>,
         at_least(ceil_div(scratch.disc_count, THREADS) + ceil_div(scratch.points, THREADS), 1),
         THREADS, draw, scratch);
-    queue.launch(plan_kernel, scratch.tile_blocks() + draw.stars.cloud.count, THREADS,
+    queue.launch(plan_kernel, scratch.tile_blocks() + star_count(draw), THREADS,
                  draw.target.pyramid, scratch);
     queue.launch(order_kernel,
                  scratch.tile_blocks() + ceil_div(2 * scratch.points, THREADS * SLOTS_PER_THREAD),
@@ -27,7 +27,7 @@ public:
 private:
   SplatScratch scratch_for(const Queue& queue, const ls_draw_args& draw, int channels) {
     Grid grid(draw.target.pyramid);
-    int points = draw.body.cloud.count, disc_count = 2 * draw.stars.cloud.count;
+    int points = stamp_count(draw), disc_count = 2 * star_count(draw);
     // Enough for any likely frame. Past it, crowded tiles are split less finely.
     int max_extra_jobs = (2 * points + 256 * disc_count) / LOAD_PER_JOB;
     int max_split_tiles = at_most(grid.count, MAX_SPLIT_TILES);

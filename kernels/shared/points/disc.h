@@ -22,9 +22,29 @@ struct Disc {
   Vec3 power; // per unit of weight, once normalised
 };
 
+LS_SHARED int stamp_count(const ls_draw_args& draw) {
+  return draw.round_end ? 0 : draw.body.cloud.count;
+}
+
+LS_SHARED int star_count(const ls_draw_args& draw) {
+  return draw.round_end ? at_most<int>(draw.round_end, LS_MAX_STARS) : draw.stars.cloud.count;
+}
+
+// A large stamp is squarish, so a few large points are drawn as stars are, with the same variance.
+LS_SHARED Splat round_point(const ls_draw_args& draw, int index) {
+  constexpr float SOFTNESS = 0.07f; // the share of that which its edge has
+  Splat splat = splat_of<LS_STYLE_LIGHT>(draw, {draw.body, draw.round_end - 1 - index});
+  splat.blur = sqrtf(square(splat.blur) + 4.0f * (1.0f - SOFTNESS) * splat.variance);
+  splat.variance *= SOFTNESS;
+  splat.power = {at_most(splat.power.x, MAX_POWER), at_most(splat.power.y, MAX_POWER),
+                 at_most(splat.power.z, MAX_POWER)};
+  return splat;
+}
+
 // Like any splat, a star lies on two levels: part 0 is on the finer and part 1 on the coarser.
 LS_SHARED Disc disc_of(const ls_draw_args& draw, int star, int part) {
-  Splat splat = splat_of<STARS>(draw, {draw.stars, star});
+  Splat splat =
+      draw.round_end ? round_point(draw, star) : splat_of<STARS>(draw, {draw.stars, star});
   float variance = at_least(splat.variance, NARROWEST_STAR);
   float largest_radius = 0.5f * two_to(draw.target.pyramid.levels - 2) / EDGE_PER_RADIUS;
   float radius = at_most(sqrtf(square(splat.blur) + variance), largest_radius);

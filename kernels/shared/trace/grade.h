@@ -76,13 +76,14 @@ struct Grader : Findings {
     float backdrop = maps.between(LS_MAP_BACKDROP, u, v),
           emphasis = subject_emphasis(u, v) * (1.0f - backdrop);
     float ink = smoothstep(
-        0.0f, 1.0f, mark_at(*this, srgb, u, v) / at_least(0.8f * totals->ink.value(), 0.08f));
+        0.0f, 1.0f, mark_at(*this, srgb, u, v) / at_least(0.6f * totals->ink.value(), 0.08f));
     ink *= mix(0.12f, 1.0f, paper_share(*totals)) * INK_EMPHASIS;
     float total = emphasis + BACKDROP_EMPHASIS * backdrop + ink;
     float face =
         smoothstep(0.35f, 0.5f, coarse.between(FACE_MAP, u, v)) * smoothstep(0.6f, 0.8f, emphasis);
     if (grading.grade == LS_AS_INK)
-      return {light, mix(emphasis, 0.45f, backdrop * (1.0f - isolation(*totals))) + 0.01f + ink};
+      return {light,
+              mix(sqrtf(emphasis), 0.45f, backdrop * (1.0f - isolation(*totals))) + 0.01f + ink};
     total = mix(total, FACE_EMPHASIS, face);
     if (grading.grade == LS_OWN_COLOURS) return {light, total};
 
