@@ -15,6 +15,8 @@ from lightstudio.core.atomic_writes import StagedFolder
 from lightstudio.core.errors import InputError
 from lightstudio.encode.overwriting import OverwriteRule
 from lightstudio.formats.points import nearest_levels
+from lightstudio.render.gaussians.view_visibility import ViewVisibility
+from lightstudio.render.model import Model
 from lightstudio.render.points.cloud import Cloud
 from lightstudio.render.renderer import Renderer
 from lightstudio.web.export.bundle import player_script
@@ -23,12 +25,15 @@ from lightstudio.web.export.contrast import with_legible_background, with_logo_a
 from lightstudio.web.export.layers import logos_of
 from lightstudio.web.export.notes import notes_of
 from lightstudio.web.export.page import PageText, index_page, label_of, lines_to_paste
+from lightstudio.web.export.photo import pack_photo
 from lightstudio.web.export.points import REACH, fewer_views, in_priority_order, pack_points
 from lightstudio.web.export.sound import sound_of, write_sound
 from lightstudio.web.export.titles import titles_of
 from lightstudio.web.export.views import steady_values, subject_box, view_tracks
+from lightstudio.web.export.warp_views import warp_tracks
 
-FORMAT = 1
+# A scene has the oldest format that holds it, so that as many players as possible can play it.
+POINTS_FORMAT, PHOTO_FORMAT = 1, 2
 INDEX, SCENE, PLAYER, POSTER = "index.html", "scene.json", "light.js", "poster.jpg"
 POINTS, NOTES, SOUND = "points.bin", "notes.json", "sound.m4a"
 POSTER_SIDE, POSTER_QUALITY = 1920, 82
@@ -73,6 +78,19 @@ def _poster(clip: Clip, renderer: Renderer, number: int) -> bytes:
     return encoded.getvalue()
 
 
+def _points(
+    clip: Clip, model: Model, visibility: ViewVisibility | None
+) -> tuple[dict[str, Any], bytes]:
+    """Their entries in the scene, and their file."""
+    body = model.as_ink.body if clip.shot.style == "ink" else model.body
+    assert isinstance(body, Cloud)
+    showing = visibility.showing.array if visibility else None
+    points = in_priority_order(body)
+    records, fields = pack_points(points, clip.shot.style, clip.shot.source.volumetric, showing)
+    sizes = {"count": len(points), "record": len(records) // len(points)}
+    return sizes | {"opening": list(records[:OPENING]), "fields": fields}, records
+
+
 def _contents(
     clip: Clip, renderer: Renderer, wording: PageText
 ) -> tuple[dict[str, Any], dict[str, bytes]]:
@@ -85,24 +103,27 @@ def _contents(
     if any(clip.layer(number).source != source for number in clip.spread(16)):
         log.warning(f"a page holds one set of points, so {clip.shot.source.name} does not change")
     model = renderer.model(source)
-    body = model.as_ink.body if clip.shot.style == "ink" else model.body
-    assert isinstance(body, Cloud)
     visibility = model.view_visibility and fewer_views(model.view_visibility, renderer.device)
-    showing = visibility.showing.array if visibility else None
-    points = in_priority_order(body)
-    records, fields = pack_points(points, clip.shot.style, source.volumetric, showing)
+    tracks = steady_values(clip, model) | view_tracks(clip, model, visibility)
     background = f"#{nearest_levels(clip.background(still)).tobytes().hex()}"
     files = {
         INDEX: index_page(clip, titles, background, wording),
         PLAYER: player_script().encode(),
         POSTER: _poster(clip, renderer, still),
-        POINTS: records,
         **titles.files,
     }
     if notes := notes_of(clip, model.subject):
         files[NOTES] = _json(notes)
+    drawn: dict[str, Any] = {"count": 0}
+    if model.photo:
+        tracks |= warp_tracks(clip, model, renderer.device)
+        drawn["photo"], layers = pack_photo(clip, model.photo, renderer.device)
+        files |= layers
+    if not model.photo or notes or tracks["settle"] != [1]:
+        entries, files[POINTS] = _points(clip, model, visibility)
+        drawn |= entries
     scene = {
-        "lightstudio": FORMAT,
+        "lightstudio": PHOTO_FORMAT if model.photo else POINTS_FORMAT,
         "label": label_of(clip, wording),
         "size": timeline.size,
         "fps": float(timeline.fps),
@@ -116,16 +137,13 @@ def _contents(
         "seed": timeline.seed,
         "lamps": len(clip.shot.lamps),
         "reach": REACH if source.volumetric else 0,
-        "count": len(points),
-        "record": len(records) // len(points),
-        "opening": list(records[:OPENING]),
-        "fields": fields,
+        **drawn,
         "subject": subject_box(clip, model),
         "titleBox": titles.box,
         "titleSlack": titles.slack,
         "titles": titles.listed,
         "logos": titles.logos,
-        "tracks": steady_values(clip, model) | view_tracks(clip, model, visibility),
+        "tracks": tracks,
     }
     return scene, files
 

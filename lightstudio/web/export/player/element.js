@@ -6,7 +6,7 @@ import { Shape } from "./shape.js";
 import { fetched } from "./stream.js";
 import { svg } from "./titles.js";
 
-const FORMAT = 1;
+const FORMAT = 2;
 const SPEAKER = "M3.5 8v4H6l3.5 3V5L6 8z";
 // Each button's label, and its paths when pressed and when not.
 const BUTTONS = {

@@ -8,6 +8,7 @@ const SETTERS = {
   0x8b51: "3fv",
   0x8b52: "4fv",
   0x8b5e: "1iv",
+  0x8dd2: "1iv",
 };
 
 /** Gives a function that selects the program and sets the uniforms that it has, by name. */

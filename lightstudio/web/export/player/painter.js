@@ -4,6 +4,7 @@ import POINT_FRAGMENT from "./points.frag";
 import POINT_VERTEX from "./points.vert";
 import { STRIDE } from "./stream.js";
 import { clamp } from "./tracks.js";
+import { POINTS_OVER_WARP, Warp } from "./warp.js";
 
 const STARS = 1024;
 // Cells around the levels: a sprite whose middle leaves the texture is dropped whole.
@@ -19,7 +20,9 @@ function macrosOf(scene) {
     COUNT: float(scene.count),
     REACH: float(scene.reach),
     LAMPS: scene.lamps,
+    ...(scene.photo && { WARPED: true }),
   };
+  if (!scene.count) return macros;
   const showing = [];
   for (const [name, [first, bits, low, high]] of Object.entries(scene.fields)) {
     const value = `field(${first}, ${bits}, ${float(low)}, ${float(high)})`;
@@ -41,6 +44,7 @@ export class Painter {
   #levels = [];
   #surfaces = [];
   #sums;
+  #warp;
 
   /** Throws where there is no WebGL 2 that can add up floats. */
   constructor(canvas, scene) {
@@ -50,16 +54,18 @@ export class Painter {
       throw new Error("this browser has no WebGL 2 with float buffers");
     }
     const macros = macrosOf(scene);
-    const points = (STARS) => compile(gl, { ...macros, STARS }, POINT_FRAGMENT, POINT_VERTEX);
+    const vertex = POINT_VERTEX + (scene.photo ? POINTS_OVER_WARP : "");
+    const points = (STARS) => compile(gl, { ...macros, STARS }, POINT_FRAGMENT, vertex);
     const { PHOTO, INK } = macros;
     const pass = (GATHER, FINISH) => compile(gl, { PHOTO, INK, GATHER, FINISH }, COLLAPSE);
     this.#programs = {
-      body: points(false),
+      body: scene.count && points(false),
       stars: !macros.PHOTO && points(true),
       gather: pass(true, false),
       spread: pass(false, false),
       finish: pass(false, true),
     };
+    this.#warp = scene.photo && new Warp(gl, scene);
     gl.bindBuffer(gl.ARRAY_BUFFER, gl.createBuffer());
     gl.bufferData(gl.ARRAY_BUFFER, Math.max(scene.count, 3) * STRIDE, gl.STATIC_DRAW);
     gl.vertexAttribIPointer(0, 3, gl.UNSIGNED_INT, STRIDE, 0);
@@ -72,16 +78,19 @@ export class Painter {
   }
 
   /** `values` has the uniforms, and `drawn` among them says how many of the points to take. */
-  paint(stream, values, width, height) {
+  paint(stream, photo, values, width, height) {
     const gl = this.#gl;
-    if (stream.count > this.#uploaded) {
+    if (stream?.count > this.#uploaded) {
       const [from, to] = [this.#uploaded * STRIDE, stream.count * STRIDE];
       gl.bufferSubData(gl.ARRAY_BUFFER, from, stream.records.subarray(from, to));
       this.#uploaded = stream.count;
     }
     const [, , oldWidth, oldHeight] = this.#levels[0]?.box ?? [];
     if (width !== oldWidth || height !== oldHeight) this.#layOut(width, height);
-    this.#splat(values);
+    this.#target(this.#sums);
+    gl.clear(gl.COLOR_BUFFER_BIT);
+    const warped = this.#warp?.draw(photo, values, this.#sums.buffer, this.#levels);
+    if (values.drawn[0]) this.#splat({ ...values, ...warped });
     this.#collapse(values);
   }
 
@@ -124,7 +133,6 @@ export class Painter {
       atlas: this.#sums.box.slice(2),
     };
     this.#target(this.#sums);
-    gl.clear(gl.COLOR_BUFFER_BIT);
     gl.enable(gl.BLEND);
     body(all);
     gl.drawArrays(gl.POINTS, 0, values.drawn[0]);
@@ -136,7 +144,9 @@ export class Painter {
   }
 
   #collapse(values) {
-    const [gl, levels, sums] = [this.#gl, this.#levels, this.#sums];
+    const [gl, sums] = [this.#gl, this.#sums];
+    // Only points reach the coarser levels.
+    const levels = values.drawn[0] ? this.#levels : this.#levels.slice(0, 1);
     const { gather, spread, finish } = this.#programs;
     const [low, high] = [TIGHTEST_BLOOM, WIDEST_BLOOM].map((cell) =>
       Math.log2(2 * values.frame[3] * cell),

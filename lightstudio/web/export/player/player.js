@@ -2,13 +2,16 @@ import { Download, FIRST_POINTS, SHARP_POINTS } from "./download.js";
 import { layOut } from "./layout.js";
 import { Pace } from "./pace.js";
 import { Painter } from "./painter.js";
+import { PhotoDownload } from "./photo_download.js";
 import { Pointer } from "./pointer.js";
 import { fetched } from "./stream.js";
 import { Titles } from "./titles.js";
 import { clamp, framesAt, pulsesAt, valuesAt } from "./tracks.js";
+import { asPhoto } from "./warp.js";
 
 const DOUBLING = 0.13; // seconds in which the points that are drawn may double
 const LEAN = 0.13; // radians, with the pointer at the edge
+const PHOTO_LEAN = 0.06; // less, since all that it uncovers is a guess
 
 /** One scene in one element: it draws live where it can, and else shows the poster. */
 export class Player {
@@ -16,6 +19,7 @@ export class Player {
   lost = false;
   #painter = null;
   #download = null;
+  #photo = null;
   #notes = [];
   #pace = new Pace();
   #failed = false;
@@ -50,7 +54,7 @@ export class Player {
   }
 
   get live() {
-    return this.#able && !(this.#download ?? this.view).late;
+    return this.#able && !(this.#download ?? this.#photo ?? this.view).late && !this.#photo?.late;
   }
 
   get #able() {
@@ -75,8 +79,13 @@ export class Player {
     } catch (error) {
       return this.#fail(error);
     }
-    if (this.#download) return;
+    if (this.#download || this.#photo) return;
     const { signal } = this;
+    if (this.scene.photo) {
+      this.#photo = new PhotoDownload(this.scene, this.view.late, () => this.update());
+      this.#photo.run(this.address, signal).catch((error) => this.#fail(error));
+    }
+    if (!this.scene.count) return;
     this.#download = new Download(this.scene, this.view.late, () => this.update());
     this.#download.run(this.address("points.bin"), signal).catch((error) => this.#fail(error));
     if (!this.scene.files["notes.json"]) return;
@@ -113,7 +122,8 @@ export class Player {
     const elapsed = this.#then ? now - this.#then : 0;
     this.#request = this.#then = 0;
     if (!this.live || !view.onScreen || !this.#painter || !view.size.every(Boolean)) return;
-    const arrived = this.#download.usable;
+    if (this.#photo && !this.#photo.files) return;
+    const arrived = this.#download?.usable ?? 0;
     if (view.paused) {
       this.drawn = arrived;
     } else {
@@ -128,7 +138,7 @@ export class Player {
       this.update();
     }
     this.#draw();
-    if (this.drawn) view.ready();
+    if (this.drawn || this.#photo) view.ready();
   }
 
   #draw() {
@@ -141,8 +151,8 @@ export class Player {
     const pulses = pulsesAt(this.#notes, scene, frames.heard);
     const { x, y, presence } = this.pointer;
     const strength = presence * view.lean;
-    // A photo has nothing behind its subject to turn towards.
-    const turn = scene.style === "photo" ? 0 : LEAN * strength;
+    // Points in the photo style have nothing behind their subject to turn towards.
+    const turn = (scene.photo ? PHOTO_LEAN : scene.style === "photo" ? 0 : LEAN) * strength;
     const sparse = Math.log(SHARP_POINTS / drawn) / Math.log(SHARP_POINTS / FIRST_POINTS);
     const shorter = Math.min(scene.size[0] / scene.size[1], 1);
     const values = {
@@ -159,7 +169,8 @@ export class Player {
       drawn: [drawn],
       haze: [Math.sqrt(clamp(sparse, 0, 1)) * (1 - drawn / scene.count)],
     };
-    this.#painter.paint(this.#download.stream, values, width, height);
+    const uniforms = scene.photo ? asPhoto(values) : values;
+    this.#painter.paint(this.#download?.stream, this.#photo?.files, uniforms, width, height);
     this.titles.show(frames, titles, view.size);
   }
 }

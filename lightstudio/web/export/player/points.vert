@@ -156,6 +156,8 @@ void place(vec2 at, float variance, float blur, vec4 power) {
   gl_Position = shows ? vec4(2.0 * at / atlas - 1.0, 0, 1) : vec4(2, 2, 2, 1);
 }
 
+vec4 overWarp(vec4 power, vec4 unheard, vec3 rest, vec3 effects);
+
 void main() {
   // Jitter within a step hides the grid that the positions were rounded to.
   vec3 rest = vec3(X, Y, Z) + inCube(random(0u, GRAIN)) * STEPS;
@@ -226,7 +228,11 @@ void main() {
     // The first few points are wide enough to touch, so the picture is whole, and comes into focus.
     variance += 0.3 * haze * haze * covered * share * cell;
   }
+  vec4 unheard = power;
   if (pulseCount > 0) flare(power.rgb, blur, colour, glow, effects);
+#ifdef WARPED
+  power = overWarp(power, unheard, rest, effects);
+#endif
   if (visible < 1.0) {
     float order = (float(gl_VertexID) + 0.5) / (STARS ? min(COUNT, 1024.0) : kept * drawn);
     power *= clamp(0.5 + (visible - order) / (0.5 * visible * (1.0 - visible) + 1e-9), 0.0, 1.0);

@@ -1,0 +1,114 @@
+"""A photo's files: the picture, its two hidden layers and their depth."""
+
+import io
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageFilter
+
+from lightstudio.core import exact
+from lightstudio.core.vectors import Size
+from lightstudio.formats.pictures.picture import Picture
+from lightstudio.formats.points import rounded_levels
+from lightstudio.native import abi
+from lightstudio.native.device import Device
+from lightstudio.render.photo.layered_picture import LayeredPicture
+from lightstudio.render.points.survey import survey_picture
+from lightstudio.web.export.clip import Clip
+from lightstudio.web.export.depth_cells import CELL, pack_cells
+from lightstudio.web.export.tracks import shortened
+
+FRONT, BACK, MIDDLE, DEPTH = "photo.webp", "back.webp", "middle.webp", "depth.bin"
+MOST_PIXELS, LONGEST_SIDE = 5_000_000, 4096
+QUALITY, HIDDEN_QUALITY = 85, 75
+# A small picture is shown enlarged, and so would be its flaws.
+SMALL_PIXELS, SMALL_QUALITY, LOSSLESS_BYTES = 1_000_000, 95, 600_000
+MOST_HEADROOM = 4  # times white at the shot's brightest, beyond which 8 bits would band
+BLOCK = 16  # cells
+
+
+def _webp(image: Image.Image, **options: Any) -> bytes:
+    encoded = io.BytesIO()
+    image.save(encoded, "WEBP", **options)
+    return encoded.getvalue()
+
+
+def _peak(clip: Clip, picture: Picture) -> float:
+    """The light that white stands for. A low exposure shows highlights that lie above 1."""
+    if picture.linear is None:
+        return 1
+    looks = (clip.layer(number).look for number in clip.spread(16))
+    gains = [exact.exp2(look.exposure) * (max(look.tint) or 1) for look in looks]
+    return max(min(float(picture.linear.max()), 1 / min(gains), MOST_HEADROOM / max(gains)), 1)
+
+
+def _fitted(size: Size) -> Size:
+    scale = min(math.sqrt(MOST_PIXELS / math.prod(size)), LONGEST_SIDE / max(size), 1)
+    return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
+
+
+def _front(photo: LayeredPicture, peak: float) -> bytes:
+    picture, levels = photo.picture, photo.picture.rgb
+    if picture.linear is not None and peak > 1:
+        levels = rounded_levels(picture.linear / np.float32(peak))
+    image = Image.fromarray(levels)
+    if picture.mask is not None:
+        # Premultiplying erases what the mask hides, so that it is not published.
+        image.putalpha(Image.fromarray(picture.mask))
+        image = image.convert("RGBa")
+    image = image.resize(_fitted(photo.size), Image.Resampling.BICUBIC)
+    image = image.convert(image.mode.upper())
+    if math.prod(image.size) > SMALL_PIXELS:
+        return _webp(image, quality=QUALITY)
+    whole = _webp(image, lossless=True, quality=25, method=1)
+    return whole if len(whole) <= LOSSLESS_BYTES else _webp(image, quality=SMALL_QUALITY)
+
+
+def _inpainted(device: Device, picture: Picture) -> list[NDArray[np.uint64]]:
+    """The cells, and the back's and the middle's texels. A model's own cannot be read back."""
+    maps = survey_picture(device, picture).maps
+    width, height, pad = maps.width, maps.height, abi.TEXTURE_PAD
+    cells = device.empty((height, width), np.uint64)
+    hidden = [device.empty((height + 2 * pad, width + 2 * pad), np.uint64) for _ in range(2)]
+    back, middle = (abi.Texture(texels=one, width=width, height=height, peak=1) for one in hidden)
+    args = abi.InpaintArgs(maps=maps, layers=abi.DepthLayers(cells=cells, back=back, middle=middle))
+    args.sources = device.empty((3, height, width), np.uint32)
+    args.colours = device.empty((2, height, width), np.uint64)
+    device.run("inpaint", args)
+    return [device.download(cells), *(device.download(one)[pad:-pad, pad:-pad] for one in hidden)]
+
+
+def _hidden(texels: NDArray[np.uint64], exists: NDArray[np.bool_]) -> bytes:
+    """It is blurred away from where it exists, which makes its file small."""
+    lanes = np.ascontiguousarray(texels)[..., None].view(np.uint16).astype(np.float32)
+    roots = np.minimum(lanes[..., :3] / np.maximum(lanes[..., 3:], 1), 1)
+    alpha = np.rint(lanes[..., 3] / 257).astype(np.uint8)
+    image = Image.fromarray(np.dstack([rounded_levels(roots * roots), alpha]))
+    blocks = Image.fromarray(exists.astype(np.float32)).reduce(BLOCK)
+    near = Image.fromarray(np.asarray(blocks) > 0).convert("L").filter(ImageFilter.MaxFilter(3))
+    blurred = image.reduce(BLOCK).resize(image.size, Image.Resampling.BILINEAR)
+    sharp = near.resize(image.size, Image.Resampling.NEAREST)
+    return _webp(Image.composite(image, blurred, sharp), quality=HIDDEN_QUALITY)
+
+
+def pack_photo(
+    clip: Clip, photo: LayeredPicture, device: Device
+) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """Its entry in the scene, and its files."""
+    words, back, middle = _inpainted(device, photo.picture)
+    cells, relief, peak = words.view(CELL), photo.relief, _peak(clip, photo.picture)
+    entry = {
+        "cells": cells.shape[::-1],
+        "relief": shortened([relief.eye, relief.aspect, relief.farthest, relief.span], 7),
+        "peak": shortened(peak)[0],
+        "cutOut": photo.picture.mask is not None,
+    }
+    return entry, {
+        FRONT: _front(photo, peak),
+        # A ray that slips under a steep slope meets the back, so that has to be everywhere.
+        BACK: _hidden(back, np.ones(cells.shape, np.bool_)),
+        MIDDLE: _hidden(middle, cells["middle"] > 0),
+        DEPTH: pack_cells(cells),
+    }
