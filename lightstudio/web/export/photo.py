@@ -17,14 +17,15 @@ from lightstudio.native.device import Device
 from lightstudio.render.photo.layered_picture import LayeredPicture
 from lightstudio.render.points.survey import survey_picture
 from lightstudio.web.export.clip import Clip
+from lightstudio.web.export.cut_out import without_hidden_parts
 from lightstudio.web.export.depth_cells import CELL, pack_cells
 from lightstudio.web.export.tracks import shortened
 
 FRONT, BACK, MIDDLE, DEPTH = "photo.webp", "back.webp", "middle.webp", "depth.bin"
 MOST_PIXELS, LONGEST_SIDE = 5_000_000, 4096
-QUALITY, HIDDEN_QUALITY = 85, 75
-# A small picture is shown enlarged, and so would be its flaws.
-SMALL_PIXELS, SMALL_QUALITY, LOSSLESS_BYTES = 1_000_000, 95, 600_000
+FINE_QUALITY, QUALITY, HIDDEN_QUALITY = 95, 85, 75
+FINE_BYTES = 700_000  # the most that a picture may take at a better quality
+LOSSLESS_PIXELS = 1_000_000  # a picture of more would seldom fit
 MOST_HEADROOM = 4  # times white at the shot's brightest, beyond which 8 bits would band
 BLOCK = 16  # cells
 
@@ -49,25 +50,26 @@ def _fitted(size: Size) -> Size:
     return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
 
 
-def _front(photo: LayeredPicture, peak: float) -> bytes:
-    picture, levels = photo.picture, photo.picture.rgb
+def _front(picture: Picture, peak: float) -> bytes:
+    levels = picture.rgb
     if picture.linear is not None and peak > 1:
         levels = rounded_levels(picture.linear / np.float32(peak))
     image = Image.fromarray(levels)
     if picture.mask is not None:
-        # Premultiplying erases what the mask hides, so that it is not published.
         image.putalpha(Image.fromarray(picture.mask))
-        image = image.convert("RGBa")
-    image = image.resize(_fitted(photo.size), Image.Resampling.BICUBIC)
-    image = image.convert(image.mode.upper())
-    if math.prod(image.size) > SMALL_PIXELS:
-        return _webp(image, quality=QUALITY)
-    whole = _webp(image, lossless=True, quality=25, method=1)
-    return whole if len(whole) <= LOSSLESS_BYTES else _webp(image, quality=SMALL_QUALITY)
+    image = image.resize(_fitted(image.size), Image.Resampling.BICUBIC)
+    choices: list[dict[str, Any]] = [{"quality": FINE_QUALITY}]
+    if math.prod(image.size) <= LOSSLESS_PIXELS:
+        # A small picture is shown enlarged, and so would be its flaws.
+        choices.insert(0, {"lossless": True, "quality": 25, "method": 1})
+    for options in choices:
+        if len(fine := _webp(image, **options)) <= FINE_BYTES:
+            return fine
+    return _webp(image, quality=QUALITY)
 
 
 def _inpainted(device: Device, picture: Picture) -> list[NDArray[np.uint64]]:
-    """The cells, and the back's and the middle's texels. A model's own cannot be read back."""
+    """The cells, and the back's and the middle's texels."""
     maps = survey_picture(device, picture).maps
     width, height, pad = maps.width, maps.height, abi.TEXTURE_PAD
     cells = device.empty((height, width), np.uint64)
@@ -97,16 +99,17 @@ def pack_photo(
     clip: Clip, photo: LayeredPicture, device: Device
 ) -> tuple[dict[str, Any], dict[str, bytes]]:
     """Its entry in the scene, and its files."""
-    words, back, middle = _inpainted(device, photo.picture)
-    cells, relief, peak = words.view(CELL), photo.relief, _peak(clip, photo.picture)
+    picture = without_hidden_parts(photo.picture)
+    words, back, middle = _inpainted(device, picture)
+    cells, relief, peak = words.view(CELL), photo.relief, _peak(clip, picture)
     entry = {
         "cells": cells.shape[::-1],
         "relief": shortened([relief.eye, relief.aspect, relief.farthest, relief.span], 7),
         "peak": shortened(peak)[0],
-        "cutOut": photo.picture.mask is not None,
+        "cutOut": picture.mask is not None,
     }
     return entry, {
-        FRONT: _front(photo, peak),
+        FRONT: _front(picture, peak),
         # A ray that slips under a steep slope meets the back, so that has to be everywhere.
         BACK: _hidden(back, np.ones(cells.shape, np.bool_)),
         MIDDLE: _hidden(middle, cells["middle"] > 0),

@@ -22,7 +22,8 @@ function planeOf(bytes, index, width, count) {
 /** The two words of each cell of a layered depth image, as rays.glsl reads them. */
 export async function cellsOf(blob, [width, height]) {
   const inflated = blob.stream().pipeThrough(new DecompressionStream("deflate"));
-  const [bytes, count] = [new Uint8Array(await new Response(inflated).arrayBuffer()), width * height];
+  const bytes = new Uint8Array(await new Response(inflated).arrayBuffer());
+  const count = width * height;
   if (bytes.length !== 2 * PLANES * count) throw new Error("it has the wrong length");
   const [front, back, small, large, middle, opacity] = Array.from({ length: PLANES }, (_, index) =>
     planeOf(bytes, index, width, count),

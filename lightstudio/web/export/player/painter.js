@@ -89,7 +89,7 @@ export class Painter {
     if (width !== oldWidth || height !== oldHeight) this.#layOut(width, height);
     this.#target(this.#sums);
     gl.clear(gl.COLOR_BUFFER_BIT);
-    const warped = this.#warp?.draw(photo, values, this.#sums.buffer, this.#levels);
+    const warped = photo && this.#warp.draw(photo, values, this.#sums.buffer, this.#levels);
     if (values.drawn[0]) this.#splat({ ...values, ...warped });
     this.#collapse(values);
   }

@@ -122,8 +122,7 @@ export class Player {
     const elapsed = this.#then ? now - this.#then : 0;
     this.#request = this.#then = 0;
     if (!this.live || !view.onScreen || !this.#painter || !view.size.every(Boolean)) return;
-    if (this.#photo && !this.#photo.files) return;
-    const arrived = this.#download?.usable ?? 0;
+    const arrived = this.#photo && !this.#photo.files ? 0 : (this.#download?.usable ?? 0);
     if (view.paused) {
       this.drawn = arrived;
     } else {
@@ -138,7 +137,7 @@ export class Player {
       this.update();
     }
     this.#draw();
-    if (this.drawn || this.#photo) view.ready();
+    if (this.drawn || this.#photo?.files) view.ready();
   }
 
   #draw() {

@@ -89,7 +89,9 @@ export class Warp {
     const all = { ...values, ...own };
     textures.run(programs.march, probes, this.#layers, all);
 
-    const inputs = { ...this.#layers, front: this.#front(high), probes };
+    // A driver may keep a sampler that a pass never reads, and then wants its kind of texture.
+    const unread = { level: probes, coarser: probes };
+    const inputs = { ...this.#layers, front: this.#front(high), probes, ...unread };
     const placed = { ...all, corner: box.slice(0, 2) };
     if (values.aperture[0]) {
       const { variances, ...blurred } = this.#defocus(inputs, all, levels);
@@ -127,7 +129,8 @@ export class Warp {
     const passed = levels.map((_, index) => target("passed", index));
     textures.run(programs.toDefocus, passed[0], inputs, values);
     for (let index = 1; index < levels.length; index++) {
-      textures.run(programs.passOn, passed[index], { level: passed[index - 1] }, of(index - 1));
+      const level = passed[index - 1];
+      textures.run(programs.passOn, passed[index], { ...inputs, level }, of(index - 1));
     }
     let coarser = passed.at(-1);
     for (let index = levels.length - 2; index > 0; index--) {
