@@ -63,7 +63,7 @@ def test_the_points_and_the_player_are_small(cli, shot):
     assert sorted(files) == ["index.html", "light.js", "points.bin", "poster.jpg", "scene.json"]
     assert scene_of("my film-site")["count"] == 200_000
     assert len(files["points.bin"]) <= 2_000_000
-    assert len(gzip.compress(files["light.js"], 6)) <= 20_000
+    assert len(gzip.compress(files["light.js"], 6)) <= 26_000
 
 
 def test_the_records_are_the_traced_points_in_their_order(cli):

@@ -71,7 +71,10 @@ LOOKS = {
         "look = { drift = 2, turbulence = 1.5, visible = 0.6, dust = 1, point_size = 9 }",
         "loop = true",
     ),
-    "photo": (f"{BIKE}\nlook = {{ style = 'photo', exposure = -1 }}\ncamera.move = 'orbit'", ""),
+    "loose photo": (
+        f"{BIKE}\nlook = {{ style = 'photo', exposure = -1, drift = 1 }}\ncamera.move = 'orbit'",
+        "",
+    ),
     "words": ("text = 'Encore'", ""),
     "capture": (f"{BLOSSOM}\nlook.style = 'light'\nduration = 2.5", ""),
     "music": (
@@ -80,6 +83,11 @@ LOOKS = {
         MIDI,
     ),
     "logo": ("source = 'logo.svg'\nlook.settle = 0\ncamera.move = 'orbit'", ""),
+    "photo music": (
+        f"{BIKE}\nreact = [{{ to = 'notes' }}, {{ to = 'bass', drive = 'scatter' }}]\n"
+        "duration = 3\nlook.style = 'photo'",
+        MIDI,
+    ),
 }
 LOOKS |= {
     "ink": (BIKE, WHITE),
@@ -113,6 +121,7 @@ def test_the_page_is_a_likeness_of_the_films_frame(export, site, tab, shot, film
 @pytest.mark.parametrize("style", ["light", "ink", "photo"])
 def test_many_points_deep_in_a_blur_keep_their_light(export, site, tab, style):
     shot = f"{BIKE}\nlook.style = '{style}'\ncamera = {{ aperture = 2, focus = 1 }}"
+    shot += "\nlook.drift = 0.2" * (style == "photo")  # or else it has no points
     export(shot, WHITE * (style == "ink"), points=150_000)
     page = tab(*SIZE)
     page.goto(f"{site}site/")
@@ -348,6 +357,7 @@ def test_a_contained_picture_stays_whole_in_any_shape(export, site, tab):
     export(f"{COFFEE}\nlook.style = 'photo'\ncamera.move = 'still'\nfit = 'contain'")
     page = tab(320, 60)
     page.goto(f"{site}site/")
-    lit = held_at(page, 2).max(axis=2) > 24
+    page.wait_for_function(f"() => {LIGHT}.ready")
+    lit = held_at(page, 2, points=0).max(axis=2) > 24
     # The photo is 3 by 2.
     assert lit.any(axis=0).sum() == pytest.approx(90, abs=10)
