@@ -105,7 +105,8 @@ def export(
     clip = chosen_shot(timeline, shot, points)
     renderer.try_shots(timeline, [(shot or 1) - 1])
     site = write_site(clip, renderer, folder, PageText(title, alt), force)
-    log.info(f"wrote {folder}: {counted(site.points, 'point')}, {site.size / 1e6:.1f} MB in all")
+    holds = counted(site.points, "point") if site.points else "a photo"
+    log.info(f"wrote {folder}: {holds}, {site.size / 1e6:.1f} MB in all")
     serve = f"python3 -m http.server --bind 127.0.0.1 -d {shlex.quote(str(folder))}"
     log.info(f"to see it: {serve}\nto use it, put the folder beside your page, and paste:")
     click.echo(site.lines)

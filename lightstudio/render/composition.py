@@ -81,5 +81,5 @@ def composition_of(subject: Subject) -> Composition:
             middle + ((low + high) / 2 - middle) * (1 - sceneness),
         )
 
-    lit, kept, is_cut, centre = zip(along(0), along(1), strict=True)
-    return Composition(lit, kept, is_cut, centre, sceneness)
+    x, y = along(0), along(1)
+    return Composition((x[0], y[0]), (x[1], y[1]), (x[2], y[2]), (x[3], y[3]), sceneness)

@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 from lightstudio.core import exact
 from lightstudio.core.vectors import Size, Vector, add, length
 from lightstudio.native import abi
-from lightstudio.render.camera import place_camera, steadied
-from lightstudio.render.feather import feather_of
+from lightstudio.render.camera import place_camera
+from lightstudio.render.feather import feather_of, has_border
 from lightstudio.render.flight import flight_args
 from lightstudio.render.flow import flow_waves
 from lightstudio.render.gaussians.buffers import DeviceGaussians
@@ -195,8 +195,8 @@ def _point_draws(
             args.variance = deviation * deviation
             light = subject.mean_light * body.count / share
             args.star_power = moment.look.stars * STAR_SHARE * light
-            if not (subject.subject_frame or subject.box):
-                args.feather = feather_of(steadied(moment.camera, False), subject, size)
+            if has_border(subject):
+                args.feather = feather_of(moment.camera, subject, size)
             if moment.look.stars:
                 if paths:
                     args.stars = paths.stars

@@ -9,16 +9,34 @@ from lightstudio.core.vectors import Size
 from lightstudio.formats.pictures.picture import Picture
 from lightstudio.formats.points import linear_levels
 from lightstudio.native import abi
-from lightstudio.native.device import Device
+from lightstudio.native.device import Buffer, Device
 from lightstudio.render.points.survey import survey_picture
 
 BAND = 1 << 23  # pixels that are uploaded at a time
 
 
+def _empty_texels(device: Device, size: Size) -> Buffer:
+    return device.empty(tuple(side + 2 * abi.TEXTURE_PAD for side in size[::-1]), np.uint64)
+
+
 def _empty_texture(device: Device, size: Size, peak: float) -> abi.Texture:
-    width, height = size
-    shape = height + 2 * abi.TEXTURE_PAD, width + 2 * abi.TEXTURE_PAD
-    return abi.Texture(texels=device.empty(shape, np.uint64), width=width, height=height, peak=peak)
+    return abi.Texture(texels=_empty_texels(device, size), width=size[0], height=size[1], peak=peak)
+
+
+def inpaint(device: Device, maps: abi.Maps) -> tuple[abi.DepthLayers, list[Buffer]]:
+    """The layers, and their buffers: the cells, and the back's and the middle's texels."""
+    width, height = size = maps.width, maps.height
+    cells, hidden = (
+        device.empty((height, width), np.uint64),
+        [_empty_texels(device, size) for _ in range(2)],
+    )
+    back, middle = (abi.Texture(texels=one, width=width, height=height, peak=1) for one in hidden)
+    layers = abi.DepthLayers(cells=cells, back=back, middle=middle)
+    args = abi.InpaintArgs(maps=maps, layers=layers)
+    args.sources = device.empty((3, height, width), np.uint32)
+    args.colours = device.empty((2, height, width), np.uint64)
+    device.run("inpaint", args)
+    return layers, [cells, *hidden]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,17 +48,7 @@ class LayeredPicture:
     @classmethod
     def of(cls, device: Device, picture: Picture, relief: float) -> Self:
         survey = survey_picture(device, picture)
-        width, height = survey.maps.width, survey.maps.height
-        layers = abi.DepthLayers(
-            cells=device.empty((height, width), np.uint64),
-            back=_empty_texture(device, (width, height), 1),
-            middle=_empty_texture(device, (width, height), 1),
-        )
-        args = abi.InpaintArgs(maps=survey.maps, layers=layers)
-        args.sources = device.empty((3, height, width), np.uint32)
-        args.colours = device.empty((2, height, width), np.uint64)
-        device.run("inpaint", args)
-        return cls(picture, layers, survey.relief(relief))
+        return cls(picture, inpaint(device, survey.maps)[0], survey.relief(relief))
 
     @property
     def size(self) -> Size:

@@ -14,7 +14,7 @@ from lightstudio.formats.pictures.picture import Picture
 from lightstudio.formats.points import rounded_levels
 from lightstudio.native import abi
 from lightstudio.native.device import Device
-from lightstudio.render.photo.layered_picture import LayeredPicture
+from lightstudio.render.photo.layered_picture import LayeredPicture, inpaint
 from lightstudio.render.points.survey import survey_picture
 from lightstudio.web.export.clip import Clip
 from lightstudio.web.export.cut_out import without_hidden_parts
@@ -68,23 +68,10 @@ def _front(picture: Picture, peak: float) -> bytes:
     return _webp(image, quality=QUALITY)
 
 
-def _inpainted(device: Device, picture: Picture) -> list[NDArray[np.uint64]]:
-    """The cells, and the back's and the middle's texels."""
-    maps = survey_picture(device, picture).maps
-    width, height, pad = maps.width, maps.height, abi.TEXTURE_PAD
-    cells = device.empty((height, width), np.uint64)
-    hidden = [device.empty((height + 2 * pad, width + 2 * pad), np.uint64) for _ in range(2)]
-    back, middle = (abi.Texture(texels=one, width=width, height=height, peak=1) for one in hidden)
-    args = abi.InpaintArgs(maps=maps, layers=abi.DepthLayers(cells=cells, back=back, middle=middle))
-    args.sources = device.empty((3, height, width), np.uint32)
-    args.colours = device.empty((2, height, width), np.uint64)
-    device.run("inpaint", args)
-    return [device.download(cells), *(device.download(one)[pad:-pad, pad:-pad] for one in hidden)]
-
-
 def _hidden(texels: NDArray[np.uint64], exists: NDArray[np.bool_]) -> bytes:
     """It is blurred away from where it exists, which makes its file small."""
-    lanes = np.ascontiguousarray(texels)[..., None].view(np.uint16).astype(np.float32)
+    inner = slice(abi.TEXTURE_PAD, -abi.TEXTURE_PAD)
+    lanes = np.ascontiguousarray(texels[inner, inner])[..., None].view(np.uint16).astype(np.float32)
     roots = np.minimum(lanes[..., :3] / np.maximum(lanes[..., 3:], 1), 1)
     alpha = np.rint(lanes[..., 3] / 257).astype(np.uint8)
     image = Image.fromarray(np.dstack([rounded_levels(roots * roots), alpha]))
@@ -100,7 +87,8 @@ def pack_photo(
 ) -> tuple[dict[str, Any], dict[str, bytes]]:
     """Its entry in the scene, and its files."""
     picture = without_hidden_parts(photo.picture)
-    words, back, middle = _inpainted(device, picture)
+    _, buffers = inpaint(device, survey_picture(device, picture).maps)
+    words, back, middle = map(device.download, buffers)
     cells, relief, peak = words.view(CELL), photo.relief, _peak(clip, picture)
     entry = {
         "cells": cells.shape[::-1],

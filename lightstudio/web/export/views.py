@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 from lightstudio.core.exact_arrays import weighted_quantile
 from lightstudio.core.vectors import add, dot, scaled
 from lightstudio.native import abi
-from lightstudio.render.camera import place_camera
+from lightstudio.render.camera import place_camera, steadied
 from lightstudio.render.drawing import LOOK_FIELDS, TURBULENCE_FINENESS, plan_drawing
+from lightstudio.render.feather import has_border, subject_shares
 from lightstudio.render.flow import flow_rates, flow_waves
 from lightstudio.render.gaussians.view import View, view_of
 from lightstudio.render.gaussians.view_visibility import ViewVisibility
@@ -52,6 +53,11 @@ def _sample(
         if visibility:
             shares = visibility.nearest(view)
             values["sights"] = [shares.get(index, 0) for index in range(VISIBILITY_VIEWS)]
+    if layer.look.style != "photo" and has_border(model.subject):
+        rest = place_camera(steadied(layer.camera, magnified=False), model.subject, size)
+        middle = ((at - side / 2) / height for at, side in zip(rest.centre, size, strict=True))
+        values["atRest"] = [*middle, rest.focal / args.eye / height]
+        values["subjectFeather"] = subject_shares(model.subject)
     if lamps:
         values["lampPositions"] = [part for lamp in lamps for part in lamp.position]
         values["lampColours"] = [part for lamp in lamps for part in lamp.colour]
@@ -65,7 +71,7 @@ def _sample(
         "pivot": max(pivot, camera.near),
         "deviation": math.sqrt(args.variance) / height,
         "area": drawing.gain * abi.UNIT_POWER * abi.STAMP_SUM / (height * height),
-        "starPower": args.star_power,
+        "starPower": args.star_power * args.share,
         "ambient": list(args.ambient),
         "exposure": scaled(drawing.tint, drawing.exposure),
         "bloom": drawing.bloom,

@@ -27,6 +27,9 @@ uniform float drawn, haze;
 uniform vec4 levels[13];
 uniform int top;
 uniform vec2 atlas;
+// Where a picture's middle lies before the camera moves, and its half-height. 0 for no border.
+uniform vec3 atRest;
+uniform vec4 subjectFeather;
 
 const float DEEPEST = 200.0;
 const uint SPARKLE = 0u, TWINKLE = 1u, STAR = 2u, LOOSE = 3u, DUST = 4u, FRAY = 7u, DRIFT = 8u, CHOSEN = 9u, STIR = 10u, GRAIN = 20u;
@@ -69,6 +72,17 @@ vec3 lamplight(vec3 place) {
     sum += lampColours[i] * facing * facing * 4.0 / (1.0 + far * (1.0 + 0.25 * far));
   }
   return sum;
+}
+
+// As render/feather.py finds it, for this page's own frame. Sides are left, top, right and bottom.
+float insideFeather(vec2 uv, float emphasis) {
+  vec2 middle = frame.xy + frame.z * atRest.xy;
+  vec4 halves = vec2(aspect, 1).xyxy / min(aspect, 1.0), room = vec4(middle, levels[0].zw - middle);
+  vec4 t = clamp((room / (frame.z * atRest.z * min(aspect, 1.0)) - halves) / 0.16, 0.0, 1.0);
+  vec4 faint = halves / mix(vec4(0.05), vec4(0.3), t * t * t * (t * (6.0 * t - 15.0) + 10.0));
+  float strength = square(clamp(1.25 * emphasis - 0.25, 0.0, 1.0));
+  vec4 sides = smoothstep(0.0, 1.0, vec4(uv, 1.0 - uv) * mix(faint, faint / subjectFeather, strength));
+  return sides.x * sides.y * sides.z * sides.w;
 }
 
 float dustOffset(uint axis, float reach) {
@@ -177,11 +191,9 @@ void main() {
   vec3 now = rest, glow, effects;
   bool loose = STARS && chance(random(0u, LOOSE)) < dust;
   if (loose) now += vec3(dustOffset(0u, 0.42), dustOffset(1u, 0.22), dustOffset(2u, 0.55));
-  if (!STARS && !PHOTO) {
-    vec2 rim = abs(2.0 * uv - 1.0);
-    float faint = smoothstep(0.25, 0.8, dot(rim * rim, rim)) / square(1.0 + 14.0 * emphasis);
-    now += inCube(random(0u, FRAY)) * vec3(1.2, 0.9, 3.2) * dust * faint;
-  }
+  float inside = STARS || atRest.z == 0.0 ? 1.0 : insideFeather(uv, emphasis);
+  uint fray = random(0u, FRAY);
+  now += (inCube(fray) + inCube(scramble(fray))) * vec3(0.5, 0.5, 1.4) * dust * square(square(1.0 - inside));
   now = stirred(now, 0.25 + 1.0 / (1.0 + 8.0 * emphasis));
   hear(uv, glow, effects);
   if (effects.z != 0.0) {
@@ -221,7 +233,7 @@ void main() {
     power = vec4(colour, 1) * min(covered * presence * exp2(lead), 512.0);
     variance *= covered * share;
   } else {
-    colour *= lamplight(rest);
+    colour *= lamplight(rest) * inside;
     float spread = sparkle * (0.55 + 0.5 / (1.0 + emphasis * emphasis)) * (1.0 - 0.8 * haze) * sqrt(kept), wide = spread * spread;
     float grain = exp(spread * bell(random(0u, SPARKLE)) - wide * (0.5 - wide * (0.0125 - 0.0005 * wide)));
     power.rgb = colour * covered * presence * emphasis * grain * swell * mix(0.02, 1.0, SHOWING);
