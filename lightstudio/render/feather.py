@@ -14,9 +14,9 @@ from lightstudio.score.description import Camera
 from lightstudio.score.easing import smootherstep
 
 # Shares of the picture's shorter side.
-HIDDEN, SHOWN = 0.05, 0.3  # for a border that lies outside the frame, and for one inside it
+HIDDEN, SHOWN = 0.05, 0.34  # for a border that lies outside the frame, and for one inside it
 SHOWN_FROM = 0.08  # how far inside the frame a border counts as shown
-CUT_SUBJECT, WHOLE_SUBJECT = 0.35, 0.02  # of those widths
+CUT_SUBJECT, WHOLE_SUBJECT = 0.4, 0.02  # of those widths
 
 
 def has_border(subject: Subject) -> bool:
@@ -27,7 +27,7 @@ def has_border(subject: Subject) -> bool:
 def subject_shares(subject: Subject) -> list[float]:
     """On the left, top, right and bottom: the subject's feathering over the backdrop's."""
     (left, right), (bottom, top) = composition_of(subject).is_cut
-    is_scene = subject.sample.viewpoint.isolation < 0.5
+    is_scene = not composition_of(subject).is_isolated
     return [CUT_SUBJECT if cut or is_scene else WHOLE_SUBJECT for cut in (left, top, right, bottom)]
 
 

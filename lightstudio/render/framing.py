@@ -15,11 +15,12 @@ from lightstudio.render.subject import Subject
 from lightstudio.score.description import Framing
 from lightstudio.score.moves import Pose
 
-LIT_FILL = 0.9  # of the frame, for a subject with backdrop all round it
+LIT_FILL = 0.84  # of the frame, for a subject with backdrop all round it
 WORDS_FILL = 0.94  # of the frame, which no move takes words past
-BLEED = 1.06  # a scene is this much larger than the frame
+BLEED = 1.03  # a scene is this much larger than the frame
 # Of the picture's half, how much stays where its own border cuts the subject already.
-CUT_KEPT, CUT_BOTTOM_KEPT, SCENE_BOTTOM_KEPT = 0.88, 0.86, 0.6
+CUT_SIDE_KEPT, CUT_TOP_KEPT, CUT_BOTTOM_KEPT, SCENE_BOTTOM_KEPT = 0.88, 0.88, 0.8, 0.72
+NEARLY_FILLED = 0.85  # a scene that cannot come this close to filling the frame stays whole
 STANDING = 0.7  # of the frame's height, which a picture needs to stand on its bottom
 CLOSEST = 2.2  # times the size that shows all of the picture
 MOST_GROWTH = 1.35  # a move that enlarges the subject more than this is meant to crop it
@@ -67,19 +68,28 @@ def _swept(subject: Subject, box: Box, poses: tuple[Pose, ...], follows: bool = 
     return spans[0], spans[1]
 
 
-def _kept(subject: Subject, poses: tuple[Pose, ...]) -> Box:
-    """What the frame has to hold, for the subject to be whole in every pose."""
+def _kept(subject: Subject, poses: tuple[Pose, ...], may_crop: bool = True) -> Box:
+    """What the frame has to hold, for the subject to be whole in every pose. What the picture's own
+    border cuts may lose a little more."""
     composition, view = composition_of(subject), subject.sample.viewpoint
-    bottom = CUT_BOTTOM_KEPT + (SCENE_BOTTOM_KEPT - CUT_BOTTOM_KEPT) * composition.sceneness
-    side = CUT_KEPT if view.isolation < 0.5 else math.inf
-    limits = (side * view.aspect,) * 2, (bottom, side)
+    side, top, bottom = CUT_SIDE_KEPT, CUT_TOP_KEPT, CUT_BOTTOM_KEPT
+    bottom += (SCENE_BOTTOM_KEPT - bottom) * composition.sceneness
+    if composition.is_isolated:
+        side = top = math.inf
+    elif not may_crop:
+        side = top = bottom = 1
+    limits = (side * view.aspect,) * 2, (bottom, top)
     x, y = (
         (max(low, -limit[0]) if is_cut[0] else low, min(high, limit[1]) if is_cut[1] else high)
         for (low, high), limit, is_cut in zip(
             _swept(subject, composition.kept, poses), limits, composition.is_cut, strict=True
         )
     )
-    return x, y
+    # Above a skyline there is only backdrop, which a scene need not make room for.
+    return x, y if composition.is_isolated else (
+        max(y[0], -1),
+        min(y[1], 1 + (top - 1) * composition.sceneness),
+    )
 
 
 @lru_cache(maxsize=32)
@@ -117,15 +127,17 @@ def _subject(subject: Subject, poses: tuple[Pose, ...], size: Size) -> Fitted:
     view, composition = subject.sample.viewpoint, composition_of(subject)
     whole, filling = _scales(((-view.aspect, view.aspect), (-1, 1)), size)
     kept = _kept(subject, poses)
+    if _scales(kept, size)[0] < NEARLY_FILLED * filling:
+        kept = _kept(subject, poses, may_crop=False)
     closest = min(LIT_FILL * _scales(composition.lit, size)[0], CLOSEST * whole)
     scale = min(max(BLEED * filling, closest), _scales(kept, size)[0])
     centre = []
     for axis, reach in enumerate((view.aspect / BLEED, 1 / BLEED)):
-        half, is_scene = size[axis] / scale / 2, view.isolation < 0.5
+        half, is_scene = size[axis] / scale / 2, not composition.is_isolated
         # Someone who is cut off at the waist stands on the frame's bottom.
         stands = axis == 1 and composition.is_cut[1][0] and STANDING * half < 1
         low, high = reach if is_scene or stands else math.inf, reach if is_scene else math.inf
-        covered = _within(composition.centre[axis], half, -low, high)
+        covered = _within(math.fsum(kept[axis]) / 2, half, -low, high)
         centre.append(_containing(covered, half, kept[axis]))
     return Fitted(scale, (centre[0], centre[1]))
 
@@ -142,10 +154,9 @@ def _cover(subject: Subject, framing: Framing, size: Size) -> Fitted:
         if (whole := _scales(kept, size)[0]) < scale:
             scale, filled = max(whole, _scales(steady, size)[1]), steady
     centre = []
-    for axis, middle in enumerate(composition.centre):
-        half = size[axis] / scale / 2
-        fits = kept[axis][1] - kept[axis][0] <= 2 * half
-        held = _containing(middle, half, kept[axis]) if axis or fits else middle
+    for axis, span in enumerate(kept):
+        half, middle = size[axis] / scale / 2, math.fsum(span) / 2
+        held = _containing(middle, half, span) if axis else middle
         centre.append(_within(held, half, *filled[axis]))
     if not (composition.is_cut[1][1] or subject.has_steady_border):
         # A head at the very top matters more than the backdrop that the move may run out of there.

@@ -18,13 +18,13 @@ from lightstudio.formats.points import Points, linear_levels
 from lightstudio.render.gaussians.subject_frame import SubjectFrame
 
 HIGHLIGHT = 1.55  # the linear light that a subject's bright parts are brought towards
-PICTURE_GAIN = 0.87  # a picture keeps more of its highlights' colour than words do
-TRUE_GAIN = 2.3  # at which a picture's points show about its own tones
-DARKEST_SKIN, PALEST_SKIN = 0.45, 1.1  # the light of its bright parts
-PORTRAIT, DIMMEST_FOR_SKIN = 0.06, 0.5  # from this share of skin, the gain may fall to that share
-THIN, THIN_BOOST = 0.2, 1.0  # lines that cover less of a picture than this get up to so much more
+TRUE_GAIN = 2.7  # at which a picture's points show about its own tones
+DARKEST_SKIN, PALEST_SKIN = 0.7, 1.25  # the light of its bright parts
+PORTRAIT, DIMMEST_FOR_SKIN = 0.06, 0.4  # from this share of skin, the gain may fall to that share
+BRIGHTEST_TYPICAL = 0.7  # the light of a subject's median
+THIN, THIN_BOOST = 0.25, 2.2  # lines that cover less of a picture than this get that much more
 # Emphases above which a point is no backdrop, stands out in depth, and is skin: see grade.h.
-LIT, FIGURE, FACE = 0.3, 1.15, 1.45
+LIT, FIGURE, FACE = 0.22, 1.15, 1.45
 FEWEST_ON_SKIN = 8
 NEIGHBOURS = 5
 
@@ -63,7 +63,7 @@ class Subject:
         aspect = points.viewpoint.aspect
         gain = exact.power(HIGHLIGHT / highlight, 0.8)
         if points.viewpoint.density == "detail":
-            gain = _for_picture(PICTURE_GAIN * gain, points, radiance)
+            gain = _for_picture(gain, points, radiance)
         far, near = (
             _typical(points, np.abs(points.position[:, 2] - z))
             for z in (weighted_quantile(points.position[:, 2], light, s) for s in (0.03, 0.97))
@@ -100,15 +100,21 @@ def skin_of(points: Points) -> NDArray[np.bool_] | None:
 
 
 def _for_picture(gain: float, points: Points, radiance: NDArray[np.float64]) -> float:
+    lit = points.emphasis > LIT
     if (skin := skin_of(points)) is not None:
         brightest = max(weighted_quantile(radiance[skin], points.weight[skin], 0.8), 1e-9)
         # Skin keeps its own tone, unless the picture is very dark.
         true = min(max(TRUE_GAIN, DARKEST_SKIN / brightest), PALEST_SKIN / brightest, gain)
         share = min(np.count_nonzero(skin) / (PORTRAIT * len(points)), 1)
-        return gain + (max(true, DIMMEST_FOR_SKIN * gain) - gain) * share * share
-    # Bloom and the points' own width take much of a thin line's light.
-    area = math.fsum(points.weight[points.emphasis > LIT]) / len(points)
-    return gain * (1 + THIN_BOOST * max(1 - area / THIN, 0) * points.viewpoint.isolation)
+        gain += (max(true, DIMMEST_FOR_SKIN * gain) - gain) * share * share
+    if not lit.any():
+        return gain
+    is_ink = (points.emphasis > FIGURE) & (points.emphasis < FACE)
+    area = math.fsum(points.weight[lit]) / len(points)
+    ink = np.count_nonzero(is_ink) / len(points) * points.viewpoint.isolation * (area < THIN)
+    # A subject that is bright all over would burn out. Thin lines lose much of their light to bloom.
+    typical = max(weighted_quantile(radiance[lit], points.weight[lit], 0.5), 1e-9)
+    return min(gain, BRIGHTEST_TYPICAL / typical) * (1 - ink) + gain * THIN_BOOST * ink
 
 
 def _typical(points: Points, distances: NDArray[np.floating]) -> Vector:

@@ -46,7 +46,7 @@ class Look:
         1.5,
         "How much points differ in brightness.",
         1,
-        picture=0.8,
+        picture=0.9,
         words=1.3,
         layer_words=1,
         artwork=0.6,

@@ -17,7 +17,7 @@ struct Ring : Findings {
   struct Place {
     int x, y;
     float weight; // a subject is most often cut by the bottom, and least often by the top
-    bool is_bottom;
+    float least;  // the share of the border that its colour needs
   };
 
   LS_SHARED int length() const { return 2 * (coarse.width + coarse.height); }
@@ -25,12 +25,12 @@ struct Ring : Findings {
   LS_SHARED Place place(int i) const {
     const int width = coarse.width, height = coarse.height;
     const int left = at_most(INSET, width / 8), top = at_most(INSET, height / 8);
-    if (i < width) return {i, top, 0.42f / float(width), false};
+    if (i < width) return {i, top, 0.42f / float(width), 0.08f};
     if (i >= width + 2 * height)
-      return {i - width - 2 * height, height - 1 - top, 0.1f / float(width), true};
+      return {i - width - 2 * height, height - 1 - top, 0.1f / float(width), 0.45f};
     int y = (i - width) % height;
     return {i - width < height ? left : width - 1 - left, y,
-            (0.38f - 0.28f * coarse.v(y)) / float(height), false};
+            (0.38f - 0.28f * coarse.v(y)) / float(height), 0.16f};
   }
 
   LS_SHARED float roughness_at(Place at) const { return coarse[LS_MAP_SPARE].at(at.x, at.y); }
@@ -67,7 +67,7 @@ struct FindSurround : Ring {
 
 struct ChooseSeeds : Ring {
   LS_SHARED void operator()(int i) const {
-    float share = totals->share[i], least = place(i).is_bottom ? 0.45f : 0.08f;
+    float share = totals->share[i], least = place(i).least;
     totals->seed[i] = smoothstep(least, least + 0.12f, share) *
                       smoothstep(0.25f, 0.6f, share / (totals->surround + 1.0e-6f));
   }
@@ -96,8 +96,12 @@ struct FirstCosts : Ring {
     // The backdrop's own grain, or its clouds, cost nothing.
     float free = 0.002f + 2.0f * totals->roughness.value();
     float cost = at_least(coarse[LS_MAP_EDGE].at(x, y) - free, 0.0f) / (0.015f + 5.0f * free);
-    cost += 0.1f * smoothstep(0.5f, 0.1f, seeded) + (has_depth ? coarse[RISE_MAP].at(x, y) : 0.0f);
-    coarse.store(COST_MAP, x, y, cost + 1.0f - coarse[LS_MAP_COVER].at(x, y));
+    // Another colour costs more, unless it comes as smoothly as a sky's does.
+    float abrupt =
+        at_least(smoothstep(0.003f, 0.012f, coarse[LS_MAP_EDGE].at(x, y)), skin_in(colour));
+    cost += mix(0.01f, 0.1f, abrupt) * smoothstep(0.5f, 0.1f, seeded) +
+            (has_depth ? coarse[RISE_MAP].at(x, y) : 0.0f);
+    coarse.store(STRUCTURE_MAP, x, y, cost + 1.0f - coarse[LS_MAP_COVER].at(x, y));
     coarse.store(LS_MAP_BACKDROP, x, y, 0.0f);
   }
 };
@@ -142,15 +146,25 @@ struct Sweep {
   }
 };
 
-// A geodesic distance transform, for ways of up to six turns.
-template <class Device> void spread(Device& device, Maps coarse, int name) {
-  for (int round = 0; round < 3; round++) {
+// A geodesic distance transform, in which each round allows a way two more turns.
+template <class Device> void spread(Device& device, Maps coarse, int name, int rounds) {
+  for (int round = 0; round < rounds; round++) {
     device.each(coarse.width,
                 Sweep{coarse.plane(name), coarse.plane(COST_MAP), coarse.height, coarse.width, 1});
     device.each(coarse.height,
                 Sweep{coarse.plane(name), coarse.plane(COST_MAP), coarse.width, 1, coarse.width});
   }
 }
+
+constexpr int GAP = 2; // cells to each side
+
+// The costs of the last few cells, up to the true edges.
+struct CloseIn : Findings {
+  LS_SHARED void operator()(int x, int y) const {
+    coarse.store(LS_MAP_BACKDROP, x, y, smoothstep(0.0f, 0.6f, coarse[LS_MAP_BACKDROP].at(x, y)));
+    coarse.store(COST_MAP, x, y, coarse[STRUCTURE_MAP].at(x, y) + 0.25f / (GAP + 1));
+  }
+};
 
 struct FindSkin : Findings {
   LS_SHARED void operator()(int x, int y) const {
@@ -222,21 +236,100 @@ struct SecondCosts : Findings {
     float unlike = smoothstep(0.5f, 1.2f, sqrtf(gap2) / backdrop_tolerance(*totals)),
           crossing = mix(0.5f, 0.04f, clear);
     // Teeth, eyes and a highlight on a forehead may all have its colour.
-    unlike = at_least(unlike, smoothstep(0.2f, 0.4f, coarse[FRINGE_MAP].at(x, y)));
+    unlike = at_least(unlike, smoothstep(0.4f, 0.7f, coarse[FRINGE_MAP].at(x, y)));
     float barred =
         1.0f - coarse[LS_MAP_COVER].at(x, y) + (has_depth ? coarse[RISE_MAP].at(x, y) : 0.0f);
     coarse.store(COST_MAP, x, y, unlike * crossing + barred);
     coarse.store(LS_MAP_SPARE, x, y, 1.0f - unlike);
     coarse.store(ZONE_MAP, x, y, coarse[LS_MAP_BACKDROP].at(x, y));
+    // A page's paper has shadows, and a screen has panels.
+    coarse.store(STRUCTURE_MAP, x, y,
+                 smoothstep(0.24f, 0.16f, sqrtf(difference2(colour, paper))) * (barred < 0.5f));
   }
 };
 
+// A drawing is nearly all paper, once its thin marks are closed.
+struct BlankTerm : Findings {
+  LS_SHARED void operator()(Mean& mean, int x, int y) const {
+    mean.add(coarse[STRUCTURE_MAP].at(x, y), 1.0f);
+  }
+};
+
+// And it is such marks that stopped the first spread, where a pale object has only an outline.
+struct MarkedTerm : Findings {
+  LS_SHARED void operator()(Mean& mean, int x, int y) const {
+    float depth = lightness(coarse.colour(PAPER_MAP, x, y)) - coarse[MARK_MAP].at(x, y);
+    float left = smoothstep(0.6f, 0.0f, coarse[LS_MAP_BACKDROP].at(x, y));
+    mean.add(coarse[STRUCTURE_MAP].at(x, y) * smoothstep(0.06f, 0.18f, depth), left);
+  }
+};
+
+// Where even the darkest part of a cell has the very colour of the backdrop.
+struct FindBare : Findings {
+  LS_SHARED void operator()(int x, int y) const {
+    const Vec3 expected = coarse.colour(EXPECTED_MAP, x, y);
+    float gap = sqrtf(difference2(expected, coarse.colour(LS_MAP_RED, x, y)));
+    gap = at_least(gap, 0.7f * (lightness(expected) - coarse[MARK_MAP].at(x, y)));
+    coarse.store(FRINGE_MAP, x, y,
+                 smoothstep(1.1f, 0.7f, gap / at_most(backdrop_tolerance(*totals), 0.05f)));
+  }
+};
+
+// Elsewhere, what the subject encloses may be a label or a white shirt. It counts as backdrop only
+// if it is bare, or is a gap in a skyline.
 struct FindZone : Findings {
   LS_SHARED void operator()(int x, int y) const {
-    float first = smoothstep(0.05f, 0.7f, coarse[LS_MAP_BACKDROP].at(x, y));
-    float second =
-        smoothstep(0.1f, 0.6f, coarse[ZONE_MAP].at(x, y)) * coarse[LS_MAP_SPARE].at(x, y);
-    coarse.store(ZONE_MAP, x, y, at_least(first, second));
+    float first = smoothstep(0.05f, 0.6f, coarse[LS_MAP_BACKDROP].at(x, y)),
+          reached = coarse[ZONE_MAP].at(x, y);
+    float is_drawing = smoothstep(0.76f, 0.8f, totals->blank.value()) *
+                       smoothstep(0.15f, 0.18f, totals->marked.value()) *
+                       smoothstep(0.2f, 0.3f, totals->surround);
+    float is_gap = smoothstep(0.6f, 0.9f, reached) * smoothstep(0.6f, 0.4f, totals->surround) *
+                   smoothstep(0.8f, 0.5f, coarse.v(y));
+    float second = smoothstep(0.1f, 0.6f, reached) * coarse[LS_MAP_SPARE].at(x, y) *
+                   at_least(is_gap, coarse[FRINGE_MAP].at(x, y));
+    second = at_least(second, is_drawing * coarse[STRUCTURE_MAP].at(x, y));
+    float zone = at_least(first, second);
+    coarse.store(ZONE_MAP, x, y, zone);
+    float edge = at_least(coarse[LS_MAP_EDGE].at(x, y) - 0.006f, 0.0f);
+    coarse.store(STRUCTURE_MAP, x, y, edge / (edge + 0.02f) * (1.0f - is_drawing));
+  }
+};
+
+// The shadow that a dark subject casts on a pale backdrop would outshine it.
+struct DarkTerm : Findings {
+  LS_SHARED void operator()(Mean& mean, int x, int y) const {
+    float share = lightness(coarse.colour(LS_MAP_RED, x, y)) /
+                  (lightness(coarse.colour(EXPECTED_MAP, x, y)) + 0.01f);
+    mean.add(smoothstep(0.6f, 0.4f, share), 1.0f - coarse[ZONE_MAP].at(x, y));
+  }
+};
+
+struct ShadowCosts : Findings {
+  LS_SHARED void operator()(int x, int y) const {
+    const Vec3 own = coarse.colour(LS_MAP_RED, x, y), expected = coarse.colour(EXPECTED_MAP, x, y);
+    float share = lightness(own) / (lightness(expected) + 0.01f);
+    float is_shadow = smoothstep(0.3f, 0.5f, share) * smoothstep(1.1f, 1.02f, share) *
+                      smoothstep(0.1f, 0.05f, sqrtf(difference2(own, expected * share)));
+    is_shadow *= smoothstep(0.2f, 0.1f, coarse[LS_MAP_EDGE].at(x, y)) *
+                 smoothstep(0.4f, 0.2f, coarse[FACE_MAP].at(x, y));
+    is_shadow *=
+        smoothstep(0.3f, 0.4f, totals->dark.value()) * smoothstep(0.6f, 0.7f, totals->surround);
+    coarse.store(COST_MAP, x, y, mix(1.0f, 0.015f, is_shadow));
+  }
+};
+
+struct HardenZone : Findings {
+  LS_SHARED void operator()(int x, int y) const {
+    coarse.store(ZONE_MAP, x, y, smoothstep(0.0f, 0.8f, coarse[ZONE_MAP].at(x, y)));
+  }
+};
+
+// Away from the subject's own outline.
+struct KeepInnerStructure : Findings {
+  LS_SHARED void operator()(int x, int y) const {
+    coarse.store(STRUCTURE_MAP, x, y,
+                 coarse[STRUCTURE_MAP].at(x, y) * coarse[LS_MAP_SPARE].at(x, y));
   }
 };
 
@@ -271,13 +364,19 @@ template <class Device> void find_backdrop(Device& device, const ls_survey_args&
   device.each(ring.length(), ChooseSeeds{ring});
   device.each(1, FindRoughness{ring});
   each(FirstCosts{ring, has_depth});
+  // Wider edges close the gaps in an outline, through which it would flood a pale subject.
+  dilate(device, coarse, STRUCTURE_MAP, COST_MAP, GAP);
   int first = 0;
   for (int side : {coarse.width, coarse.height, coarse.height, coarse.width}) {
     device.each(side, PlantSeeds{ring, first});
     first += side;
   }
-  spread(device, coarse, LS_MAP_BACKDROP);
+  spread(device, coarse, LS_MAP_BACKDROP, 3);
+  each(CloseIn{found});
+  spread(device, coarse, LS_MAP_BACKDROP, 1);
   each(FindSkin{found});
+  dilate(device, coarse, SKIN_MAP, SKIN_MAP, 3); // over the highlights, which are too pale to pass
+  erode(device, coarse, SKIN_MAP, SKIN_MAP, 3);
   soft_blur(device, coarse, SKIN_MAP, SKIN_MAP, 3);
   soft_blur(device, coarse, FACE_MAP, FACE_MAP, 2);
 
@@ -287,10 +386,23 @@ template <class Device> void find_backdrop(Device& device, const ls_survey_args&
     erode(device, coarse, channel, channel, 2);
   }
   device.each(coarse.blocks_across(), coarse.blocks_down(), SumBackdropColours{found});
-  dilate(device, coarse, FACE_MAP, FRINGE_MAP, 4);
+  dilate(device, coarse, SKIN_MAP, FRINGE_MAP, 3);
   each(SecondCosts{found, has_depth});
-  spread(device, coarse, ZONE_MAP);
+  spread(device, coarse, ZONE_MAP, 3);
+  find_mean(device, &Totals::blank, BlankTerm{found});
+  find_mean(device, &Totals::marked, MarkedTerm{found});
+  each(FindBare{found});
+  erode(device, coarse, FRINGE_MAP, FRINGE_MAP, 1);
+  dilate(device, coarse, FRINGE_MAP, FRINGE_MAP, 2);
   each(FindZone{found});
+  find_mean(device, &Totals::dark, DarkTerm{found});
+  each(ShadowCosts{found});
+  spread(device, coarse, ZONE_MAP, 1);
+  each(HardenZone{found});
+
+  erode(device, coarse, ZONE_MAP, LS_MAP_SPARE, 3);
+  each(KeepInnerStructure{found});
+  soft_blur(device, coarse, STRUCTURE_MAP, STRUCTURE_MAP, 6);
 
   dilate(device, coarse, ZONE_MAP, FRINGE_MAP, 2);
   erode(device, coarse, ZONE_MAP, LS_MAP_BACKDROP, 1);

@@ -22,36 +22,41 @@ struct Grader : Findings {
 
   LS_SHARED Grader(const ls_grading& grading) : Findings(grading.findings), grading(grading) {}
 
-  // It changes slowly across a surface.
-  LS_SHARED float subject_emphasis(float u, float v) const {
+  // From 0 to 1. It changes slowly across a surface.
+  LS_SHARED float prominence_at(float u, float v) const {
     float salience = coarse.between(SALIENCE_MAP, u, v) / (totals->salience.value() + 1.0e-3f);
-    float rise = grading.has_depth ? coarse.between(RISE_MAP, u, v) : 0.0f;
-    float least =
-        at_least(0.7f * isolation(*totals), grading.has_depth ? 0.3f + 0.6f * rise : 0.0f);
-    float emphasis = mix(0.36f, 1.1f, at_least(smoothstep(0.1f, 1.1f, salience), least));
+    float least = at_least(0.75f * isolation(*totals),
+                           grading.has_depth ? 0.3f + 0.6f * coarse.between(RISE_MAP, u, v) : 0.0f);
+    return at_least(smoothstep(0.0f, 1.05f, salience), least);
+  }
+
+  LS_SHARED float emphasis_at(float prominence, float u, float v) const {
+    float emphasis = mix(0.24f, 1.1f, prominence);
     if (!grading.has_depth) return emphasis;
     float behind = grading.subject - maps.between(LS_MAP_NEAR, u, v);
-    return emphasis * mix(1.0f, 0.3f, smoothstep(0.05f, 0.5f, behind)) * (0.75f + 0.5f * rise);
+    return emphasis * mix(1.0f, 0.3f, smoothstep(0.05f, 0.5f, behind)) *
+           (0.75f + 0.5f * coarse.between(RISE_MAP, u, v));
   }
 
   // Gives the light to detail, lifts a dark subject, and keeps the hue.
-  LS_SHARED Vec3 toned(Vec3 light, Vec3 srgb, float u, float v) const {
+  LS_SHARED Vec3 toned(Vec3 light, Vec3 srgb, float prominence, float u, float v) const {
     const float level = lightness(srgb), base = coarse.between(BASE_MAP, u, v),
                 edge = maps.between(LS_MAP_EDGE, u, v);
     // Skin keeps its own shading, or it would come out in blotches and its eyes would wash out.
-    float skin = smoothstep(0.2f, 0.55f, coarse.between(SKIN_MAP, u, v));
+    float skin = smoothstep(0.25f, 0.65f, coarse.between(SKIN_MAP, u, v)) *
+                 smoothstep(0.1f, 0.4f, prominence);
     float detail = edge / (edge + 1.5f * totals->edge.value() + 0.01f);
-    float relief = clamp((0.5f * (level + largest(srgb)) + 0.1f) / (base + 0.1f), 0.5f, 1.4f);
-    float pallor = smoothstep(0.4f, 0.75f, at_most(srgb.x, at_most(srgb.y, srgb.z))) *
-                   (1.0f - isolation(*totals));
-    float gain = mix((mix(0.45f, 0.26f, pallor) + 1.4f * detail) * relief * sqrtf(relief),
-                     0.95f * sqrtf(relief), skin);
+    float brightness = 0.5f * (level + largest(srgb)),
+          relief = clamp((brightness + 0.1f) / (base + 0.1f), 0.5f, 1.4f);
+    float gain =
+        mix((mix(0.3f, 0.6f, prominence) + 1.3f * detail) * relief * (0.55f + 0.75f * brightness),
+            1.05f * sqrtf(relief), skin);
     float darkness = smoothstep(0.5f, 0.15f, mix(totals->level.value(), base, 0.5f));
-    gain *= exp2_near(-0.16f * darkness * (1.0f - skin) *
+    gain *= exp2_near(-mix(0.1f, 0.25f, isolation(*totals)) * darkness * (1.0f - skin) *
                       log2_near(at_most(largest(light), 1.0f) + 0.004f));
     // Black would vanish along with its backdrop, so it gets a glimmer, and more along its edges.
     float outlined =
-        smoothstep(0.3f, 0.7f, totals->contrast.value()) * mix(0.2f, 1.0f, isolation(*totals));
+        smoothstep(0.3f, 0.7f, totals->contrast.value()) * mix(0.08f, 1.0f, isolation(*totals));
     float glimmer = smoothstep(0.35f, 0.1f, level) * outlined * (0.004f + 0.05f * square(detail));
     // The tone curve bleaches what is bright, and turns skin yellow, so this deepens colours first.
     Vec3 deep = light + (deepened(light) - light) * (0.3f * smoothstep(0.1f, 0.6f, largest(light)));
@@ -73,8 +78,8 @@ struct Grader : Findings {
   LS_SHARED Graded grade(Vec3 light, float u, float v) const {
     const Vec3 srgb =
         Vec3{srgb_level(light.x), srgb_level(light.y), srgb_level(light.z)} * (1.0f / 255.0f);
-    float backdrop = maps.between(LS_MAP_BACKDROP, u, v),
-          emphasis = subject_emphasis(u, v) * (1.0f - backdrop);
+    float backdrop = maps.between(LS_MAP_BACKDROP, u, v), prominence = prominence_at(u, v),
+          emphasis = emphasis_at(prominence, u, v) * (1.0f - backdrop);
     float ink = smoothstep(
         0.0f, 1.0f, mark_at(*this, srgb, u, v) / at_least(0.6f * totals->ink.value(), 0.08f));
     ink *= mix(0.12f, 1.0f, paper_share(*totals)) * INK_EMPHASIS;
@@ -95,15 +100,17 @@ struct Grader : Findings {
     float quiet =
         mix(SKY_LIGHT * mix(0.25f, 1.0f, smoothstep(0.1f, 0.5f, vividness)), STUDIO_LIGHT, alone) *
         clamp(4.0f * linear_light(totals->level.value(1.0f)), 0.2f, 1.0f);
-    float dimming = mix(mix(0.3f, 0.15f, alone), quiet / (expected + quiet),
+    float structure = smoothstep(0.08f, 0.45f, coarse.between(STRUCTURE_MAP, u, v));
+    float dimming = mix(mix(0.14f, 0.08f, alone), quiet / (expected + quiet),
                         smoothstep(0.03f, 0.25f, expected));
+    dimming = at_least(dimming, 0.14f * structure);
     // Edges within it keep some light, in case they belong to the subject after all.
     float edge =
         at_least(maps.between(LS_MAP_EDGE, u, v) - 3.0f * totals->roughness.value() - 0.004f, 0.0f);
-    float outline = 0.35f * edge / (edge + 0.04f) * square(coarse.between(LS_MAP_BACKDROP, u, v)) *
-                    (1.0f - paper_share(*totals));
+    float outline = mix(0.1f, 0.35f, alone) * edge / (edge + 0.04f) *
+                    square(coarse.between(LS_MAP_BACKDROP, u, v)) * (1.0f - paper_share(*totals));
     Vec3 deep = deepened(light);
-    Vec3 sum = toned(light, srgb, u, v) * emphasis +
+    Vec3 sum = toned(light, srgb, prominence, u, v) * emphasis +
                ((deep + (light - deep) * dimming) * dimming + light * outline) * backdrop;
     if (ink > 0.0f) sum = sum + ink_colour(srgb, u, v) * (1.0f * ink);
     total += outline * backdrop;

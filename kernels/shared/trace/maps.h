@@ -12,6 +12,8 @@ enum {
   COST_MAP,                       // of the backdrop's way through it
   ZONE_MAP,                       // the backdrop, with the marks on it and what they enclose
   FRINGE_MAP,                     // that zone, a little wider
+  STRUCTURE_MAP, // how much there is to see around here within that zone, such as clouds
+  MARK_MAP,      // the lightness of its darkest part, and later the strength of that as a mark
   SALIENCE_MAP,
   SKIN_MAP, // the share of what is around here that has its colour
   FACE_MAP, // the same, where the border has no such colour

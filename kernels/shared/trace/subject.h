@@ -5,7 +5,7 @@
 namespace ls {
 
 // The coarse maps that this step borrows.
-enum { SOLID_MAP = LS_MAP_DENSITY, MARK_MAP, DETAIL_MAP, WEIGHT_MAP };
+enum { SOLID_MAP = LS_MAP_DENSITY, DETAIL_MAP, WEIGHT_MAP };
 
 // The share of each coarse cell that is subject, and the strength of its marks.
 struct ReadSubject : Findings {
@@ -82,8 +82,9 @@ struct FindSalience : Findings {
     float detail = coarse[DETAIL_MAP].at(x, y) / weight,
           focus = square(detail) / (square(detail) + square(totals->sharpness.value()) + 1.0e-6f);
     float foreign = coarse[FOREIGN_MAP].at(x, y), skin = coarse[FACE_MAP].at(x, y);
-    float central = 1.0f / (1.0f + 0.8f * coarse.off_centre2(x, y));
-    float salience = 0.7f * focus * central * (0.6f + 0.6f * foreign + 0.8f * skin);
+    float central = 1.0f / (1.0f + 1.2f * coarse.off_centre2(x, y));
+    float salience = 0.7f * (0.12f + focus) * central *
+                     (0.6f + 0.6f * foreign + 0.8f * skin + 0.3f * coarse[SKIN_MAP].at(x, y));
     if (has_depth) salience *= 0.3f + 1.2f * coarse[RISE_MAP].at(x, y);
     coarse.store(SALIENCE_MAP, x, y, salience * solid);
     coarse.store(BASE_MAP, x, y, coarse[BASE_MAP].at(x, y) / weight);

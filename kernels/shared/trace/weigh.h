@@ -16,7 +16,8 @@ struct Weigh : Grader {
     float care =
         0.5f + 0.6f * detail + 0.5f * skin_in(srgb) * (1.0f - maps[LS_MAP_BACKDROP].at(x, y));
     // The floor leaves no place without points; the ceiling keeps the ranking's tiles large.
-    return clamp(sqrtf(graded.emphasis * at_least(graded.emphasis, 0.4f) * (shade + 0.001f)) * care,
+    return clamp(sqrtf(graded.emphasis * at_least(graded.emphasis, 0.15f) * (shade + 0.001f)) *
+                     care,
                  0.002f, 1.0f);
   }
 
