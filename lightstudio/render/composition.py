@@ -12,6 +12,7 @@ from lightstudio.score.easing import smootherstep
 
 PADDING = 0.06  # of a box's size, which a sample of points may miss
 ALONE_LIT = 0.6  # as LIT, for a subject that stands alone, none of which is faint
+FEET = 0.2  # of a subject's height
 SCENE_KEPT = 0.2  # of a scene's width
 BAND, CONTACT = 0.05, 0.18  # a strip along a side, and the share of it that a cut subject fills
 
@@ -58,19 +59,23 @@ def composition_of(subject: Subject) -> Composition:
     isolation = view.isolation * (not all(is_cut(0)))
     # With no one subject, the interest is spread right across the picture.
     low, high = _span(axes[0], interest, 0.05, 0)
-    sceneness = smootherstep(((high - low) / (2 * view.aspect) - 0.45) / 0.25)
+    spread = (high - low) / (2 * view.aspect)
     figure = total(interest * (emphasis > FIGURE) * (emphasis < FACE)) / total(interest)
-    sceneness *= (1 - isolation) * (1 - smootherstep(2 * figure))
+    # A tall frame has to crop the sides of a scene, but a wide one can nearly do without cropping.
+    open_to = (1 - isolation) * (1 - smootherstep(2 * figure))
+    sideways, sceneness = (open_to * smootherstep((spread - at) / 0.2) for at in (0.42, 0.55))
 
     def kept(axis: int) -> Span:
         values, core = axes[axis], _span(axes[axis], interest, 0.01)
         if axis:
             # Dark hair and spires draw little interest, so all that stands high counts.
-            low, high = _mixed(core, lit[1], isolation)[0], max(core[1], lit[1][1])
+            high = max(core[1], _span(values, area, 0.002, PADDING * (1 - 0.8 * sceneness))[1])
+            # Feet blend into the ground.
+            low = _mixed((core[0] - FEET * (core[1] - core[0]), 0), lit[1], isolation)[0]
         else:
             middle, reach = weighted_quantile(values, interest, 0.5), SCENE_KEPT * view.aspect
             ends = _mixed(core, lit[0], isolation)
-            low, high = _mixed(ends, (middle - reach, middle + reach), sceneness)
+            low, high = _mixed(ends, (middle - reach, middle + reach), sideways)
         faces = (low, high) if skin is None else _span(values, area * skin, 0.06, 3 * PADDING)
         return min(low, faces[0]), max(high, faces[1])
 

@@ -16,7 +16,8 @@ from lightstudio.score.easing import smootherstep
 # Shares of the picture's shorter side.
 HIDDEN, SHOWN = 0.05, 0.34  # for a border that lies outside the frame, and for one inside it
 SHOWN_FROM = 0.08  # how far inside the frame a border counts as shown
-CUT_SUBJECT, WHOLE_SUBJECT = 0.4, 0.02  # of those widths
+BESIDE_SHOWN = 0.6  # how far the other borders then count as shown
+CUT_SUBJECT, WHOLE_SUBJECT = 0.3, 0.03  # of those widths
 
 
 def has_border(subject: Subject) -> bool:
@@ -27,8 +28,7 @@ def has_border(subject: Subject) -> bool:
 def subject_shares(subject: Subject) -> list[float]:
     """On the left, top, right and bottom: the subject's feathering over the backdrop's."""
     (left, right), (bottom, top) = composition_of(subject).is_cut
-    is_scene = not composition_of(subject).is_isolated
-    return [CUT_SUBJECT if cut or is_scene else WHOLE_SUBJECT for cut in (left, top, right, bottom)]
+    return [CUT_SUBJECT if cut else WHOLE_SUBJECT for cut in (left, top, right, bottom)]
 
 
 def feather_of(camera: Camera, subject: Subject, size: Size) -> abi.Feather:
@@ -38,11 +38,12 @@ def feather_of(camera: Camera, subject: Subject, size: Size) -> abi.Feather:
 @lru_cache(maxsize=16)
 def _feather(camera: Camera, subject: Subject, size: Size) -> abi.Feather:
     view, lens = subject.sample.viewpoint, place_camera(camera, subject, size)
-    unit, shorter, faint = lens.focal / view.eye, min(view.aspect, 1), []
-    for side in range(4):
-        axis, half = side % 2, (view.aspect, 1)[side % 2]
-        room = lens.centre[axis] if side < 2 else size[axis] - lens.centre[axis]
-        gap = (room / unit - half) / (2 * shorter)
-        faint.append(half / shorter / (HIDDEN + (SHOWN - HIDDEN) * smootherstep(gap / SHOWN_FROM)))
+    unit, shorter, halves = lens.focal / view.eye, min(view.aspect, 1), (view.aspect, 1) * 2
+    rooms = *lens.centre, size[0] - lens.centre[0], size[1] - lens.centre[1]
+    gaps = ((room / unit - half) / (2 * shorter) for room, half in zip(rooms, halves, strict=True))
+    shown = [smootherstep(gap / SHOWN_FROM) for gap in gaps]
+    # With two hard ends, a picture that is narrower than the frame would look like a strip.
+    widths = (HIDDEN + (SHOWN - HIDDEN) * max(one, BESIDE_SHOWN * max(shown)) for one in shown)
+    faint = [half / shorter / width for half, width in zip(halves, widths, strict=True)]
     strong = (one / share for one, share in zip(faint, subject_shares(subject), strict=True))
     return abi.Feather(faint=tuple(faint), strong=tuple(strong))

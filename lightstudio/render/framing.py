@@ -19,7 +19,8 @@ LIT_FILL = 0.84  # of the frame, for a subject with backdrop all round it
 WORDS_FILL = 0.94  # of the frame, which no move takes words past
 BLEED = 1.03  # a scene is this much larger than the frame
 # Of the picture's half, how much stays where its own border cuts the subject already.
-CUT_SIDE_KEPT, CUT_TOP_KEPT, CUT_BOTTOM_KEPT, SCENE_BOTTOM_KEPT = 0.88, 0.88, 0.8, 0.72
+CUT_SIDE_KEPT, CUT_TOP_KEPT, CUT_BOTTOM_KEPT, SCENE_BOTTOM_KEPT = 0.88, 0.94, 0.88, 0.7
+SCENE_TOP_KEPT = 0.86
 NEARLY_FILLED = 0.85  # a scene that cannot come this close to filling the frame stays whole
 STANDING = 0.7  # of the frame's height, which a picture needs to stand on its bottom
 CLOSEST = 2.2  # times the size that shows all of the picture
@@ -85,11 +86,11 @@ def _kept(subject: Subject, poses: tuple[Pose, ...], may_crop: bool = True) -> B
             _swept(subject, composition.kept, poses), limits, composition.is_cut, strict=True
         )
     )
-    # Above a skyline there is only backdrop, which a scene need not make room for.
-    return x, y if composition.is_isolated else (
-        max(y[0], -1),
-        min(y[1], 1 + (top - 1) * composition.sceneness),
-    )
+    if composition.is_isolated:
+        return x, y
+    # A scene's highest part is no loss if it runs out of the picture already.
+    runs_out = may_crop * composition.sceneness * (composition.kept[1][1] > 1)
+    return x, (max(y[0], -1), min(y[1], 1 + (SCENE_TOP_KEPT - 1) * runs_out))
 
 
 @lru_cache(maxsize=32)
@@ -137,7 +138,8 @@ def _subject(subject: Subject, poses: tuple[Pose, ...], size: Size) -> Fitted:
         # Someone who is cut off at the waist stands on the frame's bottom.
         stands = axis == 1 and composition.is_cut[1][0] and STANDING * half < 1
         low, high = reach if is_scene or stands else math.inf, reach if is_scene else math.inf
-        covered = _within(math.fsum(kept[axis]) / 2, half, -low, high)
+        middle = math.fsum(kept[axis]) / 2 * (1 - axis * composition.sceneness)
+        covered = _within(middle, half, -low, high)
         centre.append(_containing(covered, half, kept[axis]))
     return Fitted(scale, (centre[0], centre[1]))
 

@@ -54,7 +54,7 @@ class Look:
     )
     twinkle: float = _number(0, 1, "How much each point brightens and dims over time.", 0.4)
     stars: float = _number(
-        0, 10, "The brightness of the points drawn as discs.", 1, picture=1.4, words=2, ink=0.4
+        0, 10, "The brightness of the points drawn as discs.", 1, picture=1.2, words=2, ink=0.4
     )
     dust: float = _number(0, 1, "The share of stars that float free of the picture.", 0.3)
     drift: float = _number(

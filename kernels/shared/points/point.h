@@ -146,7 +146,7 @@ LS_SHARED float sparkle(const ls_draw_args& draw, const Point& point) {
 // 0 at a picture's border, and 1 inside its feathering.
 LS_SHARED float inside_feather(const ls_feather& feather, const Point& point) {
   const float gaps[] = {point.u, point.v, 1.0f - point.u, 1.0f - point.v};
-  float strength = saturate(0.8f * point.emphasis - 0.2f), inside = 1.0f;
+  float strength = saturate(1.25f * point.emphasis - 0.25f), inside = 1.0f;
   LS_UNROLL
   for (int side = 0; side < 4; side++)
     inside *= smoothstep(

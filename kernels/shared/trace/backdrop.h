@@ -6,6 +6,7 @@
 #pragma once
 #include <initializer_list>
 
+#include "sweeps.h"
 #include "totals.h"
 
 namespace ls {
@@ -94,7 +95,7 @@ struct FirstCosts : Ring {
     }
     coarse.store(FOREIGN_MAP, x, y, smoothstep(0.2f, 0.0f, plain));
     // The backdrop's own grain, or its clouds, cost nothing.
-    float free = 0.002f + 2.0f * totals->roughness.value();
+    float free = 0.003f + 2.0f * totals->roughness.value();
     float cost = at_least(coarse[LS_MAP_EDGE].at(x, y) - free, 0.0f) / (0.015f + 5.0f * free);
     // Another colour costs more, unless it comes as smoothly as a sky's does.
     float abrupt =
@@ -117,44 +118,6 @@ struct PlantSeeds : Ring {
                  at_least(seed, coarse[LS_MAP_BACKDROP].at(at.x, at.y)));
   }
 };
-
-// Carries a map along a line, there and back. It loses the cost of each cell that it enters.
-struct Sweep {
-  static constexpr int RUN = 16; // read together, since a GPU would otherwise wait for each cell
-  uint16_t* values;
-  const uint16_t* costs;
-  int length, step, line_step;
-
-  LS_SHARED void operator()(int line) const {
-    for (int back = 0; back < 2; back++) {
-      auto cell = [&](int i) { return line * line_step + (back ? length - 1 - i : i) * step; };
-      int carried = 0;
-      for (int first = 0; first < length; first += RUN) {
-        int own[RUN], cost[RUN];
-        LS_UNROLL
-        for (int i = 0; i < RUN; i++) {
-          own[i] = values[cell(at_most(first + i, length - 1))];
-          cost[i] = costs[cell(at_most(first + i, length - 1))];
-        }
-        LS_UNROLL
-        for (int i = 0; i < RUN; i++) {
-          carried = at_least(carried - cost[i], own[i]);
-          if (first + i < length) values[cell(first + i)] = uint16_t(carried);
-        }
-      }
-    }
-  }
-};
-
-// A geodesic distance transform, in which each round allows a way two more turns.
-template <class Device> void spread(Device& device, Maps coarse, int name, int rounds) {
-  for (int round = 0; round < rounds; round++) {
-    device.each(coarse.width,
-                Sweep{coarse.plane(name), coarse.plane(COST_MAP), coarse.height, coarse.width, 1});
-    device.each(coarse.height,
-                Sweep{coarse.plane(name), coarse.plane(COST_MAP), coarse.width, 1, coarse.width});
-  }
-}
 
 constexpr int GAP = 2; // cells to each side
 
@@ -264,6 +227,12 @@ struct MarkedTerm : Findings {
   }
 };
 
+LS_SHARED float drawing_share(const Totals& totals) {
+  float marked = at_least(totals.marked.value(), 5.0f * totals.marked.sum / totals.blank.weight);
+  return smoothstep(0.76f, 0.8f, totals.blank.value()) * smoothstep(0.15f, 0.18f, marked) *
+         smoothstep(0.2f, 0.3f, totals.surround);
+}
+
 // Where even the darkest part of a cell has the very colour of the backdrop.
 struct FindBare : Findings {
   LS_SHARED void operator()(int x, int y) const {
@@ -281,9 +250,7 @@ struct FindZone : Findings {
   LS_SHARED void operator()(int x, int y) const {
     float first = smoothstep(0.05f, 0.6f, coarse[LS_MAP_BACKDROP].at(x, y)),
           reached = coarse[ZONE_MAP].at(x, y);
-    float is_drawing = smoothstep(0.76f, 0.8f, totals->blank.value()) *
-                       smoothstep(0.15f, 0.18f, totals->marked.value()) *
-                       smoothstep(0.2f, 0.3f, totals->surround);
+    float is_drawing = drawing_share(*totals);
     float is_gap = smoothstep(0.6f, 0.9f, reached) * smoothstep(0.6f, 0.4f, totals->surround) *
                    smoothstep(0.8f, 0.5f, coarse.v(y));
     float second = smoothstep(0.1f, 0.6f, reached) * coarse[LS_MAP_SPARE].at(x, y) *
@@ -319,9 +286,22 @@ struct ShadowCosts : Findings {
   }
 };
 
-struct HardenZone : Findings {
+// Where the zone ends at no edge, it fades out slowly, or the picture would look torn.
+struct PrepareSoftening : Findings {
   LS_SHARED void operator()(int x, int y) const {
+    constexpr float EDGE = 0.05f; // which halves what crosses a cell
+    float reach = mix(24.0f, 2.0f,
+                      at_least(smoothstep(0.6f, 0.85f, totals->surround), drawing_share(*totals)));
     coarse.store(ZONE_MAP, x, y, smoothstep(0.0f, 0.8f, coarse[ZONE_MAP].at(x, y)));
+    coarse.store(COST_MAP, x, y,
+                 1.0f - exp2_near(-1.0f / reach - square(coarse[LS_MAP_EDGE].at(x, y) / EDGE)));
+  }
+};
+
+// A trace of a pale backdrop would still be grey.
+struct FirmZone : Findings {
+  LS_SHARED void operator()(int x, int y) const {
+    coarse.store(ZONE_MAP, x, y, smoothstep(0.05f, 0.85f, coarse[ZONE_MAP].at(x, y)));
   }
 };
 
@@ -371,9 +351,9 @@ template <class Device> void find_backdrop(Device& device, const ls_survey_args&
     device.each(side, PlantSeeds{ring, first});
     first += side;
   }
-  spread(device, coarse, LS_MAP_BACKDROP, 3);
+  sweep(device, coarse, LS_MAP_BACKDROP, 3, Spread{});
   each(CloseIn{found});
-  spread(device, coarse, LS_MAP_BACKDROP, 1);
+  sweep(device, coarse, LS_MAP_BACKDROP, 1, Spread{});
   each(FindSkin{found});
   dilate(device, coarse, SKIN_MAP, SKIN_MAP, 3); // over the highlights, which are too pale to pass
   erode(device, coarse, SKIN_MAP, SKIN_MAP, 3);
@@ -388,7 +368,7 @@ template <class Device> void find_backdrop(Device& device, const ls_survey_args&
   device.each(coarse.blocks_across(), coarse.blocks_down(), SumBackdropColours{found});
   dilate(device, coarse, SKIN_MAP, FRINGE_MAP, 3);
   each(SecondCosts{found, has_depth});
-  spread(device, coarse, ZONE_MAP, 3);
+  sweep(device, coarse, ZONE_MAP, 3, Spread{});
   find_mean(device, &Totals::blank, BlankTerm{found});
   find_mean(device, &Totals::marked, MarkedTerm{found});
   each(FindBare{found});
@@ -397,8 +377,10 @@ template <class Device> void find_backdrop(Device& device, const ls_survey_args&
   each(FindZone{found});
   find_mean(device, &Totals::dark, DarkTerm{found});
   each(ShadowCosts{found});
-  spread(device, coarse, ZONE_MAP, 1);
-  each(HardenZone{found});
+  sweep(device, coarse, ZONE_MAP, 1, Spread{});
+  each(PrepareSoftening{found});
+  sweep(device, coarse, ZONE_MAP, 2, Soften{});
+  each(FirmZone{found});
 
   erode(device, coarse, ZONE_MAP, LS_MAP_SPARE, 3);
   each(KeepInnerStructure{found});

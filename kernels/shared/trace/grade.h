@@ -27,7 +27,10 @@ struct Grader : Findings {
     float salience = coarse.between(SALIENCE_MAP, u, v) / (totals->salience.value() + 1.0e-3f);
     float least = at_least(0.75f * isolation(*totals),
                            grading.has_depth ? 0.3f + 0.6f * coarse.between(RISE_MAP, u, v) : 0.0f);
-    return at_least(smoothstep(0.0f, 1.05f, salience), least);
+    // People at the border count too.
+    salience *= 1.0f + 0.8f * smoothstep(0.4f, 0.8f, coarse.between(SKIN_MAP, u, v)) *
+                           at_most(square(2.0f * u - 1.0f) + square(2.0f * v - 1.0f), 1.0f);
+    return at_least(smoothstep(0.0f, 1.1f, salience), least);
   }
 
   LS_SHARED float emphasis_at(float prominence, float u, float v) const {
@@ -45,14 +48,16 @@ struct Grader : Findings {
     // Skin keeps its own shading, or it would come out in blotches and its eyes would wash out.
     float skin = smoothstep(0.25f, 0.65f, coarse.between(SKIN_MAP, u, v)) *
                  smoothstep(0.1f, 0.4f, prominence);
+    skin *=
+        0.5f + 0.5f * smoothstep(0.1f, 0.4f, coarse.between(FACE_MAP, u, v)); // or it may be wood
     float detail = edge / (edge + 1.5f * totals->edge.value() + 0.01f);
     float brightness = 0.5f * (level + largest(srgb)),
           relief = clamp((brightness + 0.1f) / (base + 0.1f), 0.5f, 1.4f);
     float gain =
-        mix((mix(0.3f, 0.6f, prominence) + 1.3f * detail) * relief * (0.55f + 0.75f * brightness),
+        mix((mix(0.26f, 0.72f, prominence) + 1.3f * detail) * relief * (0.4f + 0.95f * brightness),
             1.05f * sqrtf(relief), skin);
     float darkness = smoothstep(0.5f, 0.15f, mix(totals->level.value(), base, 0.5f));
-    gain *= exp2_near(-mix(0.1f, 0.25f, isolation(*totals)) * darkness * (1.0f - skin) *
+    gain *= exp2_near(-mix(0.16f, 0.25f, isolation(*totals)) * darkness * (1.0f - skin) *
                       log2_near(at_most(largest(light), 1.0f) + 0.004f));
     // Black would vanish along with its backdrop, so it gets a glimmer, and more along its edges.
     float outlined =
@@ -60,6 +65,10 @@ struct Grader : Findings {
     float glimmer = smoothstep(0.35f, 0.1f, level) * outlined * (0.004f + 0.05f * square(detail));
     // The tone curve bleaches what is bright, and turns skin yellow, so this deepens colours first.
     Vec3 deep = light + (deepened(light) - light) * (0.3f * smoothstep(0.1f, 0.6f, largest(light)));
+    // A scene's light pools in its middle, but what is dark at its border stays in sight.
+    float aside = smoothstep(0.2f, 1.5f, square(2.0f * u - 1.0f) + square(2.0f * v - 1.0f));
+    gain *= 1.0f - 0.6f * aside * smoothstep(0.15f, 0.45f, base) *
+                       (1.0f - at_least(skin, isolation(*totals)));
     return deep * gain + Vec3{0.85f, 0.92f, 1.0f} * glimmer;
   }
 
@@ -103,7 +112,7 @@ struct Grader : Findings {
     float structure = smoothstep(0.08f, 0.45f, coarse.between(STRUCTURE_MAP, u, v));
     float dimming = mix(mix(0.14f, 0.08f, alone), quiet / (expected + quiet),
                         smoothstep(0.03f, 0.25f, expected));
-    dimming = at_least(dimming, 0.14f * structure);
+    dimming = at_least(dimming, 0.085f * structure);
     // Edges within it keep some light, in case they belong to the subject after all.
     float edge =
         at_least(maps.between(LS_MAP_EDGE, u, v) - 3.0f * totals->roughness.value() - 0.004f, 0.0f);

@@ -81,7 +81,7 @@ LS_SHARED float skin_in(Vec3 colour) {
   float chroma = colour.x - at_most(colour.y, colour.z),
         hue = (colour.y - colour.z) / at_least(chroma, 1.0e-3f);
   float saturation = chroma / at_least(colour.x, 1.0e-3f);
-  return smoothstep(0.42f, 0.25f, fabsf(hue - 0.3f)) * smoothstep(0.1f, 0.2f, saturation) *
+  return smoothstep(0.42f, 0.25f, fabsf(hue - 0.3f)) * smoothstep(0.07f, 0.16f, saturation) *
          smoothstep(0.75f, 0.6f, saturation) * smoothstep(0.15f, 0.3f, colour.x);
 }
 

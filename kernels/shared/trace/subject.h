@@ -182,6 +182,10 @@ template <class Device> void find_subject(Device& device, const ls_survey_args& 
   each(FindSalience{found, args.picture.depth != nullptr});
   soft_blur(device, coarse, SALIENCE_MAP, SALIENCE_MAP, RADIUS);
   each(NormaliseSalience{found});
+  // What the subject encloses is part of it, however smooth.
+  dilate(device, coarse, SALIENCE_MAP, SALIENCE_MAP, 14);
+  erode(device, coarse, SALIENCE_MAP, SALIENCE_MAP, 14);
+  box_blur(device, coarse, SALIENCE_MAP, SALIENCE_MAP, 2, 2);
   find_mean(device, &Totals::salience, SalienceTerm{found});
   find_mean(device, &Totals::level, LevelTerm{found});
   if (args.picture.depth) return;
