@@ -12,6 +12,7 @@ from lightstudio.score.easing import smootherstep
 
 PADDING = 0.06  # of a box's size, which a sample of points may miss
 ALONE_LIT = 0.6  # as LIT, for a subject that stands alone, none of which is faint
+ALONE_BAND = 0.015  # as BAND, since a cut-out may end just short of its border
 FEET = 0.2  # of a subject's height
 SCENE_KEPT = 0.2  # of a scene's width
 BAND, CONTACT = 0.05, 0.18  # a strip along a side, and the share of it that a cut subject fills
@@ -51,8 +52,9 @@ def composition_of(subject: Subject) -> Composition:
     interest, skin = area * (cubed * cubed + 1e-12), skin_of(points)
 
     def is_cut(axis: int) -> tuple[bool, bool]:
-        bands = (side * axes[axis] > (1 - 2 * BAND) * halves[axis] for side in (-1, 1))
-        first, last = (total(area * band) > CONTACT * BAND * len(points) for band in bands)
+        width = BAND + (ALONE_BAND - BAND) * view.isolation
+        bands = (side * axes[axis] > (1 - 2 * width) * halves[axis] for side in (-1, 1))
+        first, last = (total(area * band) > CONTACT * width * len(points) for band in bands)
         return first, last
 
     # Light that runs over both sides is the ground or a skyline, whatever is behind it.

@@ -112,7 +112,7 @@ def _for_picture(gain: float, points: Points, radiance: NDArray[np.float64]) -> 
     is_ink = (points.emphasis > FIGURE) & (points.emphasis < FACE)
     area = math.fsum(points.weight[lit]) / len(points)
     ink = np.count_nonzero(is_ink) / len(points) * points.viewpoint.isolation * (area < THIN)
-    # A subject that is bright all over would burn out. Thin lines lose much of their light to bloom.
+    # A subject that is bright all over would burn out. Thin lines lose much light to bloom.
     typical = max(weighted_quantile(radiance[lit], points.weight[lit], 0.5), 1e-9)
     return min(gain, BRIGHTEST_TYPICAL / typical) * (1 - ink) + gain * THIN_BOOST * ink
 

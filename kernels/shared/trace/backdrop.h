@@ -139,12 +139,39 @@ struct FindSkin : Findings {
   }
 };
 
+// Ruled paper and a spreadsheet have no plain border, but one pale colour nearly all over.
+struct PaleTerm : Findings {
+  LS_SHARED void operator()(Mean& mean, int x, int y) const {
+    float level = lightness(coarse.colour(PAPER_MAP, x, y));
+    mean.add(level, smoothstep(0.6f, 0.8f, level));
+  }
+};
+
+LS_SHARED float like_page(const Findings& found, int x, int y) {
+  float gap2 =
+      difference2(found.coarse.colour(PAPER_MAP, x, y), grey(found.totals->pale.value(-1.0f)));
+  return smoothstep(0.12f, 0.08f, sqrtf(gap2)) * found.coarse[LS_MAP_COVER].at(x, y);
+}
+
+struct PageTerm : Findings {
+  int32_t finds_backdrop;
+
+  LS_SHARED void operator()(Mean& mean, int x, int y) const {
+    mean.add(finds_backdrop ? like_page(*this, x, y) : 0.0f, 1.0f);
+  }
+};
+
+LS_SHARED float page_share(const Totals& totals) {
+  return smoothstep(0.72f, 0.8f, totals.page.value());
+}
+
 struct SumBackdropColours : Findings {
   LS_SHARED void operator()(int column, int row) const {
     Totals::Block block{};
     for (int y = row * LS_BLOCK; y < at_most((row + 1) * LS_BLOCK, coarse.height); y++) {
       for (int x = column * LS_BLOCK; x < at_most((column + 1) * LS_BLOCK, coarse.width); x++) {
-        float weight = square(square(coarse[LS_MAP_BACKDROP].at(x, y)));
+        float weight = at_least(square(square(coarse[LS_MAP_BACKDROP].at(x, y))),
+                                1.0e-3f * page_share(*totals) * like_page(*this, x, y));
         block = {block.colour + coarse.colour(PAPER_MAP, x, y) * weight, block.weight + weight};
       }
     }
@@ -230,7 +257,7 @@ struct MarkedTerm : Findings {
 LS_SHARED float drawing_share(const Totals& totals) {
   float marked = at_least(totals.marked.value(), 5.0f * totals.marked.sum / totals.blank.weight);
   return smoothstep(0.76f, 0.8f, totals.blank.value()) * smoothstep(0.15f, 0.18f, marked) *
-         smoothstep(0.2f, 0.3f, totals.surround);
+         at_least(smoothstep(0.2f, 0.3f, totals.surround), page_share(totals));
 }
 
 // Where even the darkest part of a cell has the very colour of the backdrop.
@@ -365,6 +392,8 @@ template <class Device> void find_backdrop(Device& device, const ls_survey_args&
     dilate(device, coarse, channel, channel, 1);
     erode(device, coarse, channel, channel, 2);
   }
+  find_mean(device, &Totals::pale, PaleTerm{found});
+  find_mean(device, &Totals::page, PageTerm{found, args.finds_backdrop});
   device.each(coarse.blocks_across(), coarse.blocks_down(), SumBackdropColours{found});
   dilate(device, coarse, SKIN_MAP, FRINGE_MAP, 3);
   each(SecondCosts{found, has_depth});

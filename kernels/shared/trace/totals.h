@@ -24,13 +24,13 @@ struct Totals {
   Mean edge;      // over the subject, as are the next two
   Mean sharpness;
   Mean level;
-  Mean contrast;      // with a paler backdrop, or 1 in a cut-out
-  Mean ink;           // the strength of the marks on the backdrop
-  Mean paper;         // the share of the subject that is such marks
-  Mean backdrop;      // its share of the picture
-  Mean cover;         // the share that its mask keeps
-  Mean blank, marked; // what makes it a drawing: see backdrop.h
-  Mean dark;          // the share of the subject that is far darker than the backdrop
+  Mean contrast;                  // with a paler backdrop, or 1 in a cut-out
+  Mean ink;                       // the strength of the marks on the backdrop
+  Mean paper;                     // the share of the subject that is such marks
+  Mean backdrop;                  // its share of the picture
+  Mean cover;                     // the share that its mask keeps
+  Mean pale, page, blank, marked; // what makes it a drawing: see backdrop.h
+  Mean dark;                      // the share of the subject that is far darker than the backdrop
   Mean salience;
 
   // The rest is scratch.
