@@ -1,6 +1,6 @@
 // The exported calls, written once. Include this after defining `ls_context` with these members:
 //   each(count, work), each(width, height, work)   run `work` on every index, in any order
-//   each_batch(width, height, work)                the same through `work.run<N>`: see photo/rays.h
+//   each_batch(width, height, work)                the same through `work.run<N>`: see batch.h
 //   each_plane, collapse_top, TOP_CELLS           the steps of composite/pyramid.h
 //   sample, sort, splat, finish                    the stages that need their own scheduling
 //   project, bin, blend, importance                the same for Gaussians

@@ -13,6 +13,7 @@ from lightstudio.score.easing import smootherstep
 PADDING = 0.06  # of a box's size, which a sample of points may miss
 ALONE_LIT = 0.6  # as LIT, for a subject that stands alone, none of which is faint
 ALONE_BAND = 0.015  # as BAND, since a cut-out may end just short of its border
+OVERHANG = 1.04
 FEET = 0.2  # of a subject's height
 SCENE_KEPT = 0.2  # of a scene's width
 BAND, CONTACT = 0.05, 0.18  # a strip along a side, and the share of it that a cut subject fills
@@ -32,6 +33,11 @@ class Composition(NamedTuple):
 
 def _mixed(one: Span, other: Span, share: float) -> Span:
     return one[0] + (other[0] - one[0]) * share, one[1] + (other[1] - one[1]) * share
+
+
+def _inside(span: Span, half: float) -> Span:
+    """Padding need not reach far past the picture."""
+    return max(span[0], -OVERHANG * half), min(span[1], OVERHANG * half)
 
 
 def _span(values: Floats, weights: Floats, left_out: float, padding: float = PADDING) -> Span:
@@ -79,7 +85,8 @@ def composition_of(subject: Subject) -> Composition:
             ends = _mixed(core, lit[0], isolation)
             low, high = _mixed(ends, (middle - reach, middle + reach), sideways)
         faces = (low, high) if skin is None else _span(values, area * skin, 0.06, 3 * PADDING)
-        return min(low, faces[0]), max(high, faces[1])
+        return _inside((min(low, faces[0]), max(high, faces[1])), halves[axis])
 
-    lit = _span(axes[0], area, 0.002), _span(axes[1], area, 0.002)
+    wide, tall = (_inside(_span(axes[axis], area, 0.002), halves[axis]) for axis in (0, 1))
+    lit = wide, tall
     return Composition(lit, (kept(0), kept(1)), (is_cut(0), is_cut(1)), sceneness, isolation >= 0.5)

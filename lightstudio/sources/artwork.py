@@ -31,7 +31,7 @@ from lightstudio.score.keys import key
 from lightstudio.score.overrides import Overrides
 from lightstudio.score.shot import Shot
 from lightstudio.score.source import DECODING, PointBudget, Reading, Source, Summary
-from lightstudio.sources.picture import PictureSource, PictureTable, trace
+from lightstudio.sources.picture import PictureSource, PictureTable, trace_flat
 from lightstudio.sources.shared_keys import ColouredTable, RasterTable
 
 MASK_SIDE = 2000  # pixels
@@ -181,7 +181,7 @@ class ArtworkSource(Source):
         width, height = math.ceil(box[2] * scale) - left, math.ceil(box[3] * scale) - top
         texels = artwork.draw(scale, left, top, width, height)
         picture = Picture(straight(texels), np.ascontiguousarray(texels[..., 3]))
-        traced = trace(device, picture, self.budget.drawn(), "even", self.name).download()
+        traced = trace_flat(device, picture, self.budget.drawn(), self.name).download()
 
         step, count = page.unit / scale, len(traced)
         u, v = traced.uv.astype(np.float64).T

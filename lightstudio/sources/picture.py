@@ -22,11 +22,11 @@ from lightstudio.formats.pictures.picture import (
 )
 from lightstudio.native.device import Device
 from lightstudio.render.model import Model
-from lightstudio.render.photo.layered_picture import LayeredPicture
+from lightstudio.render.photo.layered_picture import LayeredPicture, inpaint
 from lightstudio.render.points.cloud import Cloud
-from lightstudio.render.points.survey import without_backdrop
+from lightstudio.render.points.survey import survey_picture, without_backdrop
 from lightstudio.render.points.trace_cache import traced_model
-from lightstudio.render.points.tracer import FLAT_COLOURS, Tracing, trace_picture
+from lightstudio.render.points.tracer import Tracing, trace_picture
 from lightstudio.score import fields
 from lightstudio.score.compile.context import Context, WrittenShot
 from lightstudio.score.description import DENSITIES, Density, Style
@@ -142,18 +142,20 @@ class PictureSource(Source):
         # A photo keeps its backdrop's colours in any case, and needs it for its relief.
         finds_backdrop = self.backdrop == "auto" or (self.backdrop, self.style) == ("keep", "photo")
         tracing = Tracing(self.style, finds_backdrop, self.relief)
-        model = traced_model(
-            device,
-            lambda: f"{picture.digest()} {count} {self.density} {tracing}",
-            lambda: trace(device, picture, count, self.density, name, tracing),
-        )
+        with _named(name):
+            survey = survey_picture(device, picture) if self.style == "photo" else None
+            model = traced_model(
+                device,
+                lambda: f"{picture.digest()} {count} {self.density} {tracing}",
+                lambda: trace_picture(device, picture, count, self.density, tracing, survey),
+            )
         if picture.depth is None:
             log.info(NO_DEPTH_HINT)
-        if self.style == "photo":
-            subject = replace(model.subject, has_steady_border=picture.mask is None)
-            photo = LayeredPicture.of(device, picture, self.relief)
-            return replace(model, subject=subject, photo=photo)
-        return model
+        if not survey:
+            return model
+        subject = replace(model.subject, has_steady_border=picture.mask is None)
+        photo = LayeredPicture(picture, inpaint(device, survey.maps)[0], survey.relief(self.relief))
+        return replace(model, subject=subject, photo=photo)
 
 
 @contextmanager
@@ -164,17 +166,10 @@ def _named(name: object) -> Iterator[None]:
         raise InputError(f"{name}: {error}") from None
 
 
-def trace(
-    device: Device,
-    picture: Picture,
-    count: int,
-    density: Density,
-    name: object,
-    tracing: Tracing = FLAT_COLOURS,
-) -> Cloud:
-    """An error starts with `name`."""
+def trace_flat(device: Device, picture: Picture, count: int, name: object) -> Cloud:
+    """Evenly, in its own colours. An error starts with `name`."""
     with _named(name):
-        return trace_picture(device, picture, count, density, tracing)
+        return trace_picture(device, picture, count, "even", Tracing(is_flat=True))
 
 
 def _holds_no_depth(picture: Path) -> bool:

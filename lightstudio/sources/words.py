@@ -33,7 +33,7 @@ from lightstudio.score.keys import key
 from lightstudio.score.shot import Shot
 from lightstudio.score.source import PointBudget, Reading, Source, Summary
 from lightstudio.score.tables import TypeTable
-from lightstudio.sources.picture import trace
+from lightstudio.sources.picture import trace_flat
 from lightstudio.sources.shared_keys import ColouredTable
 
 LARGEST, SMALLEST_UNWRAPPED = 0.34, 0.17  # font sizes, where the score gives none
@@ -165,7 +165,7 @@ class WordsSource(Source):
     def load(self, device: Device) -> Model:
         def trace_and_place() -> Cloud:
             picture = self.read()
-            cloud = trace(device, picture, self.budget.drawn(), "even", self.name)
+            cloud = trace_flat(device, picture, self.budget.drawn(), self.name)
             return Cloud.upload(device, _placed_in_frame(self, picture, cloud.download()))
 
         model = traced_model(device, self._trace_key, trace_and_place)

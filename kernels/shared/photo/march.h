@@ -4,26 +4,11 @@
 // A ray is followed from near to far. The layers are thin, so at a depth edge it passes behind the
 // front, and goes on to a hidden layer or to a farther part of the front.
 #pragma once
-#include <type_traits>
-
 #include "../points/flight.h"
 #include "probes.h"
 #include "rays.h"
 
 namespace ls {
-
-// `flag` is 0 or 1. From this many conditionals, GCC would make branches that it cannot vectorise.
-template <class T> LS_SHARED T pick(int32_t flag, T yes, T no) {
-#ifdef __CUDA_ARCH__
-  return flag ? yes : no;
-#else
-  if constexpr (std::is_same_v<T, float>) {
-    return from_bits(pick(flag, bits_of(yes), bits_of(no)));
-  } else {
-    return no ^ ((yes ^ no) & T(-flag));
-  }
-#endif
-}
 
 template <int N> struct RayBatch {
   static constexpr float MOST_STEPS = 400.0f, HIDDEN_STRIDE = 2.0f;

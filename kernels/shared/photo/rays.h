@@ -1,6 +1,7 @@
 // The rays of a photo's pixels. Seen from the picture's own viewpoint, a ray is a straight line
 // whose position is linear in nearness.
 #pragma once
+#include "../batch.h"
 #include "layers.h"
 
 namespace ls {
@@ -37,12 +38,6 @@ struct Ray {
 // Mirrored at both ends, so that a move never runs out of picture.
 LS_SHARED float mirrored(float at, int size) {
   return clamp(float(size) - fabsf(float(size) - fabsf(at)), 0.0f, float(size) - 0.001f);
-}
-
-// A stage works on N items at a time, one step after another, so that a CPU can vectorise each step
-// that reads no scattered memory. On a GPU, N is 1.
-template <int N, class Step> LS_SHARED void each_lane(const Step& step) {
-  for (int lane = 0; lane < N; lane++) step(lane);
 }
 
 struct WarpView {

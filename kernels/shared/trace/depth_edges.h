@@ -67,14 +67,14 @@ struct AlignDepthEdges {
 
   LS_SHARED float voted(int x, int y, float own, float middle) const {
     Vec3 colour = maps.colour(LS_MAP_RED, x, y);
+    const float strictness = 1.0f / square(likeness);
     float kept = 0.0f, moved = 1.0e-9f, nearness = 0.0f;
     for (int row = -TAPS; row <= TAPS; row++) {
       for (int column = -TAPS; column <= TAPS; column++) {
         int at_x = x + column * stride, at_y = y + row * stride;
         Vec3 gap = maps.colour(LS_MAP_RED, at_x, at_y) - colour;
         float value = maps[from].at(at_x, at_y);
-        float vote = 1.0f / square(1.0f + dot(gap, gap) / square(likeness)) *
-                     (value > middle ? nearer : 1.0f);
+        float vote = (value > middle ? nearer : 1.0f) / square(1.0f + dot(gap, gap) * strictness);
         bool is_across = (value > middle) != (own > middle);
         kept += is_across ? 0.0f : vote;
         moved += is_across ? vote : 0.0f;

@@ -1,5 +1,6 @@
 // The tracer's maps: a fixed grid over the picture, whatever its resolution.
 #pragma once
+#include "colours.h"
 #include "picture.h"
 
 namespace ls {
@@ -38,17 +39,9 @@ struct Maps : ls_maps {
     plane(name)[y * width + x] = uint16_t(round_within(value * 65535.0f, 65535.0f));
   }
 
-  LS_SHARED float between(int name, float u, float v) const {
-    return corners_at((*this)[name], u, v).blended;
-  }
-
   // From three planes in a row.
   LS_SHARED Vec3 colour(int first, int x, int y) const {
     return {(*this)[first].at(x, y), (*this)[first + 1].at(x, y), (*this)[first + 2].at(x, y)};
-  }
-
-  LS_SHARED Vec3 colour_between(int first, float u, float v) const {
-    return {between(first, u, v), between(first + 1, u, v), between(first + 2, u, v)};
   }
 
   LS_SHARED void store_colour(int first, int x, int y, Vec3 value) const {
@@ -63,90 +56,35 @@ struct Maps : ls_maps {
   }
 };
 
-// Of sRGB colours from 0 to 1.
-LS_SHARED float lightness(Vec3 colour) { return dot(colour, {0.3f, 0.55f, 0.15f}); }
-
-LS_SHARED float difference2(Vec3 a, Vec3 b) {
-  Vec3 d = a - b;
-  return square(lightness(d)) + square(d.x - d.y) + square(0.4f * (d.x + d.y) - 0.8f * d.z);
-}
-
-// 1 for equal colours, and 1/4 for those that are `tolerance` apart.
-LS_SHARED float likeness(Vec3 a, Vec3 b, float tolerance) {
-  return 1.0f / square(1.0f + difference2(a, b) * (1.0f / square(tolerance)));
-}
-
-// Skin of every tone lies in a narrow band of hues, and is neither grey nor vivid.
-LS_SHARED float skin_in(Vec3 colour) {
-  float chroma = colour.x - at_most(colour.y, colour.z),
-        hue = (colour.y - colour.z) / at_least(chroma, 1.0e-3f);
-  float saturation = chroma / at_least(colour.x, 1.0e-3f);
-  return smoothstep(0.42f, 0.25f, fabsf(hue - 0.3f)) * smoothstep(0.07f, 0.16f, saturation) *
-         smoothstep(0.75f, 0.6f, saturation) * smoothstep(0.15f, 0.3f, colour.x);
-}
-
-// A box blur along one axis. Each call slides a running sum over one stretch of one line.
-struct BoxBlur {
-  static constexpr int STRETCH = 32;
-  const uint16_t* from;
-  uint16_t* to;
-  int length, step, line_step, radius;
-
-  LS_SHARED void operator()(int line, int stretch) const {
-    const uint16_t* source = from + line * line_step;
-    int first = stretch * STRETCH, last = length - 1;
-    uint32_t sum = 0, taps = uint32_t(2 * radius + 1);
-    for (int i = first - radius; i < first + radius; i++) sum += source[clamp(i, 0, last) * step];
-    for (int i = first; i < at_most(first + STRETCH, length); i++) {
-      sum += source[at_most(i + radius, last) * step];
-      to[line * line_step + i * step] = uint16_t((sum + taps / 2) / taps);
-      sum -= source[at_least(i - radius, 0) * step];
+// A place between the cells of some maps, at which any of them can be read.
+class Between {
+public:
+  LS_SHARED Between(const Maps& maps, float u, float v) : maps(maps) {
+    // Shifted to be positive, so that conversion rounds down.
+    float x = saturate(u) * float(maps.width) + 0.5f, y = saturate(v) * float(maps.height) + 0.5f;
+    float across = x - float(int(x)), down = y - float(int(y));
+    LS_UNROLL
+    for (int i = 0; i < 4; i++) {
+      cell[i] = clamp(int(y) - 1 + i / 2, 0, maps.height - 1) * maps.width +
+                clamp(int(x) - 1 + i % 2, 0, maps.width - 1);
+      weight[i] =
+          (i % 2 ? across : 1.0f - across) * (i / 2 ? down : 1.0f - down) * (1.0f / 65535.0f);
     }
   }
-};
 
-// `from` and `to` may be the same map.
-template <class Device>
-void box_blur(Device& device, Maps maps, int from, int to, int across, int down) {
-  uint16_t* between = maps.plane(LS_MAP_BLURRING);
-  device.each(maps.height, ceil_div(maps.width, BoxBlur::STRETCH),
-              BoxBlur{maps.plane(from), between, maps.width, 1, maps.width, across});
-  device.each(maps.width, ceil_div(maps.height, BoxBlur::STRETCH),
-              BoxBlur{between, maps.plane(to), maps.height, maps.width, 1, down});
-}
+  LS_SHARED float operator[](int name) const {
+    auto part = [&](int i) { return float(maps.plane(name)[cell[i]]) * weight[i]; };
+    return at_most((part(0) + part(1)) + (part(2) + part(3)), 1.0f);
+  }
 
-template <class Device> void soft_blur(Device& device, Maps maps, int from, int to, int radius) {
-  box_blur(device, maps, from, to, radius, radius);
-  box_blur(device, maps, to, to, radius, radius);
-}
+  LS_SHARED Vec3 colour(int first) const {
+    return {(*this)[first], (*this)[first + 1], (*this)[first + 2]};
+  }
 
-// The greatest, or the least, of some evenly spaced cells along one axis.
-struct RankFilter {
+private:
   Maps maps;
-  int from, to, across, down, taps;
-  uint32_t flip; // all ones for the least
-
-  LS_SHARED void operator()(int x, int y) const {
-    uint32_t most = 0;
-    for (int tap = -taps; tap <= taps; tap++) {
-      most = at_least(most, flip ^ maps.raw(from, clamp(x + tap * across, 0, maps.width - 1),
-                                            clamp(y + tap * down, 0, maps.height - 1)));
-    }
-    maps.plane(to)[y * maps.width + x] = uint16_t(flip ^ most);
-  }
+  int cell[4];
+  float weight[4];
 };
-
-template <class Device>
-void dilate(Device& device, Maps maps, int from, int to, int taps, int stride = 1,
-            uint32_t flip = 0) {
-  device.each(maps.width, maps.height,
-              RankFilter{maps, from, LS_MAP_BLURRING, stride, 0, taps, flip});
-  device.each(maps.width, maps.height,
-              RankFilter{maps, LS_MAP_BLURRING, to, 0, stride, taps, flip});
-}
-
-template <class Device> void erode(Device& device, Maps maps, int from, int to, int taps) {
-  dilate(device, maps, from, to, taps, 1, 0xffff);
-}
 
 } // namespace ls

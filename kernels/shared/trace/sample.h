@@ -92,7 +92,7 @@ struct Place {
     Vec3 right = position_of(u + du, v, nearness + slope_at(u, v, du, 0.0f, nearness)) - position;
     Vec3 down = position_of(u, v + dv, nearness + slope_at(u, v, 0.0f, dv, nearness)) - position;
     Vec3 normal = normalised(cross(down, right));
-    const auto [graded, emphasis] = Grader(args.grading).grade(colour_at(args.picture, u, v), u, v);
+    const auto [graded, emphasis] = Grader(args.grading, u, v).grade(colour_at(args.picture, u, v));
     const Vec3 colour =
         args.grading.grade == LS_AS_LIGHT ? as_stored(args.picture, graded) : graded;
     const float values[LS_PLANES] = {position.x, position.y,   position.z, normal.x,    normal.y,

@@ -1,6 +1,6 @@
-// What in a picture is its subject, how bright that is and, with no depth map, how near.
+// What in a picture is its subject, and how bright that is.
 #pragma once
-#include "backdrop.h"
+#include "matte.h"
 
 namespace ls {
 
@@ -11,7 +11,7 @@ enum { SOLID_MAP = LS_MAP_DENSITY, DETAIL_MAP, WEIGHT_MAP };
 struct ReadSubject : Findings {
   LS_SHARED void operator()(int column, int row) const {
     const Map luma = maps[LS_MAP_LUMA];
-    float solid = 0.0f, sharpness = 0.0f, mark = 0.0f;
+    float solid = 0.0f, sharpness = 0.0f;
     for (int i = 0; i < LS_COARSE * LS_COARSE; i++) {
       int x = at_most((column * maps.width) / coarse.width + i % LS_COARSE, maps.width - 1);
       int y = at_most((row * maps.height) / coarse.height + i / LS_COARSE, maps.height - 1);
@@ -23,9 +23,8 @@ struct ReadSubject : Findings {
       solid += own;
       sharpness += own * bend / (bend + 0.06f);
     }
-    if (coarse.raw(ZONE_MAP, column, row))
-      mark =
-          mark_at(*this, grey(coarse[MARK_MAP].at(column, row)), coarse.u(column), coarse.v(row));
+    float mark = mark_at(*totals, grey(coarse[MARK_MAP].at(column, row)),
+                         {coarse, coarse.u(column), coarse.v(row)});
     solid /= LS_COARSE * LS_COARSE;
     coarse.store(SOLID_MAP, column, row, solid);
     coarse.store(MARK_MAP, column, row, mark);
@@ -121,45 +120,13 @@ struct ContrastTerm : Findings {
   }
 };
 
-// How far a picture is a drawing, a page or a screen.
-LS_SHARED float paper_share(const Totals& totals) {
-  return smoothstep(0.12f, 0.4f, totals.paper.value());
-}
-
-// How far its subject stands alone: in a studio, on paper, or cut out.
-LS_SHARED float isolation(const Totals& totals) {
-  float on_paper = paper_share(totals) * smoothstep(0.5f, 0.7f, totals.backdrop.value());
-  float cut_out = smoothstep(0.95f, 0.85f, totals.cover.value());
-  return at_least(at_least(on_paper, cut_out), smoothstep(0.45f, 0.7f, totals.surround));
-}
-
-// With no depth map. The backdrop is far, the ground comes nearer towards the bottom, and what is
-// in focus stands before both. The subject's outline is widened first, so that any stretching falls
-// on the plain backdrop, where it does not show.
-struct GuessRelief : Findings {
-  LS_SHARED void operator()(int x, int y) const {
-    float v = coarse.v(y), alone = isolation(*totals);
-    float salience = saturate(coarse[SALIENCE_MAP].at(x, y) / (totals->salience.value() + 1.0e-3f));
-    float ground = 0.42f + 0.36f * v * v, figure = 0.62f + 0.1f * coarse[WEIGHT_MAP].at(x, y);
-    float subject = mix(ground, figure, at_least(smoothstep(0.2f, 0.9f, salience), alone));
-    float backdrop = mix(0.15f, 0.6f, smoothstep(0.5f, 1.1f, v));
-    float nearness = mix(backdrop, subject, coarse[LS_MAP_SPARE].at(x, y));
-    coarse.store(LS_MAP_NEAR, x, y, mix(nearness, 0.62f, paper_share(*totals)));
-  }
-};
-
-// Whatever has something to read stays in focus, even where it counts as backdrop.
-struct FindContent : Findings {
-  LS_SHARED void operator()(int x, int y) const {
-    coarse.store(LS_MAP_SPARE, x, y,
-                 at_least(coarse[SOLID_MAP].at(x, y),
-                          smoothstep(0.08f, 0.16f, coarse[LS_MAP_EDGE].at(x, y))));
-  }
-};
-
-struct EnlargeRelief : Findings {
-  LS_SHARED void operator()(int x, int y) const {
-    maps.store(LS_MAP_NEAR, x, y, around(LS_MAP_NEAR, x, y));
+struct Conclude : Findings {
+  LS_SHARED void operator()(int) const {
+    totals->paper_share = smoothstep(0.12f, 0.4f, totals->paper.value());
+    float on_paper = totals->paper_share * smoothstep(0.5f, 0.7f, totals->backdrop.value());
+    float cut_out = smoothstep(0.95f, 0.85f, totals->cover.value());
+    totals->isolation =
+        at_least(at_least(on_paper, cut_out), smoothstep(0.45f, 0.7f, totals->surround));
   }
 };
 
@@ -188,13 +155,7 @@ template <class Device> void find_subject(Device& device, const ls_survey_args& 
   box_blur(device, coarse, SALIENCE_MAP, SALIENCE_MAP, 2, 2);
   find_mean(device, &Totals::salience, SalienceTerm{found});
   find_mean(device, &Totals::level, LevelTerm{found});
-  if (args.picture.depth) return;
-  each(FindContent{found});
-  dilate(device, coarse, LS_MAP_SPARE, LS_MAP_SPARE, 7);
-  soft_blur(device, coarse, LS_MAP_SPARE, LS_MAP_SPARE, 4);
-  each(GuessRelief{found});
-  box_blur(device, coarse, LS_MAP_NEAR, LS_MAP_NEAR, 2, 2);
-  device.each(found.maps.width, found.maps.height, EnlargeRelief{found});
+  device.each(1, Conclude{found});
 }
 
 } // namespace ls

@@ -2,13 +2,14 @@
 // subject.
 #pragma once
 #include "depth_edges.h"
-#include "subject.h"
+#include "guessed_relief.h"
 
 namespace ls {
 
 struct ReadPicture {
   ls_picture picture;
   Maps maps;
+  int32_t is_flat;
 
   // The mask's exact mean over a cell, and its peak. Lengths are in 1/(map size) of a pixel.
   LS_SHARED void read_mask(int x, int y) const {
@@ -30,12 +31,16 @@ struct ReadPicture {
     maps.plane(LS_MAP_COVER_PEAK)[y * maps.width + x] = uint16_t(peak * 257);
   }
 
-  LS_SHARED void operator()(int x, int y) const {
+  LS_SHARED void read_colour(int x, int y) const {
     Vec3 levels = levels_at(picture, maps.u(x), maps.v(y));
     maps.store_colour(LS_MAP_RED, x, y, levels * (1.0f / 255.0f));
     // Half of it is the strongest channel, so that a deep red or blue counts as bright.
     float luma = 0.5f * (dot(levels, {0.2126f, 0.7152f, 0.0722f}) + largest(levels));
     maps.store(LS_MAP_LUMA, x, y, luma * (1.0f / 255.0f));
+  }
+
+  LS_SHARED void operator()(int x, int y) const {
+    if (!is_flat) read_colour(x, y);
     if (picture.mask) {
       read_mask(x, y);
     } else {
@@ -96,12 +101,22 @@ struct FindRise : Findings {
   }
 };
 
+// All that the later stages read of a flat picture.
+struct LayFlat : Findings {
+  LS_SHARED void operator()(int x, int y) const {
+    maps.store(LS_MAP_NEAR, x, y, 0.5f);
+    maps.store(LS_MAP_BACKDROP, x, y, 0.0f);
+    if (x < coarse.width && y < coarse.height) coarse.store(SALIENCE_MAP, x, y, 0.0f);
+    if (x == 0 && y == 0) totals->isolation = 1.0f;
+  }
+};
+
 struct SumSurvey : Findings {
   uint32_t* blocks;
   float* alone;
 
   LS_SHARED void operator()(int column, int row) const {
-    if (column == 0 && row == 0) *alone = isolation(*totals);
+    if (column == 0 && row == 0) *alone = totals->isolation;
     uint32_t covers = 0, saliences = 0, best = 0, nearness = 0;
     for (int y = row * LS_BLOCK; y < at_most((row + 1) * LS_BLOCK, maps.height); y++) {
       for (int x = column * LS_BLOCK; x < at_most((column + 1) * LS_BLOCK, maps.width); x++) {
@@ -125,7 +140,12 @@ struct SumSurvey : Findings {
 template <class Device> void survey(Device& device, const ls_survey_args& args) {
   const Findings found(args.findings);
   const Maps maps = found.maps, coarse = found.coarse;
-  device.each(maps.width, maps.height, ReadPicture{args.picture, maps});
+  device.each(maps.width, maps.height, ReadPicture{args.picture, maps, args.is_flat});
+  if (args.is_flat) {
+    device.each(maps.width, maps.height, LayFlat{found});
+    return device.each(maps.blocks_across(), maps.blocks_down(),
+                       SumSurvey{found, args.blocks, args.isolation});
+  }
   device.each(maps.width, maps.height, FindEdges{maps});
   if (args.picture.depth) sharpen_depth_edges(device, maps);
   device.each(coarse.width, coarse.height, ReduceMaps{found, args.picture.depth != nullptr});
@@ -134,7 +154,9 @@ template <class Device> void survey(Device& device, const ls_survey_args& args) 
     device.each(coarse.width, coarse.height, FindRise{found});
   }
   find_backdrop(device, args);
+  find_matte(device, found);
   find_subject(device, args);
+  if (!args.picture.depth) guess_relief(device, found);
   device.each(maps.blocks_across(), maps.blocks_down(),
               SumSurvey{found, args.blocks, args.isolation});
 }

@@ -1,7 +1,7 @@
 // What the survey knows about the whole picture. It stays on the device, so that no stage waits for
 // the host. Each sum is one thread's, in a fixed order.
 #pragma once
-#include "maps.h"
+#include "filters.h"
 
 namespace ls {
 
@@ -29,13 +29,17 @@ struct Totals {
   Mean paper;                     // the share of the subject that is such marks
   Mean backdrop;                  // its share of the picture
   Mean cover;                     // the share that its mask keeps
-  Mean pale, page, blank, marked; // what makes it a drawing: see backdrop.h
+  Mean pale, page, blank, marked; // what makes it a drawing: see paper.h
   Mean dark;                      // the share of the subject that is far darker than the backdrop
   Mean salience;
 
+  // From 0 to 1: how far it is a drawing, a page or a screen; and how far its subject stands alone,
+  // in a studio, on paper or cut out.
+  float paper_share, isolation;
+
   // The rest is scratch.
   Mean rows[COARSE_SIDE];
-  float plain[MOST_IN_RING], share[MOST_IN_RING], seed[MOST_IN_RING];
+  float plain[MOST_IN_RING], weight[MOST_IN_RING], share[MOST_IN_RING], seed[MOST_IN_RING];
   Vec3 ring[MOST_IN_RING];
   struct Block {
     Vec3 colour;
@@ -53,10 +57,8 @@ struct Findings {
       : maps(findings.maps), coarse(findings.coarse),
         totals(reinterpret_cast<Totals*>(findings.totals)) {}
 
-  // A coarse map at a cell of the fine ones.
-  LS_SHARED float around(int name, int x, int y) const {
-    return coarse.between(name, maps.u(x), maps.v(y));
-  }
+  // The coarse maps at a cell of the fine ones.
+  LS_SHARED Between around(int x, int y) const { return {coarse, maps.u(x), maps.v(y)}; }
 };
 
 // `Term` gives what a coarse cell adds to a Mean.

@@ -4,12 +4,14 @@
 
 namespace ls {
 
-struct Weigh : Grader {
+// Works on squares of four cells, and goes by the one most like the subject, or like ink.
+struct Weigh : Findings {
+  ls_grading grading;
   int32_t even;
 
   LS_SHARED float density_at(int x, int y) const {
     const Vec3 srgb = maps.colour(LS_MAP_RED, x, y);
-    const Graded graded = grade(linear_light(srgb), maps.u(x), maps.v(y));
+    const Graded graded = Grader(grading, maps.u(x), maps.v(y)).grade(linear_light(srgb));
     float shade =
         grading.grade == LS_AS_INK ? square(1.0f - lightness(srgb)) : largest(graded.colour);
     float edge = maps[LS_MAP_EDGE].at(x, y), detail = edge / (edge + totals->edge.value() + 0.01f);
@@ -21,8 +23,18 @@ struct Weigh : Grader {
                  0.002f, 1.0f);
   }
 
-  LS_SHARED void operator()(int x, int y) const {
-    maps.store(LS_MAP_DENSITY + LS_ERAS - 1, x, y, even ? 1.0f : density_at(x, y));
+  LS_SHARED void operator()(int column, int row) const {
+    auto x = [&](int i) { return at_most(2 * column + i % 2, maps.width - 1); };
+    auto y = [&](int i) { return at_most(2 * row + i / 2, maps.height - 1); };
+    auto plainness = [&](int i) {
+      return maps.raw(LS_MAP_BACKDROP, x(i), y(i)) * (1 + (maps.raw(LS_MAP_LUMA, x(i), y(i)) >> 8));
+    };
+    int best = 0;
+    for (int i = 1; i < 4 && !even; i++) {
+      if (plainness(i) < plainness(best)) best = i;
+    }
+    float density = even ? 1.0f : density_at(x(best), y(best));
+    for (int i = 0; i < 4; i++) maps.store(LS_MAP_DENSITY + LS_ERAS - 1, x(i), y(i), density);
   }
 };
 
@@ -52,7 +64,8 @@ struct SumDensity {
 // (range of the priority order) follows a more blurred copy of the density.
 template <class Device> void weigh(Device& device, const ls_weigh_args& args) {
   Maps maps = args.grading.findings.maps;
-  device.each(maps.width, maps.height, Weigh{args.grading, args.even});
+  device.each(ceil_div(maps.width, 2), ceil_div(maps.height, 2),
+              Weigh{args.grading.findings, args.grading, args.even});
   const int radius[LS_ERAS - 1] = {14, 5, 1};
   for (int era = LS_ERAS - 2; era >= 0; era--) {
     soft_blur(device, maps, LS_MAP_DENSITY + LS_ERAS - 1, LS_MAP_DENSITY + era, radius[era]);

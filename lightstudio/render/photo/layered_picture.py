@@ -1,7 +1,6 @@
 """A picture with its depth layers on a device, and the textures that are made from it."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -10,7 +9,6 @@ from lightstudio.formats.pictures.picture import Picture
 from lightstudio.formats.points import linear_levels
 from lightstudio.native import abi
 from lightstudio.native.device import Buffer, Device
-from lightstudio.render.points.survey import survey_picture
 
 BAND = 1 << 23  # pixels that are uploaded at a time
 
@@ -44,11 +42,6 @@ class LayeredPicture:
     picture: Picture  # stays on the host, since a frame needs only a texture of its own size
     layers: abi.DepthLayers
     relief: abi.Relief
-
-    @classmethod
-    def of(cls, device: Device, picture: Picture, relief: float) -> Self:
-        survey = survey_picture(device, picture)
-        return cls(picture, inpaint(device, survey.maps)[0], survey.relief(relief))
 
     @property
     def size(self) -> Size:

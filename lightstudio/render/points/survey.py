@@ -14,6 +14,7 @@ from lightstudio.native import abi
 from lightstudio.native.device import Device
 
 WHITE = 65535
+CELLS_PER_PIXEL, SHORTEST_MAP = 6, 256  # a tiny picture has smaller maps, down to that side
 FOV = 42.0
 EYE = Viewpoint(1, FOV, 0, "even").eye
 NEAREST, FARTHEST = 0.78, 1.4  # as multiples of the distance from the eye to the picture's plane
@@ -51,7 +52,9 @@ def _grid_of(maps: abi.Maps) -> tuple[int, int]:
     return math.ceil(maps.height / abi.BLOCK), math.ceil(maps.width / abi.BLOCK)
 
 
-def survey_picture(device: Device, picture: Picture, finds_backdrop: bool = True) -> Survey:
+def survey_picture(
+    device: Device, picture: Picture, finds_backdrop: bool = True, is_flat: bool = False
+) -> Survey:
     height, width = picture.rgb.shape[:2]
     source = abi.Picture(
         rgb=device.upload(picture.rgb),
@@ -65,7 +68,8 @@ def survey_picture(device: Device, picture: Picture, finds_backdrop: bool = True
     if picture.depth is not None:
         source.depth = device.upload(picture.depth)
         source.depth_height, source.depth_width = picture.depth.shape
-    across, down = (max(side * abi.MAP_SIDE // max(width, height), 1) for side in (width, height))
+    longest = min(max(CELLS_PER_PIXEL * max(width, height), SHORTEST_MAP), abi.MAP_SIDE)
+    across, down = (max(side * longest // max(width, height), 1) for side in (width, height))
     findings = abi.Findings(
         maps=_empty_maps(device, abi.MAPS, across, down),
         coarse=_empty_maps(
@@ -74,7 +78,7 @@ def survey_picture(device: Device, picture: Picture, finds_backdrop: bool = True
         totals=device.empty(abi.SURVEY_FLOATS, np.float32),
     )
     blocks = device.empty((math.prod(_grid_of(findings.maps)), 3), np.uint32)
-    args = abi.SurveyArgs(picture=source, findings=findings, blocks=blocks)
+    args = abi.SurveyArgs(picture=source, findings=findings, blocks=blocks, is_flat=is_flat)
     isolation = device.empty(1, np.float32)
     args.isolation, args.finds_backdrop = isolation, finds_backdrop
     device.run("survey", args)

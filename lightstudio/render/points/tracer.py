@@ -17,7 +17,7 @@ from lightstudio.native import abi
 from lightstudio.native.device import Buffer, Device
 from lightstudio.native.library import blue_noise_ranking
 from lightstudio.render.points.cloud import Cloud
-from lightstudio.render.points.survey import FOV, survey_picture
+from lightstudio.render.points.survey import FOV, Survey, survey_picture
 from lightstudio.score.description import Density, Style
 
 ERA_ENDS = (1 << 11, 1 << 14, 1 << 17, abi.MAX_POINTS)
@@ -30,23 +30,34 @@ class Tracing(NamedTuple):
     style: Style = "light"
     finds_backdrop: bool = True
     relief: float = 1
+    is_flat: bool = False  # words or a logo, of which only the mask and the colours count
 
 
 USUAL = Tracing()
-FLAT_COLOURS = Tracing("photo", finds_backdrop=False)  # for words and logos
 
 
 def trace_picture(
-    device: Device, picture: Picture, count: int, density: Density, tracing: Tracing = USUAL
+    device: Device,
+    picture: Picture,
+    count: int,
+    density: Density,
+    tracing: Tracing = USUAL,
+    survey: Survey | None = None,
 ) -> Cloud:
-    """Gives fewer than `count` points only where the mask is tiny."""
-    survey = survey_picture(device, picture, tracing.finds_backdrop)
+    """Gives fewer than `count` points only where the mask is tiny. `survey` saves making one."""
+    survey = survey or survey_picture(device, picture, tracing.finds_backdrop, tracing.is_flat)
     source, maps = survey.picture, survey.maps
     grading = abi.Grading(findings=survey.findings, subject=survey.subject)
     grading.has_depth = picture.depth is not None
     # Evenly spread points may be drawn in any style once they are in a file.
     is_own = density == "even" and tracing.style == "light"
-    grading.grade = abi.OWN_COLOURS if is_own else GRADES[tracing.style]
+    grading.grade = (
+        abi.FLAT_COLOURS
+        if tracing.is_flat
+        else abi.OWN_COLOURS
+        if is_own
+        else GRADES[tracing.style]
+    )
     weighed = device.empty((*survey.grid, 2, abi.ERAS), np.uint32)
     device.run("weigh", abi.WeighArgs(grading=grading, blocks=weighed, even=density == "even"))
     blocks = device.download(weighed).astype(np.int64)

@@ -1,0 +1,36 @@
+// For work that takes N items of a row at a time, one step after another, so that a CPU can
+// vectorise each step that reads no scattered memory. On a GPU, N is 1.
+#pragma once
+#include <type_traits>
+
+#include "exact.h"
+
+namespace ls {
+
+template <int N, class Step> LS_SHARED void each_lane(const Step& step) {
+  for (int lane = 0; lane < N; lane++) step(lane);
+}
+
+// N cells of a row, which repeats its ends.
+template <int N, class T> LS_SHARED void read_run(const T* row, int width, int first, T* cells) {
+  if (first >= 0 && first + N <= width) {
+    each_lane<N>([&](int i) { cells[i] = row[first + i]; });
+  } else {
+    each_lane<N>([&](int i) { cells[i] = row[clamp(first + i, 0, width - 1)]; });
+  }
+}
+
+// `flag` is 0 or 1. From this many conditionals, GCC would make branches that it cannot vectorise.
+template <class T> LS_SHARED T pick(int32_t flag, T yes, T no) {
+#ifdef __CUDA_ARCH__
+  return flag ? yes : no;
+#else
+  if constexpr (std::is_same_v<T, float>) {
+    return from_bits(pick(flag, bits_of(yes), bits_of(no)));
+  } else {
+    return no ^ ((yes ^ no) & T(-flag));
+  }
+#endif
+}
+
+} // namespace ls

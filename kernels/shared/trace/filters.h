@@ -1,0 +1,75 @@
+// Blurs, dilations and erosions of the tracer's maps.
+#pragma once
+#include "../batch.h"
+#include "maps.h"
+
+namespace ls {
+
+// A box blur along one axis. Each call slides a running sum over one stretch of one line.
+struct BoxBlur {
+  static constexpr int STRETCH = 32;
+  const uint16_t* from;
+  uint16_t* to;
+  int length, step, line_step, radius;
+
+  LS_SHARED void operator()(int line, int stretch) const {
+    const uint16_t* source = from + line * line_step;
+    int first = stretch * STRETCH, last = length - 1;
+    uint32_t sum = 0, taps = uint32_t(2 * radius + 1);
+    for (int i = first - radius; i < first + radius; i++) sum += source[clamp(i, 0, last) * step];
+    for (int i = first; i < at_most(first + STRETCH, length); i++) {
+      sum += source[at_most(i + radius, last) * step];
+      to[line * line_step + i * step] = uint16_t((sum + taps / 2) / taps);
+      sum -= source[at_least(i - radius, 0) * step];
+    }
+  }
+};
+
+// `from` and `to` may be the same map.
+template <class Device>
+void box_blur(Device& device, Maps maps, int from, int to, int across, int down) {
+  uint16_t* between = maps.plane(LS_MAP_BLURRING);
+  device.each(maps.height, ceil_div(maps.width, BoxBlur::STRETCH),
+              BoxBlur{maps.plane(from), between, maps.width, 1, maps.width, across});
+  device.each(maps.width, ceil_div(maps.height, BoxBlur::STRETCH),
+              BoxBlur{between, maps.plane(to), maps.height, maps.width, 1, down});
+}
+
+template <class Device> void soft_blur(Device& device, Maps maps, int from, int to, int radius) {
+  box_blur(device, maps, from, to, radius, radius);
+  box_blur(device, maps, to, to, radius, radius);
+}
+
+// The greatest, or the least, of some evenly spaced cells along one axis.
+struct RankFilter {
+  Maps maps;
+  int from, to, across, down, taps;
+  uint32_t flip; // all ones for the least
+
+  template <int N> LS_SHARED void run(int first, int count, int y) const {
+    uint16_t most[N] = {}, cells[N];
+    for (int tap = -taps; tap <= taps; tap++) {
+      const uint16_t* row =
+          maps.plane(from) + clamp(y + tap * down, 0, maps.height - 1) * maps.width;
+      read_run<N>(row, maps.width, first + tap * across, cells);
+      each_lane<N>([&](int i) { most[i] = at_least(most[i], uint16_t(flip ^ cells[i])); });
+    }
+    uint16_t* row = maps.plane(to) + y * maps.width + first;
+    for (int i = 0; i < at_most(count, N); i++) row[i] = uint16_t(flip ^ most[i]);
+  }
+};
+
+template <class Device>
+void dilate(Device& device, Maps maps, int from, int to, int taps, int stride = 1,
+            uint32_t flip = 0) {
+  device.each_batch(maps.width, maps.height,
+                    RankFilter{maps, from, LS_MAP_BLURRING, stride, 0, taps, flip});
+  device.each_batch(maps.width, maps.height,
+                    RankFilter{maps, LS_MAP_BLURRING, to, 0, stride, taps, flip});
+}
+
+template <class Device> void erode(Device& device, Maps maps, int from, int to, int taps) {
+  dilate(device, maps, from, to, taps, 1, 0xffff);
+}
+
+} // namespace ls
