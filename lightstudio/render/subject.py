@@ -19,7 +19,7 @@ from lightstudio.render.gaussians.subject_frame import SubjectFrame
 
 HIGHLIGHT = 1.55  # the linear light that a subject's bright parts are brought towards
 TRUE_GAIN = 2.7  # at which a picture's points show about its own tones
-DARKEST_SKIN, PALEST_SKIN = 0.7, 1.25  # the light of its bright parts
+DARKEST_SKIN, PALEST_SKIN = 0.35, 1.25  # the light of its bright parts
 PORTRAIT, DIMMEST_FOR_SKIN = 0.06, 0.4  # from this share of skin, the gain may fall to that share
 BRIGHTEST_TYPICAL = 0.7  # the light of a subject's median
 THIN, THIN_BOOST = 0.25, 2.2  # lines that cover less of a picture than this get that much more

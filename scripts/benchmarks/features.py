@@ -15,7 +15,13 @@ def features(device: Device) -> None:
     music = f"music = {{ midi = {quoted(SAMPLES / 'prelude.mid')}, react = 'notes' }}\n"
     cases = {
         "The default look": (bike(), 90),
+        "The default look, with its 300,000 points": (bike(300_000), 90),
         "`photo`": (f"{bike()}look.style = 'photo'", 90),
+        "`photo`, at the end of an orbit": (
+            f"{bike()}look.style = 'photo'\ncamera.move = 'orbit'",
+            0,
+        ),
+        "`photo`, with a focus": (f"{bike()}look.style = 'photo'\ncamera.focus = 'near'", 90),
         "Drift and turbulence": (f"{bike()}look = {{ drift = 1, turbulence = 1 }}", 90),
         "Ten notes": (music + bike(), 90),
         "Shutter 180, gliding": (f"film.shutter = 180\n{bike()}", 90),

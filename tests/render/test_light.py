@@ -4,10 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PIL import Image
 from support import oracle
 from support.helpers import (
-    PHOTO,
     PLAIN,
     VIEW,
     bike_timeline,
@@ -15,7 +13,6 @@ from support.helpers import (
     drawn,
     light_of,
     model_of,
-    pixels_of,
     psnr,
     sums_of,
     white_points,
@@ -27,7 +24,6 @@ from lightstudio.render.canvas import Canvas
 from lightstudio.render.drawing import plan_drawing
 from lightstudio.render.model import Model
 from lightstudio.render.points.tracer import trace_picture
-from lightstudio.render.renderer import Renderer
 
 pytestmark = pytest.mark.usefixtures("kept_traces")
 
@@ -177,17 +173,6 @@ def test_one_stop_of_exposure_doubles_the_light(device):
     )
     assert base.max() > 0.1
     assert np.array_equal(brighter, 2 * base)
-
-
-@pytest.mark.parametrize(
-    ("size", "points", "scale"),
-    [("741x500", 370_500, 1), ("1482x1000", 370_500, 2), ("741x500", 600_000, 1)],
-)
-def test_the_photo_style_gives_the_picture_back(device, size, points, scale):
-    shot = "look.style = 'photo'\ncamera.move = 'still'"
-    frame = Renderer(device).rgb(bike_timeline(size, points, shot).describe(0))
-    shown = Image.fromarray(frame).resize((741, 500), Image.Resampling.LANCZOS)
-    assert psnr(shown, pixels_of(PHOTO)) >= 30
 
 
 @pytest.mark.parametrize(

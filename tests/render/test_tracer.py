@@ -8,7 +8,8 @@ from support import oracle
 from support.helpers import DISPARITY, PHOTO, real_input
 
 from lightstudio.formats.pictures.picture import Picture, read_picture
-from lightstudio.render.points.tracer import FARTHEST, NEAREST, trace_picture
+from lightstudio.render.points.survey import FARTHEST, NEAREST
+from lightstudio.render.points.tracer import trace_picture
 
 PREFIXES = [1000, 10_000, 100_000, 1_000_000]
 GREY = np.full((200, 200, 3), 128, np.uint8)

@@ -155,19 +155,26 @@ def _add_stars(image, args, points):
         _add(image, place, radius + 4 * edge, disc, star)
 
 
+def _inside_feather(feather, points):
+    if not feather.faint[0]:
+        return np.ones(len(points))
+    strength = np.clip(1.25 * points.emphasis.astype(float) - 0.25, 0, 1)[:, None] ** 2
+    steepness = np.array(feather.faint) * (1 - strength) + np.array(feather.strong) * strength
+    return _smoothstep(0, 1, np.hstack([points.uv, 1 - points.uv]) * steepness).prod(axis=1)
+
+
 def _light(frame, drawing, points):
     args, count = drawing.draws[0], len(points)
-    offset = _cube(_words(args.seed, count, EDGE_JITTER))
-    border = _smoothstep(0.25, 0.8, np.sum(np.abs(2 * points.uv - 1) ** 3, 1))
-    faint = border / (1 + 14 * points.emphasis) ** 2
-    jitter = offset * [1.2, 0.9, 3.2] * (args.look.dust * faint[:, None])
+    inside, word = _inside_feather(args.feather, points), _words(args.seed, count, EDGE_JITTER)
+    offset = (_cube(word) + _cube(_scramble(word))) * [0.9, 0.9, 2]
+    jitter = offset * (args.look.dust * (1 - inside[:, None]) ** 4)
     position = _displaced(args, points, points.position + jitter)
     places, blur, magnified = _project(args, position, points.position[:, 2])
     spread = args.look.sparkle * (0.55 + 0.5 / (1 + points.emphasis.astype(float) ** 2))
     byte_mean = np.exp(np.outer(spread, np.arange(256) - 127.5) / 147.8).mean(1)
     sparkle = np.exp(spread * _bell(_words(args.seed, count, SPARKLE))) / byte_mean**4
     power = points.weight * magnified * points.emphasis * sparkle * _twinkle(args, count)
-    powers = _lit_colour(args, points) * power[:, None]
+    powers = _lit_colour(args, points) * (power * inside)[:, None]
     image = _gaussians(frame.size, places, args.variance + blur**2 / 4, powers)
     if args.star_power:
         _add_stars(image, args, points.first(1024))

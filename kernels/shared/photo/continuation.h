@@ -138,8 +138,8 @@ struct AddTexture : Continuation {
     float own = maps[FRONT_MAP].at(x, y);
     bool found = false;
     LS_UNROLL
-    for (int tap = 0; tap < 18; tap++) {
-      int reach = tap < 9 ? 2 : 4, at_x = x + reach * (tap % 3 - 1),
+    for (int tap = 0; tap < 27; tap++) {
+      int reach = 2 << tap / 9, at_x = x + reach * (tap % 3 - 1),
           at_y = y + reach * (tap / 3 % 3 - 1);
       found |= (maps[FRONT_MAP].at(at_x, at_y) - own > LEAST_TEAR) &
                (fabsf(source_of(at_x, at_y).nearness() - own) < LEAST_TEAR);

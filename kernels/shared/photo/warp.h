@@ -212,14 +212,14 @@ private:
     each_lane<N>([&](int i) { settled[i] = draw.settle, stays[i] = args.fill; });
     if (draw.flight.lead != 0.0f)
       each_lane<N>([&](int i) { settled[i] *= settled_share(draw.flight, quads.delay[pixel][i]); });
-    // What no point stands for stays until the points around it have left.
+    // It fills the gaps between loose points. What no point stands for stays longest in a flight.
     if (draw.body.routes)
       each_lane<N>([&](int i) {
-        stays[i] *= smoothstep(0.3f, 0.0f, progress_after(draw.flight, quads.delay[pixel][i]));
+        stays[i] *= smoothstep(mix(0.3f, 0.08f, quads.has_points[pixel][i]), 0.0f,
+                               progress_after(draw.flight, quads.delay[pixel][i]));
       });
     each_lane<N>([&](int i) {
-      float weight =
-          at_least(settled[i], OPAQUE_COVERAGE * stays[i] * (1.0f - quads.has_points[pixel][i]));
+      float weight = at_least(settled[i], OPAQUE_COVERAGE * stays[i]);
       float inside = share_inside(draw.border, float(left + 2 * i) + 0.5f, float(y) + 0.5f);
       // The photo style counts OPAQUE_COVERAGE as opaque, so only what is opaque may have more.
       bool is_opaque = quads.colour[pixel][3][i] * inside > 0.9999f;

@@ -21,7 +21,7 @@ struct FindSkin : Findings {
 
 struct SumBackdropColours : Findings {
   LS_SHARED void operator()(int column, int row) const {
-    Totals::Block block{};
+    SurveyTotals::Block block{};
     for (int y = row * LS_BLOCK; y < at_most((row + 1) * LS_BLOCK, coarse.height); y++) {
       for (int x = column * LS_BLOCK; x < at_most((column + 1) * LS_BLOCK, coarse.width); x++) {
         float weight = at_least(square(square(coarse[LS_MAP_BACKDROP].at(x, y))),
@@ -34,7 +34,7 @@ struct SumBackdropColours : Findings {
 };
 
 // How far a colour may be from the expected one, and still be the backdrop's.
-LS_SHARED float backdrop_tolerance(const Totals& totals) {
+LS_SHARED float backdrop_tolerance(const SurveyTotals& totals) {
   return 0.022f + 9.0f * totals.roughness.value();
 }
 
@@ -43,12 +43,12 @@ struct SecondCosts : Findings {
 
   // Shepard's interpolation.
   LS_SHARED Vec3 expected(int x, int y) const {
-    Totals::Block sum{grey(0.0f), 1.0e-12f};
+    SurveyTotals::Block sum{grey(0.0f), 1.0e-12f};
     for (int row = 0; row < coarse.blocks_down(); row++) {
       for (int column = 0; column < coarse.blocks_across(); column++) {
         float gap2 = square((float(x) + 0.5f) / LS_BLOCK - 0.5f - float(column)) +
                      square((float(y) + 0.5f) / LS_BLOCK - 0.5f - float(row));
-        const Totals::Block block = totals->blocks[row * COARSE_BLOCKS + column];
+        const SurveyTotals::Block block = totals->blocks[row * COARSE_BLOCKS + column];
         float weight = 1.0f / square(gap2 + 0.3f);
         sum = {sum.colour + block.colour * weight, sum.weight + block.weight * weight};
       }
@@ -61,7 +61,7 @@ struct SecondCosts : Findings {
     float least = 1.0f;
     for (int row = 0; row < coarse.blocks_down(); row++) {
       for (int column = 0; column < coarse.blocks_across(); column++) {
-        const Totals::Block block = totals->blocks[row * COARSE_BLOCKS + column];
+        const SurveyTotals::Block block = totals->blocks[row * COARSE_BLOCKS + column];
         if (block.weight > 0.25f * LS_BLOCK * LS_BLOCK)
           least = at_most(least, difference2(colour, block.colour * (1.0f / block.weight)));
       }
@@ -117,7 +117,10 @@ struct FindZone : Findings {
     second = at_least(second, is_drawing * coarse[STRUCTURE_MAP].at(x, y));
     float zone = at_least(first, second);
     coarse.store(ZONE_MAP, x, y, zone);
-    float edge = at_least(coarse[LS_MAP_EDGE].at(x, y) - 0.006f, 0.0f);
+    // A sensor's noise is nothing to see, and nor is a studio's cloth.
+    float grain = clamp(1.5f * totals->roughness.value(), 0.006f,
+                        mix(0.011f, 0.04f, smoothstep(0.6f, 0.85f, totals->surround)));
+    float edge = at_least(coarse[LS_MAP_EDGE].at(x, y) - grain, 0.0f);
     coarse.store(STRUCTURE_MAP, x, y, edge / (edge + 0.02f) * (1.0f - is_drawing));
   }
 };
@@ -152,8 +155,12 @@ struct PrepareSoftening : Findings {
     float reach = mix(24.0f, 2.0f,
                       at_least(smoothstep(0.6f, 0.85f, totals->surround), drawing_share(*totals)));
     coarse.store(ZONE_MAP, x, y, smoothstep(0.0f, 0.8f, coarse[ZONE_MAP].at(x, y)));
-    coarse.store(COST_MAP, x, y,
-                 1.0f - exp2_near(-1.0f / reach - square(coarse[LS_MAP_EDGE].at(x, y) / EDGE)));
+    // An edge's own cell belongs to neither side, so nothing may pass on from it either.
+    float edge = 0.0f;
+    for (int way = 1; way < 9; way += 2)
+      edge = at_least(edge, coarse[LS_MAP_EDGE].at(x + way % 3 - 1, y + way / 3 - 1));
+    edge = at_least(edge - 2.0f * EDGE, coarse[LS_MAP_EDGE].at(x, y));
+    coarse.store(COST_MAP, x, y, 1.0f - exp2_near(-1.0f / reach - square(edge / EDGE)));
   }
 };
 
@@ -190,19 +197,19 @@ template <class Device> void find_backdrop(Device& device, const ls_survey_args&
     dilate(device, coarse, channel, channel, 1);
     erode(device, coarse, channel, channel, 2);
   }
-  find_mean(device, &Totals::pale, PaleTerm{found});
-  find_mean(device, &Totals::page, PageTerm{found, args.finds_backdrop});
+  find_mean(device, &SurveyTotals::pale, PaleTerm{found});
+  find_mean(device, &SurveyTotals::page, PageTerm{found, args.finds_backdrop});
   device.each(coarse.blocks_across(), coarse.blocks_down(), SumBackdropColours{found});
   dilate(device, coarse, SKIN_MAP, FRINGE_MAP, 3);
   each(SecondCosts{found, has_depth});
   sweep(device, coarse, ZONE_MAP, 3, Spread{});
-  find_mean(device, &Totals::blank, BlankTerm{found});
-  find_mean(device, &Totals::marked, MarkedTerm{found});
+  find_mean(device, &SurveyTotals::blank, BlankTerm{found});
+  find_mean(device, &SurveyTotals::marked, MarkedTerm{found});
   each(FindBare{found});
   erode(device, coarse, FRINGE_MAP, FRINGE_MAP, 1);
   dilate(device, coarse, FRINGE_MAP, FRINGE_MAP, 2);
   each(FindZone{found});
-  find_mean(device, &Totals::dark, DarkTerm{found});
+  find_mean(device, &SurveyTotals::dark, DarkTerm{found});
   each(ShadowCosts{found});
   sweep(device, coarse, ZONE_MAP, 1, Spread{});
   each(PrepareSoftening{found});

@@ -7,6 +7,7 @@ namespace ls {
 struct Graded {
   Vec3 colour; // linear
   float emphasis;
+  float presence = 1.0f; // less where the backdrop drops out, and needs few points
 };
 
 // As bright, and more saturated.
@@ -19,7 +20,7 @@ struct Grader {
   static constexpr float SKY_LIGHT = 0.045f,
                          STUDIO_LIGHT = 0.002f; // where a subject's is about 0.3
   const ls_grading& grading;
-  const Totals* totals;
+  const SurveyTotals* totals;
   Between here, around; // in the fine maps, and in the coarse
   float off_centre2;
 
@@ -100,9 +101,13 @@ struct Grader {
     return at_least(dimming, 0.085f * smoothstep(0.08f, 0.45f, around[STRUCTURE_MAP]));
   }
 
+  LS_SHARED float edge_above_grain() const {
+    return at_least(here[LS_MAP_EDGE] - 3.0f * totals->roughness.value() - 0.004f, 0.0f);
+  }
+
   // Edges within it keep some light, in case they belong to the subject after all.
   LS_SHARED float backdrop_outline() const {
-    float edge = at_least(here[LS_MAP_EDGE] - 3.0f * totals->roughness.value() - 0.004f, 0.0f);
+    float edge = edge_above_grain();
     return mix(0.1f, 0.35f, totals->isolation) * edge / (edge + 0.04f) *
            square(around[LS_MAP_BACKDROP]) * (1.0f - totals->paper_share);
   }
@@ -124,18 +129,25 @@ struct Grader {
     total = mix(total, FACE_EMPHASIS, face);
     if (grading.grade == LS_OWN_COLOURS) return {light, total};
 
+    // Round an object or a drawing, a plain backdrop drops out.
+    const float left =
+        mix(1.0f, 0.04f, totals->isolation * smoothstep(0.3f, 0.08f, around[STRUCTURE_MAP]));
     Vec3 sum = emphasis > 0.0f ? toned(light, srgb, prominence) * emphasis : grey(0.0f);
     if (backdrop > 0.0f) {
       const float dimming = backdrop_dimming(), outline = backdrop_outline();
       const Vec3 deep = deepened(light);
-      sum = sum + ((deep + (light - deep) * dimming) * dimming + light * outline) * backdrop;
+      sum =
+          sum + ((deep + (light - deep) * dimming) * (dimming * left) + light * outline) * backdrop;
       total += outline * backdrop;
     }
     if (ink > 0.0f) sum = sum + ink_colour(srgb) * ink;
+    // Where points are few, one that met a faint mark would flare.
+    float marked =
+        at_least(smoothstep(0.14f, 0.3f, total), smoothstep(0.0f, 0.015f, edge_above_grain()));
     // A colour cannot pass white, so all leave room. The automatic exposure makes up for it.
     Vec3 colour = sum * (HEADROOM / total);
     return {colour * (1.0f / at_least(largest(colour) / at_least(largest(light), 1.0f), 1.0f)),
-            total};
+            total, mix(left, 1.0f, marked)};
   }
 };
 

@@ -26,7 +26,7 @@ struct PageTerm : Findings {
   }
 };
 
-LS_SHARED float page_share(const Totals& totals) {
+LS_SHARED float page_share(const SurveyTotals& totals) {
   return smoothstep(0.72f, 0.8f, totals.page.value());
 }
 
@@ -46,14 +46,14 @@ struct MarkedTerm : Findings {
   }
 };
 
-LS_SHARED float drawing_share(const Totals& totals) {
+LS_SHARED float drawing_share(const SurveyTotals& totals) {
   float marked = at_least(totals.marked.value(), 5.0f * totals.marked.sum / totals.blank.weight);
   return smoothstep(0.76f, 0.8f, totals.blank.value()) * smoothstep(0.15f, 0.18f, marked) *
          at_least(smoothstep(0.2f, 0.3f, totals.surround), page_share(totals));
 }
 
 // How dark a thin mark is against the backdrop around it, from 0 to 1.
-LS_SHARED float mark_at(const Totals& totals, Vec3 colour, const Between& coarse) {
+LS_SHARED float mark_at(const SurveyTotals& totals, Vec3 colour, const Between& coarse) {
   float zone = coarse[ZONE_MAP];
   if (zone == 0.0f) return 0.0f;
   float paper = lightness(coarse.colour(PAPER_MAP)),

@@ -92,12 +92,15 @@ struct Place {
     Vec3 right = position_of(u + du, v, nearness + slope_at(u, v, du, 0.0f, nearness)) - position;
     Vec3 down = position_of(u, v + dv, nearness + slope_at(u, v, 0.0f, dv, nearness)) - position;
     Vec3 normal = normalised(cross(down, right));
-    const auto [graded, emphasis] = Grader(args.grading, u, v).grade(colour_at(args.picture, u, v));
-    const Vec3 colour =
-        args.grading.grade == LS_AS_LIGHT ? as_stored(args.picture, graded) : graded;
-    const float values[LS_PLANES] = {position.x, position.y,   position.z, normal.x,    normal.y,
-                                     normal.z,   colour.x,     colour.y,   colour.z,    u,
-                                     v,          point.weight, emphasis,   float(index)};
+    const Graded graded = Grader(args.grading, u, v).grade(colour_at(args.picture, u, v));
+    const float density = maps[LS_MAP_DENSITY + LS_ERAS - 1].at(floor_int(u * float(maps.width)),
+                                                                floor_int(v * float(maps.height)));
+    const Vec3 colour = args.grading.grade == LS_AS_LIGHT
+                            ? as_stored(args.picture, without_flare(graded, density))
+                            : graded.colour;
+    const float values[LS_PLANES] = {
+        position.x, position.y, position.z, normal.x, normal.y,     normal.z,        colour.x,
+        colour.y,   colour.z,   u,          v,        point.weight, graded.emphasis, float(index)};
     LS_UNROLL
     for (int plane = 0; plane < LS_PLANES; plane++)
       args.cloud.planes[plane * args.cloud.count + index] = values[plane];

@@ -135,13 +135,13 @@ template <class Device> void find_subject(Device& device, const ls_survey_args& 
   const Maps coarse = found.coarse;
   auto each = [&](auto work) { device.each(coarse.width, coarse.height, work); };
   each(ReadSubject{found});
-  find_mean(device, &Totals::edge, EdgeTerm{found});
-  find_mean(device, &Totals::sharpness, SharpnessTerm{found});
-  find_mean(device, &Totals::ink, InkTerm{found});
-  find_mean(device, &Totals::paper, PaperTerm{found});
-  find_mean(device, &Totals::backdrop, BackdropTerm{found});
-  find_mean(device, &Totals::cover, CoverTerm{found});
-  find_mean(device, &Totals::contrast, ContrastTerm{found});
+  find_mean(device, &SurveyTotals::edge, EdgeTerm{found});
+  find_mean(device, &SurveyTotals::sharpness, SharpnessTerm{found});
+  find_mean(device, &SurveyTotals::ink, InkTerm{found});
+  find_mean(device, &SurveyTotals::paper, PaperTerm{found});
+  find_mean(device, &SurveyTotals::backdrop, BackdropTerm{found});
+  find_mean(device, &SurveyTotals::cover, CoverTerm{found});
+  find_mean(device, &SurveyTotals::contrast, ContrastTerm{found});
   constexpr int RADIUS = 5;
   soft_blur(device, coarse, SOLID_MAP, WEIGHT_MAP, RADIUS);
   soft_blur(device, coarse, DETAIL_MAP, DETAIL_MAP, RADIUS);
@@ -153,8 +153,8 @@ template <class Device> void find_subject(Device& device, const ls_survey_args& 
   dilate(device, coarse, SALIENCE_MAP, SALIENCE_MAP, 14);
   erode(device, coarse, SALIENCE_MAP, SALIENCE_MAP, 14);
   box_blur(device, coarse, SALIENCE_MAP, SALIENCE_MAP, 2, 2);
-  find_mean(device, &Totals::salience, SalienceTerm{found});
-  find_mean(device, &Totals::level, LevelTerm{found});
+  find_mean(device, &SurveyTotals::salience, SalienceTerm{found});
+  find_mean(device, &SurveyTotals::level, LevelTerm{found});
   device.each(1, Conclude{found});
 }
 

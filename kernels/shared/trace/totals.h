@@ -18,7 +18,7 @@ struct Mean {
   }
 };
 
-struct Totals {
+struct SurveyTotals {
   float surround; // the share of the border that the commonest plain colour takes
   Mean roughness; // of the backdrop
   Mean edge;      // over the subject, as are the next two
@@ -47,15 +47,15 @@ struct Totals {
   } blocks[COARSE_BLOCKS * COARSE_BLOCKS];
 };
 
-static_assert(sizeof(Totals) <= LS_SURVEY_FLOATS * sizeof(float));
+static_assert(sizeof(SurveyTotals) <= LS_SURVEY_FLOATS * sizeof(float));
 
 struct Findings {
   Maps maps, coarse;
-  Totals* totals;
+  SurveyTotals* totals;
 
   LS_SHARED Findings(const ls_findings& findings)
       : maps(findings.maps), coarse(findings.coarse),
-        totals(reinterpret_cast<Totals*>(findings.totals)) {}
+        totals(reinterpret_cast<SurveyTotals*>(findings.totals)) {}
 
   // The coarse maps at a cell of the fine ones.
   LS_SHARED Between around(int x, int y) const { return {coarse, maps.u(x), maps.v(y)}; }
@@ -73,7 +73,7 @@ template <class Term> struct SumRow {
 };
 
 struct SumRows : Findings {
-  Mean Totals::* field;
+  Mean SurveyTotals::* field;
 
   LS_SHARED void operator()(int) const {
     Mean all{};
@@ -84,7 +84,7 @@ struct SumRows : Findings {
 };
 
 template <class Device, class Term>
-void find_mean(Device& device, Mean Totals::* field, const Term& term) {
+void find_mean(Device& device, Mean SurveyTotals::* field, const Term& term) {
   device.each(term.coarse.height, SumRow<Term>{term});
   device.each(1, SumRows{term, field});
 }

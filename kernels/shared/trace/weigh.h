@@ -4,7 +4,20 @@
 
 namespace ls {
 
-// Works on squares of four cells, and goes by the one most like the subject, or like ink.
+LS_SHARED float density_for(const Graded& graded, float shade, float care) {
+  float light = graded.emphasis * at_least(graded.emphasis, 0.15f) * (shade + 0.001f);
+  // The floor leaves no place without points; the ceiling keeps the ranking's tiles large.
+  return clamp(sqrtf(light) * care, 0.002f, 1.0f) * graded.presence;
+}
+
+// A detail that is too fine for the maps gets few points, and each of them would flare.
+LS_SHARED Vec3 without_flare(const Graded& graded, float density) {
+  return graded.colour *
+         at_most(6.0f * density / density_for(graded, largest(graded.colour), 0.5f), 1.0f);
+}
+
+// Works on squares of four cells, and goes by the one most like the subject, or like ink. A
+// drawing's lines are thinner than that, so each of its cells has its own density.
 struct Weigh : Findings {
   ls_grading grading;
   int32_t even;
@@ -17,10 +30,7 @@ struct Weigh : Findings {
     float edge = maps[LS_MAP_EDGE].at(x, y), detail = edge / (edge + totals->edge.value() + 0.01f);
     float care =
         0.5f + 0.6f * detail + 0.5f * skin_in(srgb) * (1.0f - maps[LS_MAP_BACKDROP].at(x, y));
-    // The floor leaves no place without points; the ceiling keeps the ranking's tiles large.
-    return clamp(sqrtf(graded.emphasis * at_least(graded.emphasis, 0.15f) * (shade + 0.001f)) *
-                     care,
-                 0.002f, 1.0f);
+    return density_for(graded, shade, care);
   }
 
   LS_SHARED void operator()(int column, int row) const {
@@ -29,6 +39,11 @@ struct Weigh : Findings {
     auto plainness = [&](int i) {
       return maps.raw(LS_MAP_BACKDROP, x(i), y(i)) * (1 + (maps.raw(LS_MAP_LUMA, x(i), y(i)) >> 8));
     };
+    if (!even && totals->paper_share * totals->isolation > 0.5f) {
+      for (int i = 0; i < 4; i++)
+        maps.store(LS_MAP_DENSITY + LS_ERAS - 1, x(i), y(i), density_at(x(i), y(i)));
+      return;
+    }
     int best = 0;
     for (int i = 1; i < 4 && !even; i++) {
       if (plainness(i) < plainness(best)) best = i;

@@ -109,13 +109,11 @@ void main() {
   Probe found = fragmentsAt(pixel);
   Ray ray = rayThrough(pixel);
   vec4 colour = vec4(0);
-  bool hasPoints = false;
   for (int i = 0; i < 2; i++) {
     vec2 at = ray.origin + ray.change * found.nearness[i];
     bool isInside = at == clamp(at, vec2(0), gridSize());
     if (found.share[i] == 0.0 || found.surface[i] == NOTHING || (CUT_OUT && !isInside)) continue;
     if (FROM_DEFOCUS == 0) colour += found.share[i] * colourOf(found.surface[i], mirrored(at), found.nearness[i]);
-    hasPoints = hasPoints || (found.share[i] > 0.9 && isInside && found.surface[i] == FRONT);
   }
 #if TO_DEFOCUS
   float nearness = found.share.x >= 0.5 ? found.nearness.x : found.nearness.y;
@@ -130,8 +128,8 @@ void main() {
     Blur blur = gathered(ivec2(pixel));
     colour = blur.colour / max(blur.weight, 1e-20);
   }
-  // What no point stands for stays, even when the points are loose.
-  float weight = max(settle, hasPoints ? 0.0 : OPAQUE_COVERAGE * fill), inside = shareInside(pixel);
+  // It fills the gaps between loose points.
+  float weight = max(settle, OPAQUE_COVERAGE * fill), inside = shareInside(pixel);
   // The photo style counts OPAQUE_COVERAGE as opaque, so only what is opaque may have more.
   weight *= inside * (colour.a * inside > 0.998 ? 1.0 : OPAQUE_COVERAGE);
   result = colour * vec4(exposure, 1) * weight;
