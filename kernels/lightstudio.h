@@ -101,7 +101,7 @@ typedef enum {
 
 // Its coarse maps have a cell for each square of LS_COARSE cells, and more planes: see
 // trace/maps.h.
-enum { LS_COARSE = 4, LS_COARSE_MAPS = 32, LS_SURVEY_FLOATS = 1 << 14 };
+enum { LS_COARSE = 4, LS_COARSE_MAPS = 32, LS_SURVEY_FLOATS = 1 << 15 };
 
 // What becomes of a picture's colours in its points.
 typedef enum { LS_FLAT_COLOURS, LS_OWN_COLOURS, LS_AS_LIGHT, LS_AS_INK } ls_grade;
@@ -141,9 +141,11 @@ typedef struct {
 
 typedef struct {
   ls_picture picture;
-  ls_findings findings;   // out
-  uint32_t* blocks;       // out, per block: cover, salience, nearness at its most salient cell
-  float* isolation;       // out, from 0 for a scene to 1 for a subject that stands alone
+  ls_findings findings; // out
+  uint32_t* blocks;     // out, per block: cover, salience, nearness at its most salient cell
+  // Out. First from 0 for a scene to 1 for a subject that stands alone, and then the share of the
+  // picture that is its subject.
+  float* summary;
   int32_t finds_backdrop; // or else all of the picture counts as its subject
   int32_t is_flat;        // only its mask is surveyed, which is enough for LS_FLAT_COLOURS
 } ls_survey_args;

@@ -211,7 +211,7 @@ def _point_draws(
 
     draws = []
     for moment in moments:
-        rounded = _round_share(moment.look, body.count)
+        rounded = round_share(moment.look, body.count)
         draws.append(draw_of(moment, 1 - rounded))
         for end in range(body.count if rounded else 0, 0, -abi.MAX_STARS):
             draws.append(discs := draw_of(moment, rounded))
@@ -219,7 +219,7 @@ def _point_draws(
     return tuple(draws)
 
 
-def _round_share(look: Look, count: int) -> float:
+def round_share(look: Look, count: int) -> float:
     """Of the points' light, which goes into discs in place of stamps."""
     if look.style == "photo" or count > MOST_ROUND:
         return 0

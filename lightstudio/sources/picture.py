@@ -37,6 +37,7 @@ from lightstudio.sources.shared_keys import RasterTable
 
 _WITHOUT_DEPTH = re.compile(rb"\x89PNG|GIF8|RIFF|BM|II\*|MM\0\*")  # RIFF is WebP, the last two TIFF
 
+BARE_SHOT = {"duration": 8, "transition": "gather", "exit": "disperse"}
 BackdropChoice = Literal["auto", "keep", "drop"]
 
 log = logging.getLogger(__name__)
@@ -102,7 +103,7 @@ class PictureSource(Source):
     @classmethod
     def default_score(cls, path: Path, overrides: Overrides) -> dict[str, Any]:
         score = super().default_score(path, replace(overrides, invert_depth=None))
-        score["shot"][0] |= {"duration": 8, "transition": "gather", "exit": "disperse"}
+        score["shot"][0] |= BARE_SHOT
         if depth := depth_beside(path):
             score["shot"][0]["depth"] = depth.name
         if overrides.invert_depth is not None:

@@ -4,7 +4,7 @@ import hashlib
 import logging
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from lightstudio.formats import traced
 from lightstudio.formats.captures.formats import kind_of
@@ -14,8 +14,9 @@ from lightstudio.render.model import Model
 from lightstudio.render.points.cloud import Cloud
 from lightstudio.score.compile.context import Context, WrittenShot
 from lightstudio.score.keys import Table
+from lightstudio.score.overrides import Overrides
 from lightstudio.score.source import PointBudget, Source, Summary
-from lightstudio.sources.picture import PictureTable
+from lightstudio.sources.picture import BARE_SHOT, PictureTable
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +42,12 @@ class TracedSource(Source):
         why = "a traced file has its {} already: remove this, or trace it again"
         context.refuse(shot.table, shot.here, PictureTable.model_fields, why)
         return cls(budget._replace(points=shot.table.points), shot.path)
+
+    @classmethod
+    def default_score(cls, path: Path, overrides: Overrides) -> dict[str, Any]:
+        score = super().default_score(path, overrides)
+        score["shot"][0] |= BARE_SHOT
+        return score
 
     @property
     def files(self) -> tuple[Path, ...]:

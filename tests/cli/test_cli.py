@@ -25,8 +25,8 @@ def test_a_bare_picture_renders_to_its_own_name(cli):
     assert status == 0
     assert "using c" in printed
     frames = list(read_frames(Path("noise.draft.mp4")))
-    assert [frame.shape for frame in frames] == [(36, 64, 3)] * 20
-    assert frames[10].mean() > 20
+    assert [frame.shape for frame in frames] == [(36, 64, 3)] * 32
+    assert frames[16].mean() > 20
 
 
 @pytest.mark.parametrize("command", ["check", "info", "render"])

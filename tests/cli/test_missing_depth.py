@@ -17,7 +17,7 @@ import tomli
 from PIL import Image, PngImagePlugin
 from support.artwork import save_raster, save_svg
 from support.depth_models import extra_or_skip, write_model
-from support.helpers import COMMAND, SAMPLES, noise_picture, small_score, write_score
+from support.helpers import BARE, COMMAND, SAMPLES, noise_picture, small_score, write_score
 
 from lightstudio.formats.depth.estimation import DEFAULT_MODEL, GRAPH
 from lightstudio.formats.depth.estimation.cache import cache_folder, may_be_cached
@@ -211,7 +211,7 @@ def test_namesakes_do_not_share_a_map(cli, render, model):
     saved = Path("a.depth.png").read_bytes()
     hashes, printed = render(noise_picture("a.png", seed=1))
     assert "a.depth.png is the map of a.jpg" in printed
-    assert hashes == render(write_score('[[shot]]\nsource = "a.png"\n'))[0]
+    assert hashes == render(write_score(f'[[shot]]\n{BARE}source = "a.png"\n'))[0]
     assert Path("a.depth.png").read_bytes() == saved
     # With the first gone, the second is taken for a conversion of it.
     Path("a.jpg").unlink()
@@ -254,7 +254,7 @@ def test_a_failure_is_one_note_and_the_guessed_relief(cli, render, model, monkey
     before = set(Path("in").iterdir())
     hashes, printed = render(pictures[0])
     assert (printed.count("note:"), "no depth map was made for in/a.png: " in printed) == (1, True)
-    assert hashes == render(write_score('[[shot]]\nsource = "in/a.png"\n'))[0]
+    assert hashes == render(write_score(f'[[shot]]\n{BARE}source = "in/a.png"\n'))[0]
     status, printed = cli("init", *pictures, "--force")
     assert (status, printed.count("note:"), "and 1 other picture: " in printed) == (0, 1, True)
     assert (depths_in_score(), set(Path("in").iterdir())) == ([None, None], before)

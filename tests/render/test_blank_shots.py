@@ -14,6 +14,12 @@ AWAY = "camera = { position = [0, 0, 3], target = [0, 0, 9] }"
 PHOTO, LIGHT = "look.style = 'photo'", "look.style = 'light'"
 
 
+def black_score(film="", shot=""):
+    score = small_score(film, f"{shot}\nartwork = false")
+    save_picture("noise.png", np.zeros((20, 20, 3), np.uint8))
+    return score
+
+
 def logo_score(film="", shot="", level=0):
     logo = np.full((20, 20, 4), level, np.uint8)
     logo[..., 3] = np.pad(np.full((10, 10), 255), 5)
@@ -32,8 +38,8 @@ def logo_score(film="", shot="", level=0):
         (small_score, "", AWAY, "the camera sees none of it"),
         (small_score, "", f"{AWAY}\n{PHOTO}", "the camera sees none of it"),
         (small_score, "", "look.tint = '#000000'", "its look hides it"),
-        (logo_score, "", "", "it is black"),
-        (logo_score, "", "transition = { type = 'gather', duration = 0.3 }", "it is black"),
+        (black_score, "", "", "it is black"),
+        (black_score, "", "transition = { type = 'gather', duration = 0.3 }", "it is black"),
         (logo_score, "background = '#000000'", PHOTO, "the colour of the background"),
     ],
 )
@@ -59,8 +65,8 @@ def test_it_is_refused_with_its_line_and_its_cause(cli, device, make, film, shot
     ],
 )
 def test_every_command_gives_the_same_verdict(cli, store, line):
-    status, printed = cli(*line.split(), logo_score())
-    assert (status, "logo.png would never show" in printed) == (2, True)
+    status, printed = cli(*line.split(), black_score())
+    assert (status, "noise.png would never show" in printed) == (2, True)
 
 
 def test_check_passes_specks_that_few_points_would_miss(cli):
@@ -72,7 +78,7 @@ def test_check_passes_specks_that_few_points_would_miss(cli):
 
 
 def test_the_api_refuses_it_each_time():
-    film = lightstudio.load(logo_score())
+    film = lightstudio.load(black_score())
     for _ in range(2):
         with pytest.raises(lightstudio.InputError, match="would never show"):
             film.frame(3)

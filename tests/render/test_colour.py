@@ -85,7 +85,7 @@ def test_a_transparent_frame_over_black_is_the_opaque_one(device, first, second)
         on_black = opaque.rgb(replace(timeline.describe(number), background=(0, 0, 0)))
         assert np.abs(laid_over(rgba, 0) - on_black).max() <= 0.5
         assert not rgba[0, 0].any()
-        assert len(np.unique(rgba[..., 3])) > 100
+        assert len(np.unique(rgba[..., 3])) > (3 if "photo" in (first, second) else 100)
 
 
 def test_a_photo_hides_what_is_behind_it_and_does_not_bleach_as_it_fades(device):

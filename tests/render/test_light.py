@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from support import oracle
 from support.helpers import (
+    DISPARITY,
+    PHOTO,
     PLAIN,
     VIEW,
     bike_timeline,
@@ -23,7 +25,7 @@ from lightstudio.native import abi
 from lightstudio.render.canvas import Canvas
 from lightstudio.render.drawing import plan_drawing
 from lightstudio.render.model import Model
-from lightstudio.render.points.tracer import trace_picture
+from lightstudio.render.points.tracer import Tracing, trace_picture
 
 pytestmark = pytest.mark.usefixtures("kept_traces")
 
@@ -156,11 +158,12 @@ def test_mean_light_holds_at_a_quarter_of_the_size_or_points(device, size, point
 
 
 def test_density_changes_where_points_go_and_not_how_bright_the_picture_is(device):
-    shot = f"{PLAIN}\ncamera = {{ move = 'still', fov = 42 }}\ndensity = "
+    shot = f"{PLAIN}\ncamera = {{ move = 'still', fov = 42 }}"
+    frame, picture = bike_timeline("320x180", 1, shot).describe(0), read_picture(PHOTO, DISPARITY)
     images = []
-    for density in "'even'", "'detail'":
-        frame = bike_timeline("320x180", 300_000, shot + density).describe(0)
-        model = frame.layers[0].source.load(device)
+    for density in "even", "detail":
+        # For this style, both keep the picture's own colours.
+        model = Model.of(trace_picture(device, picture, 300_000, density, Tracing("photo")))
         light = light_of(device, frame, model)[..., 1] / model.subject.gain
         images.append(light.reshape(9, 20, 16, 20).mean(axis=(1, 3)))
     assert np.abs(images[0] - images[1]).max() < 0.04 * images[0].max()

@@ -22,7 +22,8 @@ HELD = "camera = { move = 'still', fov = 42, aperture = 0 }\n"
 
 
 def plain(settings):
-    return f"{HELD}{PLAIN[:-2]}, {settings} }}"
+    look = PLAIN.replace("drift = 0, ", "") if "drift" in settings else PLAIN
+    return f"{HELD}{look[:-2]}, {settings} }}"
 
 
 def lone_point(device, frame):

@@ -149,6 +149,12 @@ def test_drop_cuts_a_photo_out(device):
     assert alpha[~ndimage.binary_dilation(subject, iterations=3)].max() == 0
 
 
+@pytest.mark.parametrize("slope", [0, 0.2])
+def test_a_picture_that_is_all_backdrop_is_its_own_subject(device, slope):
+    rgb = np.rint(np.array([40, 90, 170]) + slope * Y[..., None]).astype(np.uint8)
+    assert np.median(light_from(points_of(device, rgb))[:, 2]) > 0.03
+
+
 def test_dropping_all_of_a_picture_is_refused(cpu):
     save_picture("wall.png", np.full((90, 120, 3), 230, np.uint8))
     timeline = timeline_of("[[shot]]\nsource = 'wall.png'\nbackdrop = 'drop'")

@@ -9,14 +9,14 @@ from support.helpers import DISPARITY, PHOTO, real_input
 
 from lightstudio.formats.pictures.picture import Picture, read_picture
 from lightstudio.render.points.survey import FARTHEST, NEAREST
-from lightstudio.render.points.tracer import trace_picture
+from lightstudio.render.points.tracer import Tracing, trace_picture
 
 PREFIXES = [1000, 10_000, 100_000, 1_000_000]
 GREY = np.full((200, 200, 3), 128, np.uint8)
 
 
-def traced(device, picture, count=50_000, density="even"):
-    return trace_picture(device, picture, count, density).download()
+def traced(device, picture, count=50_000, density="even", **options):
+    return trace_picture(device, picture, count, density, Tracing(**options)).download()
 
 
 @cache
@@ -87,7 +87,9 @@ def test_no_point_lies_outside_the_mask_or_takes_a_colour_from_there(device, den
     y, x = np.mgrid[:333, :517]
     inside = (np.abs(np.hypot(x - 200, y - 160) - 90) < 20) | (x == 2 * y) | (x % 97 + y % 89 == 0)
     rgb = np.where(inside[..., None], np.uint8([200, 100, 0]), np.uint8([0, 0, 255]))
-    points = traced(device, Picture(rgb, inside.astype(np.uint8) * 255), 1_000_000, density)
+    points = traced(
+        device, Picture(rgb, inside.astype(np.uint8) * 255), 1_000_000, density, style="ink"
+    )
     assert len(points) == 1_000_000
     columns, rows = (points.uv.astype(float) * [517, 333]).astype(int).T
     assert inside[rows, columns].all()
@@ -110,7 +112,8 @@ def test_a_speck_of_a_mask_gives_what_points_it_can(device):
 
 def test_detail_follows_brightness_edges_and_nearness(device):
     def left_share(rgb, depth):
-        return np.mean(traced(device, Picture(rgb, None, depth), density="detail").uv[:, 0] < 0.5)
+        points = traced(device, Picture(rgb, None, depth), density="detail", finds_backdrop=False)
+        return np.mean(points.uv[:, 0] < 0.5)
 
     left = np.tile(np.arange(200) < 100, (200, 1))
     flat, stripes = np.full((8, 8), 30000, np.uint16), np.arange(200)[:, None, None] // 4 % 2

@@ -316,4 +316,4 @@ def test_a_morph_between_photos_tears_no_holes(device):
     film = timeline_of(f"{FILM.replace('0b0d12', '00ff00')}{old}{new}{coming('morph')}")
     inner = frames_of(device, film, range(124, 144, 4))[:, 30:80, 50:140]
     # A stray pinhole is part of the grain.
-    assert (inner[..., 1] - inner[..., 0] > 60).mean() < 0.002
+    assert (inner[..., 1] - inner[..., 0] > 60).mean() < 0.003

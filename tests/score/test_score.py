@@ -3,7 +3,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import pytest
-from support.helpers import ROOT, SAMPLES, mistakes_in, noise_picture, write_midi, write_score
+from support.helpers import BARE, ROOT, SAMPLES, mistakes_in, noise_picture, write_midi, write_score
 
 from lightstudio import InputError
 from lightstudio.loading import load_timeline
@@ -24,10 +24,10 @@ def mistakes(text):
     return mistakes_in(text)
 
 
-def test_a_shot_needs_only_its_source_and_a_bare_picture_is_that_score():
+def test_a_shot_needs_only_its_source_and_a_bare_picture_gathers_and_disperses():
     film = timeline(SHOT)
     assert (film.size, film.fps, film.frame_count) == ((1920, 1080), 30, 150)
-    assert load_timeline(Path("noise.png")).describe(77) == film.describe(77)
+    assert load_timeline(Path("noise.png")).describe(7) == timeline(SHOT + BARE).describe(7)
 
 
 def test_times_are_rounded_to_frames_once():
@@ -57,7 +57,7 @@ def test_a_shots_look_overrides_the_films_key_by_key():
         f"{SHOT}look = {{ bloom = 0.1, light.color = '#00f' }}\n"
     )
     layer = film.describe(0).layers[0]
-    assert (layer.look.exposure, layer.look.bloom, layer.look.sparkle) == (1, 0.1, 1)
+    assert (layer.look.exposure, layer.look.bloom, layer.look.sparkle) == (1, 0.1, 0.9)
     assert (layer.lamps[0].strength, layer.lamps[0].color) == (3, (0, 0, 1))
 
 

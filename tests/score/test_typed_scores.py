@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support.helpers import ROOT, SAMPLES, mistakes_in, noise_picture, pixels_of, timeline_of
+from support.helpers import BARE, ROOT, SAMPLES, mistakes_in, noise_picture, pixels_of, timeline_of
 
 from lightstudio import InputError
 from lightstudio.loading import load_timeline
@@ -52,7 +52,7 @@ def test_a_saved_variant_describes_the_same_frames(name, way):
 @pytest.mark.parametrize("way", ["BOM", "UTF-16", "big-endian UTF-16", "CR"])
 def test_a_score_that_an_editor_named_txt(way):
     noise_picture()
-    Path("film.toml.txt").write_bytes(SAVED[way](f"# Mine\n{SHOT}"))
+    Path("film.toml.txt").write_bytes(SAVED[way](f"# Mine\n{SHOT}{BARE}"))
     assert described("film.toml.txt") == described("noise.png")
 
 

@@ -32,6 +32,7 @@ class Slides(Source):
 
     noun = "a list of slides"
     table = SlidesTable
+    default_cases = ("picture",)
 
     pictures: tuple[Path, ...]
     rate: float

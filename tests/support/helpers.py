@@ -24,8 +24,11 @@ from lightstudio.render.canvas import Canvas
 from lightstudio.render.drawing import plan_drawing
 from lightstudio.render.model import Model
 from lightstudio.render.packings import picture_packing
+from lightstudio.render.photo.warp import with_warps
 from lightstudio.render.points.cloud import Cloud
 from lightstudio.render.renderer import Renderer
+from lightstudio.render.resources import ResourceCache
+from lightstudio.render.viewport import whole_frame
 
 ROOT = Path(__file__).parents[2]
 SAMPLES = ROOT / "scores" / "samples"
@@ -34,7 +37,11 @@ BIKE = f"source = {json.dumps(str(PHOTO))}\ndepth = {json.dumps(str(DISPARITY))}
 COFFEE = f"source = {json.dumps(str(SAMPLES / 'coffee.png'))}"
 BLOSSOM = f"source = {json.dumps(str(SAMPLES / 'blossom.spz'))}"
 COMMAND = [sys.executable, "-m", "lightstudio"]
-PLAIN = "look = { bloom = 0, sparkle = 0, twinkle = 0, stars = 0, dust = 0, light.strength = 0 }"
+PLAIN = (
+    "look = { bloom = 0, sparkle = 0, twinkle = 0, stars = 0, dust = 0, drift = 0, "
+    "light.strength = 0 }"
+)
+BARE = "duration = 8\ntransition = 'gather'\nexit = 'disperse'\n"  # a bare picture's shot
 VIEW = Viewpoint(aspect=1.0, fov=42.0, subject_z=0.0, density="even")
 
 
@@ -184,7 +191,11 @@ def drawing_of(frame, model):
 def drawn(device, frame, model):
     """A canvas with the frame's first layer on it."""
     canvas = Canvas(device, frame.size)
-    canvas.draw(drawing_of(frame, model))
+    drawing = drawing_of(frame, model)
+    if model.photo:
+        viewport = whole_frame(frame.size)
+        drawing = with_warps(drawing, frame.layers[0], model, viewport, ResourceCache(device))
+    canvas.draw(drawing)
     return canvas
 
 

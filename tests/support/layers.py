@@ -7,6 +7,7 @@ import numpy as np
 
 from lightstudio.render.drawing import plan_drawing
 from lightstudio.render.gaussians.view import view_of
+from lightstudio.render.photo.warp import with_warps
 from lightstudio.render.pyramids import Pyramids
 from lightstudio.render.resources import ResourceCache
 from lightstudio.render.viewport import EVERYWHERE, Rect, viewport_of
@@ -57,6 +58,8 @@ def _alone(device, layer, size):
         planes = model.body.render(view_of(layer.camera, model.subject, size), size).astype(float)
         return "capture", np.moveaxis(planes[:3], 0, 2), 1 - planes[3, ..., None]
     drawing = plan_drawing(layer, model, size, resources.transition_paths(layer, size), viewport)
+    if model.photo:
+        drawing = with_warps(drawing, layer, model, viewport, resources)
     style, pyramids = drawing.style, Pyramids(device, size)
     sums = replace(drawing, style="light" if style == "ink" else style, opacity=1)
     pyramids.draw(sums, viewport=viewport)

@@ -331,7 +331,8 @@ def test_a_pages_script_may_run_before_the_player(export, site, tab):
 
 
 def test_a_shot_that_is_no_loop_goes_there_and_back(export, site, tab):
-    export(f"{BIKE}\nduration = 3\ncamera.move = 'orbit'\nlook = {{ twinkle = 0, stars = 0 }}")
+    still = "{ twinkle = 0, stars = 0, drift = 0 }"
+    export(f"{BIKE}\nduration = 3\ncamera.move = 'orbit'\nlook = {still}")
     page = tab(*SIZE)
     page.goto(f"{site}site/")
     out, middle, back, again = (held_at(page, seconds) for seconds in (1, 2, 5, 7))

@@ -106,7 +106,7 @@ def test_a_wrong_shift_is_refused():
 
 @pytest.mark.parametrize("shot", [PICTURE, INK, BLOSSOM, LIT_BLOSSOM])
 def test_a_click_finds_the_surface_under_it(device, shot):
-    film = film_of(shot, 'camera = { move = "still" }')
+    film = film_of(shot, 'fit = "contain"\ncamera = { move = "still" }')
     layer = film.describe(0).layers[0]
     model, camera = renderer_on(device).model(layer.source), layer.camera
     view, subject_frame = (
@@ -123,11 +123,11 @@ def test_a_click_finds_the_surface_under_it(device, shot):
 
 
 def test_a_click_tells_the_foreground_from_the_background(cpu):
-    film = film_of(PICTURE, 'camera = { move = "still" }')
+    film = film_of(PICTURE, 'fit = "contain"\ncamera = { move = "still" }')
     layer = film.describe(0).layers[0]
     model = renderer_on(cpu).model(layer.source)
     tank, shelf = (
-        surface_under(p, layer.camera, model, film.size) for p in ((0.53, 0.47), (0.55, 0.2))
+        surface_under(p, layer.camera, model, film.size) for p in ((0.53, 0.47), (0.6, 0.08))
     )
     assert tank[2] > 0.3
     assert shelf[2] < -0.3

@@ -162,7 +162,7 @@ def test_the_copied_camera_gives_the_view_that_was_shown(opened):
     page.mouse.up()
     page.mouse.wheel(0, -100)
     picture(page)
-    page.mouse.click(x, y - 0.3 * box["height"])
+    page.mouse.click(x, y - 0.44 * box["height"])
     page.wait_for_function("() => toml.textContent.includes('focus')")
     shown, text = picture(page), copied(page)
     old, new = (tomli.loads(one)["camera"] for one in (before, text))

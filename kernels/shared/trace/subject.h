@@ -124,6 +124,9 @@ struct Conclude : Findings {
   LS_SHARED void operator()(int) const {
     totals->paper_share = smoothstep(0.12f, 0.4f, totals->paper.value());
     float on_paper = totals->paper_share * smoothstep(0.5f, 0.7f, totals->backdrop.value());
+    // What the backdrop leaves of a gradient has no edges, and is no subject.
+    float solid = totals->edge.weight * smoothstep(0.006f, 0.05f, totals->edge.value());
+    totals->subject_share = (totals->paper.sum + solid) / float(coarse.width * coarse.height);
     float cut_out = smoothstep(0.95f, 0.85f, totals->cover.value());
     totals->isolation =
         at_least(at_least(on_paper, cut_out), smoothstep(0.45f, 0.7f, totals->surround));

@@ -107,16 +107,19 @@ struct LayFlat : Findings {
     maps.store(LS_MAP_NEAR, x, y, 0.5f);
     maps.store(LS_MAP_BACKDROP, x, y, 0.0f);
     if (x < coarse.width && y < coarse.height) coarse.store(SALIENCE_MAP, x, y, 0.0f);
-    if (x == 0 && y == 0) totals->isolation = 1.0f;
+    if (x == 0 && y == 0) totals->isolation = 1.0f, totals->subject_share = 1.0f;
   }
 };
 
 struct SumSurvey : Findings {
   uint32_t* blocks;
-  float* alone;
+  float* summary;
 
   LS_SHARED void operator()(int column, int row) const {
-    if (column == 0 && row == 0) *alone = totals->isolation;
+    if (column == 0 && row == 0) {
+      summary[0] = totals->isolation;
+      summary[1] = totals->subject_share;
+    }
     uint32_t covers = 0, saliences = 0, best = 0, nearness = 0;
     for (int y = row * LS_BLOCK; y < at_most((row + 1) * LS_BLOCK, maps.height); y++) {
       for (int x = column * LS_BLOCK; x < at_most((column + 1) * LS_BLOCK, maps.width); x++) {
@@ -144,7 +147,7 @@ template <class Device> void survey(Device& device, const ls_survey_args& args) 
   if (args.is_flat) {
     device.each(maps.width, maps.height, LayFlat{found});
     return device.each(maps.blocks_across(), maps.blocks_down(),
-                       SumSurvey{found, args.blocks, args.isolation});
+                       SumSurvey{found, args.blocks, args.summary});
   }
   device.each(maps.width, maps.height, FindEdges{maps});
   if (args.picture.depth) sharpen_depth_edges(device, maps);
@@ -158,7 +161,7 @@ template <class Device> void survey(Device& device, const ls_survey_args& args) 
   find_subject(device, args);
   if (!args.picture.depth) guess_relief(device, found);
   device.each(maps.blocks_across(), maps.blocks_down(),
-              SumSurvey{found, args.blocks, args.isolation});
+              SumSurvey{found, args.blocks, args.summary});
 }
 
 } // namespace ls

@@ -6,7 +6,7 @@
 namespace ls {
 
 constexpr int COARSE_SIDE = LS_MAP_SIDE / LS_COARSE, MOST_IN_RING = 4 * COARSE_SIDE;
-constexpr int COARSE_BLOCKS = COARSE_SIDE / LS_BLOCK;
+constexpr int COARSE_BLOCKS = COARSE_SIDE / LS_BLOCK, PARTS = 64;
 
 // A weighted mean.
 struct Mean {
@@ -36,9 +36,10 @@ struct SurveyTotals {
   // From 0 to 1: how far it is a drawing, a page or a screen; and how far its subject stands alone,
   // in a studio, on paper or cut out.
   float paper_share, isolation;
+  float subject_share; // of the picture
 
   // The rest is scratch.
-  Mean rows[COARSE_SIDE];
+  Mean runs[COARSE_SIDE * COARSE_BLOCKS], parts[PARTS];
   float plain[MOST_IN_RING], weight[MOST_IN_RING], share[MOST_IN_RING], seed[MOST_IN_RING];
   Vec3 ring[MOST_IN_RING];
   struct Block {
@@ -61,32 +62,36 @@ struct Findings {
   LS_SHARED Between around(int x, int y) const { return {coarse, maps.u(x), maps.v(y)}; }
 };
 
-// `Term` gives what a coarse cell adds to a Mean.
-template <class Term> struct SumRow {
+// A mean is summed in three short steps, since one long step would leave a GPU idle. `Term` gives
+// what a coarse cell adds to it.
+template <class Term> struct SumRun {
   Term term;
 
-  LS_SHARED void operator()(int y) const {
-    Mean row{};
-    for (int x = 0; x < term.coarse.width; x++) term(row, x, y);
-    term.totals->rows[y] = row;
+  LS_SHARED void operator()(int x, int block) const {
+    Mean run{};
+    for (int y = block * LS_BLOCK; y < at_most((block + 1) * LS_BLOCK, term.coarse.height); y++)
+      term(run, x, y);
+    term.totals->runs[block * term.coarse.width + x] = run;
   }
 };
 
-struct SumRows : Findings {
-  Mean SurveyTotals::* field;
+struct SumParts : Findings {
+  Mean SurveyTotals::* field; // or null, for the step before the last
 
-  LS_SHARED void operator()(int) const {
+  LS_SHARED void operator()(int part) const {
+    const Mean* from = field ? totals->parts : totals->runs;
+    const int count = field ? PARTS : coarse.width * coarse.blocks_down(), step = field ? 1 : PARTS;
     Mean all{};
-    for (int y = 0; y < coarse.height; y++)
-      all.sum += totals->rows[y].sum, all.weight += totals->rows[y].weight;
-    totals->*field = all;
+    for (int i = part; i < count; i += step) all.sum += from[i].sum, all.weight += from[i].weight;
+    (field ? totals->*field : totals->parts[part]) = all;
   }
 };
 
 template <class Device, class Term>
 void find_mean(Device& device, Mean SurveyTotals::* field, const Term& term) {
-  device.each(term.coarse.height, SumRow<Term>{term});
-  device.each(1, SumRows{term, field});
+  device.each(term.coarse.width, term.coarse.blocks_down(), SumRun<Term>{term});
+  device.each(PARTS, SumParts{term, nullptr});
+  device.each(1, SumParts{term, field});
 }
 
 } // namespace ls

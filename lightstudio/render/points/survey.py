@@ -15,6 +15,7 @@ from lightstudio.native.device import Device
 
 WHITE = 65535
 CELLS_PER_PIXEL, SHORTEST_MAP = 6, 256  # a tiny picture has smaller maps, down to that side
+LEAST_SUBJECT = 0.002  # of a picture's area; on a plain backdrop, a tenth of this
 FOV = 42.0
 EYE = Viewpoint(1, FOV, 0, "even").eye
 NEAREST, FARTHEST = 0.78, 1.4  # as multiples of the distance from the eye to the picture's plane
@@ -26,6 +27,7 @@ class Survey:
     findings: abi.Findings
     subject: float  # its nearness
     isolation: float
+    is_all_backdrop: bool  # as a gradient is, which then counts as its own subject
 
     @property
     def maps(self) -> abi.Maps:
@@ -79,24 +81,29 @@ def survey_picture(
     )
     blocks = device.empty((math.prod(_grid_of(findings.maps)), 3), np.uint32)
     args = abi.SurveyArgs(picture=source, findings=findings, blocks=blocks, is_flat=is_flat)
-    isolation = device.empty(1, np.float32)
-    args.isolation, args.finds_backdrop = isolation, finds_backdrop
+    summary = device.empty(2, np.float32)
+    args.summary, args.finds_backdrop = summary, finds_backdrop
     device.run("survey", args)
+    isolation, share = device.download(summary).tolist()
+    if is_all_backdrop := finds_backdrop and share < LEAST_SUBJECT * (1 - 0.9 * isolation):
+        args.finds_backdrop = False
+        device.run("survey", args)
+        isolation = float(device.download(summary)[0])
     cover, salience, nearness = device.download(blocks).astype(np.int64).T
     if not cover.any():
         raise InputError("its mask is empty, so there is nothing to trace: keep some of it")
     subject = weighted_quantile(nearness, salience + cover // WHITE, 0.5) / WHITE
-    return Survey(source, findings, subject, float(device.download(isolation)[0]))
+    return Survey(source, findings, subject, isolation, is_all_backdrop)
 
 
 def without_backdrop(device: Device, picture: Picture) -> Picture:
     survey, mask = survey_picture(device, picture), device.empty(picture.rgb.shape[:2], np.uint8)
+    if survey.is_all_backdrop:
+        raise InputError('it is all backdrop, so nothing would be left: set backdrop = "keep"')
     device.run(
         "cut_out", abi.CutOutArgs(picture=survey.picture, findings=survey.findings, mask=mask)
     )
-    if not (kept := device.download(mask)).any():
-        raise InputError('it is all backdrop, so nothing would be left: set backdrop = "keep"')
-    return replace(picture, mask=kept)
+    return replace(picture, mask=device.download(mask))
 
 
 def _empty_maps(device: Device, planes: int, width: int, height: int) -> abi.Maps:

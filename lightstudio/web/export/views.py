@@ -16,7 +16,13 @@ from lightstudio.core.exact_arrays import weighted_quantile
 from lightstudio.core.vectors import add, dot, scaled
 from lightstudio.native import abi
 from lightstudio.render.camera import place_camera, steadied
-from lightstudio.render.drawing import LOOK_FIELDS, TURBULENCE_FINENESS, plan_drawing
+from lightstudio.render.drawing import (
+    LOOK_FIELDS,
+    MOST_ROUND,
+    TURBULENCE_FINENESS,
+    plan_drawing,
+    round_share,
+)
 from lightstudio.render.feather import has_border, subject_shares
 from lightstudio.render.flow import flow_rates, flow_waves
 from lightstudio.render.gaussians.view import View, view_of
@@ -58,6 +64,8 @@ def _sample(
         middle = ((at - side / 2) / height for at, side in zip(rest.centre, size, strict=True))
         values["atRest"] = [*middle, rest.focal / args.eye / height]
         values["subjectFeather"] = subject_shares(model.subject)
+    if model.body.count <= MOST_ROUND:
+        values["rounded"] = round_share(layer.look, model.body.count)
     if lamps:
         values["lampPositions"] = [part for lamp in lamps for part in lamp.position]
         values["lampColours"] = [part for lamp in lamps for part in lamp.colour]

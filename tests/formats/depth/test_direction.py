@@ -74,7 +74,7 @@ def test_an_unclear_map_stops_until_either_direction_is_stated(cli):
 
 def test_a_bare_picture_and_init_can_state_the_direction(cli):
     noise_picture(), save_picture("noise.depth.png", DARK_FIGURE)
-    still = "still", "--size", "64x36", "-o"
+    still = "still", "--at", 4, "--size", "64x36", "-o"
     assert cli(*still, "bare.png", "noise.png")[0] == cli("init", "noise.png")[0] == 2
     assert cli(*still, "near.png", "noise.png", "--no-invert-depth")[0] == 0
     assert cli(*still, "far.png", "noise.png", "--invert-depth")[0] == 0

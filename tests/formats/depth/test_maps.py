@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support.helpers import (
+    BARE,
     DISPARITY,
     PHOTO,
     chunk,
@@ -177,7 +178,7 @@ def test_a_header_that_promises_too_much_is_refused(side, words):
 
 def test_a_map_beside_a_picture_is_picked_up_and_mentioned(cli):
     noise_picture()
-    small = "--size", "96x54", "--draft", "-o"
+    small = "--at", 4, "--size", "96x54", "--draft", "-o"
     assert (
         "`lightstudio depth PICTURE` makes one" in cli("still", "noise.png", *small, "flat.png")[1]
     )
@@ -192,7 +193,7 @@ def test_a_map_beside_a_picture_is_picked_up_and_mentioned(cli):
     assert 'depth = "noise.depth.png"' in Path("film.toml").read_text()
     cli("still", "noise.ply", *small, "b.png")
     # A score draws only what it names.
-    cli("still", write_score("[[shot]]\nsource = 'noise.png'"), *small, "c.png")
+    cli("still", write_score(f"[[shot]]\n{BARE}source = 'noise.png'"), *small, "c.png")
     assert [
         cli("diff", *pair)[0]
         for pair in [("a.png", "b.png"), ("flat.png", "c.png"), ("a.png", "c.png")]

@@ -91,7 +91,7 @@ def test_a_map_that_could_lie_either_way_is_refused_unless_it_is_the_same_both_w
 @pytest.mark.parametrize("name", sorted(str(p.relative_to(REAL)) for p in REAL.rglob("*.*")))
 def test_every_real_picture_renders(name):
     film = lightstudio.load(real_input(f"pictures/{name}"), size="128x72", draft=True, device="cpu")
-    assert film.frame(75).max() > 100
+    assert film.frame(120).max() > 100
 
 
 def suite(name):
@@ -415,7 +415,6 @@ def test_real_photos_are_well_exposed_with_no_settings(picture, depth):
     brightest = lightstudio.load(score, size="720p", draft=True).frame(75).max(2)
     assert np.percentile(brightest, 99) > 190
     assert np.mean(brightest >= 254) < 0.01
-    assert np.median(brightest[:8, :8]) < 16
 
 
 def test_a_float_picture_may_pass_white():

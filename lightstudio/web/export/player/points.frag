@@ -6,7 +6,7 @@ out vec4 sum;
 void main() {
   vec2 cell = gl_FragCoord.xy, offset = cell - shape.xy;
   float far = dot(offset, offset), weight;
-  if (STARS) {
+  if (shape.w >= 0.0) {
     float rim = min(far / shape.z, 1.0);
     weight = (1.0 - smoothstep(shape.w, shape.z, far)) * (0.75 + 0.45 * rim * rim);
   } else {

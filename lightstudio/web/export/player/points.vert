@@ -11,7 +11,7 @@ uniform float time, period, eye, aspect;
 uniform vec3 position, right, down, forward;
 uniform vec2 centre;
 uniform float focal, focus, aperture, near, fading, pivot;
-uniform float deviation, area, starPower, sparkle, twinkle, dust, occlusion, drift, turbulence, visible;
+uniform float deviation, area, starPower, sparkle, twinkle, dust, occlusion, drift, turbulence, visible, rounded;
 uniform vec3 ambient, exposure, lampPositions[8], lampColours[8];
 uniform vec4 turns[9], pushes[9];
 uniform float sights[8];
@@ -136,7 +136,9 @@ void flare(inout vec3 power, inout float blur, vec3 colour, vec3 glow, vec3 effe
 // Puts a Gaussian, or a disc with a soft edge, on the level where it is a few cells wide.
 void place(vec2 at, float variance, float blur, vec4 power) {
   float radius = 0.0;
-  if (STARS) {
+  bool isDisc = STARS || chance(random(1u, STAR)) < rounded;
+  if (isDisc) {
+    if (!STARS) blur = sqrt(blur * blur + 3.72 * variance), variance *= 0.07;
     variance = max(variance, 0.62);
     radius = min(sqrt(blur * blur + variance), 8.0 * exp2(float(top)));
     variance += square(radius / 16.0);
@@ -149,8 +151,8 @@ void place(vec2 at, float variance, float blur, vec4 power) {
   float shrink = exp2(-float(level)), own = clamp(scaled * shrink * shrink - 0.25, 0.25, 1.75);
   // A sprite cuts the Gaussian's tail off, which narrows it and takes some of its light.
   float wide = 1.28 * own, reach = 2.7 * sqrt(wide), total = 6.2832 * wide * 0.88;
-  vec2 form = vec2(0.5 / wide, 0);
-  if (STARS) {
+  vec2 form = vec2(0.5 / wide, -1);
+  if (isDisc) {
     float edge = sqrt(5.0 * own), r = radius * shrink, inner = square(max(r - edge, 0.0));
     float outer = r * r + edge * edge + 2.0 * r * r * edge / (r + edge);
     reach = sqrt(outer);
