@@ -24,12 +24,14 @@ from lightstudio.native.abi import Packing
 from lightstudio.native.choice import open_device
 from lightstudio.native.device import Device
 from lightstudio.render.packings import picture_packing
-from lightstudio.render.points.tracer import trace_picture
+from lightstudio.render.points.survey import without_backdrop
+from lightstudio.render.points.tracer import Tracing, trace_for_file
 from lightstudio.render.renderer import Renderer
 from lightstudio.score.description import DEFAULT_POINTS, DENSITIES, MOST_POINTS, Density
 from lightstudio.score.fields import parse_near_part
 from lightstudio.score.overrides import Overrides, parse_option
 from lightstudio.score.timeline import Timeline
+from lightstudio.sources.picture import BACKDROPS, MOST_RELIEF, BackdropChoice
 
 __all__ = ["Film", "Points", "load", "save_points", "trace"]
 
@@ -139,13 +141,15 @@ def trace(
     invert_depth: bool | None = None,
     invert_mask: bool = False,
     keep_near: float | str | None = None,
+    backdrop: BackdropChoice = "auto",
+    relief: float = 1,
 ) -> Points:
     """Turns a picture into points in priority order: every prefix samples the whole picture."""
     refuse_svg(Path(picture), UNTRACEABLE)
     reading = parse_reading(invert_depth, invert_mask, keep_near)
     depth_path, mask_path = (Path(path) if path else None for path in (depth, mask))
     decoded = read_picture(Path(picture), depth_path, mask_path, reading)
-    return trace_opened(decoded, points, density, device, threads)
+    return trace_opened(decoded, points, density, backdrop, relief, device, threads)
 
 
 def parse_reading(
@@ -155,13 +159,27 @@ def parse_reading(
 
 
 def trace_opened(
-    picture: Picture, points: int, density: Density, device: str, threads: int | None
+    picture: Picture,
+    points: int,
+    density: Density,
+    backdrop: BackdropChoice,
+    relief: float,
+    device: str,
+    threads: int | None,
 ) -> Points:
     if not 1 <= points <= MOST_POINTS or points != int(points):
         raise InputError(f"cannot trace {points:,} points: ask for 1 to {MOST_POINTS:,}")
     if density not in DENSITIES:
         raise InputError(f'unknown density "{density}": use {" or ".join(DENSITIES)}')
-    return trace_picture(open_device(device, threads), picture, int(points), density).download()
+    if backdrop not in BACKDROPS:
+        raise InputError(f'unknown backdrop "{backdrop}": use one of {", ".join(BACKDROPS)}')
+    if not 0 <= relief <= MOST_RELIEF:
+        raise InputError(f"cannot trace with a relief of {relief}: ask for 0 to {MOST_RELIEF}")
+    opened = open_device(device, threads)
+    if backdrop == "drop":
+        picture = without_backdrop(opened, picture)
+    tracing = Tracing(finds_backdrop=backdrop == "auto", relief=relief)
+    return trace_for_file(opened, picture, int(points), density, tracing)
 
 
 def save_points(points: Points, path: StrPath) -> None:

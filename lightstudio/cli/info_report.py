@@ -37,7 +37,7 @@ def facts_of(given: Path) -> dict[str, str]:
     if kind == "traced":
         points, count = traced.read(path, 1)
         return {
-            "kind": f"traced file, format {traced.FORMAT}",
+            "kind": f"traced file, format {traced.format_of(points)}",
             "count": f"{count:,} points",
             "aspect": f"{points.viewpoint.aspect:.4g}",
             "density": points.viewpoint.density,

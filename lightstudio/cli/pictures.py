@@ -20,6 +20,7 @@ from lightstudio.formats.depth.estimation import DEFAULT_MODEL
 
 if TYPE_CHECKING:
     from lightstudio.score.description import Density
+    from lightstudio.sources.picture import BackdropChoice
 
 
 @click.command()
@@ -37,6 +38,13 @@ if TYPE_CHECKING:
     default="detail",
     help="detail, the default, follows brightness, edges and nearness.",
 )
+@click.option(
+    "--backdrop",
+    type=click.Choice(["auto", "keep", "drop"], case_sensitive=False),
+    default="auto",
+    help="Whether a plain backdrop steps back (the default), stays or is taken away.",
+)
+@click.option("--relief", type=float, default=1.0, help="Scales the depth, from 0 to 2.")
 @output_option("The PLY to write. Default: PICTURE's name + .ply.")
 @force_option
 @device_options
@@ -46,6 +54,8 @@ def trace(
     mask: Path | None,
     points: int | None,
     density: "Density",
+    backdrop: "BackdropChoice",
+    relief: float,
     preview: Path | None,
     output: Path | None,
     force: bool,
@@ -73,7 +83,7 @@ def trace(
         sheet = preview and stack.enter_context(staged_output(preview, ".png", rule.check_report))
         device, threads = options.pop("device"), options.pop("threads")
         decoded = read_picture(picture, depth, mask, api.parse_reading(**options))
-        traced = api.trace_opened(decoded, count, density, device, threads)
+        traced = api.trace_opened(decoded, count, density, backdrop, relief, device, threads)
         staged.write_bytes(encode(traced))
         if sheet:
             sheet.write_bytes(encode_png(trace_preview(decoded, traced), mark="report"))

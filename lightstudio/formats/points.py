@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -36,14 +36,25 @@ class Points:
     weight: NDArray[np.float32]  # the inverse of the sampling density
     emphasis: NDArray[np.float32]  # how strongly the light style shows it
     viewpoint: Viewpoint
+    grade: NDArray[np.int16] | None = None  # the levels that the light style adds to `color`
 
     def __len__(self) -> int:
         return len(self.weight)
 
     def first(self, count: int) -> Self:
         """The first points, which are a sparser sample of the whole picture."""
-        arrays = {name: value for name, value in vars(self).items() if name != "viewpoint"}
-        return replace(self, **{name: array[:count] for name, array in arrays.items()})
+        arrays = {
+            name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)
+        }
+        firsts: dict[str, Any] = {name: array[:count] for name, array in arrays.items()}
+        return replace(self, **firsts)
+
+    def graded(self) -> Self:
+        """In the colours of the light style."""
+        if self.grade is None:
+            return self
+        levels = np.clip(self.color + self.grade.astype(np.int32), 0, 255)
+        return replace(self, color=levels.astype(np.uint8), grade=None)
 
 
 @cache

@@ -13,7 +13,6 @@ from lightstudio.formats.captures.capture_file import CaptureFile
 from lightstudio.formats.ply import TYPES, PlyFile, Property, read_header, write_elements
 from lightstudio.formats.points import Points, Viewpoint
 
-FORMAT = 1
 _COLUMNS = {
     "position": ("float", ["x", "y", "z"]),
     "normal": ("float", ["nx", "ny", "nz"]),
@@ -22,12 +21,19 @@ _COLUMNS = {
     "weight": ("float", ["weight"]),
     "emphasis": ("float", ["emphasis"]),
 }
+_GRADE = {"grade": ("short", ["grade_red", "grade_green", "grade_blue"])}
+_FORMATS = {"1": _COLUMNS, "2": _COLUMNS | _GRADE}
+
+
+def format_of(points: Points) -> str:
+    return "1" if points.grade is None else "2"
 
 
 def encode(points: Points) -> bytes:
     view, file = points.viewpoint, io.BytesIO()
+    version = format_of(points)
     comments = [
-        f"lightstudio {FORMAT}",
+        f"lightstudio {version}",
         f"aspect {view.aspect!r}",
         f"fov {view.fov!r}",
         f"density {view.density}",
@@ -36,7 +42,7 @@ def encode(points: Points) -> bytes:
     ]
     columns = {
         name: np.asarray(column, TYPES[kind])
-        for field, (kind, names) in _COLUMNS.items()
+        for field, (kind, names) in _FORMATS[version].items()
         for name, column in zip(names, np.atleast_2d(getattr(points, field).T), strict=True)
     }
     write_elements(file, comments, {"vertex": columns})
@@ -46,7 +52,7 @@ def encode(points: Points) -> bytes:
 def read(path: Path, most: int) -> tuple[Points, int]:
     """The file's first `most` points, and how many it holds."""
     with reading(path):
-        ply, viewpoint = _read_header(path)
+        ply, viewpoint, version = _read_header(path)
         count = ply.elements[0].count
         try:
             ply.check_size()
@@ -57,7 +63,7 @@ def read(path: Path, most: int) -> tuple[Points, int]:
             ) from None
     fields: dict[str, NDArray[Any]] = {
         field: structured_to_unstructured(records[names]) if names[1:] else records[names[0]]
-        for field, (_, names) in _COLUMNS.items()
+        for field, (_, names) in _FORMATS[version].items()
     }
     usable = all((np.abs(values) <= 1e9).all() for values in fields.values())
     if not usable or min(fields["weight"].min(), fields["emphasis"].min()) < 0:
@@ -65,7 +71,7 @@ def read(path: Path, most: int) -> tuple[Points, int]:
     return Points(**fields, viewpoint=viewpoint), count
 
 
-def _read_header(path: Path) -> tuple[PlyFile, Viewpoint]:
+def _read_header(path: Path) -> tuple[PlyFile, Viewpoint, str]:
     damaged = InputError(f"{path}: its header was changed or damaged: trace the picture again")
     try:
         header = read_header(CaptureFile(path))
@@ -75,9 +81,9 @@ def _read_header(path: Path) -> tuple[PlyFile, Viewpoint]:
     version = values.get("lightstudio")
     if version is None:
         raise InputError(f"{path}: this is not a traced file: make one with `lightstudio trace`")
-    if version != str(FORMAT):
+    if version not in _FORMATS:
         raise InputError(
-            f"{path}: this lightstudio reads format {FORMAT}, not {version}: upgrade lightstudio"
+            f"{path}: this lightstudio reads formats 1 and 2, not {version}: upgrade lightstudio"
         )
     try:
         aspect, fov, z = (float(values[key]) for key in ("aspect", "fov", "subject_z"))
@@ -85,7 +91,8 @@ def _read_header(path: Path) -> tuple[PlyFile, Viewpoint]:
         vertex = header.elements[0]
     except (LookupError, ValueError):
         raise damaged from None
-    layout = [(name, Property(TYPES[kind])) for kind, names in _COLUMNS.values() for name in names]
+    columns = _FORMATS[version].values()
+    layout = [(name, Property(TYPES[kind])) for kind, names in columns for name in names]
     sane = 1e-6 < aspect < 1e6 and 1 <= fov <= 160 and -1e3 < z < viewpoint.eye and vertex.count > 0
     laid_out = vertex.name == "vertex" and list(vertex.properties.items()) == layout
     if (
@@ -94,4 +101,4 @@ def _read_header(path: Path) -> tuple[PlyFile, Viewpoint]:
         or header.encoding != "binary_little_endian"
     ):
         raise damaged
-    return header, viewpoint
+    return header, viewpoint, version

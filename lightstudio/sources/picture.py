@@ -39,6 +39,7 @@ _WITHOUT_DEPTH = re.compile(rb"\x89PNG|GIF8|RIFF|BM|II\*|MM\0\*")  # RIFF is Web
 
 BARE_SHOT = {"duration": 8, "transition": "gather", "exit": "disperse"}
 BackdropChoice = Literal["auto", "keep", "drop"]
+BACKDROPS, MOST_RELIEF = get_args(BackdropChoice), 2
 
 log = logging.getLogger(__name__)
 
@@ -56,12 +57,12 @@ class PictureTable(RasterTable):
     density: Annotated[Density, fields.one_of("density", DENSITIES)] | None = key(
         "Whether points gather on detail or spread evenly.", "detail", photo="even"
     )
-    backdrop: (
-        Annotated[BackdropChoice, fields.one_of("backdrop", get_args(BackdropChoice))] | None
-    ) = key(
+    backdrop: Annotated[BackdropChoice, fields.one_of("backdrop", BACKDROPS)] | None = key(
         "Whether a plain backdrop steps back (auto), stays (keep) or is taken away (drop).", "auto"
     )
-    relief: Annotated[float, fields.between(0, 2)] | None = key("Scales its depth. 0 is flat.", 1)
+    relief: Annotated[float, fields.between(0, MOST_RELIEF)] | None = key(
+        "Scales its depth. 0 is flat.", 1
+    )
 
 
 @dataclass(frozen=True)

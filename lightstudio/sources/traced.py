@@ -32,6 +32,7 @@ class TracedSource(Source):
     default_cases = ("picture",)
 
     path: Path
+    is_light: bool = True
 
     @classmethod
     def claims(cls, path: Path | None) -> bool:
@@ -41,7 +42,7 @@ class TracedSource(Source):
     def compile(cls, context: Context, shot: WrittenShot, budget: PointBudget) -> Self:
         why = "a traced file has its {} already: remove this, or trace it again"
         context.refuse(shot.table, shot.here, PictureTable.model_fields, why)
-        return cls(budget._replace(points=shot.table.points), shot.path)
+        return cls(budget._replace(points=shot.table.points), shot.path, shot.style == "light")
 
     @classmethod
     def default_score(cls, path: Path, overrides: Overrides) -> dict[str, Any]:
@@ -76,4 +77,5 @@ class TracedSource(Source):
         return self.budget.points or min(traced.read(self.path, 1)[1], self.budget.cap)
 
     def load(self, device: Device) -> Model:
-        return Model.of(Cloud.upload(device, self.read()))
+        points = self.read()
+        return Model.of(Cloud.upload(device, points.graded() if self.is_light else points))

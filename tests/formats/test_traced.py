@@ -5,10 +5,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support.helpers import (
+    BARE,
     DISPARITY,
     PHOTO,
     ROOT,
     noise_picture,
+    save_picture,
     write_score,
 )
 
@@ -24,9 +26,9 @@ def test_a_traced_file_is_the_ply_its_header_describes(cli):
     assert lines[:2] == [["ply"], ["format", "binary_little_endian", "1.0"]]
     assert ["element", "vertex", "500"] in lines
     comments = {line[1]: line[2] for line in lines if line[0] == "comment"}
-    expected = {"lightstudio": "1", "aspect": "1.482", "fov": "42.0", "density": "detail"}
+    expected = {"lightstudio": "2", "aspect": "1.482", "fov": "42.0", "density": "detail"}
     assert expected.items() <= comments.items()
-    kinds = {"float": "<f4", "uchar": "u1"}
+    kinds = {"float": "<f4", "uchar": "u1", "short": "<i2"}
     records = np.frombuffer(body, [(w[2], kinds[w[1]]) for w in lines if w[0] == "property"])
     points = lightstudio.trace(PHOTO, depth=DISPARITY, points=500)
     columns = np.column_stack(
@@ -52,20 +54,55 @@ def test_a_traced_file_renders_the_same_bytes_as_its_picture(cli, device, draft)
     assert np.array_equal(from_picture, from_file)
 
 
+def card():
+    pixels = np.full((120, 160, 3), 240, np.uint8)
+    pixels[40:80, 50:110] = 30, 60, 90
+    return save_picture("card.png", pixels)
+
+
+def test_it_keeps_the_pictures_own_colours_for_other_styles_and_programs(cli):
+    points = lightstudio.trace(card(), points=20_000)
+    assert (points.color[np.abs(points.uv - 0.5).max(axis=1) < 0.14] == [30, 60, 90]).all()
+    lightstudio.save_points(points, "card.ply")
+    score = write_score("[[shot]]\nsource = 'card.ply'\nlook.style = 'photo'")
+    assert np.abs(lightstudio.load(score, size="160x120").frame(0)[60, 80] - [30, 60, 90]).max() < 3
+
+
+@pytest.mark.parametrize(
+    ("key", "value"), [("backdrop", "keep"), ("backdrop", "drop"), ("relief", 2)]
+)
+def test_an_option_is_the_shots_key(cli, key, value):
+    assert cli("trace", card(), f"--{key}", value, "--points", 9000)[0] == 0
+    shot = "source = 'card.png'\nartwork = false\npoints = 9000\n"
+    from_file, with_key, without = (
+        lightstudio.load(write_score(f"[[shot]]\n{one}"), size="160x90").frame(9)
+        for one in ("source = 'card.ply'", f"{shot}{key} = {value!r}", shot)
+    )
+    assert np.array_equal(from_file, with_key)
+    assert not np.array_equal(from_file, without)
+
+
+@pytest.mark.parametrize("wrong", [{"backdrop": "none"}, {"relief": 3}, {"relief": np.nan}])
+def test_a_wrong_option_is_named(wrong):
+    with pytest.raises(InputError, match=next(iter(wrong))):
+        lightstudio.trace(card(), **wrong)
+
+
 def test_a_larger_traced_file_gives_its_prefix_with_a_note(cli):
     assert cli("trace", noise_picture(), "--points", 600_100)[0] == 0
-    write_score("[[shot]]\nsource = 'noise.png'\npoints = 600_000")
-    status, printed = cli("still", "noise.ply", "--size", "160x90", "-o", "a.png")
+    write_score(f"[[shot]]\n{BARE}source = 'noise.png'\npoints = 600_000")
+    status, printed = cli("still", "noise.ply", "--at", 4, "--size", "160x90", "-o", "a.png")
     assert status == 0
     assert "first 600,000 are used: raise max_points" in printed
-    assert cli("still", "film.toml", "--size", "160x90", "-o", "b.png")[0] == 0
+    assert cli("still", "film.toml", "--at", 4, "--size", "160x90", "-o", "b.png")[0] == 0
     assert cli("diff", "a.png", "b.png")[0] == 0
 
 
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        (b"lightstudio 1", b"lightstudio 2", "upgrade"),
+        (b"lightstudio 2", b"lightstudio 3", "upgrade"),
+        (b"lightstudio 2", b"lightstudio 1", "header"),
         (b"comment lightstudio", b"comment other", "not a traced file"),
         (b"vertex 9", b"vertex 99999999999", "ends before"),
         (b"fov 42.0", b"fov nan", "header"),

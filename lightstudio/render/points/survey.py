@@ -34,6 +34,10 @@ class Survey:
         return self.findings.maps
 
     @property
+    def has_depth(self) -> bool:
+        return self.picture.depth_width > 0
+
+    @property
     def grid(self) -> tuple[int, int]:
         return _grid_of(self.maps)
 

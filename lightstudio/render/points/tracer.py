@@ -5,6 +5,7 @@ values that depend on the whole picture.
 """
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from lightstudio.core.errors import InputError
 from lightstudio.formats.pictures.picture import Picture
-from lightstudio.formats.points import Viewpoint
+from lightstudio.formats.points import Points, Viewpoint
 from lightstudio.native import abi
 from lightstudio.native.device import Buffer, Device
 from lightstudio.native.library import blue_noise_ranking
@@ -46,10 +47,30 @@ def trace_picture(
 ) -> Cloud:
     """Gives fewer than `count` points only where the mask is tiny. `survey` saves making one."""
     survey = survey or survey_picture(device, picture, tracing.finds_backdrop, tracing.is_flat)
+    return _place(device, *_choose(device, survey, count, density, tracing))
+
+
+def trace_for_file(
+    device: Device, picture: Picture, count: int, density: Density, tracing: Tracing
+) -> Points:
+    """In the picture's own colours, which every style can draw, and with those of light beside."""
+    survey = survey_picture(device, picture, tracing.finds_backdrop)
+    chosen = _choose(device, survey, count, density, tracing)
+    args = chosen[0]
+    light = _place(device, *chosen).download()
+    if args.grading.grade != abi.AS_LIGHT:
+        return light
+    args.grading.grade = abi.OWN_COLOURS
+    own = _place(device, *chosen).download().color
+    return replace(light, color=own, grade=light.color.astype(np.int16) - own)
+
+
+def _choose(
+    device: Device, survey: Survey, count: int, density: Density, tracing: Tracing
+) -> tuple[abi.PlaceArgs, int, Viewpoint]:
     source, maps = survey.picture, survey.maps
     grading = abi.Grading(findings=survey.findings, subject=survey.subject)
-    grading.has_depth = picture.depth is not None
-    # Evenly spread points may be drawn in any style once they are in a file.
+    grading.has_depth = survey.has_depth
     is_own = density == "even" and tracing.style == "light"
     grading.grade = (
         abi.FLAT_COLOURS
@@ -66,9 +87,14 @@ def trace_picture(
     viewpoint = Viewpoint(
         source.width / source.height, FOV, survey.subject_z, density, survey.isolation
     )
-    cloud = Cloud(device, device.empty((abi.PLANES, found), np.float32), found, viewpoint)
     args = abi.PlaceArgs(picture=source, grading=grading, tiling=tiling, keys=keys)
-    args.cloud, args.relief = cloud.native, survey.relief(tracing.relief)
+    args.relief = survey.relief(tracing.relief)
+    return args, found, viewpoint
+
+
+def _place(device: Device, args: abi.PlaceArgs, count: int, viewpoint: Viewpoint) -> Cloud:
+    cloud = Cloud(device, device.empty((abi.PLANES, count), np.float32), count, viewpoint)
+    args.cloud = cloud.native
     device.run("place", args)
     return cloud
 
