@@ -22,6 +22,18 @@ transition = "gather"
 source = "samples/logo.svg"
 exit = { type = "disperse", scale = 0.6 }
 """
+STYLES = """[[shot]]
+source = "samples/coffee.png"
+[[shot]]
+source = "samples/motorcycle.png"
+depth = "samples/motorcycle-disparity.npz"
+[[shot]]
+source = "samples/motorcycle.png"
+depth = "samples/motorcycle-disparity.npz"
+look.style = "photo"
+fit = "cover"
+camera.move = "orbit"
+"""
 # For each page: the columns, and each frame's time with a line to add to the page's score, or with
 # a whole score of its own.
 PAGES = {
@@ -34,6 +46,7 @@ PAGES = {
     "recipes/words-over-pictures": (2, [(1.2, ""), (2.8, ""), (6.6, ""), (9, "")]),
     "recipes/logo-sting": (3, [(time, on) for on in ("", WHITE_STING) for time in (1.4, 4.3, 6.8)]),
     "reference/look": (3, [(time, INK) for time in (3, 6.3, 13.8)]),
+    "reference/pictures": (3, [(time, STYLES) for time in (2.5, 7.5, 14.9)]),
     "recipes/web-hero": (1, [(2, "")]),
     "recipes/transparent-clip": (3, [(0.95, ""), (3, ""), (4.7, "")]),
 }

@@ -141,14 +141,18 @@ def render(
 
 @click.command()
 @click.argument("source", type=PATH)
-@click.option("--at", default="0", metavar="TIME", help="Such as 2.5, 48f, 1:02.5 or a marker.")
+@click.option(
+    "--at",
+    metavar="TIME",
+    help="Such as 2.5, 48f, 1:02.5 or a marker. Default: 0, or a bare picture's middle.",
+)
 @output_option("The .png or .exr to write.", required=True)
 @bits_option("Of a PNG's channels. Default: 8.", 8, 16)
 @transparent_option
 @film_options
 @device_options
 def still(
-    source: Path, at: str, output: Path, bits: int | None, transparent: bool, **options: Any
+    source: Path, at: str | None, output: Path, bits: int | None, transparent: bool, **options: Any
 ) -> None:
     """Render one frame."""
     from lightstudio.core.atomic_writes import StagedFile
@@ -156,6 +160,7 @@ def still(
     from lightstudio.encode.formats import depth_for, format_for
     from lightstudio.encode.overwriting import OverwriteRule
     from lightstudio.encode.sinks import encode_png
+    from lightstudio.loading import is_score, source_file
     from lightstudio.native.abi import Packing
     from lightstudio.render.packings import picture_packing
 
@@ -163,7 +168,13 @@ def still(
         open_timeline(source, options | {"transparent": transparent}),
         output.suffix.lower(),
     )
-    number = timeline.frame_showing(at)
+    number = timeline.frame_showing("0" if at is None else at)
+    if (
+        at is None
+        and not is_score(source_file(source))
+        and timeline.describe(0).layers[0].transition_state
+    ):
+        number = timeline.frame_count // 2
     if suffix not in (".png", ".exr"):
         raise InputError(f"{output}: this is written as a picture: end its name with .png or .exr")
     packing = picture_packing(transparent, depth_for(output, format_for(output), bits) > 8)

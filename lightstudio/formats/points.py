@@ -43,11 +43,12 @@ class Points:
 
     def first(self, count: int) -> Self:
         """The first points, which are a sparser sample of the whole picture."""
-        arrays = {
-            name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)
-        }
-        firsts: dict[str, Any] = {name: array[:count] for name, array in arrays.items()}
-        return replace(self, **firsts)
+        return self.rows(slice(count))
+
+    def rows(self, which: slice | NDArray[np.intp]) -> Self:
+        arrays = (item for item in vars(self).items() if isinstance(item[1], np.ndarray))
+        chosen: dict[str, Any] = {name: array[which] for name, array in arrays}
+        return replace(self, **chosen)
 
     def graded(self) -> Self:
         """In the colours of the light style."""

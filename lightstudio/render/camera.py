@@ -6,7 +6,7 @@ from functools import lru_cache
 from lightstudio.core import exact
 from lightstudio.core.vectors import Size, add, dot
 from lightstudio.native import abi
-from lightstudio.render.camera_pose import APERTURE_UNIT, distance_to, posed
+from lightstudio.render.camera_pose import APERTURE_UNIT, distance_to, lens_shift, posed, square_on
 from lightstudio.render.framing import NEAREST_FOCUS, frame_picture, held_zoom, room_around
 from lightstudio.render.gaussians.view import View, view_of
 from lightstudio.render.subject import Subject
@@ -32,7 +32,8 @@ def place_camera(camera: Camera, subject: Subject, size: Size) -> abi.Camera:
     if camera.fov:
         focal = height / 2 / exact.tan_degrees(camera.fov / 2) * framing.scale
 
-    pose, target = camera.pose, camera.target or (0, 0, view.subject_z)
+    pose = camera.pose if by_hand else square_on(camera.pose, subject)
+    target = camera.target or (0, 0, view.subject_z)
     start = camera.position or (0, 0, view.eye)
     axes = posed(start, target, camera.up or (0, 1, 0), pose, camera.roll)
     position, forward = axes[0], axes[3]
@@ -42,9 +43,10 @@ def place_camera(camera: Camera, subject: Subject, size: Size) -> abi.Camera:
     room = room_around(subject, framing, focal / view.eye, size)
     shift_x, shift_y = (r * (p - 0.5) for r, p in zip(room, framing.position, strict=True))
     held = held_zoom(pose)
+    slid_x, slid_y = (focal * zoom * overscan * part for part in lens_shift(pose, target, axes))
     centre = (
-        width / 2 - centre_x * scale * held + shift_x + camera.shift[0] * height,
-        height / 2 + centre_y * scale * held + shift_y + camera.shift[1] * height,
+        width / 2 - centre_x * scale * held + shift_x + slid_x + camera.shift[0] * height,
+        height / 2 + centre_y * scale * held + shift_y + slid_y + camera.shift[1] * height,
     )
     focus = dot(add(target, position, -1), forward)
     if camera.focus is not None:

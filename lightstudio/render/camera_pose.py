@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from lightstudio.core import exact
-from lightstudio.core.vectors import Vector, add, cross, direction, dot, length, turned
+from lightstudio.core.vectors import Place, Vector, add, cross, direction, dot, length, turned
 from lightstudio.render.subject import Subject
 from lightstudio.score.description import Focus, FocusPoint, Interpolation
 from lightstudio.score.moves import Pose
 
 APERTURE_UNIT = 0.1  # of the frame's shorter side
+WIDEST_SLIDE = 15  # degrees
 NEAR, FADING = 0.05, 5  # points show from this distance, and fade in at this rate
 
 
@@ -51,5 +52,30 @@ def posed(
     right, forward = turned(right, forward, pose.yaw)
     forward, down = turned(forward, down, pose.pitch)
     distance *= exact.exp2(-pose.closer)
-    position = add(add(add(target, right, pose.sideways), forward, -distance), down, -pose.upwards)
+    sideways, upwards = pose.sideways + pose.slide, pose.upwards + pose.lift
+    position = add(add(add(target, right, sideways), forward, -distance), down, -upwards)
     return position, *turned(right, down, roll + pose.roll), forward
+
+
+def square_on(pose: Pose, subject: Subject) -> Pose:
+    """For a photo, an arc becomes a slide with the same parallax. Turning would shrink one side of
+    the picture inside its steady border, and whoever stands there would be mirrored."""
+    if not subject.has_steady_border or pose.sideways or pose.upwards:
+        return pose
+    view = subject.sample.viewpoint
+    distance = (view.eye - view.subject_z) * exact.exp2(-pose.closer)
+    yaw, pitch = (min(max(angle, -WIDEST_SLIDE), WIDEST_SLIDE) for angle in pose[:2])
+    return pose._replace(
+        yaw=pose.yaw - yaw,
+        pitch=pose.pitch - pitch,
+        slide=pose.slide + distance * exact.tan_degrees(yaw),
+        lift=pose.lift + distance * exact.tan_degrees(pitch),
+    )
+
+
+def lens_shift(pose: Pose, target: Vector, axes: tuple[Vector, Vector, Vector, Vector]) -> Place:
+    """Right and down, in focal lengths, which keeps the target in place as the camera slides."""
+    if not (pose.slide or pose.lift):
+        return 0, 0
+    right, down, ahead = (dot(add(target, axes[0], -1), axis) for axis in axes[1:])
+    return -right / max(ahead, NEAR), -down / max(ahead, NEAR)

@@ -29,6 +29,7 @@ class Composition(NamedTuple):
     is_cut: tuple[tuple[bool, bool], tuple[bool, bool]]  # its light runs over that end of that axis
     sceneness: float  # from 0 for a picture of one subject to 1 for one that has none
     is_isolated: bool  # its backdrop is gone, so its border does not show
+    focal_x: float  # the x to stay with, if what is kept is wider than the frame
 
 
 def _mixed(one: Span, other: Span, share: float) -> Span:
@@ -72,6 +73,14 @@ def composition_of(subject: Subject) -> Composition:
     # A tall frame has to crop the sides of a scene, but a wide one can nearly do without cropping.
     open_to = (1 - isolation) * (1 - smootherstep(2 * figure))
     sideways, sceneness = (open_to * smootherstep((spread - at) / 0.2) for at in (0.42, 0.55))
+    # Grass and gravel spread it too, but then the sides are clearly fainter than the rest.
+    aside = weight * (np.abs(u - 0.5) > 0.42) + 1e-12
+    evenness = (
+        total(aside * capped)
+        * total(weight + 1e-12)
+        / (total(aside) * total(weight * capped) + 1e-12)
+    )
+    sideways *= smootherstep((evenness - 0.55) / 0.2)
 
     def kept(axis: int) -> Span:
         values, core = axes[axis], _span(axes[axis], interest, 0.01)
@@ -89,4 +98,6 @@ def composition_of(subject: Subject) -> Composition:
 
     wide, tall = (_inside(_span(axes[axis], area, 0.002), halves[axis]) for axis in (0, 1))
     lit = wide, tall
-    return Composition(lit, (kept(0), kept(1)), (is_cut(0), is_cut(1)), sceneness, isolation >= 0.5)
+    focal_x = weighted_quantile(axes[0], interest if skin is None else area * skin, 0.5)
+    cuts = is_cut(0), is_cut(1)
+    return Composition(lit, (kept(0), kept(1)), cuts, sceneness, isolation >= 0.5, focal_x)

@@ -14,7 +14,7 @@ from lightstudio.score.description import Camera
 from lightstudio.score.easing import smootherstep
 
 # Shares of the picture's shorter side.
-HIDDEN, SHOWN = 0.05, 0.34  # for a border that lies outside the frame, and for one inside it
+HIDDEN, SHOWN = 0.1, 0.34  # for a border that lies outside the frame, and for one inside it
 SHOWN_FROM = 0.08  # how far inside the frame a border counts as shown
 BESIDE_SHOWN = 0.6  # how far the other borders then count as shown
 CUT_SUBJECT, WHOLE_SUBJECT = 0.3, 0.03  # of those widths

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from lightstudio.core import exact
 from lightstudio.core.vectors import Place, Size, add, dot
-from lightstudio.render.camera_pose import posed
+from lightstudio.render.camera_pose import lens_shift, posed, square_on
 from lightstudio.render.composition import Box, Span, composition_of
 from lightstudio.render.subject import Subject
 from lightstudio.score.description import Framing
@@ -23,7 +23,7 @@ CUT_SIDE_KEPT, CUT_TOP_KEPT, CUT_BOTTOM_KEPT, SCENE_BOTTOM_KEPT = 0.88, 0.94, 0.
 SCENE_TOP_KEPT = 0.86
 NEARLY_FILLED = 0.85  # a scene that cannot come this close to filling the frame stays whole
 STANDING = 0.85  # of the frame's height, which a picture needs to stand on its bottom
-CLOSEST = 2.2  # times the size that shows all of the picture
+CLOSEST = 1.7  # times the size that shows all of the picture
 MOST_GROWTH = 1.35  # a move that enlarges the subject more than this is meant to crop it
 SUBJECT_FRINGE = 1.2  # its whole width, over that of its bright part
 NEAREST_FOCUS = 0.1
@@ -44,14 +44,17 @@ def held_zoom(pose: Pose) -> float:
 def _corners_in(subject: Subject, box: Box, depths: Iterable[float], pose: Pose) -> Iterator[Place]:
     """Where that pose shows them on the picture's plane. x and y both run from low to high."""
     view = subject.sample.viewpoint
-    position, right, down, forward = posed(
-        (0, 0, view.eye), (0, 0, view.subject_z), (0, 1, 0), pose, 0
-    )
+    pose, target = square_on(pose, subject), (0, 0, view.subject_z)
+    position, right, down, forward = axes = posed((0, 0, view.eye), target, (0, 1, 0), pose, 0)
+    focal, (slid_x, slid_y) = view.eye * exact.exp2(pose.zoom), lens_shift(pose, target, axes)
     for z, x, y in product(depths, *box):
         along_ray = 1 - z / view.eye
         offset = add((x * along_ray, y * along_ray, z), position, -1)
-        scale = view.eye * exact.exp2(pose.zoom) / max(dot(offset, forward), NEAREST_FOCUS)
-        yield dot(offset, right) * scale, -dot(offset, down) * scale
+        scale = focal / max(dot(offset, forward), NEAREST_FOCUS)
+        yield (
+            dot(offset, right) * scale + focal * slid_x,
+            -dot(offset, down) * scale - focal * slid_y,
+        )
 
 
 def _swept(subject: Subject, box: Box, poses: tuple[Pose, ...], follows: bool = True) -> Box:
@@ -93,19 +96,23 @@ def _kept(subject: Subject, poses: tuple[Pose, ...], may_crop: bool = True) -> B
     return x, (max(y[0], -1), min(y[1], 1 + (SCENE_TOP_KEPT - 1) * runs_out))
 
 
-@lru_cache(maxsize=32)
-def _always_filled(subject: Subject, poses: tuple[Pose, ...]) -> Box:
-    """What the picture fills in every pose."""
-    aspect, depths = subject.sample.viewpoint.aspect, subject.sample.position[:, 2]
-    reach = [[aspect, aspect], [1.0, 1.0]]
-    whole, ends = ((-aspect, aspect), (-1, 1)), (float(depths.min()), float(depths.max()))
+def _filled_in(subject: Subject, poses: tuple[Pose, ...], depths: list[float]) -> Box:
+    """What the picture fills in all of those poses, if its border lies at any of those depths."""
+    aspect = subject.sample.viewpoint.aspect
+    reach, whole = [[aspect, aspect], [1.0, 1.0]], ((-aspect, aspect), (-1, 1))
     for pose in poses:
-        for index, corner in enumerate(_corners_in(subject, whole, ends, pose)):
+        for index, corner in enumerate(_corners_in(subject, whole, depths, pose)):
             for axis, end in enumerate((index // 2 % 2, index % 2)):
                 reach[axis][end] = min(
                     reach[axis][end], max((2 * end - 1) * corner[axis], MIN_REACH)
                 )
     return (-reach[0][0], reach[0][1]), (-reach[1][0], reach[1][1])
+
+
+@lru_cache(maxsize=32)
+def _always_filled(subject: Subject, poses: tuple[Pose, ...]) -> Box:
+    depths = subject.sample.position[:, 2]
+    return _filled_in(subject, poses, [float(depths.min()), float(depths.max())])
 
 
 def _scales(box: Box, size: Size) -> list[float]:
@@ -149,16 +156,16 @@ def _cover(subject: Subject, framing: Framing, size: Size) -> Fitted:
     composition, kept = composition_of(subject), _kept(subject, poses)
     scale = _scales(filled, size)[1]
     if subject.has_steady_border:
-        # It shows mirrored picture at its border, where the other choice is to cut the subject.
-        steady = _always_filled(
-            subject, tuple(Pose(closer=one.closer, zoom=one.zoom) for one in poses)
-        )
+        # What is far may be mirrored at the border, where the other choice is to cut the subject.
+        at_subject = _filled_in(subject, poses, [subject.sample.viewpoint.subject_z])
         if (whole := _scales(kept, size)[0]) < scale:
-            scale, filled = max(whole, _scales(steady, size)[1]), steady
+            scale, filled = max(whole, _scales(at_subject, size)[1]), at_subject
     centre = []
     for axis, span in enumerate(kept):
         half, middle = size[axis] / scale / 2, math.fsum(span) / 2
         held = _containing(middle, half, span) if axis else middle
+        if not axis and span[1] - span[0] > 2 * half:
+            held = _within(composition.focal_x, half, *span)
         centre.append(_within(held, half, *filled[axis]))
     if not (composition.is_cut[1][1] or subject.has_steady_border):
         # A head at the very top matters more than the backdrop that the move may run out of there.

@@ -17,7 +17,7 @@ from lightstudio.core.vectors import Vector
 from lightstudio.formats.points import Points, linear_levels
 from lightstudio.render.gaussians.subject_frame import SubjectFrame
 
-HIGHLIGHT = 1.55  # the linear light that a subject's bright parts are brought towards
+HIGHLIGHT = 1.7  # the linear light that a subject's bright parts are brought towards
 TRUE_GAIN = 2.7  # at which a picture's points show about its own tones
 DARKEST_SKIN, PALEST_SKIN = 0.35, 1.25  # the light of its bright parts
 PORTRAIT, DIMMEST_FOR_SKIN = 0.06, 0.4  # from this share of skin, the gain may fall to that share

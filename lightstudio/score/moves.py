@@ -20,6 +20,9 @@ class Pose(NamedTuple):
     zoom: float = 0  # in doublings of the focal length
     upwards: float = 0  # as sideways
     roll: float = 0  # degrees clockwise
+    # As sideways and upwards, while the lens shifts so that the subject's plane stays in place.
+    slide: float = 0
+    lift: float = 0
 
 
 class Moment(NamedTuple):
@@ -68,7 +71,9 @@ MOVES: dict[str, Callable[[Moment], Pose]] = {
     "glide": lambda now: Pose(
         yaw=8 - 16 * now.t, pitch=2.5 - 3 * now.t, closer=0.12 * now.t - 0.03
     ),
-    "parallax": lambda now: Pose(yaw=4 - 8 * now.t, pitch=1.2 - 2 * now.t, closer=0.06 * now.t),
+    "parallax": lambda now: Pose(
+        slide=0.16 - 0.32 * now.t, lift=0.05 - 0.08 * now.t, closer=0.06 * now.t
+    ),
     "orbit": lambda now: Pose(yaw=24 * now.t - 12),
     "dolly": lambda now: Pose(closer=0.16 * now.t),
     "zoom": lambda now: Pose(zoom=0.14 * now.t),

@@ -23,7 +23,10 @@ def _motion(old: Layer, new: Layer) -> float:
     turns = [
         (c.pose.yaw + c.angle, c.pose.pitch, 2 * (c.pose.roll + c.roll), c.fov or 0) for c in (a, b)
     ]
-    shifts = [(c.pose.closer, c.pose.sideways, c.pose.upwards, c.pose.zoom) for c in (a, b)]
+    shifts = [
+        (c.pose.closer, c.pose.sideways + c.pose.slide, c.pose.upwards + c.pose.lift, c.pose.zoom)
+        for c in (a, b)
+    ]
     moved = _change(a.position, b.position) + _change(a.target, b.target)
     if new.source.volumetric and b.position:
         # A capture has any scale, which its distance from the camera hints at.

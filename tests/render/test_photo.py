@@ -179,6 +179,25 @@ def test_the_default_move_has_parallax(cpu):
     assert abs(offset(149) - offset(0)) > 10
 
 
+@pytest.mark.parametrize("more", ["", "camera.roll = 20", "fit = 'cover'"])
+def test_the_default_move_only_magnifies_what_is_as_near_as_the_subject(cpu, more):
+    source = f"{COFFEE}\nrelief = 0\npoints = 1000"
+    moved, still = (
+        frame_of(cpu, "300x200", source, f"{more}\n{move}")
+        for move in ("", "camera.move = 'still'")
+    )
+    assert psnr(moved + 1e-9, still) > 45
+
+
+@pytest.mark.parametrize("move", ["orbit", "crane", "circle"])
+def test_an_arc_leaves_the_subjects_plane_in_place(cpu, move):
+    source = f"{COFFEE}\nrelief = 0\npoints = 1000"
+    moved, still = (
+        frame_of(cpu, "300x200", source, f"camera.move = '{one}'") for one in (move, "still")
+    )
+    assert psnr(moved + 1e-9, still) > 45
+
+
 def test_a_cut_out_keeps_its_alpha(device):
     rgba = np.full((100, 160, 4), (*RED, 0), np.uint8)
     rgba[20:80, 20:140, 3] = np.linspace(1, 255, 120)
@@ -212,6 +231,12 @@ def test_points_take_over_gradually_and_open_no_holes(cpu, key):
     still, barely, loose = frame(0), frame(0.002), frame(0.3)
     assert np.abs(barely - still).mean() < 0.05 < 1 < np.abs(loose - still).mean()
     assert not (loose[8:-8, 8:-8] == [255, 0, 255]).all(axis=2).any()
+
+
+def test_half_of_the_points_leave_no_holes(cpu):
+    shot = "points = 150_000\nfit = 'cover'\ncamera.move = 'orbit'\nlook.visible = 0.5"
+    rgba = picture_of(Renderer(cpu, transparent=True), film("320x180", BIKE, shot).describe(0))
+    assert rgba[2:-2, 2:-2, 3].min() > 250
 
 
 def test_music_brightens_a_photo_and_leaves_it_sharp(cpu):

@@ -81,12 +81,11 @@ def points_of(device, rgb, count=30_000, **options):
     "picture",
     [
         product(),
-        product((240, 170, 170)),
-        product((40, 170, 160), (90, 40, 20)),
+        product((170, 170, 175), (90, 40, 20)),
         drawing(),
         drawing((190, 170, 140), (60, 60, 150)),
     ],
-    ids=["white", "pink", "teal", "ink", "brown paper"],
+    ids=["white", "grey", "ink", "brown paper"],
 )
 def test_the_points_and_the_light_lie_on_the_subject(device, picture):
     rgb, subject = picture
@@ -96,10 +95,38 @@ def test_the_points_and_the_light_lie_on_the_subject(device, picture):
     assert light_from(points)[on_it].sum() > 0.7 * light_from(points).sum()
 
 
+def test_a_coloured_backdrop_leaves_a_faint_glow_of_its_hue(cpu):
+    rgb, subject = product((40, 170, 160), (150, 70, 30))
+    points, backdrop = points_of(cpu, rgb), ~ndimage.binary_dilation(subject, iterations=3)
+    lit, glow = (
+        light_from(points)[under(points, part)].sum(axis=0) / part.sum()
+        for part in (subject, backdrop)
+    )
+    assert 5 * glow[0] < glow[1] < 0.1 * lit[0]
+
+
 def test_the_points_of_a_real_drawing_lie_on_its_ink(cpu):
     rgb = read_picture(real_input("pictures/photos/line_drawing.jpg")).rgb
     ink = ndimage.binary_dilation(rgb[..., 1] < 190)
     assert under(points_of(cpu, rgb, 600_000), ink).mean() >= 0.85
+
+
+def test_a_sheet_on_a_desk_is_a_drawing_too(cpu):
+    rgb, ink = drawing((200, 195, 190))
+    on_desk = (abs(X - 300) > 255) | (abs(Y - 200) > 175)
+    points = points_of(cpu, np.where(on_desk[..., None], np.uint8([120, 70, 30]), rgb), 300_000)
+    on_ink, on_sheet = under(points, ndimage.binary_dilation(ink)), under(points, ~on_desk)
+    assert light_from(points)[on_ink].sum() > 0.8 * light_from(points)[on_sheet].sum()
+
+
+def test_dark_fur_at_the_border_is_no_backdrop(cpu):
+    rgb, land = landscape()
+    rgb = np.where(land[..., None], rgb, photographed(np.zeros((400, 600, 3)) + 35))
+    rgb[:, 300:] = np.tile(landscape()[0][300:, 300:], (4, 1, 1))
+    auto, kept = (points_of(cpu, rgb, finds_backdrop=finds) for finds in (True, False))
+    assert light_from(auto)[under(auto, ~land & (X < 280))].sum() == pytest.approx(
+        light_from(kept)[under(kept, ~land & (X < 280))].sum(), rel=0.1
+    )
 
 
 def test_a_pen_keeps_its_hue_as_light(cpu):
@@ -267,6 +294,11 @@ def test_the_default_move_keeps_words_in_the_frame(cpu):
     across = places_on_frame(cpu, timeline, lambda points: points.emphasis > 0)[:, 0]
     assert 0.01 < np.quantile(across, 0.001) < np.quantile(across, 0.999) < 0.99
     assert np.ptp(across) > 0.85
+
+
+def test_a_still_of_a_bare_picture_shows_it(cli):
+    assert cli("still", SAMPLES / "coffee.png", "--size", "96x54", "--draft", "-o", "a.png")[0] == 0
+    assert np.asarray(Image.open("a.png")).mean() > 20
 
 
 def test_a_bare_picture_gathers_lives_and_disperses(cpu):

@@ -19,13 +19,19 @@ struct FindSkin : Findings {
   }
 };
 
+struct CoverTerm : Findings {
+  LS_SHARED void operator()(Mean& mean, int x, int y) const {
+    mean.add(coarse[LS_MAP_COVER].at(x, y), 1.0f);
+  }
+};
+
 struct SumBackdropColours : Findings {
   LS_SHARED void operator()(int column, int row) const {
     SurveyTotals::Block block{};
     for (int y = row * LS_BLOCK; y < at_most((row + 1) * LS_BLOCK, coarse.height); y++) {
       for (int x = column * LS_BLOCK; x < at_most((column + 1) * LS_BLOCK, coarse.width); x++) {
-        float weight = at_least(square(square(coarse[LS_MAP_BACKDROP].at(x, y))),
-                                1.0e-3f * page_share(*totals) * like_page(*this, x, y));
+        float weight = mix(square(square(coarse[LS_MAP_BACKDROP].at(x, y))), like_page(*this, x, y),
+                           page_share(*totals));
         block = {block.colour + coarse.colour(PAPER_MAP, x, y) * weight, block.weight + weight};
       }
     }
@@ -110,10 +116,10 @@ struct FindZone : Findings {
     float first = smoothstep(0.05f, 0.6f, coarse[LS_MAP_BACKDROP].at(x, y)),
           reached = coarse[ZONE_MAP].at(x, y);
     float is_drawing = drawing_share(*totals);
-    float is_gap = smoothstep(0.6f, 0.9f, reached) * smoothstep(0.6f, 0.4f, totals->surround) *
-                   smoothstep(0.8f, 0.5f, coarse.v(y));
+    // A white tower has a cloud's colour too, so a gap is only dimmed.
+    float is_gap = 0.4f * smoothstep(0.6f, 0.9f, reached) * smoothstep(0.8f, 0.5f, coarse.v(y));
     float second = smoothstep(0.1f, 0.6f, reached) * coarse[LS_MAP_SPARE].at(x, y) *
-                   at_least(is_gap, coarse[FRINGE_MAP].at(x, y));
+                   mix(is_gap, coarse[FRINGE_MAP].at(x, y), studio_share(*totals));
     second = at_least(second, is_drawing * coarse[STRUCTURE_MAP].at(x, y));
     float zone = at_least(first, second);
     coarse.store(ZONE_MAP, x, y, zone);
@@ -138,13 +144,18 @@ struct ShadowCosts : Findings {
   LS_SHARED void operator()(int x, int y) const {
     const Vec3 own = coarse.colour(LS_MAP_RED, x, y), expected = coarse.colour(EXPECTED_MAP, x, y);
     float share = lightness(own) / (lightness(expected) + 0.01f);
-    float is_shadow = smoothstep(0.3f, 0.5f, share) * smoothstep(1.1f, 1.02f, share) *
-                      smoothstep(0.1f, 0.05f, sqrtf(difference2(own, expected * share)));
-    is_shadow *= smoothstep(0.2f, 0.1f, coarse[LS_MAP_EDGE].at(x, y)) *
-                 smoothstep(0.4f, 0.2f, coarse[FACE_MAP].at(x, y));
-    is_shadow *=
-        smoothstep(0.3f, 0.4f, totals->dark.value()) * smoothstep(0.6f, 0.7f, totals->surround);
-    coarse.store(COST_MAP, x, y, mix(1.0f, 0.015f, is_shadow));
+    // Few subjects have the very hue of a coloured backdrop, so its lit parts count too.
+    float vivid = smoothstep(0.1f, 0.2f, sqrtf(difference2(expected, grey(lightness(expected))))) *
+                  (1.0f - skin_in(own));
+    float is_shadow = smoothstep(0.3f, 0.5f, share) *
+                      at_least(smoothstep(1.1f, 1.02f, share), vivid) *
+                      smoothstep(0.1f + 0.06f * vivid, 0.05f + 0.06f * vivid,
+                                 sqrtf(difference2(own, expected * share)));
+    is_shadow *= smoothstep(0.2f, 0.1f, coarse[LS_MAP_EDGE].at(x, y) * (1.0f + 1.5f * vivid)) *
+                 smoothstep(0.4f, 0.2f, coarse[FACE_MAP].at(x, y) * (1.0f - vivid));
+    is_shadow *= at_least(smoothstep(0.3f, 0.4f, totals->dark.value()), vivid) *
+                 smoothstep(0.6f, 0.7f, totals->surround);
+    coarse.store(COST_MAP, x, y, mix(1.0f, 0.015f - 0.012f * vivid, is_shadow));
   }
 };
 
@@ -154,20 +165,15 @@ struct PrepareSoftening : Findings {
     constexpr float EDGE = 0.05f; // which halves what crosses a cell
     float reach = mix(24.0f, 2.0f,
                       at_least(smoothstep(0.6f, 0.85f, totals->surround), drawing_share(*totals)));
-    coarse.store(ZONE_MAP, x, y, smoothstep(0.0f, 0.8f, coarse[ZONE_MAP].at(x, y)));
     // An edge's own cell belongs to neither side, so nothing may pass on from it either.
     float edge = 0.0f;
     for (int way = 1; way < 9; way += 2)
       edge = at_least(edge, coarse[LS_MAP_EDGE].at(x + way % 3 - 1, y + way / 3 - 1));
     edge = at_least(edge - 2.0f * EDGE, coarse[LS_MAP_EDGE].at(x, y));
+    coarse.store(ZONE_MAP, x, y,
+                 mix(coarse[ZONE_MAP].at(x, y), smoothstep(0.0f, 0.8f, coarse[ZONE_MAP].at(x, y)),
+                     studio_share(*totals)));
     coarse.store(COST_MAP, x, y, 1.0f - exp2_near(-1.0f / reach - square(edge / EDGE)));
-  }
-};
-
-// A trace of a pale backdrop would still be grey.
-struct FirmZone : Findings {
-  LS_SHARED void operator()(int x, int y) const {
-    coarse.store(ZONE_MAP, x, y, smoothstep(0.05f, 0.85f, coarse[ZONE_MAP].at(x, y)));
   }
 };
 
@@ -197,7 +203,7 @@ template <class Device> void find_backdrop(Device& device, const ls_survey_args&
     dilate(device, coarse, channel, channel, 1);
     erode(device, coarse, channel, channel, 2);
   }
-  find_mean(device, &SurveyTotals::pale, PaleTerm{found});
+  find_mean(device, &SurveyTotals::cover, CoverTerm{found});
   find_mean(device, &SurveyTotals::page, PageTerm{found, args.finds_backdrop});
   device.each(coarse.blocks_across(), coarse.blocks_down(), SumBackdropColours{found});
   dilate(device, coarse, SKIN_MAP, FRINGE_MAP, 3);
@@ -214,7 +220,6 @@ template <class Device> void find_backdrop(Device& device, const ls_survey_args&
   sweep(device, coarse, ZONE_MAP, 1, Spread{});
   each(PrepareSoftening{found});
   sweep(device, coarse, ZONE_MAP, 2, Soften{});
-  each(FirmZone{found});
 
   erode(device, coarse, ZONE_MAP, LS_MAP_SPARE, 3);
   each(KeepInnerStructure{found});

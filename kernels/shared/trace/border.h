@@ -59,15 +59,30 @@ struct ShareRing : Ring {
 struct FindSurround : Ring {
   LS_SHARED void operator()(int) const {
     float most = 0.0f;
-    for (int i = 0; i < length(); i++) most = at_least(most, totals->share[i]);
+    int best = 0;
+    for (int i = 0; i < length(); i++) {
+      best = totals->share[i] > most ? i : best;
+      most = at_least(most, totals->share[i]);
+    }
     totals->surround = most;
+    totals->surround_colour = totals->ring[best];
   }
 };
+
+// How surely one backdrop lies all round the subject.
+LS_SHARED float studio_share(const SurveyTotals& totals) {
+  return smoothstep(0.45f, 0.65f, totals.surround);
+}
 
 struct ChooseSeeds : Ring {
   LS_SHARED void operator()(int i) const {
     float share = totals->share[i], least = place(i).least;
-    totals->seed[i] = smoothstep(least, least + 0.12f, share) *
+    // Unless it lies all round, a backdrop is high up, as a sky or a wall is. And what is dark
+    // outshines nothing, and may be hair or fur.
+    float likely = smoothstep(0.6f, 0.35f, coarse.v(place(i).y)) *
+                   smoothstep(0.25f, 0.4f, largest(totals->ring[i]));
+    totals->seed[i] = at_least(likely, studio_share(*totals)) *
+                      smoothstep(least, least + 0.12f, share) *
                       smoothstep(0.25f, 0.6f, share / (totals->surround + 1.0e-6f));
   }
 };
@@ -97,8 +112,8 @@ struct FirstCosts : Ring {
     float cost = at_least(coarse[LS_MAP_EDGE].at(x, y) - free, 0.0f) / (0.015f + 5.0f * free);
     // Another colour costs more, unless it comes as smoothly as a sky's does.
     float abrupt =
-        at_least(smoothstep(0.003f, 0.012f, coarse[LS_MAP_EDGE].at(x, y)), skin_in(colour));
-    cost += mix(0.01f, 0.1f, abrupt) * smoothstep(0.5f, 0.1f, seeded) +
+        at_least(smoothstep(0.005f, 0.014f, coarse[LS_MAP_EDGE].at(x, y)), skin_in(colour));
+    cost += mix(0.004f, 0.1f, abrupt) * smoothstep(0.5f, 0.1f, seeded) +
             (has_depth ? coarse[RISE_MAP].at(x, y) : 0.0f);
     coarse.store(STRUCTURE_MAP, x, y, cost + 1.0f - coarse[LS_MAP_COVER].at(x, y));
     coarse.store(LS_MAP_BACKDROP, x, y, 0.0f);

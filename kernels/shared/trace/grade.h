@@ -17,7 +17,7 @@ struct Grader {
   static constexpr float BACKDROP_EMPHASIS = 0.12f, INK_EMPHASIS = 1.1f;
   static constexpr float FACE_EMPHASIS = 1.5f; // more than any other, which tells the framing
   static constexpr float HEADROOM = 0.6f;
-  static constexpr float SKY_LIGHT = 0.045f,
+  static constexpr float SKY_LIGHT = 0.012f, GLOW_LIGHT = 0.2f,
                          STUDIO_LIGHT = 0.002f; // where a subject's is about 0.3
   const ls_grading& grading;
   const SurveyTotals* totals;
@@ -51,27 +51,30 @@ struct Grader {
   LS_SHARED Vec3 toned(Vec3 light, Vec3 srgb, float prominence) const {
     const float level = lightness(srgb), base = around[BASE_MAP], edge = here[LS_MAP_EDGE];
     // Skin keeps its own shading, or it would come out in blotches and its eyes would wash out.
-    float skin = smoothstep(0.25f, 0.65f, around[SKIN_MAP]) * smoothstep(0.1f, 0.4f, prominence);
+    float skin = smoothstep(0.25f, 0.65f, around[SKIN_MAP]) * smoothstep(0.1f, 0.5f, prominence);
     skin *= 0.5f + 0.5f * smoothstep(0.1f, 0.4f, around[FACE_MAP]); // or it may be wood
     float detail = edge / (edge + 1.5f * totals->edge.value() + 0.01f);
     float brightness = 0.5f * (level + largest(srgb)),
           relief = clamp((brightness + 0.1f) / (base + 0.1f), 0.5f, 1.4f);
     float gain =
         mix((mix(0.26f, 0.72f, prominence) + 1.3f * detail) * relief * (0.4f + 0.95f * brightness),
-            1.05f * sqrtf(relief), skin);
-    float darkness = smoothstep(0.5f, 0.15f, mix(totals->level.value(), base, 0.5f));
-    gain *= exp2_near(-mix(0.16f, 0.25f, totals->isolation) * darkness * (1.0f - skin) *
-                      log2_near(at_most(largest(light), 1.0f) + 0.004f));
+            mix(0.45f, 1.05f, prominence) * sqrtf(relief), skin);
+    // A dark subject is lifted. A pale one gets shadows, without which nothing seems to glow.
+    float darkness = smoothstep(0.5f, 0.15f, mix(totals->level.value(), base, 0.5f)),
+          paleness = smoothstep(0.35f, 0.7f, mix(totals->level.value(), base, 0.3f));
+    float contrast = 0.55f * paleness * (1.0f - 0.4f * skin) -
+                     mix(0.16f, 0.25f, totals->isolation) * darkness * (1.0f - skin);
+    gain *= exp2_near(contrast * log2_near(at_most(largest(light), 1.0f) + 0.004f));
     // Black would vanish along with its backdrop, so it gets a glimmer, and more along its edges.
     float outlined =
         smoothstep(0.3f, 0.7f, totals->contrast.value()) * mix(0.08f, 1.0f, totals->isolation);
     float glimmer = smoothstep(0.35f, 0.1f, level) * outlined * (0.004f + 0.05f * square(detail));
     // The tone curve bleaches what is bright, and turns skin yellow, so this deepens colours first.
-    Vec3 deep = light + (deepened(light) - light) * (0.3f * smoothstep(0.1f, 0.6f, largest(light)));
+    Vec3 deep = light + (deepened(light) - light) * (0.4f * smoothstep(0.1f, 0.6f, largest(light)));
     // A scene's light pools in its middle, but what is dark at its border stays in sight.
-    float aside = smoothstep(0.2f, 1.5f, off_centre2);
-    gain *= 1.0f - 0.6f * aside * smoothstep(0.15f, 0.45f, base) *
-                       (1.0f - at_least(skin, totals->isolation));
+    float aside = smoothstep(0.15f, 1.3f, off_centre2);
+    gain *= 1.0f - 0.7f * aside * smoothstep(0.15f, 0.45f, base) *
+                       (1.0f - at_least(skin * prominence, totals->isolation));
     return deep * gain + Vec3{0.85f, 0.92f, 1.0f} * glimmer;
   }
 
@@ -87,14 +90,23 @@ struct Grader {
     return left * left * Vec3{1.0f, 0.8f, 0.55f};
   }
 
-  // A backdrop that is dark already loses less. One with something to see in it keeps more.
-  LS_SHARED float backdrop_dimming() const {
+  // Grey light reads as static, so only colour is worth much of a trace. It pools behind the middle
+  // of the picture.
+  LS_SHARED float backdrop_glow() const {
     const Vec3 usual = linear_light(around.colour(EXPECTED_MAP));
-    const float expected = largest(usual), alone = totals->isolation;
-    // Grey light reads as static, so only colour is worth much of a trace.
-    float vividness = 1.0f - at_most(usual.x, at_most(usual.y, usual.z)) / (expected + 1.0e-3f);
+    float vividness =
+        1.0f - at_most(usual.x, at_most(usual.y, usual.z)) / (largest(usual) + 1.0e-3f);
+    return smoothstep(0.2f, 0.7f, vividness) * (1.0f - totals->paper_share) *
+           mix(square(smoothstep(1.3f, 0.0f, off_centre2)), 1.0f,
+               0.2f * (1.0f - totals->isolation));
+  }
+
+  // A backdrop that is dark already loses less. One with something to see in it keeps more.
+  LS_SHARED float backdrop_dimming(float glow) const {
+    const float expected = linear_light(largest(around.colour(EXPECTED_MAP))),
+                alone = totals->isolation;
     float quiet =
-        mix(SKY_LIGHT * mix(0.25f, 1.0f, smoothstep(0.1f, 0.5f, vividness)), STUDIO_LIGHT, alone) *
+        (mix(SKY_LIGHT, STUDIO_LIGHT, alone) + mix(1.0f, 0.7f, alone) * GLOW_LIGHT * glow) *
         clamp(4.0f * linear_light(totals->level.value(1.0f)), 0.2f, 1.0f);
     float dimming = mix(mix(0.14f, 0.08f, alone), quiet / (expected + quiet),
                         smoothstep(0.03f, 0.25f, expected));
@@ -108,7 +120,7 @@ struct Grader {
   // Edges within it keep some light, in case they belong to the subject after all.
   LS_SHARED float backdrop_outline() const {
     float edge = edge_above_grain();
-    return mix(0.1f, 0.35f, totals->isolation) * edge / (edge + 0.04f) *
+    return mix(0.1f, 0.35f, totals->isolation) * edge / (edge + 0.03f) *
            square(around[LS_MAP_BACKDROP]) * (1.0f - totals->paper_share);
   }
 
@@ -116,8 +128,11 @@ struct Grader {
     if (grading.grade == LS_FLAT_COLOURS) return {light, 1.0f};
     const Vec3 srgb =
         Vec3{srgb_level(light.x), srgb_level(light.y), srgb_level(light.z)} * (1.0f / 255.0f);
-    float backdrop = here[LS_MAP_BACKDROP], prominence = find_prominence(),
-          emphasis = emphasis_for(prominence) * (1.0f - backdrop);
+    // The eye sees light by ratios, so a place that is half backdrop keeps far less than half.
+    const float kept = 1.0f - here[LS_MAP_BACKDROP];
+    float backdrop =
+              1.0f - mix(kept * kept * kept, smoothstep(0.15f, 0.8f, kept), totals->isolation),
+          prominence = find_prominence(), emphasis = emphasis_for(prominence) * (1.0f - backdrop);
     float ink = smoothstep(
         0.0f, 1.0f, mark_at(*totals, srgb, around) / at_least(0.6f * totals->ink.value(), 0.08f));
     ink *= mix(0.12f, 1.0f, totals->paper_share) * INK_EMPHASIS;
@@ -129,12 +144,14 @@ struct Grader {
     total = mix(total, FACE_EMPHASIS, face);
     if (grading.grade == LS_OWN_COLOURS) return {light, total};
 
-    // Round an object or a drawing, a plain backdrop drops out.
-    const float left =
-        mix(1.0f, 0.04f, totals->isolation * smoothstep(0.3f, 0.08f, around[STRUCTURE_MAP]));
+    // Round an object or a drawing, a plain grey backdrop drops out.
+    const float glow = backdrop > 0.0f ? backdrop_glow() : 0.0f,
+                left = mix(1.0f, 0.04f,
+                           totals->isolation * smoothstep(0.3f, 0.08f, around[STRUCTURE_MAP]) *
+                               smoothstep(0.15f, 0.0f, glow));
     Vec3 sum = emphasis > 0.0f ? toned(light, srgb, prominence) * emphasis : grey(0.0f);
     if (backdrop > 0.0f) {
-      const float dimming = backdrop_dimming(), outline = backdrop_outline();
+      const float dimming = backdrop_dimming(glow), outline = backdrop_outline();
       const Vec3 deep = deepened(light);
       sum =
           sum + ((deep + (light - deep) * dimming) * (dimming * left) + light * outline) * backdrop;

@@ -21,7 +21,7 @@ struct ReadSubject : Findings {
       float bend = fabsf(4.0f * luma.at(x, y) - luma.at(x - 1, y) - luma.at(x + 1, y) -
                          luma.at(x, y - 1) - luma.at(x, y + 1));
       solid += own;
-      sharpness += own * bend / (bend + 0.06f);
+      sharpness += own * bend / (bend + 0.03f + 0.06f * luma.at(x, y));
     }
     float mark = mark_at(*totals, grey(coarse[MARK_MAP].at(column, row)),
                          {coarse, coarse.u(column), coarse.v(row)});
@@ -66,12 +66,6 @@ struct BackdropTerm : Findings {
   }
 };
 
-struct CoverTerm : Findings {
-  LS_SHARED void operator()(Mean& mean, int x, int y) const {
-    mean.add(coarse[LS_MAP_COVER].at(x, y), 1.0f);
-  }
-};
-
 // What draws the eye: detail in focus, colours that the border lacks, skin, and the middle.
 struct FindSalience : Findings {
   int32_t has_depth;
@@ -82,8 +76,9 @@ struct FindSalience : Findings {
           focus = square(detail) / (square(detail) + square(totals->sharpness.value()) + 1.0e-6f);
     float foreign = coarse[FOREIGN_MAP].at(x, y), skin = coarse[FACE_MAP].at(x, y);
     float central = 1.0f / (1.0f + 1.2f * coarse.off_centre2(x, y));
-    float salience = 0.7f * (0.12f + focus) * central *
-                     (0.6f + 0.6f * foreign + 0.8f * skin + 0.3f * coarse[SKIN_MAP].at(x, y));
+    float salience = 0.7f * central *
+                     ((0.12f + focus) * (0.6f + 0.6f * foreign) +
+                      1.15f * focus * (0.8f * skin + 0.3f * coarse[SKIN_MAP].at(x, y)));
     if (has_depth) salience *= 0.3f + 1.2f * coarse[RISE_MAP].at(x, y);
     coarse.store(SALIENCE_MAP, x, y, salience * solid);
     coarse.store(BASE_MAP, x, y, coarse[BASE_MAP].at(x, y) / weight);
@@ -143,7 +138,6 @@ template <class Device> void find_subject(Device& device, const ls_survey_args& 
   find_mean(device, &SurveyTotals::ink, InkTerm{found});
   find_mean(device, &SurveyTotals::paper, PaperTerm{found});
   find_mean(device, &SurveyTotals::backdrop, BackdropTerm{found});
-  find_mean(device, &SurveyTotals::cover, CoverTerm{found});
   find_mean(device, &SurveyTotals::contrast, ContrastTerm{found});
   constexpr int RADIUS = 5;
   soft_blur(device, coarse, SOLID_MAP, WEIGHT_MAP, RADIUS);

@@ -20,17 +20,18 @@ struct Mean {
 
 struct SurveyTotals {
   float surround; // the share of the border that the commonest plain colour takes
+  Vec3 surround_colour;
   Mean roughness; // of the backdrop
   Mean edge;      // over the subject, as are the next two
   Mean sharpness;
   Mean level;
-  Mean contrast;                  // with a paler backdrop, or 1 in a cut-out
-  Mean ink;                       // the strength of the marks on the backdrop
-  Mean paper;                     // the share of the subject that is such marks
-  Mean backdrop;                  // its share of the picture
-  Mean cover;                     // the share that its mask keeps
-  Mean pale, page, blank, marked; // what makes it a drawing: see paper.h
-  Mean dark;                      // the share of the subject that is far darker than the backdrop
+  Mean contrast;            // with a paler backdrop, or 1 in a cut-out
+  Mean ink;                 // the strength of the marks on the backdrop
+  Mean paper;               // the share of the subject that is such marks
+  Mean backdrop;            // its share of the picture
+  Mean cover;               // the share that its mask keeps
+  Mean page, blank, marked; // what makes it a drawing: see paper.h
+  Mean dark;                // the share of the subject that is far darker than the backdrop
   Mean salience;
 
   // From 0 to 1: how far it is a drawing, a page or a screen; and how far its subject stands alone,

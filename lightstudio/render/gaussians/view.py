@@ -22,7 +22,14 @@ from lightstudio.core.vectors import (
     turned,
 )
 from lightstudio.native import abi
-from lightstudio.render.camera_pose import APERTURE_UNIT, FADING, NEAR, distance_to, posed
+from lightstudio.render.camera_pose import (
+    APERTURE_UNIT,
+    FADING,
+    NEAR,
+    distance_to,
+    lens_shift,
+    posed,
+)
 from lightstudio.render.gaussians.subject_frame import (
     PLACE_PITCH,
     VIEWPOINT,
@@ -157,12 +164,17 @@ def view_of(camera: Camera, subject: Subject, size: Size) -> View:
     offset = _around(add(start, target, -1), up, camera.angle + pose.yaw)
     reach = length(offset) / VIEWPOINT.eye
     rest = pose._replace(yaw=0, sideways=reach * pose.sideways, upwards=reach * pose.upwards)
+    rest = rest._replace(slide=reach * pose.slide, lift=reach * pose.lift)
     axes = posed(add(target, offset), target, up, rest, camera.roll)
     x, y = (
         side * (0.5 + (place - 0.5) * max(FILL - extent * framing.scale, 0.08))
         for side, place, extent in zip(size, framing.position, fit.extent, strict=True)
     )
-    x, y = x + camera.shift[0] * height, y + camera.shift[1] * height
+    slid_x, slid_y = lens_shift(pose, target, axes)
+    x, y = (
+        x + camera.shift[0] * height + focal * slid_x,
+        y + camera.shift[1] * height + focal * slid_y,
+    )
     aperture, close = camera.aperture * APERTURE_UNIT * min(size), subject.closeness
     view = View(*axes, (x, y), focal, 1, aperture, NEAR * close, FADING / close)
     if not aperture:

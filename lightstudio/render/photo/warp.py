@@ -23,6 +23,7 @@ from lightstudio.score.look import Look
 # A photo is all points once one of these keys is this far from its default.
 LOOSE_DRIFT, LOOSE_TURBULENCE, LOOSE_POINT_SIZE = 0.2, 0.05, 0.3
 FRONTAL, EDGE_ON = 0.65, 0.45  # cosines of the camera's turn, between which points take over
+SOLID_FROM = 0.5  # the visible share from which points leave no gaps of their own
 TEXTURES_PER_OCTAVE = 4
 SOFTEST, SHARPEST = 0.85, 1.3  # texels a pixel, between which a move keeps one texture
 MOST_TEXELS = 1 << 25
@@ -102,7 +103,9 @@ def with_warps(
         args = abi.WarpArgs(layers=photo.layers, draw=draw)
         args.mirrors, args.density = subject.has_steady_border, 1 / points.gain
         smallness = (1 - look.point_size) / LOOSE_POINT_SIZE
-        args.fill = frontal * fullness_of(look) * smootherstep(1 - smallness)
+        args.fill = (
+            frontal * smootherstep(look.visible / SOLID_FROM * 2 - 1) * smootherstep(1 - smallness)
+        )
         if state and state.flight:
             args.draw.waves, args.flow_zoom = route_waves(layer, state.flight), flow_zoom(layer)
         high = _pixels_high(view, subject)

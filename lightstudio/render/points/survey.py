@@ -15,7 +15,7 @@ from lightstudio.native.device import Device
 
 WHITE = 65535
 CELLS_PER_PIXEL, SHORTEST_MAP = 6, 256  # a tiny picture has smaller maps, down to that side
-LEAST_SUBJECT = 0.002  # of a picture's area; on a plain backdrop, a tenth of this
+LEAST_SUBJECT = 0.01  # of a picture's area; on a plain backdrop, a fiftieth of this
 FOV = 42.0
 EYE = Viewpoint(1, FOV, 0, "even").eye
 NEAREST, FARTHEST = 0.78, 1.4  # as multiples of the distance from the eye to the picture's plane
@@ -89,7 +89,7 @@ def survey_picture(
     args.summary, args.finds_backdrop = summary, finds_backdrop
     device.run("survey", args)
     isolation, share = device.download(summary).tolist()
-    if is_all_backdrop := finds_backdrop and share < LEAST_SUBJECT * (1 - 0.9 * isolation):
+    if is_all_backdrop := finds_backdrop and share < LEAST_SUBJECT * (1 - 0.98 * isolation):
         args.finds_backdrop = False
         device.run("survey", args)
         isolation = float(device.download(summary)[0])

@@ -3,7 +3,6 @@
 A record is its fields' bits in turn, lowest first. The scene lists each field's bits and range.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -64,8 +63,7 @@ def in_priority_order(cloud: Cloud) -> Points:
     points = cloud.download()
     ranks = cloud.device.download(cloud.planes)[-1]
     order = np.argsort(ranks, kind="stable")
-    arrays = {name: value for name, value in vars(points).items() if name != "viewpoint"}
-    return replace(points, **{name: array[order] for name, array in arrays.items()})
+    return points.rows(order)
 
 
 def fewer_views(surveyed: ViewVisibility, device: Device) -> ViewVisibility:

@@ -80,7 +80,7 @@ float insideFeather(vec2 uv, float emphasis) {
   vec4 halves = vec2(aspect, 1).xyxy / min(aspect, 1.0), room = vec4(middle, levels[0].zw - middle);
   vec4 t = clamp((room / (frame.z * atRest.z * min(aspect, 1.0)) - halves) / 0.16, 0.0, 1.0);
   vec4 shown = t * t * t * (t * (6.0 * t - 15.0) + 10.0);
-  vec4 faint = halves / mix(vec4(0.05), vec4(0.34), max(shown, 0.6 * max(largest(shown.xyz), shown.w)));
+  vec4 faint = halves / mix(vec4(0.1), vec4(0.34), max(shown, 0.6 * max(largest(shown.xyz), shown.w)));
   float strength = square(clamp(1.25 * emphasis - 0.25, 0.0, 1.0));
   vec4 sides = smoothstep(0.0, 1.0, vec4(uv, 1.0 - uv) * mix(faint, faint / subjectFeather, strength));
   return sides.x * sides.y * sides.z * sides.w;
