@@ -29,6 +29,7 @@ class Composition(NamedTuple):
     is_cut: tuple[tuple[bool, bool], tuple[bool, bool]]  # its light runs over that end of that axis
     sceneness: float  # from 0 for a picture of one subject to 1 for one that has none
     is_isolated: bool  # its backdrop is gone, so its border does not show
+    top_matters: float  # from 0 to 1: how far the subject reaches the middle of the top
     focal_x: float  # the x to stay with, if what is kept is wider than the frame
 
 
@@ -99,5 +100,7 @@ def composition_of(subject: Subject) -> Composition:
     wide, tall = (_inside(_span(axes[axis], area, 0.002), halves[axis]) for axis in (0, 1))
     lit = wide, tall
     focal_x = weighted_quantile(axes[0], interest if skin is None else area * skin, 0.5)
-    cuts = is_cut(0), is_cut(1)
-    return Composition(lit, (kept(0), kept(1)), cuts, sceneness, isolation >= 0.5, focal_x)
+    at_top, is_isolated = (v < 0.15) * (np.abs(u - 0.5) < 0.2), isolation >= 0.5
+    density = total(interest * at_top) / total(interest) / (0.15 * 0.4)
+    cuts, top_matters = (is_cut(0), is_cut(1)), smootherstep((density - 0.4) / 0.5)
+    return Composition(lit, (kept(0), kept(1)), cuts, sceneness, is_isolated, top_matters, focal_x)

@@ -78,6 +78,7 @@ def _kept(subject: Subject, poses: tuple[Pose, ...], may_crop: bool = True) -> B
     composition, view = composition_of(subject), subject.sample.viewpoint
     side, top, bottom = CUT_SIDE_KEPT, CUT_TOP_KEPT, CUT_BOTTOM_KEPT
     bottom += (SCENE_BOTTOM_KEPT - bottom) * composition.sceneness
+    top += (1 - top) * composition.top_matters
     if composition.is_isolated:
         side = top = math.inf
     elif not may_crop:
@@ -93,6 +94,7 @@ def _kept(subject: Subject, poses: tuple[Pose, ...], may_crop: bool = True) -> B
         return x, y
     # A scene's highest part is no loss if it runs out of the picture already.
     runs_out = may_crop * composition.sceneness * (composition.kept[1][1] > 1)
+    runs_out *= 1 - composition.top_matters
     return x, (max(y[0], -1), min(y[1], 1 + (SCENE_TOP_KEPT - 1) * runs_out))
 
 

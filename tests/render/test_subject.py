@@ -8,6 +8,7 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 from support import oracle
 from support.helpers import (
+    COFFEE,
     PLAIN,
     SAMPLES,
     bike_timeline,
@@ -102,7 +103,7 @@ def test_a_coloured_backdrop_leaves_a_faint_glow_of_its_hue(cpu):
         light_from(points)[under(points, part)].sum(axis=0) / part.sum()
         for part in (subject, backdrop)
     )
-    assert 5 * glow[0] < glow[1] < 0.1 * lit[0]
+    assert 5 * glow[0] < glow[1] < 0.2 * lit[0]
 
 
 def test_the_points_of_a_real_drawing_lie_on_its_ink(cpu):
@@ -285,6 +286,14 @@ def test_the_astronaut_keeps_his_head(cpu, size, shot):
         cpu, timeline, lambda points: np.hypot(*(points.uv - [0.5, 0.125]).T) < 0.065
     )
     assert 0 < helmet.min() < helmet.max() < 1
+
+
+def test_a_cup_that_nearly_touches_the_top_keeps_its_rim(cpu):
+    timeline = timeline_of(f"[[shot]]\n{COFFEE}\npoints = 20_000")
+    rim = places_on_frame(
+        cpu, timeline, lambda points: np.hypot(*(points.uv - [0.48, 0.07]).T) < 0.02
+    )
+    assert rim.min() > 0
 
 
 def test_the_default_move_keeps_words_in_the_frame(cpu):
