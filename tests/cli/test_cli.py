@@ -188,7 +188,7 @@ def test_the_python_api():
     assert film.frame_at(3 / film.fps) == film.frame_at(np.float32(0.3)) == 3
     assert len(lightstudio.trace("noise.png", points=1e2)) == 100
     lightstudio.save_points(lightstudio.trace("noise.png", points=50, density="even"), "few.ply")
-    assert lightstudio.load("few.ply", size="64x36").frame(0).any()
+    assert lightstudio.load("few.ply", size="64x36").frame(120).any()
     assert all(getattr(lightstudio, name) for name in lightstudio.__all__)
 
 

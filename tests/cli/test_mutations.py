@@ -105,9 +105,13 @@ def test_a_mutated_score_renders_or_says_why_not(cpu, score):
     for file in SAMPLES.iterdir():
         Path("samples", file.name).symlink_to(file)
     Path("subtitles.srt").symlink_to(score.with_name("subtitles.srt"))
-    # Traced files spare every case the tracing.
+    # Traced files spare every case the tracing, but only a picture takes a relief.
     lightstudio.save_points(lightstudio.trace(noise_picture(), points=300, device="cpu"), "a.ply")
-    text = re.sub(r"source = .*\n(depth = .*\n)?points = .*", 'source = "a.ply"', score.read_text())
+    np.save("ramp.npy", RAMP.astype(np.float32))
+    picture = f'source = "{save_picture("a.png", RAMP.astype(np.uint8))}"\ndepth = "ramp.npy"'
+    text = score.read_text()
+    source = f"{picture}\npoints = 300" if "relief" in text else 'source = "a.ply"'
+    text = re.sub(r"source = .*\n(depth = .*\n)?points = .*", source, text)
     text, chance, renderer, outcomes = (
         text.replace("../", ""),
         random.Random(score.stem),

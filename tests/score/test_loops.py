@@ -58,7 +58,7 @@ def test_the_last_instant_is_the_first_frame(cpu, shot):
         renderer_on(cpu)
         .rgb(Frame(film.size, (0, 0, 0), [shot.layer(time, 0, shot.camera(time), (), None)]))
         .astype(int)
-        for time in (0 / film.fps, (film.frame_count - 1 / (10_000 * film.fps)) / film.fps)
+        for time in (0 / film.fps, (film.frame_count - 1 / (1_000_000 * film.fps)) / film.fps)
     )
     assert np.abs(first - last).max() <= 1
 

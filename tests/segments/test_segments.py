@@ -148,9 +148,9 @@ def test_joined_h264_has_every_frame_evenly_and_unbroken_sound(cli, resume):
     shots = (f"duration = 2.7\nlook.exposure = {{ from = -3, to = {n} }}" for n in range(3))
     film_of(*shots, film="fps = 29.97", rest=sound)
     # The first segment then has one frame, which an encoder times differently.
-    frames = "--frames", "59-222"
-    assert resume("film.mp4", *frames) == (6, 6)
-    assert cli("render", "film.toml", "-o", "plain.mp4", *frames)[0] == 0
+    options = "--frames", "59-222", "--crf", "10"
+    assert resume("film.mp4", *options) == (6, 6)
+    assert cli("render", "film.toml", "-o", "plain.mp4", *options)[0] == 0
     assert packet_times("film.mp4", "0:v") == list(pairwise(n / NTSC for n in range(165)))
     joined, plain = frames_in("film.mp4").astype(int), frames_in("plain.mp4")
     assert joined.shape == plain.shape

@@ -69,7 +69,7 @@ def test_the_points_and_the_player_are_small(cli, shot):
 def test_the_records_are_the_traced_points_in_their_order(cli):
     score = write_score(f'[film]\nsize = "160x90"\n[[shot]]\n{BIKE}')
     assert cli("export", score, "-o", "site", "--points", 5000)[0] == 0
-    points, fields = lightstudio.trace(PHOTO, depth=DISPARITY, points=5000), fields_of()
+    points, fields = lightstudio.trace(PHOTO, depth=DISPARITY, points=5000).graded(), fields_of()
     u = 0.5 + fields["x"] / 2 / points.viewpoint.aspect
     assert np.abs(np.stack([u, 0.5 - fields["y"] / 2], 1) - points.uv).max() < 1 / 8000
     assert np.abs(fields["z"] - points.position[:, 2]).max() < 0.001

@@ -97,10 +97,10 @@ def test_no_background_shows_inside_a_steady_border_however_it_leans(cli, site, 
         page.wait_for_function(f"() => {LIGHT}.currentTime > 0.5")
         views += [held_at(page, seconds, points=0) for seconds in (0, 0.97)]
     picture = np.zeros((320, 320), bool)
-    picture[124:196, 16:304] = True
+    picture[122:198, 6:314] = True  # the page enlarges it until only a margin is left
     for view in views:
         assert np.array_equal(view[..., 0] < 128, picture)
-        assert view[125:195, 17:303, 0].max() < 64
+        assert view[123:197, 7:313, 0].max() < 64
     assert psnr(views[0][picture], views[2][picture]) < 25
 
 
