@@ -45,6 +45,10 @@ target_compile_definitions(lightstudio_cpu PRIVATE ${HEADER_HASH})
 target_link_libraries(lightstudio_cpu PRIVATE Threads::Threads)
 set_target_properties(lightstudio_cpu PROPERTIES SUFFIX .so)
 install(TARGETS lightstudio_cpu DESTINATION ${NATIVE})
+if(LIGHTSTUDIO_STRICT AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  add_custom_command(TARGET lightstudio_cpu POST_BUILD COMMAND ${Python_EXECUTABLE}
+    ${CMAKE_SOURCE_DIR}/kernels/tools/check_inlining.py ${CMAKE_OBJDUMP} $<TARGET_FILE:lightstudio_cpu>)
+endif()
 
 add_executable(make_ranking kernels/tools/make_ranking.cpp)
 add_custom_command(OUTPUT ranking.bin COMMAND make_ranking ranking.bin DEPENDS make_ranking)

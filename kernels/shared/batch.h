@@ -7,6 +7,13 @@
 
 namespace ls {
 
+// For a large lambda, which GCC may leave out of line, where it is not vectorised.
+#ifdef __CUDACC__
+#define LS_INLINE
+#else
+#define LS_INLINE __attribute__((always_inline))
+#endif
+
 template <int N, class Step> LS_SHARED void each_lane(const Step& step) {
   for (int lane = 0; lane < N; lane++) step(lane);
 }

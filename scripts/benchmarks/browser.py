@@ -21,7 +21,7 @@ SAVES, PLAYED = 7, 8  # the second is in seconds
 
 
 def _preview(device, page, score):
-    from browsers import previewing
+    from support.browsers import previewing
 
     def rest():
         page.wait_for_selector("#picture[aria-busy=false]")
@@ -40,7 +40,8 @@ def _preview(device, page, score):
         page.on("request", lambda request: asked.append(request.url))
         page.keyboard.press("Space")
         page.wait_for_timeout(1000 * PLAYED)
-        rows = [int(url.split("height=")[1]) for url in asked if "height=" in url]
+        played = (url for url in asked if "height=" in url and "thumbnail" not in url)
+        rows = [int(url.split("height=")[1]) for url in played]
         page.goto("about:blank")
     return [
         ["From a saved exposure to the full frame", f"{statistics.median(delays):.2f} s"],
@@ -49,7 +50,7 @@ def _preview(device, page, score):
 
 
 def _export(device, page, score):
-    from browsers import screenshot, static_site
+    from support.browsers import screenshot, static_site
 
     timeline, renderer, folder = load_timeline(score), Renderer(device), score.parent / "site"
     clip = chosen_shot(timeline, 2, None)
@@ -79,7 +80,7 @@ def _export(device, page, score):
 
 def browser(device):
     sys.path.append(str(ROOT / "tests"))
-    from browsers import FLAGS, find_chromium
+    from support.browsers import FLAGS, find_chromium
 
     if not (program := find_chromium()):
         print("\nThe browser section needs Chromium.")

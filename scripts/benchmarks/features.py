@@ -1,5 +1,7 @@
 """What tracing and the optional features cost, on any device."""
 
+import statistics
+
 import numpy as np
 
 from benchmarks import tables
@@ -9,6 +11,8 @@ from lightstudio.formats.pictures.picture import Picture, read_picture
 from lightstudio.native.device import Device
 from lightstudio.render.points.tracer import trace_picture
 from lightstudio.render.renderer import Renderer
+
+ROUNDS = 5
 
 
 def features(device: Device) -> None:
@@ -21,18 +25,28 @@ def features(device: Device) -> None:
             f"{bike()}look.style = 'photo'\ncamera.move = 'orbit'",
             0,
         ),
-        "`photo`, with a focus": (f"{bike()}look.style = 'photo'\ncamera.focus = 'near'", 90),
+        "`photo`, with depth of field": (
+            f"{bike()}look.style = 'photo'\ncamera.focus = 'near'",
+            90,
+        ),
         "Drift and turbulence": (f"{bike()}look = {{ drift = 1, turbulence = 1 }}", 90),
         "Ten notes": (music + bike(), 90),
         "Shutter 180, gliding": (f"film.shutter = 180\n{bike()}", 90),
         "Shutter 180, in the morph": (f"film.shutter = 180\n{MORPH}", MID_MORPH),
     }
-    renderer = Renderer(device)
+    replays = {
+        case: Replay(Renderer(device), timeline_of(text).describe(number))
+        for case, (text, number) in cases.items()
+    }
+    # They take turns, since a machine's pace drifts.
+    rounds = [
+        {case: device_time(device, one, repeats_on(device) // 3) for case, one in replays.items()}
+        for _ in range(ROUNDS)
+    ]
     tables.header("ms per 1080p frame", "draws", "whole")
-    for case, (text, number) in cases.items():
-        replay = Replay(renderer, timeline_of(text).describe(number))
+    for case, replay in replays.items():
         draws = sum(stage == "splat" for stage, _ in replay.calls)
-        tables.row(case, draws, device_time(device, replay, repeats_on(device) // 3))
+        tables.row(case, draws, statistics.median(times[case] for times in rounds))
 
 
 def _enlarged(array: np.ndarray, width: int, height: int) -> np.ndarray:

@@ -108,7 +108,7 @@ template <int N> struct RayBatch {
     for (int32_t goals = FIRST_HIT; goals != NONE;) {
       each_lane<N>([&](int i) { fetch(i, 0); });
       goals = NONE;
-      each_lane<N>([&](int i) {
+      each_lane<N>([&](int i) LS_INLINE {
         advance(i);
         goals |= goal[i];
       });
