@@ -76,8 +76,10 @@ template <class Term> struct SumRun {
   }
 };
 
+using MeanField = Mean SurveyTotals::*;
+
 struct SumParts : Findings {
-  Mean SurveyTotals::* field; // or null, for the step before the last
+  MeanField field; // or null, for the step before the last
 
   LS_SHARED void operator()(int part) const {
     const Mean* from = field ? totals->parts : totals->runs;
@@ -89,7 +91,7 @@ struct SumParts : Findings {
 };
 
 template <class Device, class Term>
-void find_mean(Device& device, Mean SurveyTotals::* field, const Term& term) {
+void find_mean(Device& device, MeanField field, const Term& term) {
   device.each(term.coarse.width, term.coarse.blocks_down(), SumRun<Term>{term});
   device.each(PARTS, SumParts{term, nullptr});
   device.each(1, SumParts{term, field});
