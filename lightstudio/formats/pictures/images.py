@@ -6,7 +6,7 @@ import struct
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -52,8 +52,29 @@ if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MOST_PIXELS // 2)
 # Editors leave megabytes of history in a PNG's text.
 PngImagePlugin.MAX_TEXT_CHUNK = max(PngImagePlugin.MAX_TEXT_CHUNK, 32 << 20)
-# The warning filters belong to the whole process, so threads take turns to change them.
-_DECODING = threading.RLock()
+
+
+class _IgnoredWarnings:
+    """The warning filters belong to the whole process. So the first thread to enter changes them,
+    and the last to leave restores them."""
+
+    def __init__(self) -> None:
+        self._lock, self._entered, self._restore = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._entered:
+                self._restore.enter_context(warnings.catch_warnings(action="ignore"))
+            self._entered += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._entered -= 1
+            if not self._entered:
+                self._restore.close()
+
+
+_IGNORED_WARNINGS = _IgnoredWarnings()
 
 
 def is_heic(head: bytes) -> bool:
@@ -64,7 +85,7 @@ def is_heic(head: bytes) -> bool:
 def decoding(path: Path) -> Iterator[None]:
     try:
         # Pillow warns of large pictures and odd metadata, neither of which stops it.
-        with _DECODING, warnings.catch_warnings(action="ignore"):
+        with _IGNORED_WARNINGS:
             yield
     except UnidentifiedImageError:
         raise InputError(
@@ -110,8 +131,11 @@ def read_samples(path: Path, floats_only: bool = False) -> Samples | None:
         return read_deep_tiff(path, floats_only) if is_tiff else None
 
 
-def open_oriented(path: Path) -> tuple[Image.Image, int]:
-    """The upright image, and the EXIF orientation that was applied to it."""
+def open_oriented(path: Path, enough: int | None = None) -> tuple[Image.Image, int]:
+    """The upright image, and the EXIF orientation that was applied to it.
+
+    With `enough`, a JPEG may come reduced, to no fewer pixels than that on its longer side.
+    """
     if samples := read_samples(path, floats_only=True):
         with decoding(path):
             return image_of(samples), samples.orientation
@@ -120,13 +144,14 @@ def open_oriented(path: Path) -> tuple[Image.Image, int]:
         tagged = image.info.get("original_orientation") or image.getexif().get(
             ExifTags.Base.Orientation
         )
-        image = _loaded(image, path)
+        image = _loaded(image, path, enough)
         ImageOps.exif_transpose(image, in_place=True)
         return image, next((n for n in range(2, 9) if n == tagged), 1)
 
 
-def _loaded(image: Image.Image, path: Path) -> Image.Image:
+def _loaded(image: Image.Image, path: Path, enough: int | None) -> Image.Image:
     try:
+        _draft(image, enough)
         image.load()
     except OSError:
         if not (
@@ -134,8 +159,20 @@ def _loaded(image: Image.Image, path: Path) -> Image.Image:
         ):
             raise
         image = Image.open(io.BytesIO(whole))
+        _draft(image, enough)
         image.load()
     return image
+
+
+def _draft(image: Image.Image, enough: int | None) -> None:
+    if enough is None or image.format not in ("JPEG", "MPO"):
+        return
+    width, height = image.size
+    for factor in 8, 4, 2:
+        # With a remainder, the last row or column would reach beyond the picture.
+        if width % factor == height % factor == 0 and max(width, height) >= enough * factor:
+            image.draft(None, (width // factor, height // factor))
+            return
 
 
 def is_deep_grey(image: Image.Image) -> bool:

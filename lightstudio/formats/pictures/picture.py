@@ -72,7 +72,7 @@ def read_picture(
     else:
         found = embedded_depth(image, path, reading.invert_depth, rgb, orientation)
     if mask:
-        levels, turned = _read_mask(mask)
+        levels, turned = read_mask(mask)
         turn = alignment_of(mask, levels, rgb, 1 if turned else orientation)
         cover = resized(oriented(levels, turn), rgb.shape)
     if reading.invert_mask:
@@ -93,7 +93,7 @@ def read_colours(path: Path) -> NDArray[np.uint8]:
     return read_pixels(path).rgb
 
 
-def _read_mask(path: Path) -> tuple[NDArray[np.uint8], bool]:
+def read_mask(path: Path) -> tuple[NDArray[np.uint8], bool]:
     """Returns the mask, and whether its own EXIF tag has rotated it."""
     values, orientation = read_array(path, "mask"), 1
     if values is None and (samples := read_samples(path)):

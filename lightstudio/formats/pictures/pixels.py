@@ -24,14 +24,15 @@ class Pixels(NamedTuple):
     orientation: int  # the EXIF tag that has been applied
 
 
-def read_pixels(path: Path) -> Pixels:
+def read_pixels(path: Path, enough: int | None = None) -> Pixels:
+    """`enough` is as in `open_oriented`."""
     if samples := read_samples(path) or read_deep_ppm(path):
         with decoding(path):
             linear = linear_light(samples, path)
         if linear is not None:
             rgb, alpha = rounded_levels(linear), alpha_levels(samples)
             return Pixels(rgb, alpha, linear, Image.fromarray(rgb), samples.orientation)
-    image, orientation = open_oriented(path)
+    image, orientation = open_oriented(path, enough)
     with decoding(path):
         linear = None
         if samples := deep_samples(image, orientation, path):
