@@ -1,0 +1,1 @@
+"""Photos with known cameras, as structure-from-motion programs save them."""
