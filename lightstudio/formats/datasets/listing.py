@@ -19,7 +19,6 @@ from lightstudio.formats.datasets.headers import Header, read_header, same_shape
 log = logging.getLogger(__name__)
 
 LARGEST = 1e30  # of any number in a dataset, so that its products stay finite
-MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -51,9 +50,9 @@ def name_order(name: str) -> tuple[object, ...]:
     return natural_order(name), name
 
 
-def some_of(names: Sequence[str]) -> str:
-    more = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
-    return ", ".join(names[:MOST_NAMED]) + more
+def some_of(names: Sequence[str], most: int = 5) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
 
 
 def dataset_of(
