@@ -113,6 +113,8 @@ def _pose(
         if reasons.count(None) < FEWEST_PHOTOS:
             cause = f"{source}: no poses could be found: {_ADVICE}"
             raise InputError("\n    ".join([cause, *unplaced]))
+        if 2 * reasons.count(None) < len(photos):
+            unplaced.append(f"most photos were not placed, so the rest may be wrong too: {_ADVICE}")
         with writing(folder):
             write_record(project, digest, unplaced)
             require_replaceable(folder)  # again, since minutes have passed

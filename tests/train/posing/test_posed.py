@@ -155,6 +155,12 @@ def test_ctrl_c_ends_colmap_and_spares_the_earlier_poses(room, monkeypatch):
     assert contents_here() == before
 
 
+def test_a_model_of_few_of_the_photos_is_doubted(room, caplog):
+    blanks(*(f"photos/{number}.jpg" for number in range(5)))
+    assert len(pose().photos) == 5
+    assert "most photos were not placed" in caplog.messages[-1]
+
+
 def test_no_model_is_an_error():
     blanks()
     with pytest.raises(InputError, match=r"(?s)photos: no poses could be found.*too little detail"):
