@@ -475,6 +475,108 @@ typedef struct {
   uint64_t* sums;
 } ls_importance_args;
 
+// ---- Training
+//
+// A step is ls_project, ls_bin and ls_blend, and then ls_loss, ls_blend_backward and ls_update.
+// shared/train/sums.h has the bit budget of the sums that pass between the last two.
+
+enum {
+  LS_TRAINING_SIDE = 3072, // the longest side of a photo
+  LS_TRAINING_BATCH = 32,  // the number of Gaussians is a multiple of this
+  LS_SUM_WORDS = 12,       // for each Gaussian
+  LS_GRADIENT_STEPS = 1 << 16,
+  LS_LOSS_STEPS = 1 << 18, // of a level, or a squared error, in the loss's totals
+  LS_EXPOSURE_STEPS = 1 << 20,
+  LS_MOMENTUM_STEPS = 10, // over which Adam averages, as is the next
+  LS_VARIANCE_STEPS = 1000,
+  LS_OPAQUE = 254,  // a photo's alpha
+  LS_IGNORED = 255, // in place of alpha, for a pixel that says nothing about the scene
+};
+
+// The trainer's state is an array of `count` floats for each of these.
+typedef enum {
+  LS_STATE_GAUSSIANS,                    // as ls_gaussian_plane, at degree 3
+  LS_STATE_MOMENTUM = LS_HARMONICS + 48, // Adam's, of the planes up to the first harmonic
+  LS_STATE_VARIANCE = LS_STATE_MOMENTUM + LS_HARMONICS + 3,
+  LS_STATE_SCORE = LS_STATE_VARIANCE + LS_HARMONICS + 3, // for splitting, since the last ls_densify
+  LS_STATE_VIEWS,                                        // that the score is summed over
+  LS_STATE_PLANES
+} ls_state_plane;
+
+typedef struct {
+  uint32_t* texels; // premultiplied sRGB with red in the low byte, and then alpha
+  int32_t width, height;
+} ls_photo;
+
+// Both lenses are fx, fy, cx and cy, in their own photo's pixels.
+typedef struct {
+  ls_photo source, target;
+  float source_lens[4], target_lens[4];
+  float radial[6], tangential[2]; // of the source, as OpenCV has them
+} ls_undistort_args;
+
+typedef struct {
+  ls_photo source, target; // the target's sides are the source's over `factor`, rounded down
+  int32_t factor;
+} ls_reduce_args;
+
+// Each photo's colours are scaled by 1 plus its gain, less the mean of all photos' gains.
+typedef struct {
+  int64_t* gains; // three for each photo, and then their three totals
+  int32_t photo, photos;
+  float rate;  // how far this step moves the photo's gains to those that match the image
+  float decay; // how strongly they are pulled to the mean
+} ls_exposures;
+
+// The loss is a sum over pixels, and a mean over channels, of L1 and of 1 - SSIM.
+typedef struct {
+  const float* image; // as ls_blend leaves it
+  ls_photo photo;
+  float background[3]; // behind both
+  float ssim_share;
+  ls_exposures exposures;
+  float* gradient; // out, three planes: by the image's red, green and blue
+  int64_t* totals; // see ls_loss_total
+} ls_loss_args;
+
+// The first two are scratch for three channels each, and zero. The last is added to.
+typedef enum {
+  LS_TOTAL_SHORTFALL,
+  LS_TOTAL_PHOTO = 3,
+  LS_TOTAL_SQUARED_ERROR = 6,
+  LS_LOSS_TOTALS
+} ls_loss_total;
+
+typedef struct {
+  ls_projection projection;
+  ls_bins bins;
+  const float* image;
+  const float* gradient; // as ls_loss leaves it
+  float background[3];
+  uint64_t* sums; // added to
+} ls_blend_backward_args;
+
+// Takes the sums back through the projection, makes a step of Adam, and zeroes the sums.
+typedef struct {
+  ls_project_args project; // as it was run, on the planes of `state`, and not antialiased
+  uint64_t* sums;
+  float* state;
+  float* gradient; // null, or planes like the Gaussians', which are filled in place of the step
+  // The position's rate is a share of the Gaussian's distance from the camera.
+  float position_rate, scale_rate, rotation_rate, opacity_rate, colour_rate, harmonics_rate;
+  float opacity_cost; // times its opacity, is added to the loss for each Gaussian in view
+} ls_update_args;
+
+// Drops faint Gaussians, splits the highest scores up to the new count, and sorts by place.
+typedef struct {
+  const float* state;
+  float* new_state;
+  int32_t count, new_count; // which is from one to two times the count
+  uint64_t* keys;           // scratch, three times the new count
+  float centre[3], radius;  // of the part of the scene that is sorted finely
+  uint32_t seed;
+} ls_densify_args;
+
 // ---- Gaussians in a film
 //
 // Each of these is a plain stage with the film's features fused in. A pass of their own would take
@@ -810,6 +912,12 @@ typedef struct {
   STAGE(bin, ls_bin_args)                                                                          \
   STAGE(blend, ls_blend_args)                                                                      \
   STAGE(importance, ls_importance_args)                                                            \
+  STAGE(undistort, ls_undistort_args)                                                              \
+  STAGE(reduce, ls_reduce_args)                                                                    \
+  STAGE(loss, ls_loss_args)                                                                        \
+  STAGE(blend_backward, ls_blend_backward_args)                                                    \
+  STAGE(update, ls_update_args)                                                                    \
+  STAGE(densify, ls_densify_args)                                                                  \
   STAGE(film_project, ls_film_project_args)                                                        \
   STAGE(film_blend, ls_film_blend_args)                                                            \
   STAGE(artwork, ls_artwork_args)                                                                  \

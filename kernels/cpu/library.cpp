@@ -7,6 +7,8 @@
 #include "guard.h"
 #include "points/splatter.h"
 #include "sort.h"
+#include "train/blend_backward.h"
+#include "train/loss.h"
 
 struct ls_context {
   static constexpr int TOP_CELLS = 60000; // they take less time than waking the pool
@@ -111,6 +113,9 @@ struct ls_context {
   }
 
   void importance(const ls_importance_args& args) { ls::sum_importance(pool, simd, args); }
+
+  void loss(const ls_loss_args& args) { ls::loss_by_tiles(pool, simd, args); }
+  void blend_backward(const ls_blend_backward_args& args) { ls::unblend_bins(pool, simd, args); }
 
 private:
   static constexpr int ITEMS_PER_JOB = 4096;

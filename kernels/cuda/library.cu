@@ -8,6 +8,8 @@
 #include "gaussians/blend.cuh"
 #include "gaussians/project.cuh"
 #include "points/splatter.cuh"
+#include "train/blend_backward.cuh"
+#include "train/loss.cuh"
 
 namespace ls {
 
@@ -132,6 +134,16 @@ struct ls_context {
 
   void importance(const ls_importance_args& args) {
     queue.launch(ls::importance_kernel, ls::tile_count(args.bins), ls::THREADS, args);
+  }
+
+  void loss(const ls_loss_args& args) {
+    dim3 blocks(ls::ceil_div(args.photo.width, ls::GpuLossTile::WIDTH),
+                ls::ceil_div(args.photo.height, ls::GpuLossTile::HEIGHT));
+    queue.launch(ls::loss_kernel, blocks, ls::THREADS, args);
+  }
+
+  void blend_backward(const ls_blend_backward_args& args) {
+    queue.launch(ls::blend_backward_kernel, ls::tile_count(args.bins), ls::THREADS, args);
   }
 
 private:

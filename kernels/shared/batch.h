@@ -18,6 +18,15 @@ template <int N, class Step> LS_SHARED void each_lane(const Step& step) {
   for (int lane = 0; lane < N; lane++) step(lane);
 }
 
+// The same as a loop's header, for lanes that share no memory where the compiler cannot tell.
+#ifdef __CUDACC__
+#define LS_EACH_LANE(i) for (int i = 0; i < N; i++)
+#elif defined(__clang__)
+#define LS_EACH_LANE(i) _Pragma("clang loop vectorize(assume_safety)") for (int i = 0; i < N; i++)
+#else
+#define LS_EACH_LANE(i) _Pragma("GCC ivdep") for (int i = 0; i < N; i++)
+#endif
+
 // N cells of a row, which repeats its ends.
 template <int N, class T> LS_SHARED void read_run(const T* row, int width, int first, T* cells) {
   if (first >= 0 && first + N <= width) {

@@ -4,6 +4,7 @@
 //   each_plane, collapse_top, TOP_CELLS           the steps of composite/pyramid.h
 //   sample, sort, splat, finish                    the stages that need their own scheduling
 //   project, bin, blend, importance                the same for Gaussians
+//   loss, blend_backward                           the same for training
 //   join()                                         wait for a splat on the side stream
 //   activate(), code_path()
 #pragma once
@@ -27,6 +28,7 @@
 #include "points/match.h"
 #include "trace/arrange.h"
 #include "trace/sample.h"
+#include "train/stages.h"
 
 namespace ls {
 

@@ -1,26 +1,11 @@
-// ls_blend, ls_film_blend and ls_importance on the CPU, a bin at a time. A bin's pixels lie in
-// squares of 4 by 4, which fill whole vectors and still fit closely around a small ellipse.
+// ls_blend, ls_film_blend and ls_importance on the CPU, a bin at a time.
 #pragma once
-#include <algorithm>
-
-#include "../../shared/gaussians/bins.h"
-#include "../../shared/gaussians/blend.h"
-#include "../pool.h"
-#include "../simd.h"
-
-#if defined(__clang__)
-#define LS_VECTORISE _Pragma("clang loop vectorize(assume_safety) unroll(disable)")
-#else
-#define LS_VECTORISE _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
-#endif
+#include "bin_walk.h"
 
 namespace ls {
 
-constexpr int SQUARE = 4, SQUARE_PIXELS = SQUARE * SQUARE, SQUARES = BIN_SIDE / SQUARE;
-
 struct alignas(64) BinPixels {
-  float red[BIN_SIDE * BIN_SIDE], green[BIN_SIDE * BIN_SIDE], blue[BIN_SIDE * BIN_SIDE],
-      transmittance[BIN_SIDE * BIN_SIDE];
+  float red[BIN_PIXELS], green[BIN_PIXELS], blue[BIN_PIXELS], transmittance[BIN_PIXELS];
 
   LS_SHARED Blended get(int i) const { return {{red[i], green[i], blue[i]}, transmittance[i]}; }
 
@@ -32,56 +17,6 @@ struct alignas(64) BinPixels {
   }
 };
 
-struct BinJob {
-  const PackedGaussian* gaussians;
-  const uint32_t* list;
-  int count, left, top;
-  int width, height; // of the image
-  bool exhaustive;
-  // For importance alone: the bin's pixels from a first pass, and the two planes of sums.
-  const BinPixels* finished = nullptr;
-  uint64_t *weights = nullptr, *errors = nullptr;
-
-  BinJob(const ls_projection& projection, const ls_bins& bins, ls_bin_list own, bool exhaustive)
-      : gaussians(packed_gaussians(projection)), list(bins.entries + own.start),
-        count(int(own.count)), left(own.column * BIN_SIDE), top(own.row * BIN_SIDE),
-        width(bins.width), height(bins.height), exhaustive(exhaustive) {}
-};
-
-// A bit for each of a bin's squares, with a byte for each row of them.
-using Squares = uint64_t;
-
-// The squares that still have a pixel to finish.
-LS_SHARED Squares still_open(const BinPixels& pixels, Squares open) {
-  for (Squares rest = open; rest; rest &= rest - 1) {
-    int square = __builtin_ctzll(rest), any = 0;
-    LS_VECTORISE
-    for (int i = 0; i < SQUARE_PIXELS; i++)
-      any |= pixels.transmittance[square * SQUARE_PIXELS + i] > MIN_TRANSMITTANCE;
-    open ^= Squares(!any) << square;
-  }
-  return open;
-}
-
-LS_SHARED Squares squares_reached(const BinJob& job, const Ellipse& ellipse) {
-  const Outline outline(ellipse);
-  int32_t runs[SQUARES];
-  LS_VECTORISE
-  for (int band = 0; band < SQUARES; band++) {
-    float top = float(job.top + band * SQUARE) + 0.5f, bottom = top + float(SQUARE - 1);
-    float left = outline.edge(-1.0f, top, bottom) - (float(job.left) - 0.5f);
-    float right = outline.edge(1.0f, top, bottom) - (float(job.left) + 0.5f - SQUARE);
-    int first = int(clamp(left * (1.0f / SQUARE), 0.0f, float(SQUARES)));
-    int end = int(clamp(right * (1.0f / SQUARE), 0.0f, float(SQUARES)));
-    int run = at_least(int(two_to(end) - two_to(first)), 0);
-    runs[band] = outline.meets(top, bottom) ? run : 0;
-  }
-  Squares squares = 0;
-  LS_UNROLL
-  for (int band = 0; band < SQUARES; band++) squares |= Squares(runs[band]) << band * SQUARES;
-  return squares;
-}
-
 LS_SHARED uint32_t total_of(const uint32_t (&square)[SQUARE_PIXELS]) {
   uint32_t total = 0;
   LS_VECTORISE
@@ -89,111 +24,58 @@ LS_SHARED uint32_t total_of(const uint32_t (&square)[SQUARE_PIXELS]) {
   return total;
 }
 
-// A batch of the list goes through three short loops: which squares, their alphas, and the blend.
-// In one long loop the CPU would wait on each chain of squares and roots in turn.
 template <bool SumsImportance> struct BlendBin {
-  static constexpr int BATCH_SIZE = 16, BETWEEN_CHECKS = 3, ALL = SQUARES * SQUARES;
+  // For importance alone: the bin's pixels from a first pass, and the two planes of sums.
+  const BinPixels* finished = nullptr;
+  uint64_t *weights = nullptr, *errors = nullptr;
 
-  struct Touch {
-    uint16_t gaussian, square;
-  };
+  struct Pass {
+    const BlendBin& stage;
+    BinPixels& pixels;
+    uint64_t weight_sum = 0, error_sum = 0;
 
-  struct alignas(64) Work {
-    float xs[SQUARES][SQUARE_PIXELS], ys[SQUARES][SQUARE_PIXELS];
-    float alphas[ALL][SQUARE_PIXELS];
-    PackedGaussian gaussians[BATCH_SIZE];
-    Vec3 colours[BATCH_SIZE];
-    uint64_t sums[BATCH_SIZE][2];
-    Touch touches[BATCH_SIZE * ALL];
-  };
+    LS_SHARED const float* transmittance() const { return pixels.transmittance; }
 
-  LS_SHARED void operator()(int, const BinJob* given, BinPixels* pixels) const {
-    const BinJob job = *given;
-    Work work;
-    start(job, work, *pixels);
-    Squares open = ~Squares(0);
-    for (int first = 0, batches = 1; first < job.count && open; first += BATCH_SIZE, batches++) {
-      int size = at_most(job.count - first, BATCH_SIZE);
-      int touches = fetch(job, first, size, open, work);
-      for (int done = 0; done < touches; done += ALL)
-        blend(job, work.touches + done, at_most(touches - done, ALL), work, *pixels);
-      for (int i = 0; SumsImportance && i < size; i++) {
-        if (!work.sums[i][0]) continue;
-        uint32_t index = job.list[first + i];
-        __atomic_fetch_add(job.weights + index, work.sums[i][0], __ATOMIC_RELAXED);
-        __atomic_fetch_add(job.errors + index, work.sums[i][1], __ATOMIC_RELAXED);
-      }
-      if (batches % BETWEEN_CHECKS == 0 && !job.exhaustive) open = still_open(*pixels, open);
-    }
-  }
-
-  static LS_SHARED void start(const BinJob& job, Work& work, BinPixels& pixels) {
-    for (int line = 0; line < SQUARES; line++) {
-      for (int i = 0; i < SQUARE_PIXELS; i++) {
-        work.xs[line][i] = float(job.left + line * SQUARE + i % SQUARE) + 0.5f;
-        work.ys[line][i] = float(job.top + line * SQUARE + i / SQUARE) + 0.5f;
-      }
-    }
-    // Pixels outside the image are finished from the start.
-    float width = float(job.width), height = float(job.height);
-    for (int square = 0; square < ALL; square++) {
-      LS_VECTORISE
-      for (int i = 0; i < SQUARE_PIXELS; i++) {
-        bool inside =
-            (work.xs[square % SQUARES][i] < width) & (work.ys[square / SQUARES][i] < height);
-        pixels.put(square * SQUARE_PIXELS + i, {grey(0.0f), inside ? 1.0f : 0.0f});
-      }
-    }
-  }
-
-  static LS_SHARED int fetch(const BinJob& job, int first, int size, Squares open, Work& work) {
-    Squares reached[BATCH_SIZE];
-    for (int i = 0; i < size; i++) {
-      __builtin_prefetch(job.gaussians + job.list[at_most(first + i + BATCH_SIZE, job.count - 1)]);
-      const PackedGaussian& gaussian = work.gaussians[i] = job.gaussians[job.list[first + i]];
-      work.colours[i] = colour_of(gaussian);
-      work.sums[i][0] = work.sums[i][1] = 0;
-      reached[i] = job.exhaustive ? open : open & squares_reached(job, gaussian.ellipse);
-    }
-    int count = 0;
-    for (int i = 0; i < size; i++) {
-      for (Squares rest = reached[i]; rest; rest &= rest - 1)
-        work.touches[count++] = {uint16_t(i), uint16_t(__builtin_ctzll(rest))};
-    }
-    return count;
-  }
-
-  static LS_SHARED void blend(const BinJob& job, const Touch* touches, int count, Work& work,
-                              BinPixels& pixels) {
-    for (int t = 0; t < count; t++) {
-      const Ellipse ellipse = work.gaussians[touches[t].gaussian].ellipse;
-      const float *xs = work.xs[touches[t].square % SQUARES],
-                  *ys = work.ys[touches[t].square / SQUARES];
-      LS_VECTORISE
-      for (int i = 0; i < SQUARE_PIXELS; i++)
-        work.alphas[t][i] = alpha_at(height_at(ellipse, row_of(ellipse, ys[i]), xs[i]));
-    }
-    for (int t = 0; t < count; t++) {
-      const Vec3 colour = work.colours[touches[t].gaussian];
-      int first = touches[t].square * SQUARE_PIXELS;
+    LS_SHARED void blend(int square, Vec3 colour, const float* alphas) {
+      int first = square * SQUARE_PIXELS;
       uint32_t weights[SQUARE_PIXELS], errors[SQUARE_PIXELS];
       LS_VECTORISE
       for (int i = 0; i < SQUARE_PIXELS; i++) {
         Blended pixel = pixels.get(first + i);
-        float weight = blend_behind(pixel, work.alphas[t][i], colour);
+        float weight = blend_behind(pixel, alphas[i], colour);
         pixels.put(first + i, pixel);
         if constexpr (SumsImportance) {
           Importance importance =
-              importance_of(weight, colour, pixel, job.finished->get(first + i));
+              importance_of(weight, colour, pixel, stage.finished->get(first + i));
           weights[i] = importance.weight;
           errors[i] = importance.error;
         }
       }
-      if constexpr (SumsImportance) {
-        work.sums[touches[t].gaussian][0] += total_of(weights);
-        work.sums[touches[t].gaussian][1] += total_of(errors);
+      if constexpr (SumsImportance) weight_sum += total_of(weights), error_sum += total_of(errors);
+    }
+
+    LS_SHARED void retire(uint32_t index) {
+      if (!SumsImportance || !weight_sum) return;
+      __atomic_fetch_add(stage.weights + index, std::exchange(weight_sum, 0), __ATOMIC_RELAXED);
+      __atomic_fetch_add(stage.errors + index, std::exchange(error_sum, 0), __ATOMIC_RELAXED);
+    }
+  };
+
+  LS_SHARED void operator()(int, const BinJob* given, BinPixels* pixels) const {
+    const BinJob job = *given;
+    BinWalk walk(job);
+    // Pixels outside the image are finished from the start.
+    float width = float(job.width), height = float(job.height);
+    for (int square = 0; square < BinWalk::ALL; square++) {
+      LS_VECTORISE
+      for (int i = 0; i < SQUARE_PIXELS; i++) {
+        bool inside =
+            (walk.xs[square % SQUARES][i] < width) & (walk.ys[square / SQUARES][i] < height);
+        pixels->put(square * SQUARE_PIXELS + i, {grey(0.0f), inside ? 1.0f : 0.0f});
       }
     }
+    Pass pass{*this, *pixels};
+    walk.run(job, pass);
   }
 };
 
@@ -203,10 +85,8 @@ template <class Writer> struct WriteBin {
 
   LS_SHARED void operator()(int, const Writer* given, BinPixels* rows) const {
     auto to_rows = [](const float* squares, float* plane) {
-      for (int i = 0; i < BIN_SIDE * BIN_SIDE / SQUARE; i++) {
-        int y = i / (SQUARES * SQUARE) * SQUARE + i % SQUARE, x = i / SQUARE % SQUARES * SQUARE;
-        memcpy(plane + y * BIN_SIDE + x, squares + i * SQUARE, SQUARE * sizeof(float));
-      }
+      for (int i = 0; i < BIN_PIXELS; i += SQUARE)
+        memcpy(plane + place_in_rows(i), squares + i, SQUARE * sizeof(float));
     };
     to_rows(pixels->red, rows->red);
     to_rows(pixels->green, rows->green);
@@ -239,14 +119,12 @@ template <class Writer, class Args> void blend_bins(Pool& pool, Simd simd, const
 // Blends each bin twice, because a Gaussian's error depends on the finished pixel.
 inline void sum_importance(Pool& pool, Simd simd, const ls_importance_args& args) {
   pool.run(BinGrid(args.bins, 0).count(), [&](int bin, int) {
-    BinJob job(args.projection, args.bins, bin_lists(args.bins)[bin], false);
+    const BinJob job(args.projection, args.bins, bin_lists(args.bins)[bin], false);
     if (job.count == 0) return;
     BinPixels finished, again;
     simd.loop_restrict(BlendBin<false>{}, 1, &job, &finished);
-    job.finished = &finished;
-    job.weights = args.sums;
-    job.errors = args.sums + args.projection.count;
-    simd.loop_restrict(BlendBin<true>{}, 1, &job, &again);
+    const BlendBin<true> second{&finished, args.sums, args.sums + args.projection.count};
+    simd.loop_restrict(second, 1, &job, &again);
   });
 }
 

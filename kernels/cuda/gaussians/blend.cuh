@@ -16,6 +16,7 @@ constexpr int TILE_SIDE = 16, TILES_PER_BIN = (BIN_SIDE / TILE_SIDE) * (BIN_SIDE
 constexpr int PATCH_WIDTH = 8, PATCH_HEIGHT = WARP / PATCH_WIDTH;
 constexpr int PATCH_COLUMNS = TILE_SIDE / PATCH_WIDTH, PATCH_ROWS = TILE_SIDE / PATCH_HEIGHT;
 constexpr int AT_ONCE = 4; // Gaussians that a thread works on at once, to hide latency
+constexpr int PADDING = 2 * AT_ONCE;
 
 static_assert(PATCH_COLUMNS * PATCH_ROWS == WARPS);
 
@@ -28,7 +29,7 @@ struct alignas(16) Fetched {
 struct Batches {
   Fetched fetched[THREADS + 1];                        // the last is blank, and pads a warp's picks
   alignas(16) uint32_t touching[WARPS][WARPS];         // by patch, a bit for each of the batch
-  alignas(8) uint16_t picks[WARPS][THREADS + AT_ONCE]; // as offsets in bytes
+  alignas(8) uint16_t picks[WARPS][THREADS + PADDING]; // as offsets in bytes
 };
 
 // A bit for each patch of the tile.
@@ -60,7 +61,7 @@ __device__ __forceinline__ int pick_own(Batches& shared) {
       picks[picked + __popc(bits & ((1u << lane) - 1))] = (word * WARP + lane) * sizeof(Fetched);
     picked += __popc(bits);
   }
-  if (lane < AT_ONCE) picks[picked + lane] = THREADS * sizeof(Fetched);
+  if (lane < PADDING) picks[picked + lane] = THREADS * sizeof(Fetched);
   __syncwarp();
   return picked;
 }
@@ -90,18 +91,23 @@ struct TileWork {
     return {grey(0.0f), inside ? 1.0f : 0.0f};
   }
 
-  // `visit` gets each Gaussian with its weight in the pixel, in step with the rest of the warp.
-  template <class Visit>
-  __device__ __forceinline__ void blend(Batches& shared, Blended& pixel, Visit visit) const {
+  // `use` gets each batch's picks for this warp, and says whether the warp has more to do. Once all
+  // warps are through a batch, each thread whose Gaussian touched the tile calls `retire`.
+  template <class Use, class Retire>
+  __device__ __forceinline__ void each_batch(Batches& shared, Use use, Retire retire) const {
     auto entry_at = [&](int place) { return entries[min(place + int(threadIdx.x), count - 1)]; };
     uint32_t index = entry_at(0), next_index = entry_at(THREADS);
     PackedGaussian gaussian = gaussians[index];
     if (threadIdx.x == 0) shared.fetched[THREADS] = {};
-    bool open = true;
-    for (int first = 0; first < count; first += THREADS) {
-      uint32_t touched = exhaustive ? ~0u : patches_touched(gaussian.ellipse, left, top);
-      if (first + threadIdx.x >= count) touched = 0;
-      if (!__syncthreads_or(open)) return;
+    bool open = true, was_touched = false;
+    for (int first = 0;; first += THREADS) {
+      uint32_t touched = 0;
+      if (first + threadIdx.x < count)
+        touched = exhaustive ? ~0u : patches_touched(gaussian.ellipse, left, top);
+      bool goes_on = __syncthreads_or(open) && first < count;
+      if (was_touched) retire();
+      if (!goes_on) return;
+      was_touched = touched;
       if (touched) shared.fetched[threadIdx.x] = {gaussian.ellipse, colour_of(gaussian), index};
       LS_UNROLL
       for (int patch = 0; patch < WARPS; patch++) {
@@ -112,24 +118,40 @@ struct TileWork {
       gaussian = gaussians[index];
       next_index = entry_at(first + 2 * THREADS);
       __syncthreads();
+      if (open) open = use(shared.picks[threadIdx.x / WARP], pick_own(shared));
+    }
+  }
 
-      const uint16_t* picks = shared.picks[threadIdx.x / WARP];
-      int picked = open ? pick_own(shared) : 0;
+  // `visit` gets the next AT_ONCE picks, each with its alpha at this thread's pixel.
+  template <class Visit>
+  __device__ __forceinline__ void each_alpha(const Batches& shared, const uint16_t* picks,
+                                             Visit visit) const {
+    uint2 offsets = *reinterpret_cast<const uint2*>(picks);
+    LS_UNROLL
+    for (uint32_t offset :
+         {offsets.x & 0xffff, offsets.x >> 16, offsets.y & 0xffff, offsets.y >> 16}) {
+      const Fetched one =
+          *reinterpret_cast<const Fetched*>(reinterpret_cast<const char*>(shared.fetched) + offset);
+      const Row row = row_of(one.ellipse, float(y) + 0.5f);
+      visit(one, alpha_at(height_at(one.ellipse, row, float(x) + 0.5f)));
+    }
+  }
+
+  // `visit` gets each Gaussian with its weight in the pixel, in step with the rest of the warp.
+  template <class Visit>
+  __device__ __forceinline__ void blend(Batches& shared, Blended& pixel, Visit visit) const {
+    auto use = [&](const uint16_t* picks, int picked) {
+      bool open = true;
 #pragma unroll 1
       for (int pick = 0; pick < picked && open; pick += AT_ONCE) {
-        uint2 offsets = *reinterpret_cast<const uint2*>(picks + pick);
-        LS_UNROLL
-        for (uint32_t offset :
-             {offsets.x & 0xffff, offsets.x >> 16, offsets.y & 0xffff, offsets.y >> 16}) {
-          const Fetched one = *reinterpret_cast<const Fetched*>(
-              reinterpret_cast<const char*>(shared.fetched) + offset);
-          const Row row = row_of(one.ellipse, float(y) + 0.5f);
-          float alpha = alpha_at(height_at(one.ellipse, row, float(x) + 0.5f));
+        each_alpha(shared, picks + pick, [&](const Fetched& one, float alpha) {
           visit(one, blend_behind(pixel, alpha, one.colour));
-        }
+        });
         open = __any_sync(ALL_LANES, pixel.transmittance > MIN_TRANSMITTANCE || exhaustive);
       }
-    }
+      return open;
+    };
+    each_batch(shared, use, [] {});
   }
 };
 
@@ -153,7 +175,6 @@ __global__ void __launch_bounds__(THREADS, 4)
   if (!work.count) return;
   Blended finished = work.empty_pixel(), again = finished;
   work.blend(shared, finished, [](const Fetched&, float) {});
-  __syncthreads();
   work.blend(shared, again, [&](const Fetched& one, float weight) {
     Importance importance = importance_of(weight, one.colour, again, finished);
     importance = {warp_sum(importance.weight), warp_sum(importance.error)};

@@ -19,6 +19,26 @@ LS_SHARED float blend_behind(Blended& pixel, float alpha, Vec3 colour) {
   return weight;
 }
 
+// A pixel of the backward pass, which also goes from front to back. `behind` is the loss's gradient
+// times the colour that is still to come, the background's included.
+struct Unblended {
+  float transmittance, behind;
+};
+
+struct BlendGradient {
+  float weight;    // the gradient by the Gaussian's colour is this times the pixel's
+  float log_alpha; // by the logarithm of its alpha
+};
+
+// More alpha puts more of its own colour in the pixel, in place of the mean colour behind it.
+LS_SHARED BlendGradient blend_backward(Unblended& pixel, Vec3 gradient, float alpha, Vec3 colour) {
+  float reaching = pixel.transmittance > MIN_TRANSMITTANCE ? pixel.transmittance : 0.0f;
+  float weight = alpha * reaching, own = dot(gradient, colour);
+  pixel = {pixel.transmittance - weight, pixel.behind - weight * own};
+  float by_alpha = reaching * (own - pixel.behind * (1.0f / pixel.transmittance));
+  return {weight, by_alpha * alpha_slope(alpha)};
+}
+
 // Stores the pixels of ls_blend. The devices' loops are templates over a writer like this one.
 struct ImageWriter {
   float* image;

@@ -19,6 +19,10 @@ LS_SHARED float alpha_at(float height) {
   return height >= FAINTEST ? alpha : 0.0f;
 }
 
+// Alpha's derivative by its logarithm, which is the true exponential. The fit is up to 1% over that
+// in the faint rim, which counts for much in the gradient of a Gaussian's shape.
+LS_SHARED float alpha_slope(float alpha) { return clamp(alpha * 1.0011f - 5.5e-5f, 0.0f, alpha); }
+
 using Ellipse = ls_ellipse;
 
 struct Row {
