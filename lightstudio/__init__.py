@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from lightstudio.core.errors import DeviceError, InputError, LightstudioError, OutputError
 
 if TYPE_CHECKING:
-    from lightstudio.api import Film, Points, load, save_points, trace
+    from lightstudio.api import Film, Points, Training, load, save_points, trace, train_capture
 
 __all__ = [
     "DeviceError",
@@ -14,9 +14,11 @@ __all__ = [
     "LightstudioError",
     "OutputError",
     "Points",
+    "Training",
     "load",
     "save_points",
     "trace",
+    "train_capture",
 ]
 
 

@@ -15,6 +15,7 @@ from lightstudio.core.errors import InputError
 from lightstudio.core.vectors import Size
 from lightstudio.encode.deep_stills import linear_channels, note_effects_left_out
 from lightstudio.encode.overwriting import OverwriteRule
+from lightstudio.encode.trained_files import Training, train_files
 from lightstudio.formats import traced
 from lightstudio.formats.artwork.svg_file import UNTRACEABLE, refuse_svg
 from lightstudio.formats.pictures.picture import Picture, PictureOptions, read_picture
@@ -23,6 +24,8 @@ from lightstudio.loading import load_timeline
 from lightstudio.native.abi import Packing
 from lightstudio.native.choice import open_device
 from lightstudio.native.device import Device
+from lightstudio.native.driver import MAX_TEMP
+from lightstudio.native.heat import guard_for
 from lightstudio.render.packings import picture_packing
 from lightstudio.render.points.survey import without_backdrop
 from lightstudio.render.points.tracer import Tracing, trace_for_file
@@ -32,8 +35,9 @@ from lightstudio.score.fields import parse_near_part
 from lightstudio.score.overrides import Overrides, parse_option
 from lightstudio.score.timeline import Timeline
 from lightstudio.sources.picture import BACKDROPS, MOST_RELIEF, BackdropChoice
+from lightstudio.train.settings import DEFAULT_SIDE, Settings
 
-__all__ = ["Film", "Points", "load", "save_points", "trace"]
+__all__ = ["Film", "Points", "Training", "load", "save_points", "trace", "train_capture"]
 
 StrPath = str | PathLike[str]
 
@@ -186,3 +190,34 @@ def save_points(points: Points, path: StrPath) -> None:
     """Writes a binary PLY, which a score can name as a shot's source."""
     with staged_output(Path(path), ".ply", OverwriteRule(()).check_named) as staged:
         staged.write_bytes(traced.encode(points))
+
+
+def train_capture(
+    source: StrPath,
+    output: StrPath,
+    *,
+    steps: int | None = None,
+    max_gaussians: int | None = None,
+    max_side: int = DEFAULT_SIDE,
+    holdout: int | None = None,
+    resume: bool = False,
+    force: bool = False,
+    device: str = "auto",
+    threads: int | None = None,
+) -> Training:
+    """Trains a capture from photos, a video, a COLMAP project or a transforms.json."""
+    settings, opened = (
+        Settings(steps, max_gaussians, holdout, max_side),
+        open_device(device, threads),
+    )
+    guard = guard_for(opened, MAX_TEMP)
+    return train_files(
+        Path(source),
+        Path(output),
+        settings,
+        opened,
+        resume=resume,
+        force=force,
+        threads=threads,
+        guard=guard,
+    )

@@ -71,7 +71,7 @@ def prune(
     result = prune_file(
         path,
         target,
-        check=rule.for_output("pruned", output),
+        check=rule.for_output("capture", output),
         count_to_keep=partial(_count_to_keep, keep),
         cameras=cameras,
         up=axis,

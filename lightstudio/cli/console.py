@@ -68,30 +68,39 @@ class Advance(Protocol):
 class _ProgressMeter:
     """Speed is measured from the end of the first step, which includes the time for tracing."""
 
-    def __init__(self, total: int, noun: str | None, status: Callable[[], str]) -> None:
-        self.total, self.done, self._noun, self._status = total, 0, noun, status
-        self._first_at, self._first_count = 0.0, 0
+    def __init__(
+        self, total: int, noun: str | None, status: Callable[[], str], done: int, timed: bool
+    ) -> None:
+        self.total, self.done, self._noun, self._status = total, done, noun, status
+        self._timed, self._first_at, self._first_count = timed or not noun, 0.0, 0
 
     def advance(self, count: int = 1) -> None:
         self.done += count
         if not self._first_count:
-            self._first_at, self._first_count = time.monotonic(), count
+            self._first_at, self._first_count = time.monotonic(), self.done
 
     def __str__(self) -> str:
         parts = [f"{self.done}/{self.total}{f' {self._noun}' if self._noun else ''}"]
-        if self.done > self._first_count and not self._noun:
+        if self.done > self._first_count > 0 and self._timed:
             fps = (self.done - self._first_count) / max(time.monotonic() - self._first_at, 1e-6)
             minutes, seconds = divmod(round((self.total - self.done) / fps), 60)
-            parts += f"{fps:.1f} fps", f"{minutes}:{seconds:02} left"
+            parts += "" if self._noun else f"{fps:.1f} fps", f"{minutes}:{seconds:02} left"
         return "  ".join(filter(None, [*parts, self._status()]))
 
 
 @contextmanager
 def progress(
-    device: str, total: int, noun: str | None = None, status: Callable[[], str] = str
+    device: str,
+    total: int,
+    noun: str | None = None,
+    status: Callable[[], str] = str,
+    *,
+    done: int = 0,
+    timed: bool = False,
 ) -> Iterator[Advance]:
-    """Yields a function to call as steps finish. A step is a frame, unless `noun` names another."""
-    meter = _ProgressMeter(total, noun, status)
+    """Yields a function to call as steps finish. A step is a frame, unless `noun` names another.
+    The time left is shown for frames, and for other steps if `timed`."""
+    meter = _ProgressMeter(total, noun, status, done, timed)
     if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
         yield from _progress_bar(device, meter)
         return
@@ -113,7 +122,7 @@ def _progress_bar(device: str, meter: _ProgressMeter) -> Iterator[Advance]:
 
     columns = TextColumn(device, markup=False), BarColumn(None), TextColumn("{task.fields[meter]}")
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("", total=meter.total, meter=meter)
+        task = bar.add_task("", total=meter.total, completed=meter.done, meter=meter)
 
         def advance(count: int = 1) -> None:
             meter.advance(count)

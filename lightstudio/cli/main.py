@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import click
 
-from lightstudio.cli import captures, check, doctor, init, pictures, render, segments, web
+from lightstudio.cli import captures, check, doctor, init, pictures, render, segments, train, web
 from lightstudio.cli.console import Stopped, say, show_notes
 from lightstudio.core.errors import LightstudioError, reason
 
@@ -24,6 +24,7 @@ STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT
         render.sheet,
         web.preview,
         web.export,
+        train.train,
         captures.info,
         captures.prune,
         check.check,

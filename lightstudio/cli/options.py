@@ -8,10 +8,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from lightstudio.cli.console import set_quiet
+from lightstudio.cli.console import log, set_quiet
 from lightstudio.core.errors import InputError
+from lightstudio.native.driver import MAX_TEMP, wake_gpu
 
 if TYPE_CHECKING:
+    from lightstudio.native.device import Device
+    from lightstudio.native.heat import HeatGuard
     from lightstudio.render.renderer import Renderer
     from lightstudio.score.overrides import Overrides
     from lightstudio.score.timeline import Timeline
@@ -46,8 +49,6 @@ quiet_option = click.option(
 
 
 def _start_gpu_early(context: click.Context, option: click.Parameter, name: str) -> str:
-    from lightstudio.native.driver import wake_gpu
-
     wake_gpu(name)
     return name
 
@@ -62,6 +63,12 @@ device_options = together(
     ),
     click.option("--threads", type=int, metavar="N", help="CPU threads. Default: every core."),
     quiet_option,
+)
+heat_option = click.option(
+    "--max-temp",
+    type=click.IntRange(30, 120),
+    metavar="°C",
+    help=f"Pause while the GPU is hotter. Default: {MAX_TEMP}.",
 )
 up_option = click.option(
     "--up", metavar="AXIS", help="A bare capture's up, such as -y or 0,-1,0.2."
@@ -113,6 +120,15 @@ def open_renderer(options: Mapping[str, Any], transparent: bool = False) -> "Ren
     from lightstudio.render.renderer import Renderer
 
     return Renderer(open_device(options["device"], options["threads"]), transparent)
+
+
+def heat_guard(device: "Device", max_temp: int | None) -> "HeatGuard":
+    from lightstudio.native.heat import guard_for
+
+    guard = guard_for(device, max_temp or MAX_TEMP)
+    if max_temp and not guard.watching:
+        log.warning(f"--max-temp needs a GPU and nvidia-ml-py, and has no effect on {device.name}")
+    return guard
 
 
 def chosen_frames(timeline: "Timeline", options: Mapping[str, Any]) -> range:

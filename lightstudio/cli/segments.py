@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from lightstudio.cli.console import counted, log, progress, report, say
-from lightstudio.cli.options import open_renderer, together
+from lightstudio.cli.options import heat_guard, heat_option, open_renderer, together
 from lightstudio.core.errors import InputError
+from lightstudio.native.driver import MAX_TEMP
 
 if TYPE_CHECKING:
     from lightstudio.encode.encoding import Encoding
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from lightstudio.score.timeline import Timeline
     from lightstudio.segments.rendering import Job
 
-MAX_TEMP = 85
 Options = Mapping[str, Any]
 
 long_film_options = together(
@@ -34,12 +34,7 @@ long_film_options = together(
         metavar="N",
         help="Start a cluster on this machine.",
     ),
-    click.option(
-        "--max-temp",
-        type=click.IntRange(30, 120),
-        metavar="°C",
-        help=f"Pause while the GPU is hotter. Default: {MAX_TEMP}.",
-    ),
+    heat_option,
 )
 
 
@@ -56,15 +51,9 @@ def drawing_here(
     timeline: "Timeline", options: Options, frames: int, transparent: bool
 ) -> Iterator[tuple["Renderer", Callable[[], None]]]:
     """A renderer, and what to call after each frame: it shows progress, and pauses for heat."""
-    from lightstudio.native.heat import guard_for
-
     renderer = open_renderer(options, transparent)
     renderer.begin(timeline)
-    guard = guard_for(renderer.device, options["max_temp"] or MAX_TEMP)
-    if options["max_temp"] and not guard.watching:
-        log.warning(
-            f"--max-temp needs a GPU and nvidia-ml-py, and has no effect on {renderer.device.name}"
-        )
+    guard = heat_guard(renderer.device, options["max_temp"])
     with progress(renderer.device.name, frames, status=guard.status) as advance:
 
         def on_frame() -> None:

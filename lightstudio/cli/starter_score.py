@@ -22,6 +22,7 @@ from lightstudio.score.source import Source, Summary
 from lightstudio.score.transitions import TRANSITIONS
 from lightstudio.sources import kind_for
 from lightstudio.sources.artwork import LONGEST, TALLEST, ArtworkSource
+from lightstudio.sources.capture.cameras import own_camera
 
 SHOT_MOVES = "glide", "orbit", "dolly", "crane"
 JOINS = "morph", "disperse", "morph", "sweep"
@@ -221,11 +222,12 @@ def starter_score(
             text += f'transition = "{"morph" if file is brand else next(joins)}"\n'
         else:
             text += f'transition = "gather"  # {", ".join(TRANSITIONS)}\n'
-        if not file.is_logo:
+        # A capture with a camera of its own looks right only from there.
+        if not file.is_logo and not (file.source.volumetric and own_camera(file.source.files[0])):
             move = next(moves)
             text += f'camera.move = "{"orbit" if file.source.volumetric else move}"'
             text += f"  # {', '.join(MOVES)}\n" if is_first else "\n"
-        elif is_sting:
+        elif file.is_logo and is_sting:
             text += UNSETTLED if length > LONGEST_SHOT else f"# {UNSETTLED}"
     text += 'exit = "disperse"\n'
 

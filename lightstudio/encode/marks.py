@@ -11,7 +11,9 @@ import zlib
 from pathlib import Path
 from typing import BinaryIO, Literal
 
-Kind = Literal["film", "frame", "reference", "report", "hashes", "traced", "pruned", "schema"]
+Kind = Literal[
+    "film", "frame", "reference", "report", "hashes", "traced", "capture", "cameras", "schema"
+]
 
 _PNG_END = 12  # bytes, of the IEND chunk
 _SIGNATURE = re.compile(rb"lightstudio\0(\w+) ([0-9a-f]{8})(?:.{8}IEND.{4})?\Z", re.DOTALL)
@@ -21,7 +23,8 @@ _EXR_SIGNATURE = re.compile(
 _HEADER_PATTERNS: dict[Kind, bytes] = {
     "hashes": rb"\d+ [0-9a-f]{64}\n",
     "traced": rb"ply\nformat .*\ncomment lightstudio \d",
-    "pruned": rb"ply\nformat .*\ncomment written by lightstudio\n",
+    "cameras": rb'\[\n\{"writer": "lightstudio", ',
+    "capture": rb"ply\nformat .*\ncomment written by lightstudio\n",
     "schema": rb'\{"\$schema": "[^"]*", "title": "A lightstudio score", ',
 }
 

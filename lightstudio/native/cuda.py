@@ -79,11 +79,14 @@ class CudaDevice(Device):
 
     def upload(self, array: NDArray[Any]) -> Buffer:
         buffer = self.empty(array.shape, array.dtype)
+        self.fill(buffer, array)
+        return buffer
+
+    def fill(self, buffer: Buffer, array: NDArray[Any]) -> None:
         with self._current():
-            host = np.ascontiguousarray(array)
+            host = np.ascontiguousarray(array).reshape(buffer.shape)
             buffer.array.set(host, self.stream)
             self.stream.synchronize()
-        return buffer
 
     def _pinned(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
         """cupyx has this too, but takes a third of a second to import."""
@@ -138,6 +141,11 @@ class CudaDevice(Device):
             raise self._failure(error) from None
         self._copying.pop(copied, None)
         return host
+
+    def free_memory(self) -> int:
+        self.trim()
+        with self._current():
+            return int(self._cupy.cuda.runtime.memGetInfo()[0])
 
     def trim(self) -> None:
         with self._current():

@@ -66,12 +66,20 @@ class Device(ABC):
         """The buffer may share the array's memory."""
 
     @abstractmethod
+    def fill(self, buffer: Buffer, array: NDArray[Any]) -> None:
+        """Copies an array of as many items into a buffer."""
+
+    @abstractmethod
     def download(self, buffer: Buffer, columns: int | None = None) -> NDArray[Any]:
         """A copy, once earlier stages are done. `columns` takes only the start of each row."""
 
     @abstractmethod
     def hand_over(self, buffer: Buffer) -> Download:
         """Starts an asynchronous download. No later stage may write to the buffer."""
+
+    def free_memory(self) -> int | None:
+        """In bytes, or None where the system decides."""
+        return None
 
     def trim(self) -> None:  # noqa: B027
         """Gives back the memory of freed buffers, if it keeps that. This may wait for stages."""
@@ -101,6 +109,9 @@ class CpuDevice(Device):
     def upload(self, array: NDArray[Any]) -> Buffer:
         array = np.ascontiguousarray(array)
         return Buffer(array, array.ctypes.data)
+
+    def fill(self, buffer: Buffer, array: NDArray[Any]) -> None:
+        buffer.array[...] = array.reshape(buffer.shape)
 
     def download(self, buffer: Buffer, columns: int | None = None) -> NDArray[Any]:
         return np.array(buffer.array[..., :columns])

@@ -12,6 +12,8 @@ from importlib.util import find_spec
 
 from lightstudio.core.errors import DeviceError
 
+MAX_TEMP = 85  # degrees Celsius, above which work pauses by default
+
 _DRIVER = "libcuda.so.1"
 _NO_DEVICE = 100
 

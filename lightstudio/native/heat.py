@@ -1,4 +1,4 @@
-"""Pauses a render while its GPU is too hot. It only reads from the card."""
+"""Pauses a render or a training while its GPU is too hot. It only reads from the card."""
 
 import logging
 import time
@@ -39,9 +39,7 @@ class HeatGuard:
         """Call it between frames. It returns once the card is cool enough, or else raises."""
         if time.monotonic() < self._read_at + READ_EVERY or (now := self._read()) <= self._limit:
             return
-        log.warning(
-            f"the GPU is over {self._limit} °C, so rendering pauses to cool it: see --max-temp"
-        )
+        log.warning(f"the GPU is over {self._limit} °C, so work pauses to cool it: see --max-temp")
         self._paused, lowest, fell_at = True, now, time.monotonic()
         while now > self._limit - COOLER_BY:
             if now <= self._limit and time.monotonic() > fell_at + SETTLED_AFTER:
@@ -64,7 +62,7 @@ class HeatGuard:
         if self.temperature is not None:
             return self.temperature
         if self._sensor:
-            log.warning("the GPU no longer gives its temperature, so rendering goes on unguarded")
+            log.warning("the GPU no longer gives its temperature, so work goes on unguarded")
             self._sensor = None
         return -float("inf")
 

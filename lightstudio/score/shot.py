@@ -36,7 +36,8 @@ Tracks = Mapping[str, Track]
 Made = TypeVar("Made")
 
 POSE_SAMPLES = 32
-SWAY = "sway"  # the move of a capture that holds the camera of its one photograph
+SWAY = "sway"  # the move of a capture that was photographed from one side
+SWAY_A_SECOND = 5  # degrees of its reach, so that it is never faster than an orbit
 
 
 def values_at(tracks: Tracks, time: Fraction) -> dict[str, Any]:
@@ -103,6 +104,7 @@ class Rig:
     framing: Tracks
     margin: float = SUBJECT_MARGIN
     is_placed: bool = False
+    arc: float | None = None  # degrees to each side, from which a trained capture was photographed
 
     @property
     def is_fixed(self) -> bool:
@@ -158,6 +160,9 @@ class Shot:
             progress = rig.ease(min(progress, 1))
         now = Moment(progress, float(time), self.span.period)
         amount = rig.lens["amount"]
+        if rig.move == SWAY and rig.arc:
+            reach = amount.at(time) * min(rig.arc, SWAY_A_SECOND * float(self.span.length))
+            return Pose(yaw=reach * exact.sin_degrees(360 * progress))
         if rig.move == SWAY:
             return _sway(progress, rig.lens["fov"].at(time), amount.at(time))
         if self.source.volumetric and rig.move == "orbit":

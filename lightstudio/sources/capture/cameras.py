@@ -70,17 +70,23 @@ def _camera_in(path: Path, version: object) -> View | None:
     return camera_in(path)
 
 
+def own_camera(path: Path) -> View | None:
+    return _camera_in(path, version_of(path))
+
+
 def _from_its_own_camera(path: Path, camera: CameraTable, rig: Rig) -> Rig:
-    """A capture that was made from one photograph looks right only from near that view."""
+    """A capture looks right only from near the photographs that it was made from."""
     keys = camera.keys or []
     if camera.position or any(key.position for key in keys):
         return rig
-    if not (view := _camera_in(path, version_of(path))):
+    if not (view := own_camera(path)):
         return rig
     lens = {name: Track.constant(value) for name, value in _channels(view, camera).items()}
     if camera.target or any(key.target for key in keys):
         del lens["facing"]
-    return replace(rig, move=rig.move if camera.move or keys else SWAY, lens={**rig.lens, **lens})
+    arc = view.orbit.arc if view.orbit else None
+    move = rig.move if camera.move or keys or arc == 180 else SWAY
+    return replace(rig, move=move, lens={**rig.lens, **lens}, arc=arc)
 
 
 def import_cameras(

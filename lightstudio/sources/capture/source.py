@@ -100,7 +100,10 @@ class CaptureSource(Source):
         camera: dict[str, Any] = {"up": list(overrides.up)} if overrides.up else {}
         shot = {"source": path.name, "duration": TURN_SECONDS, "camera": camera}
         if not overrides.cameras:
-            return {"film": {"loop": True}, "shot": [shot]}
+            own = cameras.own_camera(path)
+            # A wide frame would show much that upright photos never saw.
+            tall = {"size": "9:16"} if own and own.orbit and own.aspect < 0.9 else {}
+            return {"film": {"loop": True, **tall}, "shot": [shot]}
         file = read_cameras(overrides.cameras)
         camera["file"], count = str(overrides.cameras.absolute()), len(file.views)
         if not file.seconds:

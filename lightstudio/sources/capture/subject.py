@@ -67,10 +67,11 @@ def _frame_from_view(
         return None
     depths, weights = depths[ahead], weights[ahead]
     depths = np.maximum(depths, weighted_quantile(depths, weights, NEAR_TRIM))
-    depth = total(weights) / total(weights / depths)
-    right = direction(cross(view.forward, up), cross(view.up, up))
+    depth = view.orbit.distance if view.orbit else total(weights) / total(weights / depths)
+    right = direction(cross(view.forward, up), cross(view.up, up), cross((1, 0, 0), up), (0, 0, 1))
     axes, centre = (right, up, cross(right, up)), add(view.position, view.forward, depth)
-    return SubjectFrame(centre, *axes, depth / VIEWPOINT.eye, sure, None, VIEWPOINT.eye, view)
+    photograph = None if view.orbit else view
+    return SubjectFrame(centre, *axes, depth / VIEWPOINT.eye, sure, None, VIEWPOINT.eye, photograph)
 
 
 def _from_axes(parts: Rows, axes: tuple[Vector, Vector, Vector]) -> Vector:

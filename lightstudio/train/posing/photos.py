@@ -42,7 +42,8 @@ def find_photos(source: Path) -> list[BarePhoto]:
 
 
 def _is_photo(path: Path) -> bool:
-    return path.suffix.lower() in PHOTO_SUFFIXES and not path.is_dir()
+    is_sheet = path.name.endswith(".sheet.png")  # of an earlier run in this folder
+    return path.suffix.lower() in PHOTO_SUFFIXES and not (is_sheet or path.is_dir())
 
 
 def _below(folder: Path) -> Iterator[Path]:

@@ -1,0 +1,153 @@
+"""A whole run: from a dataset to a capture in the dataset's coordinates."""
+
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from lightstudio.core.errors import InputError
+from lightstudio.core.vectors import Vector, add
+from lightstudio.formats.captures.decoding import is_far_from_origin
+from lightstudio.formats.captures.gaussians import Gaussians, StoredCamera, UpHint
+from lightstudio.formats.datasets.dataset import Dataset, PosedPhoto
+from lightstudio.native import abi
+from lightstudio.native.device import Device
+from lightstudio.native.heat import HeatGuard
+from lightstudio.train.checkpoints import Checkpoint
+from lightstudio.train.loop import run_steps
+from lightstudio.train.memory import photo_cache_bytes
+from lightstudio.train.orbit import orbit_of
+from lightstudio.train.photos import PhotoStore
+from lightstudio.train.scoring import Comparison, compare, psnr_of
+from lightstudio.train.settings import Settings
+from lightstudio.train.starting import starting_gaussians
+from lightstudio.train.trainer import NEAR, Trainer, TrainerState
+from lightstudio.train.views import TrainingView, middle_of
+
+FEWEST_PHOTOS = 2
+SHOWN_PHOTOS = 6  # of those that were trained on, where none is held out
+FAINTEST_LOGIT = -5.5  # an opacity under 1/255 is never drawn
+READ_EVERY = 0.5  # seconds between readings of the error, each of which waits for the device
+
+
+class Progress(Protocol):
+    def __call__(
+        self, done: int, total: int, noun: str, status: Callable[[], str]
+    ) -> AbstractContextManager[Callable[[], None]]: ...
+
+
+def no_progress(*_: object, **__: object) -> AbstractContextManager[Callable[[], None]]:
+    return nullcontext(lambda: None)
+
+
+class Trained(NamedTuple):
+    gaussians: Gaussians
+    views: list[TrainingView]  # of all the photos, upright
+    comparisons: list[Comparison]
+    held_out: bool  # whether those photos were left out of the training
+    steps: int
+    seconds: float  # of this run's steps
+
+
+def split(dataset: Dataset, holdout: int | None) -> tuple[list[PosedPhoto], list[PosedPhoto]]:
+    """The photos to train on, and those to score on."""
+    photos, tests = list(dataset.photos), list(dataset.test_photos)
+    if holdout:
+        tests = photos[::holdout]
+        del photos[::holdout]
+    if len(photos) < FEWEST_PHOTOS:
+        fix = "raise --holdout" if len(dataset.photos) >= FEWEST_PHOTOS else "add more"
+        raise InputError(f"{dataset.photos[0].path.parent}: too few photos to train on: {fix}")
+    return photos, tests
+
+
+def train_dataset(
+    device: Device,
+    dataset: Dataset,
+    settings: Settings,
+    checkpoint_path: Path,
+    *,
+    resume: bool = False,
+    guard: HeatGuard | None = None,
+    progress: Progress = no_progress,
+) -> Trained:
+    photos, tests = split(dataset, settings.holdout)
+    # The kernels work in float32, which is precise only near zero.
+    origin = middle_of([photo.position for photo in photos])
+    views = [TrainingView.of(photo, settings.max_side, origin) for photo in photos + tests]
+    count, schedule = len(photos), settings.schedule_for(views[: len(photos)])
+    cache_bytes = photo_cache_bytes(device, schedule.most_gaussians, views)
+    with PhotoStore(device, checkpoint_path.parent, cache_bytes) as store:
+        with progress(0, len(views), "photos", str) as advance:
+            store.read(photos + tests, views, advance)
+        seen = [
+            (view, one.thumbnail) for view, one in zip(views[:count], store.stored, strict=False)
+        ]
+        points = (dataset.points - origin).T
+        first, extent = starting_gaussians(
+            points, dataset.colours.T / 255, seen, schedule.first_gaussians
+        )
+        store.digest.update(repr((schedule, views)).encode() + first.planes.tobytes())
+        checkpoint = Checkpoint(checkpoint_path, store.digest.hexdigest())
+        state = checkpoint.load() if resume else TrainerState.first(first, count)
+        trainer = Trainer(device, views[:count], store, schedule, extent, state)
+        del state
+        seconds = _run(trainer, schedule.steps, checkpoint, guard or HeatGuard(None, 0), progress)
+        gaussians = trainer.gaussians()
+        del trainer
+        gaussians = gaussians.only(gaussians.logit >= min(FAINTEST_LOGIT, gaussians.logit.max()))
+        native = abi.Gaussians(
+            planes=device.upload(gaussians.planes), count=len(gaussians), degree=3
+        )
+        scored = range(count, len(views)) or range(0, count, -(-count // SHOWN_PHOTOS))
+        near, ups = NEAR * extent.distance, [one.up for one in store.stored]
+        comparisons = [
+            compare(device, native, views[n], near, store.texels(n), ups[n]) for n in scored
+        ]
+
+    upright = [view.upright(up) for view, up in zip(views, ups, strict=True)]
+    sample = gaussians.position[:, gaussians.logit >= min(0, gaussians.logit.max())]
+    sample = sample[:, :: 1 + sample.shape[1] // 8192]
+    camera = orbit_of(upright[:count], sample.astype(np.float64), origin)
+    gaussians = replace(
+        _moved(gaussians, origin),
+        up_hint=UpHint(camera.up, stated=True),
+        camera=StoredCamera(camera, {}),
+    )
+    upright = [replace(view, position=add(view.position, origin)) for view in upright]
+    return Trained(gaussians, upright, comparisons, bool(tests), schedule.steps, seconds)
+
+
+def _run(
+    trainer: Trainer, steps: int, checkpoint: Checkpoint, guard: HeatGuard, progress: Progress
+) -> float:
+    read_at = started = time.monotonic()
+    quality = ""
+
+    def status() -> str:
+        return "  ".join(filter(None, [quality, f"{trainer.count:,} Gaussians", guard.status()]))
+
+    def after_step(while_paused: Callable[[], None]) -> None:
+        nonlocal read_at, quality
+        if time.monotonic() > read_at + READ_EVERY:
+            quality, read_at = (
+                f"{psnr_of(trainer.take_mean_squared_error()):.1f} dB",
+                time.monotonic(),
+            )
+        guard.check(while_paused)
+        advance()
+
+    with progress(trainer.step, steps, "steps", status) as advance:
+        run_steps(trainer, steps, checkpoint, after_step)
+    trainer.take_mean_squared_error()
+    return time.monotonic() - started
+
+
+def _moved(gaussians: Gaussians, by: Vector) -> Gaussians:
+    position, planes = gaussians.position + np.array(by)[:, None], gaussians.planes.copy()
+    planes[:3] = position
+    return Gaussians(planes, precise=position if is_far_from_origin(position) else None)
