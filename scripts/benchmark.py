@@ -15,6 +15,7 @@ from benchmarks import (
     growth,
     layers,
     segments,
+    training,
 )
 
 from lightstudio.core.cache import uncached
@@ -28,10 +29,13 @@ GPU_SECTIONS = {
     "layer-memory": layers.memory,
     "capture-memory": captures.memory,
     "capture-gpu": captures.on_gpu,
+    "training-memory": training.memory,
+    "training-gpu": training.on_gpu,
 }
 SECTIONS = GPU_SECTIONS | {
     "cpu": cpu.frames,
     "capture-cpu": captures.on_cpu,
+    "training-cpu": training.on_cpu,
     "layers": layers.layers,
     "features": features.features,
     "effects": effects.effects,
@@ -52,7 +56,9 @@ def main() -> None:
     parser.add_argument("--device", default="auto")
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
     parser.add_argument("--captures", nargs="+", type=Path, default=captures.FILES)
+    parser.add_argument("--dataset", type=Path, help="photos with poses, to train on")
     options = parser.parse_args()
+    training.DATASET = options.dataset and options.dataset.absolute()
     captures.FILES = [path.absolute() for path in options.captures]
     device = open_device(options.device)
     print(device.name)
