@@ -4,8 +4,9 @@ import logging
 import re
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import accumulate
 from typing import Protocol
 
 import click
@@ -69,10 +70,20 @@ class _ProgressMeter:
     """Speed is measured from the end of the first step, which includes the time for tracing."""
 
     def __init__(
-        self, total: int, noun: str | None, status: Callable[[], str], done: int, timed: bool
+        self,
+        total: int,
+        noun: str | None,
+        status: Callable[[], str],
+        done: int,
+        costs: Sequence[float],
     ) -> None:
         self.total, self.done, self._noun, self._status = total, done, noun, status
-        self._timed, self._first_at, self._first_count = timed or not noun, 0.0, 0
+        self._first_at, self._first_count = 0.0, 0
+        # By the number of steps that are left.
+        self._costs_left = list(accumulate(reversed(costs), initial=0.0)) if costs else None
+
+    def _work_left(self, done: int) -> float:
+        return self._costs_left[self.total - done] if self._costs_left else self.total - done
 
     def advance(self, count: int = 1) -> None:
         self.done += count
@@ -81,10 +92,11 @@ class _ProgressMeter:
 
     def __str__(self) -> str:
         parts = [f"{self.done}/{self.total}{f' {self._noun}' if self._noun else ''}"]
-        if self.done > self._first_count > 0 and self._timed:
-            fps = (self.done - self._first_count) / max(time.monotonic() - self._first_at, 1e-6)
-            minutes, seconds = divmod(round((self.total - self.done) / fps), 60)
-            parts += "" if self._noun else f"{fps:.1f} fps", f"{minutes}:{seconds:02} left"
+        if self.done > self._first_count > 0 and (self._costs_left or not self._noun):
+            left, seconds = self._work_left(self.done), time.monotonic() - self._first_at
+            pace = (self._work_left(self._first_count) - left) / max(seconds, 1e-6)
+            minutes, seconds = divmod(round(left / pace), 60)
+            parts += "" if self._noun else f"{pace:.1f} fps", f"{minutes}:{seconds:02} left"
         return "  ".join(filter(None, [*parts, self._status()]))
 
 
@@ -96,11 +108,11 @@ def progress(
     status: Callable[[], str] = str,
     *,
     done: int = 0,
-    timed: bool = False,
+    costs: Sequence[float] = (),
 ) -> Iterator[Advance]:
     """Yields a function to call as steps finish. A step is a frame, unless `noun` names another.
-    The time left is shown for frames, and for other steps if `timed`."""
-    meter = _ProgressMeter(total, noun, status, done, timed)
+    The time left is shown for frames, and for other steps if each that is to come has a cost."""
+    meter = _ProgressMeter(total, noun, status, done, costs)
     if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
         yield from _progress_bar(device, meter)
         return

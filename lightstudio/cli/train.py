@@ -1,13 +1,12 @@
 """The train command."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from lightstudio.cli.console import Advance, counted, log, progress, report
+from lightstudio.cli.console import counted, log, progress, report
 from lightstudio.cli.options import PATH, device_options, heat_guard, heat_option, output_option
 
 
@@ -31,11 +30,6 @@ def train(source: Path, output: Path | None, resume: bool, force: bool, **option
     settings = Settings(**{name: options[name] for name in LIMITS if options[name] is not None})
     device = open_device(options["device"], options["threads"])
 
-    def shown(
-        done: int, total: int, noun: str, status: Callable[[], str]
-    ) -> AbstractContextManager[Advance]:
-        return progress(device.name, total, noun, status, done=done, timed=True)
-
     guard = heat_guard(device, options["max_temp"])
     made = train_files(
         source,
@@ -46,7 +40,7 @@ def train(source: Path, output: Path | None, resume: bool, force: bool, **option
         force=force,
         threads=options["threads"],
         guard=guard,
-        progress=shown,
+        progress=partial(progress, device.name),
     )
     size = made.capture.stat().st_size / 1e6
     log.info(

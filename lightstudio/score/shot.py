@@ -38,6 +38,7 @@ Made = TypeVar("Made")
 POSE_SAMPLES = 32
 SWAY = "sway"  # the move of a capture that was photographed from one side
 SWAY_A_SECOND = 5  # degrees of its reach, so that it is never faster than an orbit
+SWAY_SHARE = 0.65  # of the arc of the photos, whose ends are too poorly covered to show
 
 
 def values_at(tracks: Tracks, time: Fraction) -> dict[str, Any]:
@@ -161,8 +162,8 @@ class Shot:
         now = Moment(progress, float(time), self.span.period)
         amount = rig.lens["amount"]
         if rig.move == SWAY and rig.arc:
-            reach = amount.at(time) * min(rig.arc, SWAY_A_SECOND * float(self.span.length))
-            return Pose(yaw=reach * exact.sin_degrees(360 * progress))
+            reach = min(SWAY_SHARE * rig.arc, SWAY_A_SECOND * float(self.span.length))
+            return Pose(yaw=amount.at(time) * reach * exact.sin_degrees(360 * progress))
         if rig.move == SWAY:
             return _sway(progress, rig.lens["fov"].at(time), amount.at(time))
         if self.source.volumetric and rig.move == "orbit":

@@ -1,6 +1,7 @@
 """What each step does. It follows from the step's number alone, so the host never has to wait."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -22,6 +23,7 @@ EXPOSURE_RATE = 0.2
 COARSEST_SIDE = 128
 DENSIFY_EVERY = 50  # steps
 EVEN_GROWTH = 0.3  # 0 multiplies the count by the same amount each time, and 1 adds the same
+COST_BESIDES_PIXELS = 0.3  # of a Gaussian, over that of its pixels at full size
 # These are shares of the run.
 REDUCED_UNTIL = 0.15, 0.4, 0.7  # to a quarter, a third and a half of each side
 DENSIFY_FROM, GROWN_BY, DENSIFY_UNTIL = 0.06, 0.6, 0.85
@@ -73,6 +75,12 @@ class Schedule:
         even = count + (self.most_gaussians - count) / rounds
         wanted = _between(_between(count, self.most_gaussians, 1 / rounds), even, EVEN_GROWTH)
         return max(whole_batches(min(wanted + 0.5, 1.5 * count)), count)
+
+    def costs(self, first: int, count: int) -> Iterator[float]:
+        """The rough time of each step from `first`, in no unit. Late ones take 30 times as long."""
+        for step in range(first, self.steps):
+            count = self.count_before(step, count) or count
+            yield count * (COST_BESIDES_PIXELS + 1 / self.factor(step) ** 2)
 
     def exposure_rate(self, step: int) -> float:
         """It starts slowly, since the first images are too rough to compare."""

@@ -1,7 +1,7 @@
 """A whole run: from a dataset to a capture in the dataset's coordinates."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +22,7 @@ from lightstudio.train.loop import run_steps
 from lightstudio.train.memory import photo_cache_bytes
 from lightstudio.train.orbit import orbit_of
 from lightstudio.train.photos import PhotoStore
+from lightstudio.train.schedule import Schedule
 from lightstudio.train.scoring import Comparison, compare, psnr_of
 from lightstudio.train.settings import Settings
 from lightstudio.train.starting import starting_gaussians
@@ -36,7 +37,13 @@ READ_EVERY = 0.5  # seconds between readings of the error, each of which waits f
 
 class Progress(Protocol):
     def __call__(
-        self, done: int, total: int, noun: str, status: Callable[[], str]
+        self,
+        total: int,
+        noun: str,
+        status: Callable[[], str] = str,
+        *,
+        done: int = 0,
+        costs: Sequence[float] = (),
     ) -> AbstractContextManager[Callable[[], None]]: ...
 
 
@@ -82,7 +89,7 @@ def train_dataset(
     count, schedule = len(photos), settings.schedule_for(views[: len(photos)])
     cache_bytes = photo_cache_bytes(device, schedule.most_gaussians, views)
     with PhotoStore(device, checkpoint_path.parent, cache_bytes) as store:
-        with progress(0, len(views), "photos", str) as advance:
+        with progress(len(views), "photos") as advance:
             store.read(photos + tests, views, advance)
         seen = [
             (view, one.thumbnail) for view, one in zip(views[:count], store.stored, strict=False)
@@ -96,7 +103,7 @@ def train_dataset(
         state = checkpoint.load() if resume else TrainerState.first(first, count)
         trainer = Trainer(device, views[:count], store, schedule, extent, state)
         del state
-        seconds = _run(trainer, schedule.steps, checkpoint, guard or HeatGuard(None, 0), progress)
+        seconds = _run(trainer, schedule, checkpoint, guard or HeatGuard(None, 0), progress)
         gaussians = trainer.gaussians()
         del trainer
         gaussians = gaussians.only(gaussians.logit >= min(FAINTEST_LOGIT, gaussians.logit.max()))
@@ -123,7 +130,11 @@ def train_dataset(
 
 
 def _run(
-    trainer: Trainer, steps: int, checkpoint: Checkpoint, guard: HeatGuard, progress: Progress
+    trainer: Trainer,
+    schedule: Schedule,
+    checkpoint: Checkpoint,
+    guard: HeatGuard,
+    progress: Progress,
 ) -> float:
     read_at = started = time.monotonic()
     quality = ""
@@ -134,15 +145,14 @@ def _run(
     def after_step(while_paused: Callable[[], None]) -> None:
         nonlocal read_at, quality
         if time.monotonic() > read_at + READ_EVERY:
-            quality, read_at = (
-                f"{psnr_of(trainer.take_mean_squared_error()):.1f} dB",
-                time.monotonic(),
-            )
+            quality = f"{psnr_of(trainer.take_mean_squared_error()):.1f} dB"
+            read_at = time.monotonic()
         guard.check(while_paused)
         advance()
 
-    with progress(trainer.step, steps, "steps", status) as advance:
-        run_steps(trainer, steps, checkpoint, after_step)
+    costs = list(schedule.costs(trainer.step, trainer.count))
+    with progress(schedule.steps, "steps", status, done=trainer.step, costs=costs) as advance:
+        run_steps(trainer, schedule.steps, checkpoint, after_step)
     trainer.take_mean_squared_error()
     return time.monotonic() - started
 

@@ -1,6 +1,6 @@
 """Training: its time and quality beside gsplat's, its stages, and its memory."""
 
-import os
+import mmap
 import subprocess
 import sys
 import time
@@ -20,7 +20,7 @@ from lightstudio.train.settings import DEFAULT_SIDE, Settings
 from lightstudio.train.training import Trained, train_dataset
 
 DATASET: Path | None = None  # a COLMAP project or a transforms.json
-HOLDOUT, QUICK_STEPS = 8, 3000
+HOLDOUT, SHORT_RUNS = 8, (1000, 2000, 3000)
 STAGES = "project", "bin", "blend", "loss", "blend_backward", "update", "densify"
 
 
@@ -52,16 +52,17 @@ def on_gpu(device: CudaDevice) -> None:
 
     # This run also warms the device up.
     device.run = timed
-    _train(device, QUICK_STEPS)
+    steps = _train(device, SHORT_RUNS[-1]).steps
     del device.run
     spent = Counter()
     for stage, span in zip(stages, marks, strict=True):
-        spent[stage] += between(*span) / QUICK_STEPS
+        spent[stage] += between(*span) / steps
     tables.header("ms a step", *STAGES)
-    tables.row(f"`--steps {QUICK_STEPS}`", *(spent[stage] for stage in STAGES))
+    tables.row(f"`--steps {steps}`", *(spent[stage] for stage in STAGES))
 
     tables.header("Training", "steps", "seconds", "held-out PSNR", "Gaussians")
-    _row(f"`--steps {QUICK_STEPS}`", _train(device, QUICK_STEPS))
+    for steps in SHORT_RUNS:
+        _row(f"`--steps {steps}`", _train(device, steps))
     _row("The defaults", _train(device, None))
     if peers.has_gsplat():
         from benchmarks import gsplat_training
@@ -76,7 +77,7 @@ def on_cpu(_: object) -> None:
     if _has_dataset():
         tables.header("Training", "steps", "seconds", "held-out PSNR", "Gaussians")
         device = CpuDevice()
-        _row(device.name, _train(device, QUICK_STEPS // 3))
+        _row(device.name, _train(device, SHORT_RUNS[0]))
 
 
 def _large_project(size: tuple[int, int]) -> Path:
@@ -102,21 +103,16 @@ def memory(device: CudaDevice) -> None:
         "Peak MB, for 300 photos and a million Gaussians", "GPU, with its context", "host"
     )
     for size in (1920, 1080), (4608, 2592):
-        options = (
-            "--steps",
-            "800",
-            "--max-gaussians",
-            "1000000",
-            "--device",
-            f"cuda:{device.ordinal}",
-        )
-        command = [sys.executable, "-m", "lightstudio", "train", _large_project(size), *options]
-        free = [device.free_memory()]
-        child = subprocess.Popen([*command, "--quiet"], cwd=FOLDER, stdout=subprocess.DEVNULL)
-        while not (ended := os.wait4(child.pid, os.WNOHANG))[0]:
+        options = f"--steps 800 --max-gaussians 1000000 --device cuda:{device.ordinal} --quiet"
+        command = [sys.executable, "-m", "lightstudio", "train", _large_project(size)]
+        free, pages = [device.free_memory()], [0]
+        child = subprocess.Popen(command + options.split(), cwd=FOLDER, stdout=subprocess.DEVNULL)
+        # The peak that wait4 reports would include this process's own.
+        while child.poll() is None:
             free.append(device.free_memory())
+            pages.append(int(Path(f"/proc/{child.pid}/statm").read_text().split()[1]))
             time.sleep(0.01)
-        if ended[1]:
+        if child.returncode:
             raise RuntimeError("the training failed")
-        peaks = (free[0] - min(free)) // 10**6, ended[2].ru_maxrss * 1024 // 10**6
-        tables.row(f"Photos of {size[0]} by {size[1]}", *peaks)
+        peaks = free[0] - min(free), max(pages) * mmap.PAGESIZE
+        tables.row(f"Photos of {size[0]} by {size[1]}", *(peak // 10**6 for peak in peaks))

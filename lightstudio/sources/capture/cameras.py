@@ -8,7 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from lightstudio.core.errors import suggest
-from lightstudio.core.exact import GOLDEN
+from lightstudio.core.exact import GOLDEN, atan_degrees, tan_degrees
 from lightstudio.core.files import version_of
 from lightstudio.core.vectors import Vector
 from lightstudio.formats.captures.cameras import CameraFile, View, read_cameras
@@ -23,6 +23,7 @@ from lightstudio.score.shot import SWAY, Rig, Shot, Span
 from lightstudio.score.tables import CameraTable, ShotTable
 
 SAMPLES_A_SECOND, MOST_SAMPLES = 8, 1000
+OF_PHOTOS_HEIGHT, LEAST_CROP = 0.95, 0.8  # any closer would cut into the subject
 
 
 def _channels(view: View, camera: CameraTable) -> dict[str, object]:
@@ -74,13 +75,20 @@ def own_camera(path: Path) -> View | None:
     return _camera_in(path, version_of(path))
 
 
-def _from_its_own_camera(path: Path, camera: CameraTable, rig: Rig) -> Rig:
+def _within_photos(view: View, aspect: float) -> View:
+    """Few photos show a capture's rim, so the frame is a little narrower than they were."""
+    share = OF_PHOTOS_HEIGHT * min(max(view.aspect / aspect, LEAST_CROP), 1)
+    return replace(view, fov=2 * atan_degrees(share * tan_degrees(view.fov / 2)))
+
+
+def _from_its_own_camera(path: Path, camera: CameraTable, rig: Rig, aspect: float) -> Rig:
     """A capture looks right only from near the photographs that it was made from."""
     keys = camera.keys or []
     if camera.position or any(key.position for key in keys):
         return rig
     if not (view := own_camera(path)):
         return rig
+    view = _within_photos(view, aspect) if view.orbit else view
     lens = {name: Track.constant(value) for name, value in _channels(view, camera).items()}
     if camera.target or any(key.target for key in keys):
         del lens["facing"]
@@ -97,7 +105,7 @@ def import_cameras(
     camera: CameraTable = shot.camera
     if camera.file is None:
         context.unused(camera, here, "view", "without a camera file")
-        return _from_its_own_camera(written.path, camera, rig), None
+        return _from_its_own_camera(written.path, camera, rig, float(context.aspect)), None
     why = "the camera's file places it too: remove one or the other"
     context.refuse(camera, here, ("keys", "position", "target"), why)
     if not (found := _read(context, camera.file, (*here, "file"))) or span.length <= 0:
