@@ -12,7 +12,7 @@ from lightstudio.train.views import TrainingView
 GAUSSIAN_BYTES = 2 * 4 * abi.STATE_PLANES + 8 * abi.SUM_WORDS + 32 + 40 + 32 + 50
 PIXEL_BYTES = 16 + 12 + 3 * 4  # the image and its gradient, and photos on their way
 SPARE_BYTES = 200 << 20
-GPU_CACHE_BYTES, CPU_CACHE_BYTES = 1200 << 20, 128 << 20
+GPU_CACHE_BYTES, CPU_CACHE_BYTES = 900 << 20, 128 << 20
 
 
 def photo_cache_bytes(device: Device, gaussians: int, views: Sequence[TrainingView]) -> int:

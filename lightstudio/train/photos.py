@@ -6,6 +6,7 @@ import tempfile
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -77,7 +78,7 @@ class PhotoStore:
         """The file has no name. It is in `folder`, since the system's may be held in memory."""
         self._device, self._folder, self._cache_bytes = device, folder, cache_bytes
         self._cached: dict[int, abi.Photo] = {}
-        self._factor, self._room = 1, cache_bytes
+        self._factor = self._used = 0
         self.stored: list[StoredPhoto] = []
         self.digest = hashlib.sha256()
 
@@ -133,14 +134,31 @@ class PhotoStore:
         os.preadv(self._file.fileno(), [texels.data], self.stored[index].offset)
         return texels
 
+    @cached_property
+    def _memory(self) -> tuple[Buffer, Buffer, Buffer]:
+        """For a streamed photo, whole and reduced, and for the cache. It is allocated only once,
+        since a GPU's pool would keep the photos of every earlier resolution."""
+        pixels = [one.size[0] * one.size[1] for one in self.stored]
+        counts = max(pixels), max(pixels) // 4, min(sum(pixels), self._cache_bytes // 4)
+        whole, small, cache = (self._device.empty(count, np.uint32) for count in counts)
+        return whole, small, cache
+
     def on_device(self, index: int, factor: int) -> abi.Photo:
+        """The photo may be overwritten by the next call."""
         if factor != self._factor:
-            self._cached, self._factor, self._room = {}, factor, self._cache_bytes
+            self._cached, self._factor, self._used = {}, factor, 0
         if photo := self._cached.get(index):
             return photo
-        device = self._device
-        photo = native_photo(reduced(device, device.upload(self.texels(index)), factor))
+        (whole, small, cache), (width, height) = self._memory, self.stored[index].size
+        photo = abi.Photo(width=width // factor, height=height // factor)
+        end, target = self._used + photo.width * photo.height, whole if factor == 1 else small
         # Every photo is used once in each round, so none is worth evicting for another.
-        if (size := 4 * photo.width * photo.height) <= self._room:
-            self._cached[index], self._room = photo, self._room - size
+        if end <= cache.shape[0]:
+            target, self._used, self._cached[index] = cache.rows(self._used, end), end, photo
+        photo.texels = target
+        source = (target if factor == 1 else whole).rows(0, width * height)
+        self._device.fill(source, self.texels(index))
+        if factor > 1:
+            full = abi.Photo(texels=source, width=width, height=height)
+            self._device.run("reduce", abi.ReduceArgs(source=full, target=photo, factor=factor))
         return photo

@@ -21,9 +21,11 @@ from lightstudio.cli import console
 from lightstudio.encode.trained_files import train_files
 from lightstudio.formats.captures.formats import read_capture
 from lightstudio.native.device import CpuDevice
+from lightstudio.render.gaussians.rasteriser import entry_capacity
 from lightstudio.train import memory
 from lightstudio.train.schedule import Schedule
 from lightstudio.train.settings import Settings
+from lightstudio.train.trainer import Trainer
 
 SHORT = Settings(steps=260, max_gaussians=2000)
 SHORT_OPTIONS = "--steps", "260", "--max-gaussians", "2000", "--device", "cpu"
@@ -73,11 +75,28 @@ def test_every_thread_count_and_vector_path_gives_the_same_bytes(
 
 
 def test_photos_that_are_streamed_give_the_same_bytes_on_every_device(
-    device, project, short_bytes, monkeypatch
+    cpu, device, project, monkeypatch
 ):
+    monkeypatch.setattr("lightstudio.train.schedule.COARSEST_SIDE", 16)
+    wanted = trained(cpu, project).capture.read_bytes()
     for cache in "CPU_CACHE_BYTES", "GPU_CACHE_BYTES":
         monkeypatch.setattr(memory, cache, 100_000)
-    assert trained(device, project).capture.read_bytes() == short_bytes
+    assert trained(device, project).capture.read_bytes() == wanted
+
+
+def test_all_that_a_run_ever_allocates_is_within_its_estimate(monkeypatch):
+    """So the estimate holds even if a pool of memory reuses nothing."""
+    taken, device, cache = [], CpuDevice(), 200_000
+    upload, start = device.upload, Trainer.__init__
+    monkeypatch.setattr(device, "upload", lambda one: taken.append(one.nbytes) or upload(one))
+    monkeypatch.setattr(Trainer, "__init__", lambda *given: taken.clear() or start(*given))
+    monkeypatch.setattr(Trainer, "gaussians", lambda _: sys.exit(sum(taken)))
+    monkeypatch.setattr(memory, "CPU_CACHE_BYTES", cache)
+    monkeypatch.setattr("lightstudio.train.schedule.COARSEST_SIDE", 16)
+    with pytest.raises(SystemExit) as total:
+        trained(device, scene.colmap_project())
+    estimate = memory.GAUSSIAN_BYTES * 2000 + memory.PIXEL_BYTES * 96 * 72 + cache
+    assert 0.8 < (total.value.code - 4 * entry_capacity(0)) / estimate <= 1
 
 
 def test_real_photos_give_the_same_bytes_on_a_gpu(cpu, cuda):
