@@ -12,13 +12,13 @@ from lightstudio.cli.options import PATH, device_options, heat_guard, heat_optio
 
 @click.command()
 @click.argument("source", metavar="INPUT", type=PATH)
-@output_option("The PLY to write. Default: INPUT's name + .ply.")
+@output_option("The PLY to write. Default: named after INPUT.")
 @click.option("--steps", type=int, metavar="N", help="Default: 70 for each photo, within limits.")
 @click.option("--max-gaussians", type=int, metavar="N", help="Default: up to a million.")
 @click.option("--max-side", type=int, metavar="PX", help="Reduce larger photos. Default: 1920.")
 @click.option("--holdout", type=int, metavar="N", help="Keep every Nth photo for scoring.")
 @click.option("--resume", is_flag=True, help="Go on from where an earlier run stopped.")
-@click.option("--force", is_flag=True, help="Replace an unfinished run, or files of your own.")
+@click.option("--force", is_flag=True, help="Replace an earlier capture or unfinished run.")
 @heat_option
 @device_options
 def train(source: Path, output: Path | None, resume: bool, force: bool, **options: Any) -> None:

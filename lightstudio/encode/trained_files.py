@@ -16,13 +16,14 @@ from lightstudio.formats.captures.inria import write_ply
 from lightstudio.formats.datasets.reader import read_dataset
 from lightstudio.native.device import Device
 from lightstudio.native.heat import HeatGuard
-from lightstudio.train.checkpoints import is_checkpoint
+from lightstudio.train.checkpoints import Checkpoint, is_checkpoint
 from lightstudio.train.posing import posed_dataset
 from lightstudio.train.settings import Settings
 from lightstudio.train.training import Progress, Trained, no_progress, train_dataset
 from lightstudio.train.views import TrainingView
 
 MOST_ON_SHEET = 16
+_INNER_FOLDERS = "images", "sparse", "colmap"
 
 log = logging.getLogger(__name__)
 
@@ -43,13 +44,13 @@ class Training:
 
 
 def default_output(source: Path) -> Path:
-    """Named after the folder, where a file in it has a name that every dataset uses."""
+    """Named after the dataset's folder, since the names inside it are those of every dataset."""
     whole = source.resolve()
     if whole.is_file() and whole.suffix.lower() not in (".json", ".bin", ".txt"):
-        return Path(f"{source.stem}.ply")
-    folders = (one.name for one in (whole, *whole.parents) if one.is_dir())
-    own = (name for name in folders if name not in ("images", "sparse") and not name.isdecimal())
-    return Path(f"{next(own, '') or 'capture'}.ply")
+        return Path(f"{source.stem}.capture.ply")  # or its film would have the video's name
+    folders = (one for one in (whole, *whole.parents) if one.is_dir())
+    own = (one.name for one in folders if one.parent.name != "sparse")
+    return Path(f"{next(name for name in own if name not in _INNER_FOLDERS) or 'capture'}.ply")
 
 
 def train_files(
@@ -67,12 +68,14 @@ def train_files(
     dataset = read_dataset(source, settings.max_side)
     rule = OverwriteRule(dataset.files if dataset else [source], force)
     capture = output or default_output(source)
-    with staged_output(capture, ".ply", rule.for_output("capture", output)) as ply:
-        ends = ".cameras.json", ".sheet.png", ".checkpoint", ".poses"
-        cameras, sheet, checkpoint, poses = map(capture.with_suffix, ends)
+    # An earlier capture may have taken hours, and may be of another folder with the same name.
+    staged = staged_output(capture, ".ply", rule.check_named if output else rule.check_default)
+    ends = ".cameras.json", ".sheet.png", ".checkpoint", ".poses"
+    cameras, sheet, unfinished, poses = map(capture.with_suffix, ends)
+    with Checkpoint(unfinished) as checkpoint, staged as ply:
         listing = StagedFile(cameras, rule.for_output("cameras", None))
         picture = StagedFile(sheet, rule.for_output("report", None))
-        resume = _check_checkpoint(checkpoint, rule, resume, force)
+        resume = _check_checkpoint(unfinished, rule, resume, force)
         dataset = dataset or posed_dataset(source, poses, settings.max_side, threads)
         trained = train_dataset(
             device, dataset, settings, checkpoint, resume=resume, guard=guard, progress=progress
@@ -82,8 +85,6 @@ def train_files(
         with listing, picture:
             listing.write_bytes(_cameras_json(trained.views))
             picture.write_bytes(_sheet_png(trained))
-    if is_checkpoint(checkpoint):
-        checkpoint.unlink()
     scores = [one.psnr for one in trained.comparisons]
     counts = len(trained.gaussians), trained.steps, trained.seconds
     quality = math.fsum(scores) / len(scores), len(scores), trained.held_out

@@ -1,6 +1,5 @@
 """Runs a trainer to its last step, with checkpoints, and stops only between two steps."""
 
-import logging
 import signal
 import threading
 import time
@@ -11,8 +10,6 @@ from lightstudio.train.checkpoints import Checkpoint
 from lightstudio.train.trainer import Trainer
 
 CHECKPOINT_EVERY = 30.0  # seconds
-
-log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -42,9 +39,9 @@ def run_steps(
     steps: int,
     checkpoint: Checkpoint,
     after_step: Callable[[Callable[[], None]], None],
-) -> None:
-    """`after_step` is given a function to call while it pauses."""
-    saved_at = time.monotonic()
+) -> float:
+    """Gives the steps' seconds. `after_step` is given a function to call while it pauses."""
+    saved_at = started = time.monotonic()
     with _deferred_signals() as handle_signals:
         while trainer.step < steps:
             trainer.advance()
@@ -53,11 +50,11 @@ def run_steps(
                 after_step(handle_signals)
             except BaseException:
                 checkpoint.save(trainer.state())
-                log.warning(
-                    f"stopped after step {trainer.step:,} of {steps:,}: "
-                    "to go on, give the same command with --resume"
-                )
                 raise
             if time.monotonic() > saved_at + CHECKPOINT_EVERY:
                 checkpoint.save(trainer.state())
                 saved_at = time.monotonic()
+        trainer.take_mean_squared_error()  # waits for the device
+        seconds = time.monotonic() - started
+        checkpoint.save(trainer.state())
+    return seconds

@@ -31,6 +31,7 @@ class StoredPhoto(NamedTuple):
     size: Size
     thumbnail: NDArray[np.uint8]  # rows, columns, and the four bytes of a texel
     up: tuple[int, int]
+    is_ignored: bool  # all of it
 
 
 def texels_of(pixels: PhotoPixels, size: Size) -> NDArray[np.uint32]:
@@ -121,8 +122,9 @@ class PhotoStore:
             texels = device.download(on_device)
         factor = min(-(-max(size) // THUMBNAIL_SIDE), *size)
         small = np.array(device.download(reduced(device, on_device, factor)))
+        is_ignored = bool(texels.min() >> 24 == abi.IGNORED)
         self.stored.append(
-            StoredPhoto(self._file.tell(), size, small[..., None].view(np.uint8), up)
+            StoredPhoto(self._file.tell(), size, small[..., None].view(np.uint8), up, is_ignored)
         )
         self.digest.update(texels.data)
         with writing(self._folder):

@@ -43,7 +43,7 @@ def compare(
     )
     photo = texels[..., None].view(np.uint8)
     errors = (render.astype(np.int32) - photo[..., :3])[photo[..., 3] != abi.IGNORED]
-    mean = int((errors * errors).sum(dtype=np.int64)) / (255 * 255 * max(errors.size, 1))
+    mean = int((errors * errors).sum(dtype=np.int64)) / (255 * 255 * errors.size)
 
     def small(pixels: NDArray[np.uint8]) -> Image.Image:
         picture = Image.fromarray(np.rot90(pixels[..., :3], QUARTER_TURNS[up]))

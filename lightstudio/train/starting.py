@@ -13,7 +13,7 @@ from lightstudio.formats.captures.decoding import first_harmonic
 from lightstudio.formats.captures.gaussians import Gaussians
 from lightstudio.native import abi
 from lightstudio.sources.capture.morton import curve_keys
-from lightstudio.train.views import Rows, TrainingView, looked_at
+from lightstudio.train.views import Rows, TrainingView, distances, looked_at, quantile
 
 FEWEST_POINTS, GUESSED_POINTS = 100, 30_000
 FIRST_OPACITY, FIRST_SIZE = 0.4, 0.5  # the size is a share of the distance to its neighbours
@@ -64,19 +64,10 @@ def _some(count: int, most: int) -> NDArray[np.intp]:
     return np.sort(np.argsort(exact_arrays.uniform(1, count), kind="stable")[:most])
 
 
-def _median(values: Rows) -> float:
-    return float(np.sort(values)[len(values) // 2])
-
-
-def _distances(rows: Rows, origin: Vector | Rows) -> Rows:
-    x, y, z = (row - at for row, at in zip(rows, origin, strict=True))
-    return np.asarray(np.sqrt(x * x + y * y + z * z))
-
-
 def _extent_of(points: Rows, views: list[TrainingView]) -> Extent:
-    x, y, z = map(_median, points)
-    distance = _median(_distances(np.array([view.position for view in views]).T, (x, y, z)))
-    radius = _median(_distances(points, (x, y, z))) or distance or 1
+    x, y, z = map(quantile, points)
+    distance = quantile(distances(np.array([view.position for view in views]).T, (x, y, z)))
+    radius = quantile(distances(points, (x, y, z))) or distance or 1
     return Extent((x, y, z), radius, max(distance, radius))
 
 
@@ -88,7 +79,7 @@ def _spacing(points: Rows, extent: Extent) -> Rows:
         order = np.argsort(curve_keys(scaled_points + shift), kind="stable")
         rows = points[:, order]
         steps = (step for step in range(-WINDOW, WINDOW + 1) if step)
-        gaps = np.array([_distances(rows, np.roll(rows, step, axis=1)) for step in steps])
+        gaps = np.array([distances(rows, np.roll(rows, step, axis=1)) for step in steps])
         best[order] = np.minimum(best[order], np.sort(gaps, axis=0)[NEIGHBOURS - 1])
     return best
 
@@ -105,13 +96,13 @@ def _cells(
 def _sky(points: Rows, extent: Extent, seen: Seen) -> tuple[Rows, Rows, float]:
     """Far points, in each direction where a photo shows something that has no point of its own.
     Without them, the sky would be painted on Gaussians that hang before each camera."""
-    reach = np.sort(_distances(points, extent.centre))[points.shape[1] * 98 // 100]
+    reach = np.sort(distances(points, extent.centre))[points.shape[1] * 98 // 100]
     distance = SKY_DISTANCE * max(float(reach), extent.distance)
     steps = (np.arange(SKY_CELLS) + 0.5) / SKY_CELLS * 2 - 1
     a, b = (grid.ravel() for grid in np.meshgrid(steps, steps))
     faces = [np.array([a, b, np.full_like(a, side)]) for side in (-1, 1)]
     ways = np.hstack([np.roll(face, turn, axis=0) for face in faces for turn in range(3)])
-    shell = ways * (distance / _distances(ways, (0, 0, 0))) + np.array(extent.centre)[:, None]
+    shell = ways * (distance / distances(ways, (0, 0, 0))) + np.array(extent.centre)[:, None]
     sums, counts = np.zeros(shell.shape), np.zeros(shell.shape[1])
     for view, thumbnail in seen:
         shape = thumbnail.shape

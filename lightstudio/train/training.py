@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -21,11 +20,12 @@ from lightstudio.train.checkpoints import Checkpoint
 from lightstudio.train.loop import run_steps
 from lightstudio.train.memory import photo_cache_bytes
 from lightstudio.train.orbit import orbit_of
-from lightstudio.train.photos import PhotoStore
+from lightstudio.train.photos import PhotoStore, StoredPhoto
 from lightstudio.train.schedule import Schedule
 from lightstudio.train.scoring import Comparison, compare, psnr_of
 from lightstudio.train.settings import Settings
 from lightstudio.train.starting import starting_gaussians
+from lightstudio.train.strays import without_strays
 from lightstudio.train.trainer import NEAR, Trainer, TrainerState
 from lightstudio.train.views import TrainingView, middle_of
 
@@ -67,7 +67,7 @@ def split(dataset: Dataset, holdout: int | None) -> tuple[list[PosedPhoto], list
         tests = photos[::holdout]
         del photos[::holdout]
     if len(photos) < FEWEST_PHOTOS:
-        fix = "raise --holdout" if len(dataset.photos) >= FEWEST_PHOTOS else "add more"
+        fix = "leave out --holdout" if len(dataset.photos) >= FEWEST_PHOTOS else "add more"
         raise InputError(f"{dataset.photos[0].path.parent}: too few photos to train on: {fix}")
     return photos, tests
 
@@ -76,30 +76,30 @@ def train_dataset(
     device: Device,
     dataset: Dataset,
     settings: Settings,
-    checkpoint_path: Path,
+    checkpoint: Checkpoint,
     *,
     resume: bool = False,
     guard: HeatGuard | None = None,
     progress: Progress = no_progress,
 ) -> Trained:
     photos, tests = split(dataset, settings.holdout)
+    photos, is_near = without_strays(photos, dataset.points.T)
     # The kernels work in float32, which is precise only near zero.
     origin = middle_of([photo.position for photo in photos])
     views = [TrainingView.of(photo, settings.max_side, origin) for photo in photos + tests]
     count, schedule = len(photos), settings.schedule_for(views[: len(photos)])
     cache_bytes = photo_cache_bytes(device, schedule.most_gaussians, views)
-    with PhotoStore(device, checkpoint_path.parent, cache_bytes) as store:
+    with PhotoStore(device, checkpoint.path.parent, cache_bytes) as store:
         with progress(len(views), "photos") as advance:
             store.read(photos + tests, views, advance)
+        scored = _to_score(store.stored, photos)
         seen = [
             (view, one.thumbnail) for view, one in zip(views[:count], store.stored, strict=False)
         ]
-        points = (dataset.points - origin).T
-        first, extent = starting_gaussians(
-            points, dataset.colours.T / 255, seen, schedule.first_gaussians
-        )
+        points, colours = (dataset.points[is_near] - origin).T, dataset.colours[is_near].T / 255
+        first, extent = starting_gaussians(points, colours, seen, schedule.first_gaussians)
         store.digest.update(repr((schedule, views)).encode() + first.planes.tobytes())
-        checkpoint = Checkpoint(checkpoint_path, store.digest.hexdigest())
+        checkpoint.key = store.digest.hexdigest()
         state = checkpoint.load() if resume else TrainerState.first(first, count)
         trainer = Trainer(device, views[:count], store, schedule, extent, state)
         del state
@@ -110,7 +110,6 @@ def train_dataset(
         native = abi.Gaussians(
             planes=device.upload(gaussians.planes), count=len(gaussians), degree=3
         )
-        scored = range(count, len(views)) or range(0, count, -(-count // SHOWN_PHOTOS))
         near, ups = NEAR * extent.distance, [one.up for one in store.stored]
         comparisons = [
             compare(device, native, views[n], near, store.texels(n), ups[n]) for n in scored
@@ -126,7 +125,19 @@ def train_dataset(
         camera=StoredCamera(camera, {}),
     )
     upright = [replace(view, position=add(view.position, origin)) for view in upright]
-    return Trained(gaussians, upright, comparisons, bool(tests), schedule.steps, seconds)
+    return Trained(gaussians, upright, comparisons, scored[0] >= count, schedule.steps, seconds)
+
+
+def _to_score(stored: list[StoredPhoto], photos: list[PosedPhoto]) -> list[int]:
+    """Those that are held out, which follow `photos`, or else some of those."""
+    shown = [n for n, one in enumerate(stored) if not one.is_ignored]
+    trained = [n for n in shown if n < len(photos)]
+    if not trained:
+        raise InputError(
+            f"{photos[0].path.parent}: the masks leave nothing of these photos: "
+            "make them white where the scene is, and black on what to ignore"
+        )
+    return shown[len(trained) :] or trained[:: -(-len(trained) // SHOWN_PHOTOS)]
 
 
 def _run(
@@ -136,7 +147,7 @@ def _run(
     guard: HeatGuard,
     progress: Progress,
 ) -> float:
-    read_at = started = time.monotonic()
+    read_at = time.monotonic()
     quality = ""
 
     def status() -> str:
@@ -152,9 +163,7 @@ def _run(
 
     costs = list(schedule.costs(trainer.step, trainer.count))
     with progress(schedule.steps, "steps", status, done=trainer.step, costs=costs) as advance:
-        run_steps(trainer, schedule.steps, checkpoint, after_step)
-    trainer.take_mean_squared_error()
-    return time.monotonic() - started
+        return run_steps(trainer, schedule.steps, checkpoint, after_step)
 
 
 def _moved(gaussians: Gaussians, by: Vector) -> Gaussians:

@@ -89,6 +89,15 @@ def middle_of(positions: list[Vector]) -> Vector:
     return x, y, z
 
 
+def quantile(values: Rows, share: float = 0.5) -> float:
+    return float(np.sort(values)[int(len(values) * share)])
+
+
+def distances(rows: Rows, origin: Vector | Rows) -> Rows:
+    x, y, z = (row - at for row, at in zip(rows, origin, strict=True))
+    return np.asarray(np.sqrt(x * x + y * y + z * z))
+
+
 def solved(columns: tuple[Vector, Vector, Vector], sums: Vector) -> Vector:
     """Three linear equations, by Cramer's rule."""
     a, b, c = columns

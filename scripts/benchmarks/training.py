@@ -16,6 +16,7 @@ from benchmarks.workload import FOLDER, PHOTO
 from lightstudio.formats.datasets.reader import read_dataset
 from lightstudio.native.cuda import CudaDevice
 from lightstudio.native.device import CpuDevice, Device
+from lightstudio.train.checkpoints import Checkpoint
 from lightstudio.train.settings import DEFAULT_SIDE, Settings
 from lightstudio.train.training import Trained, train_dataset
 
@@ -26,7 +27,8 @@ STAGES = "project", "bin", "blend", "loss", "blend_backward", "update", "densify
 
 def _train(device: Device, steps: int | None) -> Trained:
     dataset = read_dataset(DATASET, DEFAULT_SIDE)
-    return train_dataset(device, dataset, Settings(steps, holdout=HOLDOUT), FOLDER / "checkpoint")
+    with Checkpoint(FOLDER / "checkpoint") as checkpoint:
+        return train_dataset(device, dataset, Settings(steps, holdout=HOLDOUT), checkpoint)
 
 
 def _row(name: str, made: Trained) -> None:

@@ -1,12 +1,15 @@
 """Whole runs on a made-up scene: what they learn, and that they repeat themselves."""
 
+import errno
 import json
 import re
+import shutil
 import signal
 import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -18,8 +21,10 @@ from support.training import Stages, view_at
 
 import lightstudio
 from lightstudio.cli import console
-from lightstudio.encode.trained_files import train_files
+from lightstudio.core.errors import OutputError
+from lightstudio.encode.trained_files import default_output, train_files
 from lightstudio.formats.captures.formats import read_capture
+from lightstudio.formats.captures.inria import write_ply
 from lightstudio.native.device import CpuDevice
 from lightstudio.render.gaussians.rasteriser import entry_capacity
 from lightstudio.train import memory
@@ -139,7 +144,7 @@ def test_a_run_that_is_stopped_within_a_step_resumes_to_the_same_bytes(
         text=True,
     )
     assert stopped.returncode == status
-    assert ("after step 130 of 260" in stopped.stderr) == (number == signal.SIGINT)
+    assert ("up to step 130 is kept" in stopped.stderr) == (number == signal.SIGINT)
     assert not Path("scene.ply").exists()
     kept = Path("scene.checkpoint").read_bytes()
     assert np.load("scene.checkpoint")["step"] == 129 + (number == signal.SIGINT)
@@ -161,6 +166,75 @@ def test_a_run_that_is_stopped_within_a_step_resumes_to_the_same_bytes(
         "scene.cameras.json",
         "scene.sheet.png",
     }
+
+
+@pytest.mark.parametrize("failure", [OutputError("the disk is full"), KeyboardInterrupt()])
+def test_a_finished_run_outlives_a_failure_to_write_it(
+    cpu, project, short_bytes, monkeypatch, caplog, failure
+):
+    monkeypatch.setattr("lightstudio.encode.trained_files.write_ply", Mock(side_effect=failure))
+    with pytest.raises(type(failure)):
+        trained(cpu, project)
+    assert "up to step 260 is kept" in caplog.text
+    monkeypatch.setattr("lightstudio.encode.trained_files.write_ply", write_ply)
+    monkeypatch.delattr(Trainer, "advance")
+    made = train_files(project, Path("out.ply"), SHORT, cpu, resume=True)
+    assert made.capture.read_bytes() == short_bytes
+    assert not Path("out.checkpoint").exists()
+
+
+def test_a_checkpoint_that_cannot_be_saved_does_not_stop_the_run(cpu, project, monkeypatch, caplog):
+    monkeypatch.setattr(np, "savez", Mock(side_effect=OSError(errno.ENOSPC, "No space left")))
+    assert trained(cpu, project, Settings(steps=1)).capture.exists()
+    assert "free some space" in caplog.text
+
+
+def test_stray_cameras_and_points_change_no_byte(cpu, project, short_bytes, caplog):
+    source = shutil.copytree(project, Path("strays"))
+    shutil.copy(source / "images/00.png", source / "images/99.png")
+    with (source / "sparse/0/images.txt").open("a") as file:
+        file.write("99 1 0 0 0 0 0 10000 1 99.png\n\n")
+    with (source / "sparse/0/points3D.txt").open("a") as file:
+        file.writelines(f"{9000 + n} 1e12 {n} 0 9 9 9 0.5\n" for n in range(50))
+    assert trained(cpu, source).capture.read_bytes() == short_bytes
+    assert "99.png: left out" in caplog.text
+
+
+def test_a_photo_that_is_all_masked_is_not_scored(cpu):
+    source, settings = scene.colmap_project(views=scene.views_round(4)), Settings(1, holdout=2)
+    for number, wanted in (0, (1, True)), (2, (2, False)), (1, (1, False)), (3, None):
+        scene.save(source / f"masks/{number:02}.png", np.zeros(scene.SIZE[::-1]))
+        if wanted:
+            made = trained(cpu, source, settings)
+            assert (made.scored, made.held_out, made.psnr < 25) == (*wanted, True)
+    with pytest.raises(lightstudio.InputError, match="the masks leave nothing"):
+        trained(cpu, source, settings)
+
+
+@pytest.mark.parametrize(
+    ("given", "name"),
+    [
+        ("scans/20240512", "20240512.ply"),
+        ("a.b/images", "a.b.ply"),
+        ("toy/sparse/0", "toy.ply"),
+        ("toy/colmap/sparse/0/cameras.bin", "toy.ply"),
+        ("fox/transforms.json", "fox.ply"),
+        ("walk.mp4", "walk.capture.ply"),
+    ],
+)
+def test_the_default_name_tells_datasets_apart_and_spares_a_video(given, name):
+    source = Path(given)
+    (source.parent if source.suffix else source).mkdir(parents=True, exist_ok=True)
+    source.touch()
+    assert default_output(source) == Path(name)
+
+
+def test_a_crop_is_framed_wherever_the_photos_looked(short_bytes):
+    Path("a.ply").write_bytes(short_bytes)
+    crop = "{ min = [-0.3, 0.4, 0.9], max = [0.3, 0.8, 1.5] }"
+    Path("a.toml").write_text(f"[[shot]]\nsource = 'a.ply'\nduration = 12\ncrop = {crop}")
+    film = lightstudio.load("a.toml", size="96x72", fps=1, device="cpu")
+    assert all(frame[24:48, 32:64].mean() > 30 for frame in film.frames())
 
 
 def test_alpha_is_empty_space_and_no_points_are_needed(cpu):
@@ -238,11 +312,14 @@ def test_the_command_reports_and_its_outputs_are_of_use(cli, project):
     assert np.array_equal(sheet[12:84, 12:108], np.asarray(Image.open(project / "images/00.png")))
     assert psnr(sheet[12:84, 12:108], sheet[12:84, 224:320]) > 24
     assert cli("still", "scene.ply", "--cameras", "scene.cameras.json", "-o", "a.png")[0] == 0
-    assert cli("prune", "scene.ply", "--cameras", "scene.cameras.json", "-o", "few.ply")[0] == 0
+    Path("few.json").write_text(json.dumps(json.loads(Path("scene.cameras.json").read_text())[:9]))
+    assert cli("prune", "scene.ply", "--cameras", "few.json", "-o", "few.ply")[0] == 0
     assert read_capture(Path("few.ply")).camera.view == read_capture(Path("scene.ply")).camera.view
     assert cli("init", "scene.ply", "-o", "film.toml")[0] == 0
     assert "camera.move" not in Path("film.toml").read_text()
-    assert cli("train", project, "--steps", 1)[0] == 0  # it replaces its own
+    status, said = cli("train", project, "--steps", 1)
+    assert (status, "scene.ply is there already" in said) == (2, True)
+    assert cli("train", project, "--steps", 1, "-o", "scene.ply")[0] == 0
 
 
 @pytest.mark.parametrize(

@@ -81,12 +81,13 @@ def _within_photos(view: View, aspect: float) -> View:
     return replace(view, fov=2 * atan_degrees(share * tan_degrees(view.fov / 2)))
 
 
-def _from_its_own_camera(path: Path, camera: CameraTable, rig: Rig, aspect: float) -> Rig:
+def _from_its_own_camera(written: WrittenShot, rig: Rig, aspect: float) -> Rig:
     """A capture looks right only from near the photographs that it was made from."""
+    camera: CameraTable = written.table.camera
     keys = camera.keys or []
     if camera.position or any(key.position for key in keys):
         return rig
-    if not (view := own_camera(path)):
+    if not (view := own_camera(written.path)) or (view.orbit and written.table.crop):
         return rig
     view = _within_photos(view, aspect) if view.orbit else view
     lens = {name: Track.constant(value) for name, value in _channels(view, camera).items()}
@@ -105,7 +106,7 @@ def import_cameras(
     camera: CameraTable = shot.camera
     if camera.file is None:
         context.unused(camera, here, "view", "without a camera file")
-        return _from_its_own_camera(written.path, camera, rig, float(context.aspect)), None
+        return _from_its_own_camera(written, rig, float(context.aspect)), None
     why = "the camera's file places it too: remove one or the other"
     context.refuse(camera, here, ("keys", "position", "target"), why)
     if not (found := _read(context, camera.file, (*here, "file"))) or span.length <= 0:

@@ -65,6 +65,8 @@ def open_capture(
         low, high = bounds_of(capture)
         first, last = (format_vector(end, max(add(high, low, -1)) / 10) for end in (low, high))
         raise InputError(f"{path}: the crop box holds none of it: it lies from {first} to {last}")
+    if isinstance(capture, Gaussians) and capture.camera and capture.camera.view.orbit:
+        capture = replace(capture, camera=None)  # the orbit frames the whole scene
     return capture.only(kept)
 
 

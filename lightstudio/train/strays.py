@@ -1,0 +1,35 @@
+"""Leaves out the cameras and points that structure from motion has flung far from the scene."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lightstudio.formats.datasets.dataset import PosedPhoto
+from lightstudio.train.views import Rows, distances, quantile
+
+# In distances from the scene within which three quarters of the cameras stand. One far camera's
+# steps would scatter all that it sees. A far point is harmless until it is as good as infinite.
+FARTHEST_CAMERA, FARTHEST_POINT = 50, 10_000
+
+log = logging.getLogger(__name__)
+
+
+def without_strays(
+    photos: Sequence[PosedPhoto], points: Rows
+) -> tuple[list[PosedPhoto], NDArray[np.bool_]]:
+    """The photos that are kept, and which of the points are."""
+    places = np.array([photo.position for photo in photos]).T
+    x, y, z = (quantile(row) for row in (points if points.size else places))
+    away = distances(places, (x, y, z))
+    usual = quantile(away, 0.75) or np.inf
+    is_near = (away <= FARTHEST_CAMERA * usual).tolist()
+    if strays := [photo for photo, near in zip(photos, is_near, strict=True) if not near]:
+        more = f" and {len(strays) - 1} more" if len(strays) > 1 else ""
+        log.warning(
+            f"{strays[0].path}{more}: left out, since a camera so far from the others "
+            "must have a wrong pose"
+        )
+    kept = [photo for photo, near in zip(photos, is_near, strict=True) if near]
+    return kept, distances(points, (x, y, z)) <= FARTHEST_POINT * usual
