@@ -23,7 +23,7 @@ from lightstudio.score.shot import SWAY, Rig, Shot, Span
 from lightstudio.score.tables import CameraTable, ShotTable
 
 SAMPLES_A_SECOND, MOST_SAMPLES = 8, 1000
-OF_PHOTOS_HEIGHT, LEAST_CROP = 0.95, 0.8  # any closer would cut into the subject
+OF_PHOTOS_HEIGHT, LEAST_CROP = 0.95, 0.9  # any closer would cut into the subject
 
 
 def _channels(view: View, camera: CameraTable) -> dict[str, object]:
@@ -76,7 +76,7 @@ def own_camera(path: Path) -> View | None:
 
 
 def _within_photos(view: View, aspect: float) -> View:
-    """Few photos show a capture's rim, so the frame is a little narrower than they were."""
+    """Few photos show a capture's rim, so the frame leaves out their top and bottom."""
     share = OF_PHOTOS_HEIGHT * min(max(view.aspect / aspect, LEAST_CROP), 1)
     return replace(view, fov=2 * atan_degrees(share * tan_degrees(view.fov / 2)))
 
