@@ -54,6 +54,7 @@ def test_an_installed_package_renders(way, monkeypatch):
     (launcher := Path("hasty").absolute()).write_text(HASTY)
     launcher.chmod(0o755)
     monkeypatch.setenv("CMAKE_CXX_COMPILER_LAUNCHER", str(launcher))
+    monkeypatch.delenv("LIGHTSTUDIO_STRICT", raising=False)  # it requires an optimised library
     for folder in "lightstudio", "kernels":
         shutil.copytree(
             ROOT / folder, Path("copy", folder), ignore=shutil.ignore_patterns("__pyc*", "abi.py")

@@ -21,6 +21,7 @@ from support.helpers import (
     small_score,
     write_midi,
 )
+from support.made_up_scene import colmap_project, views_round
 
 from lightstudio.cli.main import commands
 from lightstudio.formats.ffmpeg import find_ffmpeg
@@ -36,7 +37,7 @@ class Use(NamedTuple):
     inputs: list[str]
     named: tuple[str, ...] = ()  # each option that names an output, and a name for it
     status: int = 0
-    repeats: bool = True  # with no flag. People edit scores and depth maps, so those never do
+    repeats: bool = True  # with no flag. Not for what people edit, or what takes hours
 
 
 USES = {
@@ -60,6 +61,12 @@ USES = {
     "sheet": Use("sheet film.toml --count 1 -o a.png", FILM, ("-o o.png",)),
     "export": Use("export film.toml --points 500", FILM),
     "prune": Use("prune capture.ply", ["capture.ply"], ("-o o.ply",)),
+    "train": Use(
+        "train scene --steps 1",
+        ["scene/images/00.png", "scene/sparse/0/cameras.txt"],
+        ("-o o.ply",),
+        repeats=False,
+    ),
     "verify update": Use("verify film.toml --update", FILM),
     "verify": Use("verify film.toml --reference earlier", FILM, status=1),
     "diff": Use("diff noise.png other.png", ["noise.png", "other.png"], ("-o o.png",), 1),
@@ -84,6 +91,8 @@ def prepare(cli, name):
         write_model("m.onnx")
     if name == "prune":
         saved_capture(jumble(40, 0))
+    if name == "train":
+        colmap_project(views=views_round(3))
     return USES[name], USES[name].line.split()
 
 
