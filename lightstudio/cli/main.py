@@ -10,8 +10,7 @@ import click
 from lightstudio.cli import captures, check, doctor, init, pictures, render, segments, train, web
 from lightstudio.cli.console import Stopped, say, show_notes
 from lightstudio.core.errors import LightstudioError, reason
-
-STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT
+from lightstudio.core.signals import STOP_SIGNALS
 
 
 @click.group(

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from lightstudio.core.signals import STOP_SIGNALS
 from lightstudio.train.checkpoints import Checkpoint
 from lightstudio.train.trainer import Trainer
 
@@ -15,9 +16,10 @@ CHECKPOINT_EVERY = 30.0  # seconds
 @contextmanager
 def _deferred_signals() -> Iterator[Callable[[], None]]:
     """Yields a function that handles the stop signals that have come since it was last called."""
-    stops = signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT
     is_main, pending = threading.current_thread() is threading.main_thread(), list[int]()
-    handlers = {int(n): old for n in stops if is_main and callable(old := signal.getsignal(n))}
+    handlers = {
+        int(n): old for n in STOP_SIGNALS if is_main and callable(old := signal.getsignal(n))
+    }
 
     def handle() -> None:
         while pending:

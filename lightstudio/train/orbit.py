@@ -9,7 +9,7 @@ import numpy as np
 from lightstudio.core import exact
 from lightstudio.core.vectors import Vector, add, cross, direction, dot, length, scaled, turned
 from lightstudio.formats.captures.cameras import Orbit, View
-from lightstudio.train.views import Rows, TrainingView, looked_at, middle_of, solved
+from lightstudio.train.views import Rows, TrainingView, looked_at, middle_of, quantile, solved
 
 STEP = 5  # degrees between the places of an orbit that are tried
 NEAR_ENOUGH = 0.3  # to a photo's camera, in radii of the orbit
@@ -39,8 +39,8 @@ def _pivot(view: TrainingView, common: Vector, points: Rows) -> Vector:
     """What all the cameras look at, if this one does too, or else what is in its middle."""
     u, v, depth = view.project(np.hstack([np.array(common)[:, None], points]))
     central = (np.abs(u - 0.5) < 0.25) & (np.abs(v - 0.5) < 0.25) & (depth > 0)
-    depths = np.sort(depth[1:][central[1:]])
-    typical = float(depths[len(depths) // 2]) if len(depths) else abs(float(depth[0])) or 1
+    depths = depth[1:][central[1:]]
+    typical = quantile(depths) if len(depths) else abs(float(depth[0])) or 1
     if central[0] and 0.5 < depth[0] / typical < 1.5:
         return common
     return add(view.position, view.axes[2], typical)

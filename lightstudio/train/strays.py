@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lightstudio.formats.datasets.dataset import PosedPhoto
+from lightstudio.formats.datasets.listing import some_of
 from lightstudio.train.views import Rows, distances, quantile
 
 # In distances from the scene within which three quarters of the cameras stand. One far camera's
@@ -25,10 +26,9 @@ def without_strays(
     away = distances(places, (x, y, z))
     usual = quantile(away, 0.75) or np.inf
     is_near = (away <= FARTHEST_CAMERA * usual).tolist()
-    if strays := [photo for photo, near in zip(photos, is_near, strict=True) if not near]:
-        more = f" and {len(strays) - 1} more" if len(strays) > 1 else ""
+    if strays := [str(photo.path) for photo, near in zip(photos, is_near, strict=True) if not near]:
         log.warning(
-            f"{strays[0].path}{more}: left out, since a camera so far from the others "
+            f"{some_of(strays, 1)}: left out, since a camera so far from the others "
             "must have a wrong pose"
         )
     kept = [photo for photo, near in zip(photos, is_near, strict=True) if near]

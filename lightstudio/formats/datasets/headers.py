@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from PIL import ExifTags, Image
+from PIL import Image
 
 from lightstudio.core.errors import InputError
 from lightstudio.core.vectors import Size
-from lightstudio.formats.pictures.images import open_header, read_samples
+from lightstudio.formats.pictures.images import open_header, orientation_of, read_samples
 
 
 class Header(NamedTuple):
@@ -19,10 +19,7 @@ class Header(NamedTuple):
 def read_header(path: Path) -> Header:
     try:
         with open_header(path) as image:
-            tagged = image.info.get("original_orientation") or exif_of(image).get(
-                ExifTags.Base.Orientation
-            )
-            tag = next((n for n in range(2, 9) if n == tagged), 1)
+            tag = orientation_of(image, exif_of(image))
             # Pillow gives the upright size of these two.
             size = turned_size(image.size, tag if image.format in ("HEIF", "TIFF") else 1)
             return Header(size, tag, image.format == "HEIF")

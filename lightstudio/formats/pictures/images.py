@@ -141,12 +141,16 @@ def open_oriented(path: Path, enough: int | None = None) -> tuple[Image.Image, i
             return image_of(samples), samples.orientation
     with open_header(path) as image:
         # Decoders of TIFF and HEIC turn a picture themselves, and then drop its tag.
-        tagged = image.info.get("original_orientation") or image.getexif().get(
-            ExifTags.Base.Orientation
-        )
+        orientation = orientation_of(image, image.getexif())
         image = _loaded(image, path, enough)
         ImageOps.exif_transpose(image, in_place=True)
-        return image, next((n for n in range(2, 9) if n == tagged), 1)
+        return image, orientation
+
+
+def orientation_of(image: Image.Image, exif: Image.Exif) -> int:
+    """The EXIF orientation, or 1 for a tag that is missing or not valid."""
+    tagged = image.info.get("original_orientation") or exif.get(ExifTags.Base.Orientation)
+    return next((n for n in range(2, 9) if n == tagged), 1)
 
 
 def _loaded(image: Image.Image, path: Path, enough: int | None) -> Image.Image:
