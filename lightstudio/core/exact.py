@@ -4,6 +4,7 @@ import math
 from fractions import Fraction
 
 LN2 = 0.6931471805599453
+RADIAN = math.pi / 180  # in a degree
 GOLDEN = 0.6180339887498949  # the golden ratio's fraction, for low-discrepancy sequences
 _SINE_DIVISORS = tuple(float(n * (n + 1)) for n in range(22, 0, -2))
 _EXP_DIVISORS = tuple(map(float, range(17, 0, -1)))

@@ -48,6 +48,10 @@ def total(values: ArrayLike) -> float:
     return float(running[-1]) if running.size else 0.0
 
 
+def quantile(values: NDArray[Any], share: float = 0.5) -> float:
+    return float(np.sort(values)[int(len(values) * share)])
+
+
 def weighted_quantile(values: NDArray[Any], weights: NDArray[Any], share: float) -> float:
     order = np.argsort(values, kind="stable")
     # A running sum always adds in the same order, which numpy.sum does not promise.

@@ -6,13 +6,13 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
-from lightstudio.core.atomic_writes import StagedFile, staged_output, writing
+from lightstudio.core.atomic_writes import StagedFile
 from lightstudio.core.errors import InputError
 from lightstudio.core.files import natural_order
 from lightstudio.encode.overwriting import OverwriteRule
 from lightstudio.encode.sheet import Panel, labelled_grid, spread
 from lightstudio.encode.sinks import encode_png
-from lightstudio.formats.captures.inria import write_ply
+from lightstudio.formats.captures.writing import StagedCapture
 from lightstudio.formats.datasets.reader import read_dataset
 from lightstudio.native.device import Device
 from lightstudio.native.heat import HeatGuard
@@ -69,10 +69,10 @@ def train_files(
     rule = OverwriteRule(dataset.files if dataset else [source], force)
     capture = output or default_output(source)
     # An earlier capture may have taken hours, and may be of another folder with the same name.
-    staged = staged_output(capture, ".ply", rule.check_named if output else rule.check_default)
+    staged = StagedCapture(capture, rule.check_named if output else rule.check_default)
     ends = ".cameras.json", ".sheet.png", ".checkpoint", ".poses"
     cameras, sheet, unfinished, poses = map(capture.with_suffix, ends)
-    with Checkpoint(unfinished) as checkpoint, staged as ply:
+    with Checkpoint(unfinished) as checkpoint, staged:
         listing = StagedFile(cameras, rule.for_output("cameras", None))
         picture = StagedFile(sheet, rule.for_output("report", None))
         resume = _check_checkpoint(unfinished, rule, resume, force)
@@ -80,8 +80,7 @@ def train_files(
         trained = train_dataset(
             device, dataset, settings, checkpoint, resume=resume, guard=guard, progress=progress
         )
-        with writing(capture), ply.file.open("wb") as file:
-            write_ply(trained.gaussians, file)
+        staged.write_capture(trained.gaussians)
         with listing, picture:
             listing.write_bytes(_cameras_json(trained.views))
             picture.write_bytes(_sheet_png(trained))

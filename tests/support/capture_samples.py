@@ -75,3 +75,8 @@ def sog_with(key, **changes):
 
 def cloud_columns(kind=np.float32):
     return write.named("xyz", SCENE.position, kind)
+
+
+def covariances(log_scales, quaternions):
+    axes = turns(quaternions).as_matrix() * np.exp(np.asarray(log_scales, float))[:, None]
+    return axes @ axes.transpose(0, 2, 1)

@@ -19,14 +19,6 @@ _MOST_BYTES = 256 << 20
 
 
 @dataclass(frozen=True)
-class Orbit:
-    """How far a view can go round what it looks at, and stay near the photos of its capture."""
-
-    distance: float
-    arc: float  # degrees to each side, so that 180 is a whole turn
-
-
-@dataclass(frozen=True)
 class View:
     name: str
     position: Vector
@@ -35,7 +27,6 @@ class View:
     fov: float  # vertical, in degrees
     aspect: float
     shift: tuple[float, float] = 0, 0  # of its principal point, right and down in frame heights
-    orbit: Orbit | None = None
 
 
 @dataclass(frozen=True)

@@ -94,6 +94,26 @@ def compacted(rows: NDArray[Any], kept: NDArray[np.bool_]) -> NDArray[Any]:
     return result
 
 
+def joined(path: Path, parts: list[Gaussians]) -> Gaussians:
+    """One capture, of the highest degree. It empties `parts`, to free each once it is copied."""
+    if len(parts) == 1:
+        return parts.pop()
+    check_count(path, count := sum(map(len, parts)))
+    whole = Gaussians(
+        Gaussians.planes_for(count, max(part.degree for part in parts)),
+        parts[0].up_hint,
+        any(part.antialiased for part in parts),
+        precise=np.empty((3, count)) if any(part.precise is not None for part in parts) else None,
+    )
+    while parts:
+        part = parts.pop()
+        columns = slice(count - len(part), count)
+        whole.planes[: len(part.planes), columns] = part.planes
+        whole.position[:, columns] = part.position
+        count -= len(part)
+    return whole
+
+
 def count_dropped(path: Path, kept: NDArray[np.bool_], what: str) -> int:
     if not kept.any():
         raise InputError(

@@ -10,13 +10,16 @@ from typing import Literal, NamedTuple, NoReturn
 import numpy as np
 
 from lightstudio.core.errors import InputError, reading
-from lightstudio.formats.captures import compressed_ply, inria, plain_ply, sog, splat, spz
+from lightstudio.formats.captures import compressed_ply, gltf, inria, plain_ply, sog, splat, spz
 from lightstudio.formats.captures.cameras import View
 from lightstudio.formats.captures.capture_file import ZIP_START, CaptureFile, files_in_zip
 from lightstudio.formats.captures.decoding import CONVERT_HINT
 from lightstudio.formats.captures.gaussians import Gaussians, PointCloud, UpHint
+from lightstudio.formats.captures.gltf_files import GLB_START
 from lightstudio.formats.captures.ply_metadata import stored_camera
-from lightstudio.formats.captures.sog_files import META, has_meta, holds_meta, is_bundle, sog_paths
+from lightstudio.formats.captures.sog_files import META, has_meta, is_bundle, sog_paths
+from lightstudio.formats.captures.spz_notes import SpzNotes
+from lightstudio.formats.captures.streamed_sog import StreamedSog, index_in
 from lightstudio.formats.ply import PlyFile, is_ply, read_header
 
 Kind = Literal["picture", "traced", "capture", "cloud"]
@@ -68,11 +71,14 @@ class _Format(NamedTuple):
 
 
 _SOG = _Format((".sog", ".json"), sog.read, is_bundle)
+_STREAMED = _Format((), lambda source: StreamedSog.open(source).read(None))
+_GLTF = _Format((".glb", ".gltf"), gltf.read, lambda source, head: head.startswith(GLB_START))
 _ARCHIVE = _Format((".zip", ".gz", ".tgz", ".tar", ".7z", ".rar"), _refuse_archive)
 _FORMATS = (
     _Format((".ply",), _read_ply, lambda source, head: is_ply(head)),
     _Format((".spz",), spz.read, lambda source, head: spz.is_spz(head)),
     _SOG,
+    _GLTF,
     _Format((".splat",), splat.read),
     _Format((".ksplat", ".lcc", ".lcc2", ".splatv", ".rad"), _refuse),
     _ARCHIVE,
@@ -89,6 +95,8 @@ def _inside_zip(source: CaptureFile) -> CaptureFile:
     if not source.head().startswith(ZIP_START):
         return source
     found = [one for one in files_in_zip(source) if one.path.suffix.lower() in _SOUGHT_IN_A_ZIP]
+    # A glTF beside another capture is usually its collision mesh.
+    found = [one for one in found if _format_by_name(one.path) is not _GLTF] or found
     if not found or has_meta(source):
         return source
     if len(found) > 1:
@@ -102,7 +110,9 @@ def _inside_zip(source: CaptureFile) -> CaptureFile:
 
 
 def _find(path: Path) -> tuple[_Format | None, CaptureFile]:
-    if path.is_dir() and holds_meta(path):
+    if index := index_in(CaptureFile(path)):
+        return _STREAMED, index
+    if (path / META).exists():
         return _SOG, CaptureFile(path)
     source = _inside_zip(CaptureFile(path))
     head = source.head()
@@ -116,7 +126,7 @@ def kind_of(path: Path) -> Kind:
         found, source = _find(path)
         if found is None and source.member is None:
             return "picture"
-        if path.is_dir() or not is_ply(head := source.head()):
+        if found is _STREAMED or path.is_dir() or not is_ply(head := source.head()):
             return "capture"
         if _is_traced(head):
             return "traced"
@@ -131,33 +141,64 @@ def kind_of(path: Path) -> Kind:
 def camera_in(path: Path) -> View | None:
     """The camera stored in a capture, found without reading its Gaussians. It never raises."""
     with suppress(InputError, OSError, ValueError), np.errstate(all="ignore"):
-        ply = read_header(_inside_zip(CaptureFile(path)))
+        source = _inside_zip(CaptureFile(path))
+        if notes := spz.is_spz(source.head()) and SpzNotes.read(source):
+            return notes.camera.view if notes.camera else None
+        ply = read_header(source)
         ply.check_size()
         if camera := stored_camera(ply):
             return camera.view
     return None
 
 
-def files_of(path: Path) -> tuple[Path, ...]:
+def files_of(path: Path, level: int | None = None) -> tuple[Path, ...]:
     """Every file that a capture is read from, as far as is known. It never raises."""
-    with suppress(InputError, OSError, ValueError):
-        if _find(path)[0] is _SOG:
+    with suppress(InputError, OSError, ValueError), np.errstate(all="ignore"):
+        found, source = _find(path)
+        if found is _SOG:
             return sog_paths(path)
+        if found is _GLTF and not source.member:
+            return gltf.gltf_paths(source)
+        if found is _STREAMED and not source.member:
+            path = source.path
+            return StreamedSog.open(source).paths(level)
     with suppress(OSError):
         if path.is_dir():
             return (path / META,)
     return (path,)
 
 
-def read_capture(path: Path) -> Gaussians | PointCloud:
+def level_counts(path: Path) -> list[int]:
+    """How many Gaussians each level of a streamed SOG has. Other captures have no levels."""
+    with reading(path):
+        found, source = _find(path)
+        return StreamedSog.open(source).counts if found is _STREAMED else []
+
+
+def check_level(path: Path, level: int) -> None:
+    with reading(path):
+        found, source = _find(path)
+        if found is _STREAMED:
+            StreamedSog.open(source).chosen(level)
+        elif level:
+            raise InputError(f"{path}: only a streamed SOG has a level {level}: leave that out")
+
+
+def read_capture(path: Path, level: int | None = None) -> Gaussians | PointCloud:
+    """`level` is a streamed SOG's level of detail. Any other capture has only level 0."""
+    if level is not None:
+        check_level(path, level)
     try:
         # Overflows and NaNs need no warning, because their rows are dropped and counted.
         with reading(path), np.errstate(all="ignore"):
             found, source = _find(path)
             if found is None:
                 raise InputError(
-                    f"{source.path}: this is not a capture: use a PLY, SPZ, SOG or .splat file"
+                    f"{source.path}: this is not a capture: "
+                    "use a PLY, SPZ, SOG, glTF or .splat file"
                 )
+            if found is _STREAMED and level is not None:
+                return StreamedSog.open(source).read(level)
             source.check_integrity()
             return found.read(source)
     except MemoryError:

@@ -7,8 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from lightstudio.core.errors import InputError
-from lightstudio.core.vectors import length
-from lightstudio.formats.captures.cameras import Orbit, View, photograph_view
+from lightstudio.formats.captures.cameras import photograph_view
 from lightstudio.formats.captures.decoding import Y_DOWN
 from lightstudio.formats.captures.gaussians import Gaussians, StoredCamera, UpHint
 from lightstudio.formats.ply import PlyFile
@@ -20,7 +19,6 @@ _USUAL = {
 }
 _VERTICAL = re.compile(r"vertical axis: ?(.+)")
 _FILTER = re.compile(r"(?:splatrendermode:|postshot\.anti_aliasing ?=|antialiased ) ?(\w+)")
-_ORBIT = re.compile(r"orbit: (.+)")
 # Each element has one property of the same name. color_space is only kept to be written back.
 _CAMERA_ELEMENTS = "extrinsic", "intrinsic", "image_size", "color_space"
 _MOST_ROWS = 16
@@ -62,31 +60,12 @@ def comments_for(gaussians: Gaussians) -> list[str]:
         comments.append("Vertical Axis: z")
     if gaussians.antialiased:
         comments.append("SplatRenderMode: mip")
-    if gaussians.camera and (orbit := (view := gaussians.camera.view).orbit):
-        lens = view.fov, view.aspect, orbit.distance, orbit.arc
-        numbers = map(float, (*view.position, *view.forward, *view.up, *lens))
-        comments.append(f"Orbit: {' '.join(map(repr, numbers))}")
     return comments
 
 
-def _orbit_view(text: str) -> View | None:
-    try:
-        x, y, z, fx, fy, fz, ux, uy, uz, fov, aspect, distance, arc = map(float, text.split())
-    except ValueError:
-        return None
-    forward, up = (fx, fy, fz), (ux, uy, uz)
-    are_units = all(abs(length(one) - 1) < 1e-3 for one in (forward, up))
-    are_sizes = length((x, y, z)) < 1e30 and all(1e-30 < n < 1e30 for n in (aspect, distance))
-    if not (are_units and are_sizes and 1e-3 < fov < 179 and 0 < arc <= 180):
-        return None
-    return View("", (x, y, z), forward, up, fov, aspect, orbit=Orbit(distance, arc))
-
-
 def stored_camera(ply: PlyFile) -> StoredCamera | None:
-    """Apple's SHARP stores its photo's camera in extra elements, and our trainer its orbit in
-    a comment. None where those are missing, or hold something other than a camera."""
-    if trained := next(filter(None, map(_orbit_view, _values(_ORBIT, ply.comments))), None):
-        return StoredCamera(trained, {})
+    """Apple's SHARP stores its photo's camera in extra elements. None where those are missing, or
+    hold something other than a camera."""
     found = [ply.find(name) for name in _CAMERA_ELEMENTS]
     elements = {
         element.name: np.concatenate([records[element.name] for _, records in ply.rows(element)])

@@ -20,6 +20,11 @@ _ROOT_LOGITS = exact_arrays.logit(np.minimum(BYTES * BYTES / (204 * 204), 1))
 
 
 def read(source: CaptureFile) -> Gaussians:
+    return decoding.without_invalid_rows(source.path, decode(source))
+
+
+def decode(source: CaptureFile, model: str | None = None) -> Gaussians:
+    """With its invalid rows. `model` is that of a streamed SOG, which overrules its chunks'."""
     path = source.path
     with sog_files.opened(source) as files:
         meta = files.read_meta()
@@ -30,10 +35,11 @@ def read(source: CaptureFile) -> Gaussians:
         names = *meta.means.files, *meta.scales.files, *meta.quats.files, *meta.sh0.files
         low, high, scale, rotation, color = (_channels(files, name, meta.rows) for name in names)
         degree, entries, labels = _read_palette(files, meta)
+    model = model or meta.model
     result = Gaussians(
         Gaussians.planes_for(meta.rows, degree),
         decoding.Y_DOWN,
-        meta.model == "antialiased" or meta.antialias,
+        model == "antialiased" or meta.antialias,
         f"SOG version {meta.version}",
     )
     positions = [*map(_position_table, meta.means.mins, meta.means.maxs)]
@@ -49,9 +55,9 @@ def read(source: CaptureFile) -> Gaussians:
         result.rotation[:, part] = quaternions(rotation[:, part])
         if degree:
             result.harmonics[1:, :, part] = entries.take(labels[part], axis=0).transpose(1, 2, 0)
-    if meta.model == "2dgs":
+    if model == "2dgs":
         result.log_scale[2] = -np.inf
-    return decoding.without_invalid_rows(path, result)
+    return result
 
 
 def _channels(files: SogFiles, name: str, count: int) -> NDArray[np.uint8]:

@@ -5,49 +5,53 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import IO, Annotated, Any
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field
 
 from lightstudio.core.errors import InputError
 from lightstudio.core.files import head_of
 from lightstudio.core.text_files import decode_text
-from lightstudio.formats.captures.capture_file import ZIP_START, CaptureFile, open_member, open_zip
+from lightstudio.formats.captures.capture_file import (
+    ZIP_START,
+    CaptureFile,
+    missing_from_zip,
+    open_member,
+    open_zip,
+    path_within,
+    read_bounded,
+)
 from lightstudio.formats.captures.decoding import CONVERT_HINT, damaged
+from lightstudio.formats.captures.json_parts import Part, parsed
 from lightstudio.formats.pictures import images
 
-META, STREAMED_META = "meta.json", "lod-meta.json"
+FOLDER_METAS = META, STREAMED_META = "meta.json", "lod-meta.json"
 _MOST_META_BYTES = 8 << 20
 
 _Triple = tuple[float, float, float]
 
 
-class _Part(BaseModel):
-    model_config = ConfigDict(defer_build=True)  # most runs read no SOG
-
-
-class _Summary(_Part):
+class _Summary(Part):
     version: int = 1  # version 1 has no such field
     means: Any = None
-    levels: Any = Field(None, alias="lodLevels")
 
 
-class Means(_Part):
+class Means(Part):
     files: tuple[str, str]
     mins: _Triple
     maxs: _Triple
-    shape: Annotated[list[int], Field(min_length=1)] = [0]  # version 1 keeps its count here
+    shape: list[int] = Field([0], min_length=1)  # version 1 keeps its count here
 
 
-class PlainImage(_Part):
+class PlainImage(Part):
     files: tuple[str]
 
 
-class Coded(_Part):
+class Coded(Part):
     """Version 1 has a range for each channel, or one for all. Later ones have a codebook."""
 
     mins: list[float] | float | None = None
@@ -64,7 +68,7 @@ class Palette(Coded):
     count: int = Field(1 << 16, ge=1, le=1 << 24)
 
 
-class Meta(_Part):
+class Meta(Part):
     version: int = 1
     count: int | None = None
     model: str | None = None
@@ -85,13 +89,6 @@ class Meta(_Part):
         return [name for part in parts if part for name in part.files]
 
 
-def _streamed_error(path: Path) -> InputError:
-    return InputError(
-        f"{path}: a streamed SOG cannot be read: name the meta.json of one of its parts, "
-        "or join one level of them into a PLY with splat-transform"
-    )
-
-
 @dataclass(frozen=True)
 class SogFiles:
     meta: Path  # inside a zip, the zip's path followed by the member's name
@@ -99,35 +96,22 @@ class SogFiles:
     folder_in_archive: str = ""
 
     def path_of(self, name: str) -> Path:
-        strictest = PureWindowsPath(name)  # it recognises drives, and both kinds of slash
-        if strictest.anchor or ".." in strictest.parts or not name.isprintable():
-            raise InputError(
-                f"{self.meta}: it names {name!r}, which is not within its folder: "
-                "move the image there, and correct the name"
-            )
-        return self.meta.parent / name
+        return path_within(self.meta, name)
 
     def read_meta(self) -> Meta:
         text = decode_text(self._read(self.meta, self.meta.name, _MOST_META_BYTES), self.meta)
-        try:
-            summary = _Summary.model_validate_json(text if text.lstrip().startswith("{") else "{}")
-            if summary.levels is not None:
-                raise _streamed_error(self.meta)
-            if summary.means is None:
-                raise InputError(
-                    f"{self.meta}: this is not the meta.json of a SOG: name the capture itself, "
-                    "and give a file of cameras with --cameras"
-                )
-            if not 1 <= summary.version <= 3:
-                raise InputError(
-                    f"{self.meta}: this is SOG version {summary.version}, "
-                    f"and only 1 to 3 can be read: {CONVERT_HINT}"
-                )
-            return Meta.model_validate_json(text)
-        except ValidationError as errors:
-            first = errors.errors()[0]
-            place = ".".join(map(str, first["loc"][:2]))
-            raise damaged(self.meta, f"{place}: {first['msg']}".lstrip(": ")) from None
+        summary = parsed(_Summary, text if text.lstrip().startswith("{") else "{}", self.meta)
+        if summary.means is None:
+            raise InputError(
+                f"{self.meta}: this is not the meta.json of a SOG: name the capture itself, "
+                "and give a file of cameras with --cameras"
+            )
+        if not 1 <= summary.version <= 3:
+            raise InputError(
+                f"{self.meta}: this is SOG version {summary.version}, "
+                f"and only 1 to 3 can be read: {CONVERT_HINT}"
+            )
+        return parsed(Meta, text, self.meta)
 
     def pixels(self, name: str, least: int, most: int) -> NDArray[np.uint8]:
         """Rows of RGBA as they are stored, with no colour management."""
@@ -147,22 +131,16 @@ class SogFiles:
         if self.archive is None:
             head_of(path)
             with path.open("rb") as file:
-                return _bounded(path, file, path.stat().st_size, most)
+                return read_bounded(path, file, path.stat().st_size, most)
         try:
             member = self.archive.getinfo(str(PurePosixPath(self.folder_in_archive, name)))
         except KeyError:
-            raise InputError(f"{path}: it is missing from the zip: export it again") from None
+            raise missing_from_zip(path) from None
         with open_member(self.archive, member, path) as packed:
-            return _bounded(path, packed, member.file_size, most)
+            return read_bounded(path, packed, member.file_size, most)
 
 
-def _bounded(path: Path, file: IO[bytes], size: int, most: int) -> bytes:
-    if size > most:
-        raise damaged(path, f"{size:,} bytes are too many for what it should hold")
-    return file.read(size)
-
-
-def _outermost(archive: zipfile.ZipFile, name: str) -> PurePosixPath | None:
+def outermost(archive: zipfile.ZipFile, name: str) -> PurePosixPath | None:
     members = [member for member in map(PurePosixPath, archive.namelist()) if member.name == name]
     return min(members, key=lambda member: len(member.parts), default=None)
 
@@ -170,28 +148,24 @@ def _outermost(archive: zipfile.ZipFile, name: str) -> PurePosixPath | None:
 def is_bundle(source: CaptureFile, head: bytes) -> bool:
     if head.startswith(ZIP_START):
         with suppress(InputError), open_zip(source) as archive:
-            return _outermost(archive, META) is not None
+            return outermost(archive, META) is not None
     return False
-
-
-def holds_meta(folder: Path) -> bool:
-    return any((folder / name).exists() for name in (META, STREAMED_META))
 
 
 @contextmanager
 def opened(source: CaptureFile) -> Iterator[SogFiles]:
     path = source.path
     if path.is_dir():
-        if (path / STREAMED_META).exists() and not (path / META).exists():
-            raise _streamed_error(path)
         yield SogFiles(path / META)
     elif path.suffix.lower() == ".json" and not source.head().startswith(ZIP_START):
-        yield SogFiles(path)
+        if source.member and source.archive:  # a chunk of a zipped streamed SOG
+            with open_zip(source.archive) as archive:
+                yield SogFiles(path, archive, str(PurePosixPath(source.member.filename).parent))
+        else:
+            yield SogFiles(path)
     else:
         with open_zip(source) as archive:
-            if _outermost(archive, STREAMED_META):
-                raise _streamed_error(path)
-            meta = _outermost(archive, META) or PurePosixPath(META)
+            meta = outermost(archive, META) or PurePosixPath(META)
             yield SogFiles(path / META, archive, str(meta.parent))
 
 

@@ -9,6 +9,7 @@ import io
 import struct
 import sys
 import zlib
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -20,17 +21,19 @@ from lightstudio.formats.captures import decoding
 from lightstudio.formats.captures.capture_file import CaptureFile
 from lightstudio.formats.captures.decoding import BYTES, cut_short, damaged
 from lightstudio.formats.captures.gaussians import Gaussians, UpHint
+from lightstudio.formats.captures.spz_notes import SpzNotes
+from lightstudio.formats.captures.transforms import transformed
 
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
 
-_MAGIC, _GZIP = b"NGSP", b"\x1f\x8b\x08"
-_HEADER = struct.Struct("<4sII4B")
+MAGIC, _GZIP = b"NGSP", b"\x1f\x8b\x08"
+HEADER = struct.Struct("<4sII4B")
 _TABLE_OFFSET = struct.Struct("<I12x")  # what version 4 adds to the header
 _TABLE_ENTRY = struct.Struct("<QQ")
-_ANTIALIASED, _EXTENDED = 1, 2
+ANTIALIASED, _EXTENDED = 1, 2
 _COORDINATE_SYSTEM = 0xADBE0003
 _MOST_EXTENSION_BYTES = 1 << 24
 # The format asks for +y, but converters keep the -y of the PLY that they were given.
@@ -64,10 +67,19 @@ def is_spz(head: bytes) -> bool:
         inner = zlib.decompressobj(31).decompress(head, 4) if head.startswith(_GZIP) else head
     except zlib.error:
         return False
-    return inner.startswith(_MAGIC)
+    return inner.startswith(MAGIC)
 
 
 def read(source: CaptureFile) -> Gaussians:
+    stored = decode(source)
+    if not (notes := SpzNotes.read(source)):
+        return stored
+    own = transformed(stored, notes.to_own)
+    return replace(own, up_hint=notes.up_hint or own.up_hint, camera=notes.camera)
+
+
+def decode(source: CaptureFile) -> Gaussians:
+    """In the coordinates that it is stored in."""
     path, zipped = source.path, source.head().startswith(_GZIP)
     # Decompress first, so that a false count is refused before the floats are allocated.
     try:
@@ -88,7 +100,7 @@ def read(source: CaptureFile) -> Gaussians:
     result = Gaussians(
         Gaussians.planes_for(header.rows, min(header.degree, decoding.MOST_DEGREE)),
         _up_hint_in(extensions if header.flags & _EXTENDED else b""),
-        bool(header.flags & _ANTIALIASED),
+        bool(header.flags & ANTIALIASED),
         f"SPZ version {header.version}",
     )
     for part in decoding.slices(header.rows):
@@ -105,8 +117,8 @@ def read(source: CaptureFile) -> Gaussians:
 
 
 def _read_header(path: Path, stream: _Stream) -> _Header:
-    magic, *values = _HEADER.unpack(stream.read(_HEADER.size))
-    if magic != _MAGIC:
+    magic, *values = HEADER.unpack(stream.read(HEADER.size))
+    if magic != MAGIC:
         raise InputError(f"{path}: this is not an SPZ file: export it again")
     header = _Header(*values)
     if not 2 <= header.version <= 4:
