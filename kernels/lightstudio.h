@@ -475,6 +475,46 @@ typedef struct {
   uint64_t* sums;
 } ls_importance_args;
 
+// ---- Trial views
+//
+// Thousands of small views of a capture's proxy, from which its default camera is chosen.
+
+enum {
+  LS_TRIAL_BATCH = 32, // the number of ellipsoids is a multiple of this
+  // Position, right, down, forward, the focal length in pixels, and the distance for BLOCKED.
+  LS_TRIAL_CAMERA_FLOATS = 14,
+};
+
+// What is measured of each view. All but the last run from 0 to 1.
+typedef enum {
+  LS_TRIAL_COVERED,  // of the pixels
+  LS_TRIAL_BLOCKED,  // of the pixels, by something within the camera's own distance
+  LS_TRIAL_SHARP,    // how small the Gaussians are on the image, above all in its middle
+  LS_TRIAL_FINE,     // how small they are in the world, above all at the image's foot
+  LS_TRIAL_CLEAR,    // of large Gaussians between the lens and the detail
+  LS_TRIAL_DETAIL,   // of all Gaussians, those that show at a fair size near the middle
+  LS_TRIAL_UNHIDDEN, // of the Gaussians within the frame
+  LS_TRIAL_RESOLVED, // of those that show, the ones that are not too small to make out
+  LS_TRIAL_DEPTH,    // their harmonic mean
+  LS_TRIAL_MEASURES
+} ls_trial_measure;
+
+typedef struct {
+  // The ellipsoids, in 13 planes: the centre, three semi-axes as vectors, and a Gaussian's size.
+  const float* planes;
+  const float* samples; // Gaussians picked evenly, in 4 planes: the centre and the size
+  const float* cameras;
+  // Scratch for each pixel of each view: the bits of the nearest ellipsoid's depth in the high
+  // half, and its index in the low.
+  uint64_t* nearest;
+  float* measures; // out, a plane for each ls_trial_measure
+  uint8_t* shown;  // out, for each view: whether each sample shows
+  int32_t count, sample_count, views, width, height;
+  float near;
+  float coarse;   // the size at which a Gaussian counts as half fine
+  float resolved; // the angle, in radians, at which it counts as half sharp and half resolved
+} ls_trial_args;
+
 // ---- Training
 //
 // A step is ls_project, ls_bin and ls_blend, and then ls_loss, ls_blend_backward and ls_update.
@@ -592,6 +632,7 @@ typedef struct {
   ls_project_args project;
   float size;            // scales every Gaussian
   float focus, aperture; // as in ls_camera, with the focus in the capture's units
+  float per_crowding;    // 1 over the depth within which large Gaussians fade out, or 0 for none
   ls_subject_frame subject_frame;
   ls_draw_args draw; // lamps, motion, pulses, the visible share and flight, in the subject frame
 } ls_film_project_args;
@@ -911,6 +952,7 @@ typedef struct {
   STAGE(project, ls_project_args)                                                                  \
   STAGE(bin, ls_bin_args)                                                                          \
   STAGE(blend, ls_blend_args)                                                                      \
+  STAGE(trial, ls_trial_args)                                                                      \
   STAGE(importance, ls_importance_args)                                                            \
   STAGE(undistort, ls_undistort_args)                                                              \
   STAGE(reduce, ls_reduce_args)                                                                    \

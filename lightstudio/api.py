@@ -114,6 +114,7 @@ def load(
     bits: int = 8,
     up: str | tuple[float, float, float] | None = None,
     cameras: StrPath | None = None,
+    level: int | None = None,
     invert_depth: bool | None = None,
     allow_code: bool = False,
 ) -> Film:
@@ -125,6 +126,7 @@ def load(
         draft,
         up,
         cameras=cameras,
+        level=level,
         invert_depth=invert_depth,
         allow_code=allow_code,
         transparent=transparent,

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from lightstudio.core.errors import InputError
 from lightstudio.core.files import head_of
 from lightstudio.core.text_files import decode_lossy
+from lightstudio.formats.captures.sog_files import FOLDER_METAS
 from lightstudio.score import units
 from lightstudio.score.clock import Clock
 from lightstudio.score.compile.context import Context
@@ -26,16 +27,16 @@ MOST_ENTRIES = 20_000
 
 
 def source_file(path: Path) -> Path:
-    """An unbundled SOG may be named by its folder."""
-    found = path / "meta.json" if path.is_dir() else path
-    if not found.is_file():
+    """An unbundled or streamed SOG may be named by its folder."""
+    choices = [path / name for name in FOLDER_METAS] if path.is_dir() else [path]
+    if not (found := next(filter(Path.is_file, choices), None)):
         raise InputError(f"{path}: there is no such file: name a score, a picture or a capture")
     return found
 
 
 def source_name(path: Path) -> str:
     """For the files that are made from it."""
-    if path.is_dir() or path.name == "meta.json":
+    if path.is_dir() or path.name in FOLDER_METAS:
         return (path if path.is_dir() else path.parent).resolve().name or "capture"
     return path.stem
 
@@ -43,7 +44,8 @@ def source_name(path: Path) -> str:
 def load_timeline(path: Path, overrides: Overrides | None = None) -> Timeline:
     overrides, path = overrides or Overrides(), source_file(path)
     if is_score(path):
-        overrides.refuse_capture_options(path, "this is a score: set it in the shot's camera")
+        where = "'s camera" if overrides.up or overrides.cameras else ""
+        overrides.refuse_capture_options(path, f"this is a score: set it in the shot{where}")
         overrides.refuse_invert_depth(path)
         diagnostics = Diagnostics(path, read_score(path))
         tables = parse_tables(path, diagnostics.text)

@@ -35,6 +35,7 @@ GPU_SECTIONS = {
 SECTIONS = GPU_SECTIONS | {
     "cpu": cpu.frames,
     "capture-cpu": captures.on_cpu,
+    "capture-camera": captures.default_camera,
     "training-cpu": training.on_cpu,
     "layers": layers.layers,
     "features": features.features,

@@ -1,4 +1,5 @@
 import atexit
+import hashlib
 import logging
 import os
 import shutil
@@ -6,6 +7,7 @@ import tempfile
 from functools import cache
 
 import pytest
+import resvg_py
 from support.browsers import FLAGS, find_chromium
 
 from lightstudio import DeviceError
@@ -36,6 +38,19 @@ def pytest_collection_modifyitems(items):
             item.add_marker("cuda")
         if "chromium" in item.fixturenames:
             item.add_marker("browser")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _kept_svgs():
+    """Hundreds of tests draw the same few SVGs, and resvg's result depends on its input alone."""
+    draw, kept = resvg_py.svg_to_bytes, {}
+
+    def drawn(svg, **options):
+        if (key := hashlib.sha256(repr((svg, options)).encode()).digest()) not in kept:
+            kept[key] = draw(svg, **options)
+        return kept[key]
+
+    resvg_py.svg_to_bytes = drawn
 
 
 @pytest.fixture(scope="session")

@@ -8,17 +8,25 @@ from typing import Any
 import click
 
 from lightstudio.cli.console import counted, log, progress, report
-from lightstudio.cli.options import PATH, device_options, force_option, output_option, up_option
+from lightstudio.cli.options import (
+    PATH,
+    device_options,
+    force_option,
+    level_option,
+    output_option,
+    up_option,
+)
 from lightstudio.core.errors import InputError
 
 
 @click.command()
 @click.argument("file", type=PATH)
-def info(file: Path) -> None:
+@level_option
+def info(file: Path, level: int | None) -> None:
     """Describe a capture, a point cloud, a traced file, a picture or a logo."""
     from lightstudio.cli.info_report import facts_of
 
-    facts = facts_of(file)
+    facts = facts_of(file, level)
     report(f"{file}")
     for name, value in facts.items():
         report(f"  {name + ':':<12}{value}")
@@ -43,7 +51,8 @@ def _count_to_keep(text: str, total: int) -> int:
 @click.option("--keep", default="0.5", metavar="N", help="A share or a count. Default: 0.5.")
 @click.option("--cameras", type=PATH, help="The views that matter. Default: all round it.")
 @up_option
-@output_option("The PLY to write. Default: CAPTURE's name + .pruned.ply.")
+@level_option
+@output_option("The PLY or SPZ to write. Default: CAPTURE's name + .pruned.ply.")
 @force_option
 @device_options
 def prune(
@@ -51,6 +60,7 @@ def prune(
     keep: str,
     cameras: Path | None,
     up: str | None,
+    level: int | None,
     output: Path | None,
     force: bool,
     **options: Any,
@@ -64,7 +74,7 @@ def prune(
     from lightstudio.train.prune_file import prune_file
 
     path, axis = source_file(capture), parse_up(up)
-    rule = OverwriteRule([*files_of(path), *filter(None, [cameras])], force)
+    rule = OverwriteRule([*files_of(path, level), *filter(None, [cameras])], force)
     target = output or Path(f"{source_name(path).removesuffix('.compressed')}.pruned.ply")
     _count_to_keep(keep, 1)  # refuses a bad amount before the capture is read
     device = open_device(options["device"], options["threads"])
@@ -75,6 +85,7 @@ def prune(
         count_to_keep=partial(_count_to_keep, keep),
         cameras=cameras,
         up=axis,
+        level=level,
         device=device,
         progress=lambda rounds: progress(device.name, rounds, "rounds"),
     )

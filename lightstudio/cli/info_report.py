@@ -8,30 +8,38 @@ from lightstudio.formats import traced
 from lightstudio.formats.artwork.artwork import Artwork, read_artwork
 from lightstudio.formats.artwork.recognition import is_flat_artwork
 from lightstudio.formats.artwork.svg_file import is_svg
-from lightstudio.formats.captures.formats import kind_of
+from lightstudio.formats.captures.formats import kind_of, level_counts
 from lightstudio.formats.captures.gaussians import Gaussians
 from lightstudio.formats.depth.direction import UnclearDepthError
 from lightstudio.formats.depth.maps import depth_beside
 from lightstudio.formats.pictures.picture import Picture, PictureOptions, read_picture
 from lightstudio.loading import is_score, source_file
+from lightstudio.native.device import CpuDevice
 from lightstudio.render.gaussians.buffers import memory_needed
+from lightstudio.score.overrides import Overrides
 from lightstudio.score.units import NAMED_SIZES, format_axis, format_vector
 from lightstudio.sources.capture.contents import (
     Capture,
     bounds_of,
     noun_of,
     orient,
+    own_photos,
     read_bounded,
 )
+from lightstudio.sources.capture.photos import are_upright, cameras_beside, photos_beside
+
+_MOVES = {"turn": "a full turn", "arc": "an arc", "look": "a look round", "walk": "a walk"}
 
 
-def facts_of(given: Path) -> dict[str, str]:
+def facts_of(given: Path, level: int | None = None) -> dict[str, str]:
     path = source_file(given)
     if is_score(path):
         raise InputError(f"{path}: this is a score: `lightstudio check` describes it")
+    kind = kind_of(path)
+    if kind in ("picture", "traced"):
+        Overrides(level=level).refuse_capture_options(path, "it is no capture: leave that out")
     if is_svg(path):
         return _of_svg(read_artwork(path))
-    kind = kind_of(path)
     if kind == "picture":
         return _of_picture(path) | (_of_flat_picture(path) if is_flat_artwork(path) else {})
     if kind == "traced":
@@ -42,7 +50,8 @@ def facts_of(given: Path) -> dict[str, str]:
             "aspect": f"{points.viewpoint.aspect:.4g}",
             "density": points.viewpoint.density,
         }
-    return _of_capture(read_bounded(path))
+    levels = {f"level {n}": f"{count:,} Gaussians" for n, count in enumerate(level_counts(path))}
+    return _of_capture(path, read_bounded(path, level)) | levels
 
 
 def _of_svg(artwork: Artwork) -> dict[str, str]:
@@ -93,8 +102,12 @@ def _colour_of(picture: Picture) -> str:
     return f"over 8 bits, kept in linear light{highlights}"
 
 
-def _of_capture(capture: Capture) -> dict[str, str]:
-    subject_frame, is_gaussian = orient(capture, None), isinstance(capture, Gaussians)
+def _of_capture(path: Path, capture: Capture) -> dict[str, str]:
+    photos = own_photos(path, capture, photos_beside(path))
+    subject_frame = orient(
+        CpuDevice(), capture, None, photos, 9 / 16 if are_upright(photos) else 16 / 9
+    )
+    is_gaussian = isinstance(capture, Gaussians)
     facts = {
         "kind": f"{'capture' if is_gaussian else 'point cloud'}, {capture.file_format}",
         "count": f"{len(capture):,} {noun_of(capture)}s",
@@ -110,12 +123,15 @@ def _of_capture(capture: Capture) -> dict[str, str]:
         for v in (*bounds_of(capture), subject_frame.centre)
     )
     facts["bounds"] = f"{low} to {high}"
-    subject = "the middle of a place" if subject_frame.is_place else "an object"
+    subject = "part of a place" if subject_frame.region else "an object"
     facts["subject"] = f"{subject}, {2 * subject_frame.unit:.3g} across, around {centre}"
     stated = capture.up_hint and capture.up_hint.stated
     doubt = "unsure: if it is wrong, set `up` in the camera, or give --up"
-    source = "as the file states" if stated else "guessed" if subject_frame.sure else doubt
+    guess = doubt if not subject_frame.sure else "from its photos" if photos else "guessed"
+    source = "as the file states" if stated else guess
     facts["up"] = f"{format_axis(subject_frame.up)} ({source})"
+    move = _MOVES[subject_frame.region.move if subject_frame.region else "turn"]
+    facts["move"] = move + f", near the photos in {cameras_beside(path)}" * bool(photos)
     facts["memory"] = " and ".join(
         f"{memory_needed(len(capture), degree, NAMED_SIZES[name]) / 1e6:,.0f} MB at {name}"
         for name in ("1080p", "4k")

@@ -73,8 +73,12 @@ heat_option = click.option(
 up_option = click.option(
     "--up", metavar="AXIS", help="A bare capture's up, such as -y or 0,-1,0.2."
 )
+level_option = click.option(
+    "--level", type=int, metavar="N", help="A bare streamed SOG's level of detail. 0 is the finest."
+)
 capture_options = together(
     up_option,
+    level_option,
     click.option("--cameras", type=PATH, help="A bare capture's camera_path.json or cameras.json."),
 )
 invert_option = click.option(

@@ -12,7 +12,7 @@ from lightstudio.cli.options import PATH, device_options, heat_guard, heat_optio
 
 @click.command()
 @click.argument("source", metavar="INPUT", type=PATH)
-@output_option("The PLY to write. Default: named after INPUT.")
+@output_option("The PLY or SPZ to write. Default: named after INPUT.")
 @click.option("--steps", type=int, metavar="N", help="Default: 70 for each photo, within limits.")
 @click.option("--max-gaussians", type=int, metavar="N", help="Default: up to a million.")
 @click.option("--max-side", type=int, metavar="PX", help="Reduce larger photos. Default: 1920.")

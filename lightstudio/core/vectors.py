@@ -1,6 +1,7 @@
 """Sizes and vectors. Sums are written out, since NumPy's products change with the CPU."""
 
 import math
+from collections.abc import Sequence
 
 from lightstudio.core import exact
 
@@ -43,3 +44,28 @@ def turned(a: Vector, b: Vector, degrees: float) -> tuple[Vector, Vector]:
         return a, b
     cos, sin = exact.cos_degrees(degrees), exact.sin_degrees(degrees)
     return add(scaled(a, cos), b, sin), add(scaled(b, cos), a, -sin)
+
+
+def solved(columns: tuple[Vector, Vector, Vector], sums: Vector) -> Vector:
+    """Three linear equations, by Cramer's rule."""
+    a, b, c = columns
+    parts = dot(sums, cross(b, c)), dot(sums, cross(c, a)), dot(sums, cross(a, b))
+    return scaled(parts, 1 / dot(a, cross(b, c)))
+
+
+def middle_of(positions: Sequence[Vector]) -> Vector:
+    x, y, z = (math.fsum(column) / len(positions) for column in zip(*positions, strict=True))
+    return x, y, z
+
+
+def nearest_to_lines(lines: Sequence[tuple[Vector, Vector]]) -> Vector:
+    """Each is a start and a direction. Where they are parallel, it is pulled ahead of them."""
+    spread = max(length(add(start, lines[0][0], -1)) for start, _ in lines) or 1
+
+    def across(way: Vector, vector: Vector) -> Vector:
+        return add(vector, way, -0.999 * dot(vector, way))
+
+    units = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
+    a, b, c = (middle_of([across(way, unit) for _, way in lines]) for unit in units)
+    ahead = [across(way, add(start, way, 2 * spread)) for start, way in lines]
+    return solved((a, b, c), middle_of(ahead))

@@ -22,6 +22,8 @@ _NOT_TEXT = {
     ".ply",
     ".spz",
     ".sog",
+    ".glb",
+    ".gltf",
     ".splat",
     ".npy",
     ".npz",

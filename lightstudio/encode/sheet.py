@@ -13,8 +13,9 @@ from lightstudio.core.vectors import Size
 from lightstudio.encode.sinks import Pixels
 from lightstudio.formats.pictures.picture import Picture
 from lightstudio.formats.points import Points
+from lightstudio.render.gaussians.region import Aim
 from lightstudio.render.gaussians.subject_frame import VIEWPOINT, SubjectFrame
-from lightstudio.render.gaussians.view import FIRST_YAW, fit_of
+from lightstudio.render.gaussians.view import fit_of
 from lightstudio.render.renderer import Renderer
 from lightstudio.score.description import Camera, Frame, Framing
 from lightstudio.score.moves import Pose
@@ -28,7 +29,6 @@ from lightstudio.score.units import (
     parse_axis,
 )
 from lightstudio.sources.capture.source import CaptureSource
-from lightstudio.sources.capture.subject import find_subject_frame
 
 CELL_SIDE, TRACE_SIDE = 480, 640
 GAP, LABEL_HEIGHT, LINE_HEIGHT = 12, 26, 19
@@ -79,21 +79,35 @@ def contact_sheet(timeline: Timeline, renderer: Renderer, numbers: list[int]) ->
     return labelled_grid(panels, cell, columns)
 
 
-def _camera_keys(
-    frame: SubjectFrame, aspect: float, yaw: float, pitch: float | None
-) -> dict[str, str]:
-    fit = fit_of(frame, aspect, pitch)
-    position, target = map(frame.point_to_capture, (fit.start(FIRST_YAW + yaw), fit.target))
+def _aims(frame: SubjectFrame, aspect: float, count: int, more: int) -> list[Aim]:
+    """`count` along the default move. `more` are from above an object, or elsewhere in a place."""
+    fit, region = fit_of(frame, aspect), frame.region
+    middle = Aim(fit.start(), fit.target)
+    if region and region.move != "turn":
+        sways = [2 * step / (count - 1) - 1 for step in range(count)] if count > 1 else [0]
+        aims = [region.along(middle, Pose(sway=sway)) for sway in sways]
+    else:
+        aims = [middle.moved("turn", 360 * turn / count) for turn in range(count)]
+    if region:
+        return aims + list(region.others[:more])
+    high = fit_of(frame, aspect, HIGH)
+    return aims + [Aim(high.start(360 * turn / more), high.target) for turn in range(more)]
+
+
+def _camera_keys(frame: SubjectFrame, aim: Aim) -> dict[str, str]:
+    position, target = map(frame.point_to_capture, aim)
     return {
         "position": format_vector(position, frame.unit),
         "target": format_vector(target, frame.unit),
         "up": format_axis(frame.up),
+        "fov": f"{(frame.region or VIEWPOINT).fov:.3g}",
     }
 
 
 def _as_toml(values: dict[str, str]) -> list[str]:
-    quoted = {key: text if text.startswith("[") else f'"{text}"' for key, text in values.items()}
-    return [*(f"{key} = {text}" for key, text in quoted.items()), f"fov = {VIEWPOINT.fov:g}"]
+    is_axis = not values["up"].startswith("[")
+    quoted = values | ({"up": f'"{values["up"]}"'} if is_axis else {})
+    return [f"{key} = {text}" for key, text in quoted.items()]
 
 
 def views_sheet(timeline: Timeline, renderer: Renderer) -> tuple[Pixels, list[str]]:
@@ -106,15 +120,13 @@ def views_sheet(timeline: Timeline, renderer: Renderer) -> tuple[Pixels, list[st
     frame = renderer.model(source).subject.subject_frame
     aspect = timeline.size[0] / timeline.size[1]
     assert frame
-    around = AROUND if frame.sure else len(AXES)
-    views = [_camera_keys(frame, aspect, 360 * turn / around, None) for turn in range(around)]
-    if frame.sure:
-        views += [_camera_keys(frame, aspect, 360 * turn / ABOVE, HIGH) for turn in range(ABOVE)]
-    else:
+    counts = (AROUND, ABOVE) if frame.sure else (len(AXES), 0)
+    views = [_camera_keys(frame, aim) for aim in _aims(frame, aspect, *counts)]
+    if not frame.sure:
         capture = source.read()
-        views += [
-            _camera_keys(find_subject_frame(capture, up), aspect, 0, None) for up in AXES.values()
-        ]
+        for axis in AXES.values():
+            turned = replace(source, up=axis).frame_of(renderer.device, capture)
+            views += [_camera_keys(turned, aim) for aim in _aims(turned, aspect, 1, 0)]
 
     cell = _fitted(timeline.size)
     layer = shot.layer(shot.span.start, 0, shot.camera(shot.span.start), (), None)
@@ -122,8 +134,9 @@ def views_sheet(timeline: Timeline, renderer: Renderer) -> tuple[Pixels, list[st
     background, panels = timeline.tracks["background"].at(shot.span.start), []
     for number, values in enumerate(views, 1):
         # Parsed from the label, so that a score which holds it shows this very view.
-        position, target, up = map(parse_axis, values.values())
+        position, target, up = (parse_axis(values[key]) for key in ("position", "target", "up"))
         camera = Camera(Pose(), Framing("subject", (0.5, 0.5), 1), 0, 0, up, position, target)
+        camera = replace(camera, fov=float(values["fov"]))
         seen = replace(layer, source=source, look=look, lamps=(), camera=camera)
         first, second, *rest = _as_toml(values)
         label = f"{number}    {first}\n{second}\n{', '.join(rest)}"

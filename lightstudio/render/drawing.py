@@ -157,6 +157,7 @@ def _gaussian_draws(
             view = viewport.seen(view)
         args.project = body.project_args(view, viewport.rect.size)
         args.focus, args.aperture = view.focus * subject_frame.unit, view.aperture
+        args.per_crowding = 1 / (view.crowding * subject_frame.unit)
         args.size, args.subject_frame = moment.look.point_size, subject_frame.native
         args.draw = _common_args(moment, model, viewport, body.as_cloud, paths)
         args.draw.depth_unit = depth_unit

@@ -23,6 +23,9 @@ class Pose(NamedTuple):
     # As sideways and upwards, while the lens shifts so that the subject's plane stays in place.
     slide: float = 0
     lift: float = 0
+    # A capture's orbit, as degrees round it and as a swing from -1 to 1. Its region picks one.
+    turn: float = 0
+    sway: float = 0
 
 
 class Moment(NamedTuple):
@@ -89,11 +92,25 @@ def pose_of(move: str, now: Moment, amount: float) -> Pose:
     return Pose._make([amount * part for part in MOVES[move](now)])
 
 
-def turn_of(now: Moment, length: float, amount: float, steady: bool) -> Pose:
-    """A capture has a back, so its orbit goes on round. `steady` says that the amount holds."""
-    turns = amount * length / TURN_SECONDS
-    if not now.period:
-        return Pose(yaw=360 * turns * now.progress)
-    if steady and (whole := max(round(abs(turns)), abs(amount) >= 1)):
-        return Pose(yaw=360 * math.copysign(whole, turns) * now.progress)
-    return Pose(yaw=180 * turns * now.t)
+class Orbit(NamedTuple):
+    """Where a capture's orbit starts."""
+
+    turn: float
+    phase: float  # of its sway, in degrees
+
+    @classmethod
+    def first(cls, length: float, amount: float, loops: bool) -> "Orbit":
+        """A short shot sways once across the middle, and a longer one starts from an end."""
+        return cls(0, 0 if loops else min(max(-180 * amount * length / TURN_SECONDS, -90), 90))
+
+    def pose(self, now: Moment, length: float, amount: float, steady: bool) -> Pose:
+        """`steady` says that the amount holds."""
+        turns, reach = amount * length / TURN_SECONDS, 1.0
+        if not now.period:
+            turn = 360 * turns * now.progress
+        elif steady and (whole := max(round(abs(turns)), abs(amount) >= 1)):
+            turn = 360 * math.copysign(whole, turns) * now.progress
+            reach = min(abs(turns), 1)  # so that a short loop sways no faster
+        else:
+            turn = 180 * turns * now.t
+        return Pose(turn=self.turn + turn, sway=reach * exact.sin_degrees(self.phase + turn))

@@ -18,8 +18,9 @@ class Overrides:
     size: Size | None = None
     fps: Fraction | None = None
     draft: bool = False
-    up: Vector | None = None  # this and the next are for a bare capture
+    up: Vector | None = None  # this and the next two are for a bare capture
     cameras: Path | None = None
+    level: int | None = None
     invert_depth: bool | None = None  # for a bare picture
     gaussians: bool = True  # or else every capture is drawn in the light style
     allow_code: bool = False
@@ -32,8 +33,8 @@ class Overrides:
         return cls(*size_and_fps, draft, parse_up(up), **rest)
 
     def refuse_capture_options(self, path: Path, why: str) -> None:
-        if self.up or self.cameras:
-            option = "--up" if self.up else "--cameras"
+        if self.up or self.cameras or self.level is not None:
+            option = "--up" if self.up else "--cameras" if self.cameras else "--level"
             raise InputError(f"{path}: {option} is for a bare capture, and {why}")
 
     def refuse_invert_depth(self, path: Path) -> None:

@@ -27,7 +27,7 @@ from lightstudio.score.description import (
 from lightstudio.score.easing import Easing
 from lightstudio.score.lines import KeyPath
 from lightstudio.score.look import Look
-from lightstudio.score.moves import Moment, Pose, pose_of, turn_of
+from lightstudio.score.moves import Moment, Orbit, Pose, pose_of
 from lightstudio.score.reactions import DRIVES, MusicEvent, SignalReader
 from lightstudio.score.source import Source
 from lightstudio.score.transitions import Transition
@@ -36,9 +36,7 @@ Tracks = Mapping[str, Track]
 Made = TypeVar("Made")
 
 POSE_SAMPLES = 32
-SWAY = "sway"  # the move of a capture that was photographed from one side
-SWAY_A_SECOND = 5  # degrees of its reach, so that it is never faster than an orbit
-SWAY_SHARE = 0.65  # of the arc of the photos, whose ends are too poorly covered to show
+SWAY = "sway"  # the move of a capture that was made from one photograph
 
 
 def values_at(tracks: Tracks, time: Fraction) -> dict[str, Any]:
@@ -105,7 +103,7 @@ class Rig:
     framing: Tracks
     margin: float = SUBJECT_MARGIN
     is_placed: bool = False
-    arc: float | None = None  # degrees to each side, from which a trained capture was photographed
+    orbit: Orbit | None = None  # of a capture
 
     @property
     def is_fixed(self) -> bool:
@@ -161,14 +159,18 @@ class Shot:
             progress = rig.ease(min(progress, 1))
         now = Moment(progress, float(time), self.span.period)
         amount = rig.lens["amount"]
-        if rig.move == SWAY and rig.arc:
-            reach = min(SWAY_SHARE * rig.arc, SWAY_A_SECOND * float(self.span.length))
-            return Pose(yaw=amount.at(time) * reach * exact.sin_degrees(360 * progress))
         if rig.move == SWAY:
             return _sway(progress, rig.lens["fov"].at(time), amount.at(time))
-        if self.source.volumetric and rig.move == "orbit":
-            return turn_of(now, float(self.span.length), amount.at(time), len(amount.times) == 1)
-        return pose_of(rig.move, now, amount.at(time))
+        if rig.orbit and rig.move == "orbit":
+            return rig.orbit.pose(
+                now, float(self.span.length), amount.at(time), len(amount.times) == 1
+            )
+        pose = pose_of(rig.move, now, amount.at(time))
+        if not rig.orbit:
+            return pose
+        # A place's leeway is known only at the middle of its sway.
+        sway = exact.sin_degrees(rig.orbit.phase) if rig.move in ("still", "zoom") else 0
+        return pose._replace(turn=rig.orbit.turn, sway=sway)
 
     @cached_property
     def _poses(self) -> tuple[Pose, ...]:

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 
+from lightstudio.core.exact import RADIAN
 from lightstudio.score.description import Layer
 
 FEWEST_EXPOSURES, MOST_EXPOSURES = 2, 16
 SPACING = 1.5 / 1080  # between two exposures of one point, in frame heights
 PICTURE_DISTANCE = 2.6
-RADIAN = math.pi / 180
 
 
 def _change(old: tuple[float, ...] | None, new: tuple[float, ...] | None) -> float:
@@ -21,7 +21,8 @@ def _motion(old: Layer, new: Layer) -> float:
     """About how far the faster points move, in frame heights."""
     a, b = old.camera, new.camera
     turns = [
-        (c.pose.yaw + c.angle, c.pose.pitch, 2 * (c.pose.roll + c.roll), c.fov or 0) for c in (a, b)
+        (c.pose.yaw + c.pose.turn + c.angle, c.pose.pitch, 2 * (c.pose.roll + c.roll), c.fov or 0)
+        for c in (a, b)
     ]
     shifts = [
         (c.pose.closer, c.pose.sideways + c.pose.slide, c.pose.upwards + c.pose.lift, c.pose.zoom)

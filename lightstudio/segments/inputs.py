@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from lightstudio.core.errors import reading
@@ -26,13 +28,23 @@ class Input:
     path: Path
 
 
+def _merged(bundles: Iterable[tuple[Path, ...]]) -> list[tuple[Path, ...]]:
+    """A file has one alias, so bundles that share one, as two levels of a SOG do, become one."""
+    merged: list[tuple[Path, ...]] = []
+    for bundle in dict.fromkeys(bundles):
+        own = set(bundle)
+        sharing = [other for other in merged if not own.isdisjoint(other)]
+        merged = [other for other in merged if other not in sharing]
+        merged.append(tuple(dict.fromkeys(chain(*sharing, bundle))))
+    return merged
+
+
 class Inputs:
     def __init__(self, timeline: Timeline) -> None:
         self._known: dict[Path, Input] = {}
         self.versions = FileVersions()  # from just before each was hashed
-        for source in timeline.sources:
-            if source.bundle and source.bundle[0] not in self._known:
-                self._add_together(source.bundle)
+        for bundle in _merged(source.bundle for source in timeline.sources if source.bundle):
+            self._add_together(bundle)
 
     def __getitem__(self, path: Path) -> Input:
         if path not in self._known:
@@ -43,8 +55,9 @@ class Inputs:
         return self._known[path]
 
     def _add_together(self, files: tuple[Path, ...]) -> None:
-        """An unbundled SOG names its images, so they keep their places beside it."""
-        names = {path: os.path.relpath(path, files[0].parent) for path in files}
+        """A SOG or a glTF names other files, so they keep their places beside it."""
+        top = os.path.commonpath([path.parent for path in files]) or "."
+        names = {path: os.path.relpath(path, top) for path in files}
         digests = {name: self._digest(path) for path, name in names.items()}
         folder = fingerprint(digests)
         for path, name in names.items():

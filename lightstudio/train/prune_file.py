@@ -1,4 +1,4 @@
-"""Prunes a capture file into a new PLY, and measures the quality that was lost."""
+"""Prunes a capture file into a new one, and measures the quality that was lost."""
 
 import logging
 from collections.abc import Callable
@@ -7,14 +7,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from lightstudio.core.atomic_writes import Check, staged_output, writing
+from lightstudio.core.atomic_writes import Check
 from lightstudio.core.errors import InputError
 from lightstudio.core.vectors import Vector
 from lightstudio.formats.captures.cameras import read_cameras
 from lightstudio.formats.captures.gaussians import Gaussians, UpHint
-from lightstudio.formats.captures.inria import write_ply
+from lightstudio.formats.captures.writing import StagedCapture
 from lightstudio.native.device import Device
-from lightstudio.sources.capture.contents import note_if_unsure, open_capture, orient
+from lightstudio.sources.capture.contents import (
+    note_if_unsure,
+    open_capture,
+    orient,
+    own_photos,
+    whole_frame,
+)
+from lightstudio.sources.capture.photos import photos_beside
 from lightstudio.train import pruning
 
 log = logging.getLogger(__name__)
@@ -36,21 +43,26 @@ def prune_file(
     count_to_keep: Callable[[int], int],
     cameras: Path | None,
     up: Vector | None,
+    level: int | None = None,
     device: Device,
     progress: Callable[[int], AbstractContextManager[Callable[[], None]]],
 ) -> PruneReport:
     """`count_to_keep` is given the number of Gaussians, and `progress` the number of rounds."""
     photographs = read_cameras(cameras) if cameras else None
-    with staged_output(output, ".ply", check) as staged:
-        whole = open_capture(path, photographs.crop if photographs else None)
+    with StagedCapture(output, check) as staged:
+        whole = open_capture(path, photographs.crop if photographs else None, level=level)
         if not isinstance(whole, Gaussians):
             raise InputError(f"{path}: this is a plain point cloud: prune takes Gaussians")
         if (count := count_to_keep(len(whole))) == len(whole):
             log.warning(f"{path} has only {count:,} Gaussian{'s' * (count != 1)}, so all are kept")
-        subject_frame = orient(whole, up)
-        if photographs:
-            views = pruning.views_from(photographs, subject_frame)
+        photos = photographs.views if photographs else own_photos(path, whole, photos_beside(path))
+        if photos:
+            subject_frame = whole_frame(
+                whole, up, () if photographs and photographs.seconds else photos
+            )
+            views = pruning.views_from(photos, subject_frame)
         else:
+            subject_frame = orient(device, whole, up)
             views = pruning.views_around(subject_frame)
             note_if_unsure(path, subject_frame)
         test_views = views.judging or views.views
@@ -63,7 +75,6 @@ def prune_file(
         # Store the up axis, because guessing it again from fewer Gaussians could give another.
         if subject_frame.sure:
             kept = replace(kept, up_hint=UpHint(subject_frame.up, stated=True))
-        with writing(output), staged.file.open("wb") as file:
-            write_ply(kept, file)
+        staged.write_capture(kept)
     psnr = pruning.psnr_between(before, after)
     return PruneReport(count, len(whole), psnr, len(test_views), bool(views.judging))

@@ -8,21 +8,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lightstudio.core import exact
+from lightstudio.core.exact import GOLDEN, RADIAN
 from lightstudio.core.vectors import Size, add
-from lightstudio.formats.captures.cameras import CameraFile
 from lightstudio.formats.captures.cameras import View as SavedView
 from lightstudio.formats.captures.gaussians import Gaussians
 from lightstudio.native.device import Device
 from lightstudio.render.camera_pose import posed
 from lightstudio.render.gaussians.buffers import DeviceGaussians
+from lightstudio.render.gaussians.region import UP, Aim, Region
 from lightstudio.render.gaussians.subject_frame import VIEWPOINT, SubjectFrame
 from lightstudio.render.gaussians.view import View, fit_of, looking
 from lightstudio.score.moves import Pose
+from lightstudio.sources.capture.subject import NEAR_TURN
 
 SIZE = 1080, 1080
 VIEWS, HELD_OUT = 112, 8  # one view in this many is kept for measuring the result
 LOWEST, HIGHEST = -25, 70  # degrees above the subject
-NEAR_TURN, NEAR_MARGIN = 0.15, 1.1  # times the field of view of a capture's one photograph
+WIDEST = 1.9  # times the height of a place's view
+NEAR_MARGIN = 1.1  # times the field of view of a capture's one photograph
 GOLDEN_ANGLE = 137.50776405003785
 # Of two Gaussians that cover for each other, each alone looks needless. Rounds avoid dropping both.
 ROUNDS = 4
@@ -59,21 +62,36 @@ def _views_near(photograph: SavedView, frame: SubjectFrame) -> Views:
     return Views(views, size)
 
 
+def _views_within(region: Region, frame: SubjectFrame) -> Views:
+    """All along the default move and to each side of it, and then the place's other views."""
+    middle, aims, count = Aim(fit_of(frame, 1).start(), (0, 0, 0)), [], VIEWS - len(region.others)
+    for index in range(count):
+        share, turn = (index + 0.5) / count, index * GOLDEN_ANGLE
+        position, target = region.along(middle, Pose(turn=360 * share, sway=2 * share - 1))
+        aside = region.leeway / RADIAN * (index * GOLDEN % 1)
+        pose = Pose(aside * exact.cos_degrees(turn), aside * exact.sin_degrees(turn))
+        aims.append(Aim(posed(position, target, UP, pose, 0)[0], target))
+    # Square and as wide as the film, so that a tall film's views are covered too.
+    fov = 2 * exact.atan_degrees(WIDEST * exact.tan_degrees(region.fov / 2))
+    return Views([looking(*aim, UP, fov, SIZE) for aim in (*aims, *region.others)], SIZE)
+
+
 def views_around(frame: SubjectFrame) -> Views:
     if frame.photograph:
         return _views_near(frame.photograph, frame)
+    if frame.region:
+        return _views_within(frame.region, frame)
     views = []
-    lowest = 0 if frame.is_place else LOWEST
     for index in range(VIEWS):
-        fit = fit_of(frame, 1, lowest + (HIGHEST - lowest) * (index + 0.5) / VIEWS)
-        start = fit.start(index * GOLDEN_ANGLE)
-        views.append(looking(start, fit.target, (0, 1, 0), VIEWPOINT.fov, SIZE))
+        fit = fit_of(frame, 1, LOWEST + (HIGHEST - LOWEST) * (index + 0.5) / VIEWS)
+        start = fit.start(index * GOLDEN_ANGLE - fit.yaw)
+        views.append(looking(start, fit.target, UP, VIEWPOINT.fov, SIZE))
     return Views(views, SIZE)
 
 
-def views_from(cameras: CameraFile, frame: SubjectFrame) -> Views:
-    size, views = _size_for(cameras.views[0].aspect), []
-    for view in cameras.views:
+def views_from(photos: Sequence[SavedView], frame: SubjectFrame) -> Views:
+    size, views = _size_for(photos[0].aspect), []
+    for view in photos:
         start = frame.point_from_capture(view.position)
         target = add(start, frame.vector_from_capture(view.forward))
         views.append(looking(start, target, frame.vector_from_capture(view.up), view.fov, size))

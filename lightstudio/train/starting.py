@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lightstudio.core import exact_arrays
-from lightstudio.core.vectors import Vector, add, length
+from lightstudio.core.exact_arrays import quantile
+from lightstudio.core.vectors import Vector, add, length, nearest_to_lines
 from lightstudio.formats.captures.decoding import first_harmonic
 from lightstudio.formats.captures.gaussians import Gaussians
 from lightstudio.native import abi
 from lightstudio.sources.capture.morton import curve_keys
-from lightstudio.train.views import Rows, TrainingView, distances, looked_at, quantile
+from lightstudio.train.views import Rows, TrainingView, distances
 
 FEWEST_POINTS, GUESSED_POINTS = 100, 30_000
 FIRST_OPACITY, FIRST_SIZE = 0.4, 0.5  # the size is a share of the distance to its neighbours
@@ -123,7 +124,8 @@ def _guessed_points(seen: Seen, count: int) -> tuple[Rows, Rows]:
     """On the rays of random pixels. Those that no photo shows as empty, and that many photos show
     in one colour, are kept."""
     views = [view for view, _ in seen]
-    target, each = looked_at(views), math.ceil(8 * count / len(seen))
+    target = nearest_to_lines([(view.position, view.axes[2]) for view in views])
+    each = math.ceil(8 * count / len(seen))
     rays = []
     for number, view in enumerate(views):
         u, v, share = exact_arrays.uniform(number + 2, 3 * each).reshape(3, each)

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from lightstudio.core.exact_arrays import quantile
 from lightstudio.formats.datasets.dataset import PosedPhoto
 from lightstudio.formats.datasets.listing import some_of
-from lightstudio.train.views import Rows, distances, quantile
+from lightstudio.train.views import Rows, distances
 
 # In distances from the scene within which three quarters of the cameras stand. One far camera's
 # steps would scatter all that it sees. A far point is harmless until it is as good as infinite.

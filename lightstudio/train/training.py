@@ -9,17 +9,17 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from lightstudio.core.errors import InputError
-from lightstudio.core.vectors import Vector, add
+from lightstudio.core.vectors import Vector, add, middle_of
 from lightstudio.formats.captures.decoding import is_far_from_origin
-from lightstudio.formats.captures.gaussians import Gaussians, StoredCamera, UpHint
+from lightstudio.formats.captures.gaussians import Gaussians, UpHint
 from lightstudio.formats.datasets.dataset import Dataset, PosedPhoto
 from lightstudio.native import abi
 from lightstudio.native.device import Device
 from lightstudio.native.heat import HeatGuard
+from lightstudio.sources.capture.photos import up_of
 from lightstudio.train.checkpoints import Checkpoint
 from lightstudio.train.loop import run_steps
 from lightstudio.train.memory import photo_cache_bytes
-from lightstudio.train.orbit import orbit_of
 from lightstudio.train.photos import PhotoStore, StoredPhoto
 from lightstudio.train.schedule import Schedule
 from lightstudio.train.scoring import Comparison, compare, psnr_of
@@ -27,7 +27,7 @@ from lightstudio.train.settings import Settings
 from lightstudio.train.starting import starting_gaussians
 from lightstudio.train.strays import without_strays
 from lightstudio.train.trainer import NEAR, Trainer, TrainerState
-from lightstudio.train.views import TrainingView, middle_of
+from lightstudio.train.views import TrainingView
 
 FEWEST_PHOTOS = 2
 SHOWN_PHOTOS = 6  # of those that were trained on, where none is held out
@@ -116,14 +116,8 @@ def train_dataset(
         ]
 
     upright = [view.upright(up) for view, up in zip(views, ups, strict=True)]
-    sample = gaussians.position[:, gaussians.logit >= min(0, gaussians.logit.max())]
-    sample = sample[:, :: 1 + sample.shape[1] // 8192]
-    camera = orbit_of(upright[:count], sample.astype(np.float64), origin)
-    gaussians = replace(
-        _moved(gaussians, origin),
-        up_hint=UpHint(camera.up, stated=True),
-        camera=StoredCamera(camera, {}),
-    )
+    up = up_of(gaussians, [view.as_photo() for view in upright[:count]])
+    gaussians = replace(_moved(gaussians, origin), up_hint=UpHint(up.axis, stated=up.sure))
     upright = [replace(view, position=add(view.position, origin)) for view in upright]
     return Trained(gaussians, upright, comparisons, scored[0] >= count, schedule.steps, seconds)
 

@@ -1,7 +1,5 @@
 """The pinhole cameras that training sees its photos through, once they are undistorted."""
 
-import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -9,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lightstudio.core.errors import InputError
-from lightstudio.core.vectors import Size, Vector, add, cross, dot, length, scaled
+from lightstudio.core.exact import atan_degrees
+from lightstudio.core.vectors import Size, Vector, add, scaled
+from lightstudio.formats.captures.cameras import View
 from lightstudio.formats.datasets.dataset import Lens, PosedPhoto
 from lightstudio.native import abi
 
@@ -51,6 +51,11 @@ class TrainingView:
             right, down = down, scaled(right, -1)
         return replace(self, lens=lens, axes=(right, down, forward))
 
+    def as_photo(self) -> View:
+        (width, height), (_, down, forward) = self.lens.size, self.axes
+        fov = 2 * atan_degrees(height / 2 / self.lens.fy)
+        return View(self.name, self.position, forward, scaled(down, -1), fov, width / height)
+
     def project(self, rows: Rows) -> tuple[Rows, Rows, Rows]:
         """Rows of x, y and z give u and v, from 0 to 1 across the photo, and the depth."""
         x, y, z = (row - at for row, at in zip(rows, self.position, strict=True))
@@ -84,39 +89,9 @@ def resized(lens: Lens, size: Size) -> Lens:
     return replace(lens, size=size, fx=lens.fx * x, fy=lens.fy * y, cx=lens.cx * x, cy=lens.cy * y)
 
 
-def middle_of(positions: list[Vector]) -> Vector:
-    x, y, z = (math.fsum(column) / len(positions) for column in zip(*positions, strict=True))
-    return x, y, z
-
-
-def quantile(values: Rows, share: float = 0.5) -> float:
-    return float(np.sort(values)[int(len(values) * share)])
-
-
 def distances(rows: Rows, origin: Vector | Rows) -> Rows:
     x, y, z = (row - at for row, at in zip(rows, origin, strict=True))
     return np.asarray(np.sqrt(x * x + y * y + z * z))
-
-
-def solved(columns: tuple[Vector, Vector, Vector], sums: Vector) -> Vector:
-    """Three linear equations, by Cramer's rule."""
-    a, b, c = columns
-    parts = dot(sums, cross(b, c)), dot(sums, cross(c, a)), dot(sums, cross(a, b))
-    return scaled(parts, 1 / dot(a, cross(b, c)))
-
-
-def looked_at(views: Sequence[TrainingView]) -> Vector:
-    """The point nearest to all cameras' axes. Where those are parallel, it is pulled to a place
-    ahead of them."""
-    spread = max(length(add(view.position, views[0].position, -1)) for view in views) or 1
-
-    def across(view: TrainingView, vector: Vector) -> Vector:
-        return add(vector, view.axes[2], -0.999 * dot(vector, view.axes[2]))
-
-    units = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
-    a, b, c = (middle_of([across(view, unit) for view in views]) for unit in units)
-    ahead = [across(view, add(view.position, view.axes[2], 2 * spread)) for view in views]
-    return solved((a, b, c), middle_of(ahead))
 
 
 def _least_zoom(lens: Lens, photo: PosedPhoto) -> float:

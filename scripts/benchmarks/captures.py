@@ -22,7 +22,7 @@ from lightstudio.native.library import load_library
 from lightstudio.render.gaussians.buffers import memory_needed
 from lightstudio.render.renderer import Renderer
 from lightstudio.score.description import Frame
-from lightstudio.sources.capture.contents import orient
+from lightstudio.sources.capture.contents import orient, whole_frame
 
 FILES = [SAMPLES / "blossom.spz"]  # --captures replaces these
 CROWD = 3_000_000
@@ -33,7 +33,7 @@ KERNELS = Path(__file__).parents[2] / "kernels"
 def _crowd() -> Path:
     """Copies of the files in rows, each 2 high or wide, with the most harmonics that any has."""
     captures = [read_capture(path) for path in FILES]
-    subject_frames = [orient(capture, None) for capture in captures]
+    subject_frames = [whole_frame(capture, None) for capture in captures]
     crowd = Gaussians(Gaussians.planes_for(CROWD, max(capture.degree for capture in captures)))
     columns = int(np.ceil(np.sqrt(CROWD / np.mean([len(capture) for capture in captures]))))
     start = copy = 0
@@ -95,6 +95,36 @@ def _gsplat(replay: Replay, capture: Gaussians, frame: Frame) -> tuple[float, fl
         elapsed = min(device_time(device, lambda p=packed: draw(p), 50) for packed in (False, True))
     errors = (replay.renderer.rgb(frame) - theirs)[theirs.any(axis=2)]
     return elapsed, float(10 * np.log10(255**2 / np.mean(errors**2)))
+
+
+def _room(count: int) -> Gaussians:
+    """Closed, with a box on its floor. -y is up."""
+    chance = np.random.default_rng(0)
+    room, is_box = Gaussians(Gaussians.planes_for(count, 3)), np.arange(count) % 2 == 0
+    places, sides = chance.uniform(-1, 1, (3, count)), chance.integers(3, size=count)
+    places[sides, np.arange(count)] = chance.choice([-1, 1], count)
+    room.position[:] = np.where(
+        is_box, 0.4 * places + [[0], [0.9], [0]], places * [[3], [1.3], [2]]
+    )
+    room.log_scale[:] = chance.normal(np.where(is_box, -6.2, -4.6), 0.4, (3, count))
+    room.log_scale[sides, np.arange(count)] -= 2
+    room.rotation[0], room.logit[:] = 1, chance.normal(1, 2, count)
+    room.harmonics[0] = chance.normal(0, 1, (3, count))
+    return room
+
+
+def default_camera(device: Device) -> None:
+    """The whole choice, from Gaussians in memory: up, the subject, the region and the move."""
+    tables.header("Choosing a camera", "ms", "a 1080p frame, ms", "in frames")
+    with (path := FOLDER / "room.ply").open("wb") as file:
+        write_ply(_room(1_000_000), file)
+    for file_path in path, *FILES:
+        capture, renderer, frame = read_capture(file_path), Renderer(device), _frame(file_path, "")
+        choice = wall_time(lambda capture=capture: orient(device, capture), 3)
+        drawing = wall_time(lambda one=renderer, frame=frame: one.rgb(frame), 9)
+        tables.row(
+            f"{file_path.name}, {len(capture):,} Gaussians", choice, drawing, choice / drawing
+        )
 
 
 def on_gpu(device: CudaDevice) -> None:

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import platformdirs
@@ -17,6 +18,7 @@ import pytest
 from PIL import Image
 from platformdirs.macos import MacOS
 from platformdirs.unix import Unix
+from support import captures
 from support.helpers import (
     COMMAND,
     SAMPLES,
@@ -34,6 +36,7 @@ from lightstudio.core.cache import cache_folder, chosen_store, uncached
 from lightstudio.core.store import Store
 from lightstudio.formats.text.font import BUNDLED
 from lightstudio.loading import load_timeline
+from lightstudio.render.gaussians.survey import survey
 from lightstudio.render.renderer import Renderer
 from lightstudio.sources import picture as picture_source
 
@@ -378,3 +381,24 @@ def test_a_folder_that_is_deleted_while_it_is_checked_is_no_mistake(monkeypatch)
         patch.setattr(os, "stat", look_and_delete)
         assert cache_folder() == folder
     assert not folder.exists()
+
+
+def test_a_captures_survey_is_kept_for_its_contents_and_its_camera(cpu, monkeypatch, caplog):
+    surveys = Mock(side_effect=survey)
+    monkeypatch.setattr("lightstudio.sources.capture.model.survey", surveys)
+    monkeypatch.setattr("lightstudio.render.gaussians.survey.PROGRESS_EVERY", -1)
+    caplog.set_level("INFO", "lightstudio")
+
+    def drawn(capture, keys=""):
+        settings = f"{captures.LIGHT}duration = 1\ncamera.up = 'y'\n{keys}"
+        return captures.picture_of(cpu, capture, settings)
+
+    tree = captures.tree()
+    cold, warm = drawn(tree), drawn(tree)
+    assert np.array_equal(cold, warm)
+    assert surveys.call_count == 1
+    assert "placing a capture's points of light: 0%" in caplog.text
+    assert not np.array_equal(drawn(tree, "camera.angle = 90"), cold)
+    tree.harmonics[0, 0] = 0
+    assert not np.array_equal(drawn(tree), cold)
+    assert surveys.call_count == 3

@@ -87,7 +87,7 @@ def objections(header, module):
 
 
 def header_with(fields):
-    return f"{HEADER}\ntypedef struct {{\n  {fields}\n}} ls_trial_args;\n"
+    return f"{HEADER}\ntypedef struct {{\n  {fields}\n}} ls_example_args;\n"
 
 
 def generate(header):
@@ -104,7 +104,7 @@ def test_a_named_enum_drops_the_prefix_that_its_members_share():
     assert (abi.Packing.YUV420, abi.Format.HALVES) == (abi.PACK_YUV420, abi.HALVES)
 
 
-TRIAL = "const float* planes; float near, far; float gain;"
+EXAMPLE = "const float* planes; float near, far; float gain;"
 
 
 @pytest.mark.parametrize(
@@ -118,10 +118,10 @@ TRIAL = "const float* planes; float near, far; float gain;"
     ],
 )
 def test_the_compiler_sees_a_difference(old, new, objection):
-    assert generate(header_with(TRIAL)) == ""
+    assert generate(header_with(EXAMPLE)) == ""
     module = runpy.run_path("generated.py")
-    assert objections(header_with(TRIAL), module) == ""
-    assert re.search(objection, objections(header_with(TRIAL.replace(old, new)), module))
+    assert objections(header_with(EXAMPLE), module) == ""
+    assert re.search(objection, objections(header_with(EXAMPLE.replace(old, new)), module))
 
 
 @pytest.mark.parametrize(

@@ -2,12 +2,13 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 from support import capture_oracle
 from support.captures import AHEAD, REAL, TREE, blobs, jumble, picture_of, saved_capture, shot_of
-from support.helpers import psnr, real_input, timeline_of
+from support.helpers import drawing_of, psnr, real_input, timeline_of
 
 from lightstudio.formats.captures.gaussians import Gaussians
 from lightstudio.native import abi
@@ -23,8 +24,15 @@ from lightstudio.render.resources import ResourceCache
 EYE, SIZE = (0, 0, -8), (96, 64)
 
 
+def crowding_of(gaussians, camera=AHEAD):
+    frame = timeline_of(shot_of(saved_capture(gaussians, "oracle.ply"), camera)).describe(0)
+    model = frame.layers[0].source.load(CpuDevice(1))
+    return 1 / drawing_of(frame, model).draws[0].project.per_crowding
+
+
 def oracle_of(gaussians, **options):
-    return capture_oracle.render(gaussians, EYE, np.eye(3), 32, SIZE, **options)
+    crowding = crowding_of(gaussians)
+    return capture_oracle.render(gaussians, EYE, np.eye(3), 32, SIZE, crowding=crowding, **options)
 
 
 def levels(rgba):
@@ -88,9 +96,22 @@ def test_a_turned_camera_sees_harmonics_in_the_captures_own_frame(device):
     forward = -position / np.linalg.norm(position)
     right = np.cross(forward, (0, 0, 1)) / np.linalg.norm(forward[:2])
     axes = np.array([right, np.cross(forward, right), forward])
-    expected, _ = capture_oracle.render(gaussians, position, axes, 32, SIZE)
     camera = "camera = { position = [9, -5, 4], target = [0, 0, 0], up = '+z', fov = 90 }"
+    crowding = crowding_of(gaussians, camera)
+    expected, _ = capture_oracle.render(gaussians, position, axes, 32, SIZE, crowding=crowding)
     assert psnr(picture_of(device, gaussians, camera), levels(expected)) > 55
+
+
+@pytest.mark.parametrize("look", ["", "look.drift = 0.001"])
+@pytest.mark.parametrize(
+    ("depth", "deviation", "shows"), [(0.3, 0.5, False), (0.3, 0.006, True), (6, 10, True)]
+)
+def test_only_what_is_both_near_and_large_fades_out(device, look, depth, deviation, shows):
+    subject = np.random.default_rng(0).uniform(-3, 3, (1000, 3))
+    gaussians = blobs([*subject, (0, 0, depth - 8)], (0, 0, 1), 0.2)
+    gaussians.planes[:, -1:] = blobs([(0, 0, depth - 8)], (1, 0, 0), deviation).planes
+    gaussians.position[2, :-1] = np.maximum(gaussians.position[2, :-1], -1)
+    assert (picture_of(device, gaussians, AHEAD + look)[32, 48, 0] > 100) == shows
 
 
 def test_a_lens_blurs_by_depth_and_keeps_the_light(device):
@@ -256,8 +277,9 @@ def importance_of(device, gaussians):
 
 def test_a_gaussians_importance_is_what_leaving_it_out_would_change(device):
     gaussians = jumble(40, 1, seed=3)
-    whole, weights = oracle_of(gaussians)
-    without = (oracle_of(gaussians.only(np.arange(40) != index))[0] for index in range(40))
+    plain = partial(capture_oracle.render, position=EYE, axes=np.eye(3), focal=32, size=SIZE)
+    whole, weights = plain(gaussians)
+    without = (plain(gaussians.only(np.arange(40) != index))[0] for index in range(40))
     expected = [((whole - picture) ** 2).sum() for picture in without]
     pixels, errors = importance_of(device, gaussians)
     assert np.count_nonzero(weights) > 20

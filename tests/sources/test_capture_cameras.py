@@ -118,10 +118,11 @@ def test_the_score_overrules_a_stored_camera_key_by_key():
     assert camera("camera = { fov = 20, move = 'still' }") == replace(
         camera("camera.amount = 0"), fov=20
     )
-    assert camera("camera.move = 'orbit'").pose.yaw == 75
+    assert camera("camera.move = 'orbit'").pose.turn == 75
 
 
-def test_prune_judges_a_photograph_from_near_its_camera(cli):
+def test_prune_judges_a_photograph_from_near_its_camera(cli, monkeypatch):
+    monkeypatch.setattr("lightstudio.train.pruning.SIZE", (216, 216))
     elements = from_a_photo()
     front = elements["vertex"]
     behind = front | {"z": -front["z"] / 4}

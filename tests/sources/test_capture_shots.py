@@ -56,7 +56,7 @@ def test_a_bare_capture_fills_the_frame_all_the_way_round(name, size):
 def test_a_bare_capture_is_one_seamless_turn_in_the_photo_style():
     timeline = lightstudio.load(BLOSSOM, device="cpu")._timeline
     assert (timeline.duration, timeline.loop, timeline.shots[0].style) == (12, True, "photo")
-    assert [timeline.describe(n).layers[0].camera.pose.yaw for n in (0, 90, 359)] == pytest.approx(
+    assert [timeline.describe(n).layers[0].camera.pose.turn for n in (0, 90, 359)] == pytest.approx(
         [0, 90, 359]
     )
 
@@ -88,31 +88,6 @@ def test_floaters_scale_and_origin_do_not_change_the_framing():
     moved.log_scale[:] -= np.log(500)
     [plain], [among] = bare(saved_capture(capture), up="+y"), bare(saved_capture(moved), up="y")
     assert lit_box(among) == pytest.approx(lit_box(plain), abs=0.025)
-
-
-def test_the_camera_circles_a_gardens_table_and_stands_before_a_lone_one():
-    garden, table = (
-        find_subject_frame(scene(), (0, 0, 1))
-        for scene in (standing_scenes.garden, standing_scenes.table)
-    )
-    assert (garden.is_place, table.is_place) == (True, False)
-    assert garden.centre == pytest.approx((0, 0, 0.7), abs=0.25)
-    assert 1.8 < garden.clearing * garden.unit < 3.6
-
-
-@pytest.mark.parametrize("hedge", [None, 3.1])
-def test_an_object_under_a_sky_is_framed_from_clear_of_a_hedge(hedge):
-    scene = standing_scenes.Scene(0)
-    scene.ball(20_000, (0, 0, 1), 1)
-    scene.ball(8000, (0, 0, 0), 50, size=1)
-    if hedge:
-        angles, heights = scene.random.uniform(0, [[6.3], [2.6]], (2, 6000))
-        scene.add(np.column_stack([hedge * np.cos(angles), hedge * np.sin(angles), heights]))
-    subject_frame = find_subject_frame(scene.capture(), (0, 0, 1))
-    assert subject_frame.centre == pytest.approx((0, 0, 1), abs=0.1)
-    assert subject_frame.clearing * subject_frame.unit == pytest.approx(
-        2.6 if hedge else 3.5, abs=0.35
-    )
 
 
 def test_an_unsure_guess_says_so_and_up_settles_it(cli):
@@ -253,7 +228,7 @@ def cameras_of(text):
 
 
 def angles_of(text):
-    return np.array([camera.angle + camera.pose.yaw for camera in cameras_of(text)])
+    return np.array([camera.angle + camera.pose.turn for camera in cameras_of(text)])
 
 
 @pytest.mark.parametrize(

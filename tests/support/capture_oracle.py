@@ -29,9 +29,9 @@ class Projected(NamedTuple):
     colours: np.ndarray
 
 
-def project(gaussians, position, axes, focal, size, centre=None, blur=None):
+def project(gaussians, position, axes, focal, size, centre=None, blur=None, crowding=0):
     """`axes` has the rows right, down and forward. `focal` is one length, or fx and fy. `blur`
-    gives a variance for each depth."""
+    gives a variance for each depth. Large Gaussians fade within the depth `crowding`."""
     offsets, size = gaussians.position.T.astype(float) - position, np.array(size)
     focal, centre = np.broadcast_to(focal, 2), size / 2 if centre is None else np.array(centre)
     seen = offsets @ np.transpose(axes)
@@ -48,6 +48,9 @@ def project(gaussians, position, axes, focal, size, centre=None, blur=None):
     covariances = dilated + (blur(depths)[:, None, None] if blur else 0) * np.eye(2)
     kept = np.linalg.det(sharp if gaussians.antialiased else dilated).clip(0)
     opacities = expit(gaussians.logit.astype(float)) * np.sqrt(kept / np.linalg.det(covariances))
+    if crowding:
+        large = ((np.trace(sharp, axis1=1, axis2=2) / (0.04 * focal[0]) ** 2 - 1) / 8).clip(0, 1)
+        opacities *= 0.5 ** (20 * large * (1 - depths / crowding).clip(0, 1) ** 2)
     return Projected(slopes * focal + centre, depths, covariances, opacities, colours)
 
 

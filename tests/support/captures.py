@@ -11,7 +11,7 @@ from lightstudio.formats.captures.formats import read_capture
 from lightstudio.formats.captures.gaussians import HARMONIC_0, Gaussians
 from lightstudio.formats.captures.inria import write_ply
 from lightstudio.render.renderer import Renderer
-from support.helpers import PLAIN, SAMPLES, timeline_of
+from support.helpers import PLAIN, SAMPLES, drawing_of, timeline_of
 from support.helpers import picture_of as rendered
 
 BLOSSOM = SAMPLES / "blossom.spz"
@@ -95,3 +95,13 @@ def bare(path, numbers=(0,), size="160x90", **options):
 def tree():
     made = read_capture(BLOSSOM)
     return replace(made, planes=made.planes[:14].copy())
+
+
+def path_of(device, source, count=24, size="160x90"):
+    """The positions and the directions of a film's camera, in the capture's coordinates."""
+    timeline = lightstudio.load(source, device="cpu", size=size)._timeline
+    model = timeline.shots[0].source.load(device)
+    numbers = (timeline.frame_count * n // count for n in range(count))
+    draws = (drawing_of(timeline.describe(n), model).draws[0] for n in numbers)
+    cameras = [draw.project.project.camera for draw in draws]
+    return np.array([(one.position, one.forward) for one in cameras]).transpose(1, 0, 2)

@@ -126,3 +126,11 @@ def table(seed=0):
     scene = Scene(seed)
     scene.table(15000)
     return scene.capture()
+
+
+def empty_room(seed=0):
+    """Closed on all six sides, and the same from within as from without."""
+    scene = Scene(seed)
+    scene.fill(6000, (-3, -2, 0), (3, 2, 0), size=0.05)
+    scene.box(20000, (-3, -2, 0), (3, 2, 2.6), size=0.05)
+    return scene.capture()

@@ -16,6 +16,7 @@ import pytest
 from PIL import Image
 from scipy.special import expit
 from support import made_up_scene as scene
+from support.captures import path_of
 from support.helpers import psnr, real_input
 from support.training import Stages, view_at
 
@@ -172,15 +173,24 @@ def test_a_run_that_is_stopped_within_a_step_resumes_to_the_same_bytes(
 def test_a_finished_run_outlives_a_failure_to_write_it(
     cpu, project, short_bytes, monkeypatch, caplog, failure
 ):
-    monkeypatch.setattr("lightstudio.encode.trained_files.write_ply", Mock(side_effect=failure))
+    monkeypatch.setattr("lightstudio.formats.captures.writing.write_ply", Mock(side_effect=failure))
     with pytest.raises(type(failure)):
         trained(cpu, project)
     assert "up to step 260 is kept" in caplog.text
-    monkeypatch.setattr("lightstudio.encode.trained_files.write_ply", write_ply)
+    monkeypatch.setattr("lightstudio.formats.captures.writing.write_ply", write_ply)
     monkeypatch.delattr(Trainer, "advance")
     made = train_files(project, Path("out.ply"), SHORT, cpu, resume=True)
     assert made.capture.read_bytes() == short_bytes
     assert not Path("out.checkpoint").exists()
+
+
+def test_an_spz_has_the_coordinates_and_cameras_of_the_ply(cpu, project):
+    made = [trained(cpu, project, Settings(steps=1), name) for name in ("a.ply", "b.spz")]
+    exact, packed = (read_capture(one.capture) for one in made)
+    assert packed.file_format == "SPZ version 2"
+    assert np.abs(packed.position - exact.position).max() <= 2**-13
+    assert packed.up_hint == exact.up_hint
+    assert made[0].cameras.read_bytes() == made[1].cameras.read_bytes()
 
 
 def test_a_checkpoint_that_cannot_be_saved_does_not_stop_the_run(cpu, project, monkeypatch, caplog):
@@ -297,11 +307,10 @@ def test_the_film_stays_near_the_photos(cpu, degrees, passed):
     lightstudio.train_capture(
         scene.colmap_project(views=views), "out.ply", steps=400, max_gaussians=2500, device="cpu"
     )
-    film = lightstudio.load("out.ply", size="96x72", fps=2, device="cpu")
-    photos = 255 * np.array([scene.photo(view) for view in views])
-    nearest = [np.abs(photos - frame).mean(axis=(1, 2, 3)) for frame in film.frames()]
-    assert max(errors.min() for errors in nearest) < 0.6 * np.median(nearest)
-    assert np.ptp([errors.argmin() for errors in nearest]) >= passed
+    photos = np.array([view.position for view in views])
+    gaps = np.linalg.norm(path_of(cpu, "out.ply")[0][:, None] - photos, axis=2)
+    assert gaps.min(axis=1).max() < 0.6
+    assert np.ptp(gaps.argmin(axis=1)) >= passed
 
 
 def test_the_command_reports_and_its_outputs_are_of_use(cli, project):
@@ -314,9 +323,7 @@ def test_the_command_reports_and_its_outputs_are_of_use(cli, project):
     assert cli("still", "scene.ply", "--cameras", "scene.cameras.json", "-o", "a.png")[0] == 0
     Path("few.json").write_text(json.dumps(json.loads(Path("scene.cameras.json").read_text())[:9]))
     assert cli("prune", "scene.ply", "--cameras", "few.json", "-o", "few.ply")[0] == 0
-    assert read_capture(Path("few.ply")).camera.view == read_capture(Path("scene.ply")).camera.view
-    assert cli("init", "scene.ply", "-o", "film.toml")[0] == 0
-    assert "camera.move" not in Path("film.toml").read_text()
+    assert read_capture(Path("few.ply")).up_hint.axis == pytest.approx((0, -1, 0), abs=1e-3)
     status, said = cli("train", project, "--steps", 1)
     assert (status, "scene.ply is there already" in said) == (2, True)
     assert cli("train", project, "--steps", 1, "-o", "scene.ply")[0] == 0
@@ -339,7 +346,7 @@ def test_a_file_of_the_users_is_not_lost(cli, project, name):
         ("--holdout 1", "--holdout cannot be 1"),
         ("--max-gaussians 99000000", "from 256 to 20,000,000"),
         ("--max-side 4000", "from 32 to 3,072"),
-        ("-o out.spz", "end its name with .ply"),
+        ("-o out.sog", "end its name with .ply or .spz"),
     ],
 )
 def test_bad_options_are_refused_at_once(cli, project, options, message):

@@ -9,7 +9,9 @@ namespace ls {
 
 constexpr float PARTICLE_SIZE =
     0.0019f; // the deviation of a Gaussian in flight, in the screen's units
-constexpr float HALF_SHRUNK = 0.035f; // how far it has flown when it has shrunk half way to that
+constexpr float HALF_SHRUNK = 0.035f;   // how far it has flown when it has shrunk half way to that
+constexpr float CROWDING_FROM = 0.04f;  // a Gaussian's deviation on the image, in focal lengths
+constexpr float CROWDING_STOPS = 20.0f; // that it would lose at the lens. It is gone at 8
 
 LS_SHARED bool is_deformed(const ls_draw_args& draw) {
   return draw.lamp_count || draw.pulse_count || draw.drift != 0.0f || draw.turbulence != 0.0f ||
@@ -85,9 +87,21 @@ LS_SHARED float defocus(const ls_film_project_args& args, float depth) {
 
 LS_SHARED float disc_variance(float radius) { return 0.25f * square(radius); }
 
+// A Gaussian that is both near the lens and large on the image fades out. A fine surface stays,
+// however near it is, and so does a distant sky.
+LS_SHARED ProjectedGaussian project_faded(const ls_film_project_args& args, Gaussian gaussian,
+                                          Vec3 position) {
+  const ls_pinhole& camera = args.project.camera;
+  ProjectedGaussian seen = project_gaussian(camera, gaussian, position, args.size);
+  float variance = dot(seen.across, seen.across) + dot(seen.down, seen.down);
+  float large = saturate((variance * square(1.0f / (CROWDING_FROM * camera.fx)) - 1.0f) * 0.125f);
+  float near = args.per_crowding != 0.0f ? saturate(1.0f - seen.depth * args.per_crowding) : 0.0f;
+  seen.opacity -= CROWDING_STOPS * large * near * near;
+  return seen;
+}
+
 LS_SHARED BoundedEllipse project_rigid(const ls_film_project_args& args, Gaussian gaussian) {
-  ProjectedGaussian seen =
-      project_gaussian(args.project.camera, gaussian, gaussian.three(LS_CENTRE), args.size);
+  ProjectedGaussian seen = project_faded(args, gaussian, gaussian.three(LS_CENTRE));
   return filter_and_cull(args.project, seen, 0.0f, disc_variance(defocus(args, seen.depth)));
 }
 
@@ -102,8 +116,7 @@ LS_SHARED BoundedEllipse project_deformed(const ls_film_project_args& args, Gaus
   apply_world_steps<LS_STYLE_PHOTO>(draw, point);
 
   Vec3 moved = from_subject_frame(args.subject_frame, point.state.position - vec3(proxy.planes));
-  ProjectedGaussian seen =
-      project_gaussian(args.project.camera, gaussian, gaussian.three(LS_CENTRE) + moved, args.size);
+  ProjectedGaussian seen = project_faded(args, gaussian, gaussian.three(LS_CENTRE) + moved);
   float blur = defocus(args, seen.depth);
   Splat& splat = point.state.splat;
   splat = {seen.x, seen.y, blur, 0.0f, colour * colour * point.state.light, 1.0f};

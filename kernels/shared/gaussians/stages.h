@@ -4,6 +4,7 @@
 
 #include "deform.h"
 #include "layer.h"
+#include "trial.h"
 
 namespace ls {
 
@@ -62,6 +63,13 @@ template <class Device> void run_film_blend(Device& device, const ls_film_blend_
 template <class Device> void run_importance(Device& device, const ls_importance_args& args) {
   require_usable_bins(args);
   device.importance(args);
+}
+
+template <class Device> void run_trial(Device& device, const ls_trial_args& args) {
+  require(args.count % LS_TRIAL_BATCH == 0, "the number of ellipsoids must be a multiple of 32");
+  device.each(args.views * args.width * args.height, ClearTrial{args.nearest});
+  device.each_batch(args.count, args.views, DrawTrial{args});
+  device.each_batch(1, args.views, MeasureTrial{args});
 }
 
 } // namespace ls

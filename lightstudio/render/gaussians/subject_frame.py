@@ -16,12 +16,12 @@ from lightstudio.core.vectors import Vector, add, dot, scaled
 from lightstudio.formats.captures.cameras import View
 from lightstudio.formats.points import Viewpoint
 from lightstudio.native import abi
+from lightstudio.render.gaussians.region import Region
 from lightstudio.render.points.survey import FOV
 
 Rows = NDArray[np.float64]  # x, y and z
 
 VIEWPOINT = Viewpoint(1.0, FOV, 0.0, "even")
-PLACE_PITCH = 18  # degrees, as from a photographer's height
 
 
 def along(axes: tuple[Vector, ...], rows: NDArray[Any]) -> Rows:
@@ -54,12 +54,8 @@ class SubjectFrame:
     unit: float
     sure: bool = True  # whether the up axis can be trusted
     outline: Rows | None = None  # of an object: the radii and heights of its outermost points
-    clearing: float | None = None  # of a place: how far from its middle a camera can circle
+    region: Region | None = None  # of a place
     photograph: View | None = None  # the one view that the capture was made from
-
-    @property
-    def is_place(self) -> bool:
-        return self.clearing is not None
 
     def vector_from_capture(self, vector: Vector) -> Vector:
         return dot(vector, self.right), dot(vector, self.up), dot(vector, self.back)

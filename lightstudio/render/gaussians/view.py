@@ -14,7 +14,6 @@ from lightstudio.core.vectors import (
     Size,
     Vector,
     add,
-    cross,
     direction,
     dot,
     length,
@@ -30,8 +29,8 @@ from lightstudio.render.camera_pose import (
     lens_shift,
     posed,
 )
+from lightstudio.render.gaussians.region import Aim, around
 from lightstudio.render.gaussians.subject_frame import (
-    PLACE_PITCH,
     VIEWPOINT,
     Rows,
     SubjectFrame,
@@ -44,6 +43,7 @@ from lightstudio.score.moves import Pose
 FILL = 0.84  # of the frame, on the side where the subject is tighter
 FIRST_YAW = -20  # degrees: a three-quarter view, from which an orbit passes the front
 LOWEST, HIGHEST = 8, 30  # degrees above a tall subject, and above a flat one
+CROWDING = 0.2  # of the way to the subject
 TURNS = 24
 FOCUS_AREA = 0.45  # a radius, as a share of the shorter side
 
@@ -78,6 +78,11 @@ class View(NamedTuple):
         """How far ahead the subject's middle is, or would be if the camera turned."""
         return max(-dot(self.position, self.forward), length(self.position) / 2, 0.3)
 
+    @property
+    def crowding(self) -> float:
+        """The depth within which large Gaussians fade out."""
+        return CROWDING * min(max(length(self.position), 1e-6), VIEWPOINT.eye)
+
     def to_camera_space(self, rows: NDArray[Any]) -> Rows:
         """Points in the subject frame, as x, y and depth in camera space."""
         return along((self.right, self.down, self.forward), rows - np.array(self.position)[:, None])
@@ -90,18 +95,19 @@ class Fit(NamedTuple):
     pitch: float
     distance: float
     extent: Place  # of the subject, as shares of the frame
+    yaw: float = FIRST_YAW
 
-    def start(self, yaw: float = FIRST_YAW) -> Vector:
-        level = turned((0, 0, 1), (1, 0, 0), yaw)[0]
+    def start(self, turn: float = 0) -> Vector:
+        level = turned((0, 0, 1), (1, 0, 0), self.yaw + turn)[0]
         towards = turned(level, (0, 1, 0), self.pitch)[0]
         return add(self.target, towards, self.distance)
 
 
 @lru_cache(maxsize=8)
 def fit_of(frame: SubjectFrame, aspect: float, pitch: float | None = None) -> Fit:
-    """With a given pitch it aims at the centre. Otherwise the top and bottom margins match."""
-    if frame.clearing:
-        return Fit((0, 0, 0), PLACE_PITCH if pitch is None else pitch, frame.clearing, (1, 1))
+    """At a given pitch it aims at an object's centre. Otherwise top and bottom margins match."""
+    if frame.region:
+        return Fit((0, 0, 0), frame.region.pitch, VIEWPOINT.eye, (1, 1), 0)
     assert frame.outline is not None
     radii, heights = frame.outline
     balanced = pitch is None
@@ -134,18 +140,15 @@ def looking(start: Vector, target: Vector, up: Vector, fov: float, size: Size) -
     return View(*posed(start, target, up, Pose(), 0), (size[0] / 2, size[1] / 2), focal, 1, 0)
 
 
-def _around(offset: Vector, up: Vector, degrees: float) -> Vector:
-    upwards = scaled(up, dot(offset, up))
-    return add(upwards, turned(add(offset, upwards, -1), cross(up, offset), degrees)[0])
-
-
 @lru_cache(maxsize=32)
 def view_of(camera: Camera, subject: Subject, size: Size) -> View:
     """The view is in the subject frame."""
     frame, pose, (width, height) = subject.subject_frame, camera.pose, size
     assert frame
     fit = fit_of(frame, camera.aspect or width / height)
-    framing, fov = camera.framing, camera.fov or VIEWPOINT.fov
+    region = None if camera.position else frame.region
+    framing, fov = camera.framing, camera.fov or (region or VIEWPOINT).fov
+    pose = region.confined(pose, VIEWPOINT.eye) if region else pose
     focal = height / 2 / exact.tan_degrees(fov / 2) * framing.scale * exact.exp2(pose.zoom)
     # Once the margins are out of the frame, only the middle matters.
     zoom = max(focal / (height / 2 * VIEWPOINT.eye), 1)
@@ -161,7 +164,11 @@ def view_of(camera: Camera, subject: Subject, size: Size) -> View:
         facing = direction(frame.vector_from_capture(camera.facing), (0, 0, -1))
         target = add(start, facing, max(-dot(start, facing), length(start) / 4, 0.05))
     up = direction(frame.vector_from_capture(camera.up or frame.up), (0, 1, 0))
-    offset = _around(add(start, target, -1), up, camera.angle + pose.yaw)
+    if region:
+        start = add(target, around(add(start, target, -1), up, camera.angle))
+        start, target = region.along(Aim(start, target), camera.pose)
+    yaw = pose.yaw if region else camera.angle + pose.yaw + pose.turn
+    offset = around(add(start, target, -1), up, yaw)
     reach = length(offset) / VIEWPOINT.eye
     rest = pose._replace(yaw=0, sideways=reach * pose.sideways, upwards=reach * pose.upwards)
     rest = rest._replace(slide=reach * pose.slide, lift=reach * pose.lift)
@@ -193,6 +200,8 @@ def _in_view(view: View, subject: Subject, side: int) -> dict[str, float]:
     central = np.maximum(1 - aside / (depth * depth), 0)
     # Near things hide far ones, but one speck before the lens must not pull the focus.
     nearness = depth / (depth * depth + nearest * nearest)
+    if subject.subject_frame and subject.subject_frame.region:
+        nearness = np.sqrt(nearness / view.reach)  # a place has more such specks
     weights = central * central * nearness * nearness * subject.sample.emphasis
     fallback = 0.2 / (view.reach * view.reach)
     whole = total(weights) + fallback

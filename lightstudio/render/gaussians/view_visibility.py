@@ -3,14 +3,14 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lightstudio.core.vectors import Size
 from lightstudio.native import abi
-from lightstudio.native.device import Buffer, Device
+from lightstudio.native.device import Buffer
 from lightstudio.render.gaussians.subject_frame import Rows, lengths
 from lightstudio.render.gaussians.survey import Survey
 from lightstudio.render.gaussians.view import View
@@ -24,33 +24,36 @@ def _is_inside(view: View, size: Size, rows: Rows) -> NDArray[np.bool_]:
     return np.asarray(inside)
 
 
+def visibility_arrays(
+    found: Survey, rows: Rows, chosen: NDArray[np.intp]
+) -> dict[str, NDArray[Any]]:
+    """The fields of a ViewVisibility, on the host. `chosen` has each point's Gaussian."""
+    centres, widest = rows[:, chosen], found.widest[chosen]
+    showing = np.empty((len(found.views), len(chosen)), np.uint8)
+    known = np.empty(showing.shape, bool)
+    for index, (view, (seen, areas)) in enumerate(zip(found.views, found.shown, strict=True)):
+        every = np.zeros(len(found.widest))
+        every[seen] = areas
+        # The root leaves a slanting surface brighter than a photo would, so that rims glow.
+        showing[index] = np.rint(255 * np.sqrt(np.minimum(every[chosen] / widest, 1)))
+        known[index] = _is_inside(view, found.size, centres)
+    # A point outside a view's frame takes its mean visibility in the other views.
+    counts = known.sum(axis=0)
+    typical = showing.sum(axis=0, dtype=np.int64, where=known) // np.maximum(counts, 1)
+    np.copyto(showing, np.where(counts, typical, 255).astype(np.uint8), where=~known)
+    positions, forwards = np.transpose(
+        [(one.position, one.forward) for one in found.views], (1, 2, 0)
+    )
+    depths = np.array(found.depths)
+    return {"showing": showing, "positions": positions, "forwards": forwards, "depths": depths}
+
+
 @dataclass(frozen=True, eq=False)
 class ViewVisibility:
     showing: Buffer  # a row for each view, and a byte for each point
     positions: Rows
     forwards: Rows
     depths: Rows
-
-    @classmethod
-    def of(cls, device: Device, found: Survey, rows: Rows, chosen: NDArray[np.intp]) -> Self:
-        """`chosen` has each point's Gaussian."""
-        centres, widest = rows[:, chosen], found.widest[chosen]
-        showing = np.empty((len(found.views), len(chosen)), np.uint8)
-        known = np.empty(showing.shape, bool)
-        for index, (view, (seen, areas)) in enumerate(zip(found.views, found.shown, strict=True)):
-            every = np.zeros(len(found.widest))
-            every[seen] = areas
-            # The root leaves a slanting surface brighter than a photo would, so that rims glow.
-            showing[index] = np.rint(255 * np.sqrt(np.minimum(every[chosen] / widest, 1)))
-            known[index] = _is_inside(view, found.size, centres)
-        # A point outside a view's frame takes its mean visibility in the other views.
-        counts = known.sum(axis=0)
-        typical = showing.sum(axis=0, dtype=np.int64, where=known) // np.maximum(counts, 1)
-        np.copyto(showing, np.where(counts, typical, 255).astype(np.uint8), where=~known)
-        positions, forwards = np.transpose(
-            [(one.position, one.forward) for one in found.views], (1, 2, 0)
-        )
-        return cls(device.upload(showing), positions, forwards, np.array(found.depths))
 
     def distances(self, position: ArrayLike, forward: ArrayLike) -> Rows:
         moved = lengths(self.positions - np.array(position)[:, None]) / self.depths

@@ -51,6 +51,11 @@ class Backdrop:
         return self._least_luminance > PALE and self.shows
 
     @property
+    def is_dark(self) -> bool:
+        """Whether the background shows, and is ever too dark to show a shadow."""
+        return self._least_luminance < DARK and self.shows
+
+    @property
     def shows(self) -> bool:
         """Whether some of the background shows at some time."""
         if any(map(self._fills_frame, self._lasting_layers())):

@@ -6,6 +6,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from lightstudio.formats.captures.sog_files import FOLDER_METAS
 from lightstudio.score.animated import Animated, Track
 from lightstudio.score.clock import Clock
 from lightstudio.score.compile.backdrop import Backdrop
@@ -156,8 +157,8 @@ class Context:
         """A shot's or a layer's file, if it names one, and its kind."""
         path, table = None, getattr(self.score, entries)[index]
         if name := table.source:
-            inside = f"{name}/meta.json"  # an unbundled SOG may be named by its folder
-            path = self.file(inside if self._find(inside) else name, (entries, index, "source"))
+            inside = (f"{name}/{meta}" for meta in FOLDER_METAS)  # a SOG may be named by its folder
+            path = self.file(next(filter(self._find, inside), name), (entries, index, "source"))
 
         def takes(kind: type[Source]) -> bool:
             if (demanded := kind.demanded_by(path, table)) is not None:

@@ -8,7 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from lightstudio.core.errors import suggest
-from lightstudio.core.exact import GOLDEN, atan_degrees, tan_degrees
+from lightstudio.core.exact import GOLDEN
 from lightstudio.core.files import version_of
 from lightstudio.core.vectors import Vector
 from lightstudio.formats.captures.cameras import CameraFile, View, read_cameras
@@ -19,11 +19,11 @@ from lightstudio.score.compile.context import Context, WrittenShot
 from lightstudio.score.description import Camera
 from lightstudio.score.easing import linear
 from lightstudio.score.lines import KeyPath
+from lightstudio.score.moves import Orbit
 from lightstudio.score.shot import SWAY, Rig, Shot, Span
 from lightstudio.score.tables import CameraTable, ShotTable
 
 SAMPLES_A_SECOND, MOST_SAMPLES = 8, 1000
-OF_PHOTOS_HEIGHT, LEAST_CROP = 0.95, 0.9  # any closer would cut into the subject
 
 
 def _channels(view: View, camera: CameraTable) -> dict[str, object]:
@@ -75,27 +75,18 @@ def own_camera(path: Path) -> View | None:
     return _camera_in(path, version_of(path))
 
 
-def _within_photos(view: View, aspect: float) -> View:
-    """Few photos show a capture's rim, so the frame leaves out their top and bottom."""
-    share = OF_PHOTOS_HEIGHT * min(max(view.aspect / aspect, LEAST_CROP), 1)
-    return replace(view, fov=2 * atan_degrees(share * tan_degrees(view.fov / 2)))
-
-
-def _from_its_own_camera(written: WrittenShot, rig: Rig, aspect: float) -> Rig:
-    """A capture looks right only from near the photographs that it was made from."""
+def _from_its_own_camera(written: WrittenShot, rig: Rig) -> Rig:
+    """A capture that was made from one photograph looks right only from near that."""
     camera: CameraTable = written.table.camera
     keys = camera.keys or []
     if camera.position or any(key.position for key in keys):
         return rig
-    if not (view := own_camera(written.path)) or (view.orbit and written.table.crop):
+    if not (view := own_camera(written.path)):
         return rig
-    view = _within_photos(view, aspect) if view.orbit else view
     lens = {name: Track.constant(value) for name, value in _channels(view, camera).items()}
     if camera.target or any(key.target for key in keys):
         del lens["facing"]
-    arc = view.orbit.arc if view.orbit else None
-    move = rig.move if camera.move or keys or arc == 180 else SWAY
-    return replace(rig, move=move, lens={**rig.lens, **lens}, arc=arc)
+    return replace(rig, move=rig.move if camera.move or keys else SWAY, lens={**rig.lens, **lens})
 
 
 def import_cameras(
@@ -106,7 +97,7 @@ def import_cameras(
     camera: CameraTable = shot.camera
     if camera.file is None:
         context.unused(camera, here, "view", "without a camera file")
-        return _from_its_own_camera(written, rig, float(context.aspect)), None
+        return _from_its_own_camera(written, rig), None
     why = "the camera's file places it too: remove one or the other"
     context.refuse(camera, here, ("keys", "position", "target"), why)
     if not (found := _read(context, camera.file, (*here, "file"))) or span.length <= 0:
@@ -163,9 +154,12 @@ def continue_orbit(shot: Shot, table: ShotTable, before: Shot | None) -> Shot:
         if one.rig.path or "position" in one.rig.lens or one.span.length <= 0:
             return shot
     camera = before.camera(min(shot.span.start, before.span.end))
-    angle = camera.angle + (camera.pose.yaw if before.rig.move == "orbit" else 0)
-    lens = {**shot.rig.lens, "angle": Track.constant(angle % 360)}
-    return replace(shot, rig=replace(shot.rig, lens=lens))
+    assert before.rig.orbit
+    turn = camera.pose.turn
+    phase = before.rig.orbit.phase + turn - before.rig.orbit.turn
+    orbit = Orbit(turn % 360, phase if camera.pose.sway else 0)
+    lens = {**shot.rig.lens, "angle": Track.constant(camera.angle)}
+    return replace(shot, rig=replace(shot.rig, lens=lens, orbit=orbit))
 
 
 def up_of(cameras: CameraFile) -> Vector:

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,14 +11,16 @@ from numpy.typing import NDArray
 
 from lightstudio.core.errors import InputError
 from lightstudio.core.vectors import Vector, add, direction, length
-from lightstudio.formats.captures.cameras import Crop
+from lightstudio.formats.captures.cameras import Crop, View
 from lightstudio.formats.captures.decoding import slices
 from lightstudio.formats.captures.formats import read_capture
 from lightstudio.formats.captures.gaussians import Gaussians, PointCloud, UpHint
+from lightstudio.native.device import Device
 from lightstudio.render.gaussians.subject_frame import SubjectFrame, along
 from lightstudio.score.units import format_axis, format_vector
+from lightstudio.sources.capture.filming import filmed_frame
+from lightstudio.sources.capture.photos import are_of, up_of
 from lightstudio.sources.capture.subject import find_subject_frame
-from lightstudio.sources.capture.up import guess_up
 
 Capture = Gaussians | PointCloud
 
@@ -36,8 +39,8 @@ def bounds_of(capture: Capture) -> tuple[Vector, Vector]:
     return (a, b, c), (x, y, z)
 
 
-def read_bounded(path: Path) -> Capture:
-    capture = read_capture(path)
+def read_bounded(path: Path, level: int | None = None) -> Capture:
+    capture = read_capture(path, level)
     sample = np.abs(capture.position[:, :: 1 + len(capture) // 1024]).max(axis=0)
     if np.sort(sample)[len(sample) * 9 // 10] > FARTHEST:
         raise InputError(f"{path}: its coordinates are beyond {FARTHEST:g}: scale it down")
@@ -45,10 +48,15 @@ def read_bounded(path: Path) -> Capture:
 
 
 def open_capture(
-    path: Path, crop: Crop | None = None, up: Vector | None = None, antialiased: bool | None = None
+    path: Path,
+    crop: Crop | None = None,
+    up: Vector | None = None,
+    antialiased: bool | None = None,
+    level: int | None = None,
+    photos: Sequence[View] = (),
 ) -> Capture:
     """None leaves a value to the file."""
-    capture = read_bounded(path)
+    capture = read_bounded(path, level)
     if capture.dropped:
         log.warning(
             f"{path}: {capture.dropped:,} of its {noun_of(capture)}s hold NaN or infinity, "
@@ -59,14 +67,12 @@ def open_capture(
     if not crop:
         return capture
     # A part has fewer signs of its up than the whole.
-    if not up and (guess := guess_up(capture)).sure:
+    if not up and (guess := up_of(capture, own_photos(path, capture, photos))).sure:
         capture = replace(capture, up_hint=UpHint(guess.axis, stated=True))
     if not (kept := _within(crop, capture.position)).any():
         low, high = bounds_of(capture)
         first, last = (format_vector(end, max(add(high, low, -1)) / 10) for end in (low, high))
         raise InputError(f"{path}: the crop box holds none of it: it lies from {first} to {last}")
-    if isinstance(capture, Gaussians) and capture.camera and capture.camera.view.orbit:
-        capture = replace(capture, camera=None)  # the orbit frames the whole scene
     return capture.only(kept)
 
 
@@ -79,11 +85,28 @@ def _within(crop: Crop, position: NDArray[np.floating]) -> NDArray[np.bool_]:
     return kept
 
 
-def orient(capture: Capture, up: Vector | None) -> SubjectFrame:
+def own_photos(path: Path | str, capture: Capture, photos: Sequence[View]) -> Sequence[View]:
+    if not photos or are_of(photos, capture):
+        return photos
+    log.warning(f"{path}: the cameras beside it do not look at it, so it is filmed without them")
+    return ()
+
+
+def whole_frame(capture: Capture, up: Vector | None, photos: Sequence[View] = ()) -> SubjectFrame:
     if up and length(up) > 1e-9:
         return find_subject_frame(capture, direction(up))
-    guess = guess_up(capture)
+    guess = up_of(capture, photos)
     return find_subject_frame(capture, guess.axis, guess.sure)
+
+
+def orient(
+    device: Device,
+    capture: Capture,
+    up: Vector | None = None,
+    photos: Sequence[View] = (),
+    aspect: float = 16 / 9,
+) -> SubjectFrame:
+    return filmed_frame(device, capture, whole_frame(capture, up, photos), photos, aspect)
 
 
 def note_if_unsure(path: Path | str, subject_frame: SubjectFrame) -> None:

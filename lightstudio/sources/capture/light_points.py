@@ -6,12 +6,13 @@ from numpy.typing import NDArray
 from lightstudio.core import exact_arrays
 from lightstudio.core.exact import GOLDEN
 from lightstudio.core.exact_arrays import uniform
-from lightstudio.formats.captures.gaussians import HARMONIC_0, Gaussians
+from lightstudio.formats.captures.gaussians import Gaussians
 from lightstudio.formats.points import Points
 from lightstudio.render.gaussians.subject_frame import VIEWPOINT, Rows, SubjectFrame, along, lengths
 from lightstudio.render.gaussians.survey import Survey
+from lightstudio.sources.capture.emphasis import by_distance, in_a_place
 from lightstudio.sources.capture.morton import curve_keys
-from lightstudio.sources.capture.subject import from_own_axes, sample_of
+from lightstudio.sources.capture.sampling import colours_of, from_own_axes, sample_of
 
 # The steps of the R3 low-discrepancy sequence, whose multiples fill a cube evenly.
 R3_STEPS = np.array([[0.8191725133961645], [0.6710436067037893], [0.5497004779019703]])
@@ -19,18 +20,7 @@ DIMMING = 0.7  # compensates for partly hidden points, which keep too much light
 SPREAD, CLOUD_SPREAD = 0.8, 0.45  # of a Gaussian's deviations
 
 
-def _colours(gaussians: Gaussians, chosen: NDArray[np.intp]) -> Rows:
-    first = gaussians.harmonics[0][:, chosen].astype(np.float64)
-    return np.asarray(np.clip(0.5 + HARMONIC_0 * first, 0, 1))
-
-
-def _emphasis(rows: Rows) -> Rows:
-    """Dims the surroundings, so that the subject stands out."""
-    beyond = np.maximum(lengths(rows) - 1.3, 0)
-    return np.asarray(0.12 + 0.88 / (1 + beyond * beyond))
-
-
-def _points(rows: Rows, normals: Rows, colours: Rows, weights: Rows) -> Points:
+def _points(rows: Rows, normals: Rows, colours: Rows, weights: Rows, emphasis: Rows) -> Points:
     rows = np.clip(rows, -1e6, 1e6)
     return Points(
         position=rows.T.astype(np.float32),
@@ -38,7 +28,7 @@ def _points(rows: Rows, normals: Rows, colours: Rows, weights: Rows) -> Points:
         color=np.rint(255 * colours.T).astype(np.uint8),
         uv=np.clip(0.5 + rows[:2].T * (0.5, -0.5), 0, 1).astype(np.float32),
         weight=weights.astype(np.float32),
-        emphasis=_emphasis(rows).astype(np.float32),
+        emphasis=emphasis.astype(np.float32),
         viewpoint=VIEWPOINT,
     )
 
@@ -55,7 +45,8 @@ def coarse_points(gaussians: Gaussians, frame: SubjectFrame, count: int) -> Poin
     sample, opacities = sample_of(gaussians, 16 * count)
     chosen = sample[_low_discrepancy_indices(opacities, count)]
     rows = frame.rows_from_capture(gaussians.position[:, chosen])
-    return _points(rows, np.zeros_like(rows), _colours(gaussians, chosen), np.ones(count))
+    colours = colours_of(gaussians, chosen)
+    return _points(rows, np.zeros_like(rows), colours, np.ones(count), by_distance(rows))
 
 
 def _offsets(gaussians: Gaussians, chosen: NDArray[np.intp], spread: float) -> Rows:
@@ -94,8 +85,14 @@ def points_of_light(
     seen = np.flatnonzero(found.widest)
     seen = seen[np.argsort(curve_keys(rows[:, seen]), kind="stable")]
     # Bright parts and the subject get more points, as in a picture.
-    density = found.pixels[seen] * (0.2 + _colours(gaussians, seen).max(axis=0))
-    density *= _emphasis(rows[:, seen])
+    colours = colours_of(gaussians, seen)
+    if frame.region:
+        _, middle, longest = np.sort(np.clip(gaussians.log_scale[:, seen], -40, 40), axis=0)
+        sizes = exact_arrays.exp((middle + longest) / 2) / frame.unit
+        emphasis = in_a_place(rows[:, seen], colours, sizes, found, seen)
+    else:
+        emphasis = by_distance(rows[:, seen])
+    density = found.pixels[seen] * (0.2 + colours.max(axis=0)) * emphasis
     picks = _low_discrepancy_indices(density, count)
     chosen = seen[picks]
     # A weight of 1 is an equal share of a picture that measures 2 by 2 units.
@@ -103,5 +100,7 @@ def points_of_light(
     normals = _normals(gaussians, frame, chosen, found.view_direction[:, chosen])
     offsets = _offsets(gaussians, chosen, CLOUD_SPREAD if is_cloud else SPREAD)
     scattered = frame.rows_from_capture(gaussians.position[:, chosen] + offsets)
-    points = _points(scattered, normals, _colours(gaussians, chosen), np.minimum(weights, 1e20))
+    points = _points(
+        scattered, normals, colours[:, picks], np.minimum(weights, 1e20), emphasis[picks]
+    )
     return points, chosen

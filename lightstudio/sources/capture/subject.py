@@ -1,4 +1,4 @@
-"""Finds a capture's subject among its floaters and surroundings, and fits a subject frame to it."""
+"""Fits a subject frame to the whole of a capture, apart from its floaters."""
 
 import math
 from typing import Any
@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lightstudio.core import exact_arrays
-from lightstudio.core.exact_arrays import total, uniform, weighted_quantile
-from lightstudio.core.vectors import Vector, add, cross, direction, scaled
+from lightstudio.core.exact_arrays import total, weighted_quantile
+from lightstudio.core.vectors import Vector, add, cross, direction, dot, scaled
 from lightstudio.formats.captures.cameras import View
 from lightstudio.formats.captures.gaussians import Gaussians, PointCloud
+from lightstudio.render.gaussians.region import Region, pitch_of
 from lightstudio.render.gaussians.subject_frame import VIEWPOINT, Rows, SubjectFrame, along, ends_of
-from lightstudio.sources.capture.places import find_place
+from lightstudio.sources.capture.sampling import from_own_axes, sample_of
 
 SAMPLE = 32768
 CORE_TRIM = 0.05  # the share of the weight that is cut from each side to find the core
@@ -20,6 +21,7 @@ FLOATER_MARGIN = 0.35  # beyond the core by this share of its length, a Gaussian
 BOX_TRIM = 0.002  # the share of the rest that may lie outside the subject's box, on each side
 EXTENT_SIGMAS = 1.7
 FRONT_CELLS, FRONT_BIAS = 48, 1.25
+NEAR_TURN = 0.15  # times the field of view, to each side of a capture's one photograph
 NEAR_TRIM = 0.02  # the nearest share of the Gaussians, whose depths are clamped
 
 
@@ -35,10 +37,6 @@ def find_subject_frame(
     back = direction(cross((1, 0, 0), up) if abs(up[0]) < 0.9 else cross(up, (0, 1, 0)))
     axes = cross(up, back), up, back
     rows = along(axes, positions)
-    if place := find_place(rows, opacities):
-        centre = _from_axes(place.middle, axes)
-        return SubjectFrame(centre, *axes, place.unit, sure, clearing=place.clearing)
-
     weights = opacities * _width_weights(capture, chosen)
     low, high = ends_of(rows, weights, CORE_TRIM)
     margin = FLOATER_MARGIN * (high - low).max()
@@ -67,35 +65,18 @@ def _frame_from_view(
         return None
     depths, weights = depths[ahead], weights[ahead]
     depths = np.maximum(depths, weighted_quantile(depths, weights, NEAR_TRIM))
-    depth = view.orbit.distance if view.orbit else total(weights) / total(weights / depths)
+    depth = total(weights) / total(weights / depths)
     right = direction(cross(view.forward, up), cross(view.up, up), cross((1, 0, 0), up), (0, 0, 1))
     axes, centre = (right, up, cross(right, up)), add(view.position, view.forward, depth)
-    photograph = None if view.orbit else view
-    return SubjectFrame(centre, *axes, depth / VIEWPOINT.eye, sure, None, VIEWPOINT.eye, photograph)
+    x, y, z = (dot(view.forward, axis) for axis in axes)
+    pitch = pitch_of((x, y, z))
+    region = Region(pitch, view.fov, "arc", NEAR_TURN * view.fov, NEAR_TURN)
+    return SubjectFrame(centre, *axes, depth / VIEWPOINT.eye, sure, None, region, view)
 
 
 def _from_axes(parts: Rows, axes: tuple[Vector, Vector, Vector]) -> Vector:
     x, y, z = parts[:, 0].tolist()
     return add(add(scaled(axes[0], x), axes[1], y), axes[2], z)
-
-
-def sample_of(capture: Gaussians | PointCloud, count: int) -> tuple[NDArray[np.intp], Rows]:
-    """A stratified random sample of indices, and their opacities."""
-    chosen = np.arange(len(capture))
-    if len(capture) > count:
-        chosen = ((np.arange(count) + uniform(0, count)) * (len(capture) / count)).astype(np.intp)
-    if isinstance(capture, PointCloud):
-        return chosen, np.ones(len(chosen))
-    return chosen, exact_arrays.sigmoid(capture.logit[chosen]) + 1e-9
-
-
-def from_own_axes(gaussians: Gaussians, chosen: NDArray[np.intp], vectors: Rows) -> Rows:
-    """Rotates vectors from each Gaussian's local axes to the capture's."""
-    (x, y, z), (w, i, j, k) = vectors, gaussians.rotation[:, chosen].astype(np.float64)
-    twice = 2 / np.maximum(w * w + i * i + j * j + k * k, 1e-30)
-    a, b, c = j * z - k * y, k * x - i * z, i * y - j * x
-    parts = w * a + j * c - k * b, w * b + k * a - i * c, w * c + i * b - j * a
-    return np.asarray(vectors + twice * np.stack(parts))
 
 
 def _major_axes(capture: Gaussians | PointCloud, chosen: NDArray[np.intp], most: float) -> Rows:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from lightstudio.core.exact_arrays import quantile
 from lightstudio.core.vectors import Vector, cross, direction, dot
 from lightstudio.sources.capture.up_planes import MIN_PLANE_SHARE, THICKNESS
 from lightstudio.sources.capture.up_sample import Floats, Sample, along, cells_of
@@ -48,23 +49,19 @@ def cues_both_ways(sample: Sample, up: Vector) -> tuple[Cues, Cues]:
     )
 
 
-def _quantile(values: Floats, share: float) -> float:
-    return float(np.sort(values)[int(share * len(values))])
-
-
 def _stability(x: Floats, y: Floats, height: Floats, levels: list[float]) -> float:
     """How far the base extends past the centre of mass on its worst side, relative to the width."""
-    bases = [height < _quantile(height, 0.005) + THICKNESS]
+    bases = [height < quantile(height, 0.005) + THICKNESS]
     # The ground need not be lowest: slopes, reflections and stray Gaussians can lie below it.
     for above in (height - level for level in levels):
         if 3 * np.count_nonzero(above < -THICKNESS) < np.count_nonzero(above > THICKNESS):
             bases.append(np.abs(above) <= THICKNESS)
     directions = [x, y, (x + y) * 0.7071, (x - y) * 0.7071]
     reach = max(
-        min(_quantile(side * row[base], 0.95) for row in directions for side in (1, -1))
+        min(quantile(side * row[base], 0.95) for row in directions for side in (1, -1))
         for base in bases
     )
-    width = _quantile(np.sqrt(x * x + y * y), 0.8)
+    width = quantile(np.sqrt(x * x + y * y), 0.8)
     return min(max(reach / max(width, THICKNESS), -0.5), 1)
 
 
@@ -85,9 +82,9 @@ def _supports(x: Floats, y: Floats, above: Floats) -> float:
     """Compares the points above a layer's middle with those below. The rim is ignored, because a
     box's walls and a table's legs would count there when upside down."""
     layer = np.abs(above) <= THICKNESS / 2
-    x, y = x - _quantile(x[layer], 0.5), y - _quantile(y[layer], 0.5)
+    x, y = x - quantile(x[layer], 0.5), y - quantile(y[layer], 0.5)
     distance = x * x + y * y
-    close = (distance < _quantile(distance[layer], 0.25)) & (np.abs(above) < 0.5)
+    close = (distance < quantile(distance[layer], 0.25)) & (np.abs(above) < 0.5)
     over, under = (int(np.count_nonzero(close & (side * above > THICKNESS))) for side in (1, -1))
     return (over - under) / max(over + under, len(x) / 50)
 

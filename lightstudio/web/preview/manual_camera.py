@@ -137,7 +137,8 @@ def with_camera(timeline: Timeline, index: int, camera: ManualCamera, quick: boo
     lens = {name: Track.constant(value) for name, value in values.items()}
     if source.volumetric:
         lens["aspect"] = shot.rig.lens["aspect"]
-    shot = replace(shot, rig=replace(shot.rig, move="still", ease=None, path=None, lens=lens))
+    rig = replace(shot.rig, move="still", ease=None, path=None, lens=lens, orbit=None)
+    shot = replace(shot, rig=rig)
     if not quick:
         shot = replace(shot, source=source.seen_by(shot, camera.up))
     return replace(timeline, shots=(*timeline.shots[:index], shot, *timeline.shots[index + 1 :]))
