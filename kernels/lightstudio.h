@@ -719,6 +719,77 @@ typedef struct {
 
 enum { LS_DEFOCUS_WORDS = 6 };
 
+// ---- Footage
+//
+// A clip's points are placed once. For each frame, ls_decode gives its colours, ls_survey_frame
+// finds its subject, and ls_shade gives both to the points.
+
+// Each output is the weighted sum of `taps` inputs in a row.
+typedef struct {
+  const int32_t* first;
+  const float* weights; // a plane for each tap
+  int32_t taps;
+} ls_filter;
+
+// A plane of a frame as it is stored, and how to bring it to another size.
+typedef struct {
+  const void* samples; // null if the frame has no such plane
+  int32_t width, height;
+  int32_t is_deep;    // they are 16-bit words, and not bytes
+  float zero, scale;  // a sample stands for (sample - zero) * scale
+  const float* table; // in place of that, a value for every sample
+  ls_filter across, down;
+  float* rows; // scratch: its own width, by the target's height
+} ls_frame_plane;
+
+enum { LS_CURVE_STEPS = 1024, LS_WINDOW = 5 };
+
+typedef struct {
+  ls_frame_plane plane[4]; // the last is alpha
+  int32_t shift[2];        // a chroma sample covers 2 to these powers of pixels
+  float to_rgb[9];         // by rows, as is the next
+  float gamut[9];          // from its linear light to sRGB's primaries
+  const float* curve;      // to that light, with LS_CURVE_STEPS + 1 values. Null if it is sRGB
+  float shoulder;          // below 1, light above this rolls off towards white
+  const uint16_t* cover;   // multiplies its alpha, or is null
+  int32_t width, height;   // of that, and of the target
+  uint16_t* colours;       // out: planes of sRGB and then of alpha. With null, the texture is made
+  ls_texture texture;
+} ls_decode_args;
+
+// For a mask or a depth map.
+typedef struct {
+  ls_frame_plane plane;
+  uint16_t* map; // out
+  int32_t width, height;
+  int32_t multiplies; // the map's own values, in place of replacing them
+} ls_decode_map_args;
+
+// The maps' sides are multiples of LS_COARSE.
+typedef struct {
+  const uint16_t* window[LS_WINDOW]; // ls_decode's colours, of the frame and then of its neighbours
+  float noise;                       // in the colours, as a deviation
+  const uint16_t* cover;             // a map that multiplies its alpha, or null
+  const uint16_t* depth;             // likewise, of its nearness
+  ls_findings findings;              // out. Only with `blocks` are the fine maps complete
+  float* cells;                      // out: LS_FRAME_FLOATS for each coarse cell
+  uint32_t* blocks;                  // as in ls_survey_args with its summary, or null
+  float* summary;
+  int32_t finds_backdrop;
+  int32_t drops_backdrop; // from the cover
+} ls_survey_frame_args;
+
+enum { LS_FRAME_FLOATS = 16 };
+
+typedef struct {
+  ls_grading grading;
+  const float* cells;
+  ls_cloud cloud;       // it keeps its places on the picture, and its ranks
+  const float* weights; // of its points where nothing masks them
+  ls_relief relief;
+  int32_t places; // also sets its positions and normals, from the nearness
+} ls_shade_args;
+
 // ---- Compositing
 
 typedef struct {
@@ -968,6 +1039,10 @@ typedef struct {
   STAGE(inpaint, ls_inpaint_args)                                                                  \
   STAGE(probe, ls_warp_args)                                                                       \
   STAGE(warp, ls_warp_args)                                                                        \
+  STAGE(decode, ls_decode_args)                                                                    \
+  STAGE(decode_map, ls_decode_map_args)                                                            \
+  STAGE(survey_frame, ls_survey_frame_args)                                                        \
+  STAGE(shade, ls_shade_args)                                                                      \
   STAGE(collapse, ls_layers)                                                                       \
   STAGE(absorb, ls_absorb_args)                                                                    \
   STAGE(finish, ls_finish_args)                                                                    \

@@ -11,6 +11,7 @@ from lightstudio.core.errors import InputError
 from lightstudio.core.files import head_of
 from lightstudio.core.text_files import decode_lossy
 from lightstudio.formats.captures.sog_files import FOLDER_METAS
+from lightstudio.formats.footage.sequence import name_of, numbered_files
 from lightstudio.score import units
 from lightstudio.score.clock import Clock
 from lightstudio.score.compile.context import Context
@@ -27,15 +28,21 @@ MOST_ENTRIES = 20_000
 
 
 def source_file(path: Path) -> Path:
-    """An unbundled or streamed SOG may be named by its folder."""
+    """An unbundled or streamed SOG may be named by its folder, and a sequence by its pattern."""
+    if numbered_files(path):
+        return path
     choices = [path / name for name in FOLDER_METAS] if path.is_dir() else [path]
     if not (found := next(filter(Path.is_file, choices), None)):
-        raise InputError(f"{path}: there is no such file: name a score, a picture or a capture")
+        raise InputError(
+            f"{path}: there is no such file: name a score, a picture, a clip or a capture"
+        )
     return found
 
 
 def source_name(path: Path) -> str:
     """For the files that are made from it."""
+    if numbered_files(path):
+        return name_of(path)
     if path.is_dir() or path.name in FOLDER_METAS:
         return (path if path.is_dir() else path.parent).resolve().name or "capture"
     return path.stem
@@ -73,6 +80,8 @@ def is_score(path: Path) -> bool:
     """Editors add .txt to a name, so the contents count too."""
     if path.suffix.lower() == ".toml":
         return True
+    if numbered_files(path):
+        return False
     return bool(re.search(r"(?m)^[ \t]*\[\[shot\]\]", decode_lossy(head_of(path, 1 << 16))))
 
 

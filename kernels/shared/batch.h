@@ -36,6 +36,15 @@ template <int N, class T> LS_SHARED void read_run(const T* row, int width, int f
   }
 }
 
+// The first `count` of N cells.
+template <int N, class T> LS_SHARED void write_run(T* to, int count, const T* cells) {
+  if (count >= N) {
+    each_lane<N>([&](int i) { to[i] = cells[i]; });
+  } else {
+    for (int i = 0; i < count; i++) to[i] = cells[i];
+  }
+}
+
 // `flag` is 0 or 1. From this many conditionals, GCC would make branches that it cannot vectorise.
 template <class T> LS_SHARED T pick(int32_t flag, T yes, T no) {
 #ifdef __CUDA_ARCH__

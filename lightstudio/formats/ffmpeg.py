@@ -10,6 +10,7 @@ import threading
 from collections import deque
 from contextlib import suppress
 from functools import cache
+from io import BufferedReader
 from pathlib import Path
 from typing import IO, Self, cast
 
@@ -33,10 +34,18 @@ class Ffmpeg:
     """A process with pipes to and from it, which is killed when the block ends."""
 
     def __init__(
-        self, arguments: list[str], *, reading: bool = False, folder: Path | None = None
+        self,
+        arguments: list[str],
+        *,
+        reading: bool = False,
+        folder: Path | None = None,
+        shared: tuple[int, ...] = (),
+        kept: int = 16,
     ) -> None:
+        """It inherits the `shared` file descriptors. The last `kept` lines of its log are kept."""
         self._arguments, self._reading, self._folder = arguments, reading, folder
-        self._messages: deque[bytes] = deque(maxlen=16)
+        self._shared = shared
+        self._messages: deque[bytes] = deque(maxlen=kept)
 
     def __enter__(self) -> Self:
         program = find_ffmpeg()
@@ -47,6 +56,7 @@ class Ffmpeg:
                 stdout=subprocess.PIPE if self._reading else subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
                 cwd=self._folder,
+                pass_fds=self._shared,
                 # Keeps Ctrl-C from reaching ffmpeg, so that we decide how it ends.
                 start_new_session=True,
             )
@@ -80,8 +90,18 @@ class Ffmpeg:
         if status == 0:
             return None
         ending = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-        lines = (line.decode(errors="replace").strip() for line in self._messages)
-        return "\n    ".join([f"ffmpeg failed ({ending})", *filter(None, lines)])
+        return "\n    ".join(
+            [f"ffmpeg failed ({ending})", *filter(None, map(str.strip, self.messages))]
+        )
+
+    @property
+    def messages(self) -> list[str]:
+        """They are complete once it has been waited for."""
+        return [line.decode(errors="replace").rstrip() for line in self._messages]
+
+    def read_into(self, buffer: memoryview) -> int:
+        """The number of bytes, which falls short only where the output ends."""
+        return cast(BufferedReader, self.pipe).readinto(buffer)
 
     def _read_stderr(self) -> None:
         with cast(IO[bytes], self._process.stderr) as stderr:

@@ -140,6 +140,7 @@ def _subject(subject: Subject, poses: tuple[Pose, ...], size: Size) -> Fitted:
     if _scales(kept, size)[0] < NEARLY_FILLED * filling:
         kept = _kept(subject, poses, may_crop=False)
     closest = min(LIT_FILL * _scales(composition.lit, size)[0], CLOSEST * whole)
+    closest *= not subject.moves
     scale = min(max(BLEED * filling, closest), _scales(kept, size)[0])
     centre = []
     for axis, reach in enumerate((view.aspect / BLEED, 1 / BLEED)):

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import NamedTuple
 
-from lightstudio.core.vectors import Size, add
+from lightstudio.core.vectors import add
 from lightstudio.native import abi
 from lightstudio.render.artwork import map_artwork
 from lightstudio.render.camera import place_camera
@@ -38,17 +39,11 @@ class FramePlan(NamedTuple):
 def plan_frame(frame: Frame, resources: ResourceCache, as_depth: bool = False) -> FramePlan:
     size, shots = frame.size, list[Drawing]()
     for layer in frame.layers:
-        shots += _drawings(
-            layer,
-            resources.model(layer.source),
-            whole_frame(size),
-            resources,
-            as_depth,
-        )
+        shots += _drawings(frame, layer, whole_frame(size), resources, as_depth)
     if not (frame.behind or frame.over):
         return FramePlan((), shots, ())
     behind, over = (
-        [one for layer in layers if (one := _plan(layer, size, resources, as_depth))]
+        [one for layer in layers if (one := _plan(frame, layer, resources, as_depth))]
         for layers in (frame.behind, frame.over)
     )
     return FramePlan(behind, shots, over)
@@ -63,6 +58,21 @@ def _parts(layer: Layer, model: Model) -> tuple[bool, bool]:
 
 
 def _drawings(
+    frame: Frame, layer: Layer, viewport: Viewport, resources: ResourceCache, as_depth: bool
+) -> list[Drawing]:
+    model, number = resources.model(layer.source), layer.clip_frame
+    if not model.player or number is None:
+        return _drawings_of(layer, model, viewport, resources, as_depth)
+    before = takewhile(lambda other: other is not layer, frame.stack)
+    playhead = model.player.playhead(sum(one.source == layer.source for one in before), number)
+    with resources.versions.reading(model.player.footage.files_at(number)):
+        drawings = _drawings_of(layer, playhead.model, viewport, resources, as_depth)
+        if any(drawing.draws for drawing in drawings):
+            playhead.shade_points()
+    return drawings
+
+
+def _drawings_of(
     layer: Layer,
     model: Model,
     viewport: Viewport,
@@ -86,16 +96,16 @@ def _drawings(
 
 
 def _plan(
-    layer: Layer, size: Size, resources: ResourceCache, as_depth: bool
+    frame: Frame, layer: Layer, resources: ResourceCache, as_depth: bool
 ) -> PlannedLayer | None:
-    blend, state = layer.blend, layer.transition_state
+    blend, state, size = layer.blend, layer.transition_state, frame.size
     if not (blend and blend.opacity):
         return None
     model = resources.model(layer.source)
     _, has_points = _parts(layer, model)
     if (viewport := viewport_of(layer, model.subject, size, has_points)).is_empty:
         return None
-    drawings = _drawings(layer, model, viewport, resources, as_depth)
+    drawings = _drawings(frame, layer, viewport, resources, as_depth)
     if as_depth:
         return PlannedLayer(viewport, drawings)
     # Even faint light casts a full shadow, so its shadow has to fade with it.

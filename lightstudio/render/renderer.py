@@ -27,7 +27,7 @@ from lightstudio.render.planning import plan_frame
 from lightstudio.render.pyramids import BLACK
 from lightstudio.render.resources import ResourceCache
 from lightstudio.render.titles import TitleShape
-from lightstudio.score.description import Frame, Title
+from lightstudio.score.description import Frame, Layer, Title
 from lightstudio.score.source import Source
 from lightstudio.score.timeline import FrameSource, Timeline
 
@@ -235,6 +235,16 @@ class Renderer:
     def model(self, source: Source) -> Model:
         with self._lock:
             return self._resources.model(source)
+
+    def still_model(self, layer: Layer) -> Model:
+        """With a clip held at that layer's frame, until the clip is drawn again."""
+        with self._lock:
+            model, number = self._resources.model(layer.source), layer.clip_frame
+            return (
+                model.player.playhead(0, number).as_still()
+                if model.player and number is not None
+                else model
+            )
 
     def keep(self, models: int) -> None:
         """How many shots stay loaded, besides the layers."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Set
 from concurrent.futures import Executor, Future
 from contextvars import copy_context
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -16,6 +17,7 @@ from lightstudio.native.device import Buffer, Device
 from lightstudio.render.artwork import Texture
 from lightstudio.render.gaussians.snapshot import Snapshot
 from lightstudio.render.model import Model
+from lightstudio.render.photo.layered_picture import Photo
 from lightstudio.render.points.cloud import Cloud
 from lightstudio.render.points.transitions import TransitionPaths, flow_zoom, match, plan_routes
 from lightstudio.render.titles import TitleShape
@@ -176,13 +178,10 @@ class ResourceCache:
 
         return self._textures.get((source, texture), draw)
 
-    def photo_texture(self, source: Source, size: Size) -> abi.Texture:
-        def resample() -> abi.Texture:
-            photo = self.model(source).photo
-            assert photo
-            return photo.texture(self._device, size)
-
-        return self._photos.get((source, size), resample)
+    def photo_texture(self, layer: Layer, photo: Photo, size: Size) -> abi.Texture:
+        resample = partial(photo.texture, self._device, size)
+        is_still = layer.clip_frame is None
+        return self._photos.get((layer.source, size), resample) if is_still else resample()
 
     def stencil(self, shape: TitleShape) -> Stencil | None:
         def make() -> Stencil | None:

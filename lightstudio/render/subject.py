@@ -46,6 +46,7 @@ class Subject:
     box: tuple[float, float, float, float] | None = None  # as its extent, of all that it draws
     spray: float = 0  # how far some points lie outside that box
     has_steady_border: bool = False  # a photo's, inside which the picture never runs out
+    moves: bool = False  # in a clip, where it may go further than its sample shows
 
     @classmethod
     def of(cls, points: Points) -> Self:

@@ -156,6 +156,7 @@ class Layer:
     transition_state: TransitionState | None = None
     blend: Blend | None = None  # a shot has none
     exposures: tuple["Layer", ...] = ()  # with an open shutter, these are drawn in its place
+    clip_frame: int | None = None  # the number of the frame that a clip shows
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,8 @@ from difflib import get_close_matches
 from pathlib import Path
 from urllib.parse import unquote
 
+from lightstudio.formats.footage.sequence import numbered_files
+
 _ESCAPES = {"\n": "\\n", "\t": "\\t", "\r": "\\r", "\b": "\\b", "\f": "\\f", "\x1b": "\\e"}
 
 
@@ -23,9 +25,11 @@ def _spellings(name: str) -> Iterator[str]:
 
 
 def find_file(folder: Path, name: str) -> Path | None:
+    """It may be the pattern of a sequence."""
     if "\0" in name:
         return None
-    return next(filter(os.path.isfile, (folder / one for one in _spellings(name))), None)
+    paths = (folder / one for one in _spellings(name))
+    return next((path for path in paths if os.path.isfile(path) or numbered_files(path)), None)  # noqa: PTH113
 
 
 def why_not_found(folder: Path, name: str, seek_alike: bool = True) -> str:

@@ -28,6 +28,7 @@ from lightstudio.score.easing import Easing
 from lightstudio.score.lines import KeyPath
 from lightstudio.score.look import Look
 from lightstudio.score.moves import Moment, Orbit, Pose, pose_of
+from lightstudio.score.playback import Playback
 from lightstudio.score.reactions import DRIVES, MusicEvent, SignalReader
 from lightstudio.score.source import Source
 from lightstudio.score.transitions import Transition
@@ -126,6 +127,7 @@ class Shot:
     has_own_embers: bool = False
     blend: Tracks | None = None  # of a layer, as is the next
     order: int = 0
+    playback: Playback | None = None  # of a clip
 
     @cached_property
     def _cuts(self) -> list[Fraction]:
@@ -228,7 +230,8 @@ class Shot:
         look, lamps = self._look_at(time), tuple([lamp_at(time) for lamp_at in self._lamps_at])
         source, period = self.source.at(time), self.span.period
         blend = self._blend_at(time) if self._blend_at else None
-        return Layer(source, float(time), period, seed, look, lamps, camera, pulses, state, blend)
+        shown = source, float(time), period, seed, look, lamps, camera, pulses, state, blend
+        return Layer(*shown, clip_frame=self.playback.number_at(time) if self.playback else None)
 
     def reactions_at(
         self, film_time: Fraction, number: int, loop: int | None

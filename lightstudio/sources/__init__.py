@@ -6,6 +6,7 @@ from lightstudio.score.source import Source
 from lightstudio.score.tables import Score, score_table
 from lightstudio.sources.artwork import ArtworkSource
 from lightstudio.sources.capture.source import CaptureSource, PointCloudSource
+from lightstudio.sources.footage import FootageSource
 from lightstudio.sources.picture import PictureSource
 from lightstudio.sources.traced import TracedSource
 from lightstudio.sources.words import WordsSource
@@ -16,6 +17,7 @@ KINDS: list[type[Source]] = [
     TracedSource,
     CaptureSource,
     PointCloudSource,
+    FootageSource,
     ArtworkSource,
     PictureSource,
 ]

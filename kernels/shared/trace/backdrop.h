@@ -19,6 +19,23 @@ struct FindSkin : Findings {
   }
 };
 
+template <class Device> void find_skin(Device& device, const Findings& found) {
+  const Maps coarse = found.coarse;
+  device.each(coarse.width, coarse.height, FindSkin{found});
+  dilate(device, coarse, SKIN_MAP, SKIN_MAP, 3); // over the highlights, which are too pale to pass
+  erode(device, coarse, SKIN_MAP, SKIN_MAP, 3);
+  soft_blur(device, coarse, SKIN_MAP, SKIN_MAP, 3);
+  soft_blur(device, coarse, FACE_MAP, FACE_MAP, 2);
+}
+
+// With the brightest of each cell's colours, this is a morphological closing.
+template <class Device> void close_paper(Device& device, Maps coarse) {
+  for (int channel = PAPER_MAP; channel < PAPER_MAP + 3; channel++) {
+    dilate(device, coarse, channel, channel, 1);
+    erode(device, coarse, channel, channel, 2);
+  }
+}
+
 struct CoverTerm : Findings {
   LS_SHARED void operator()(Mean& mean, int x, int y) const {
     mean.add(coarse[LS_MAP_COVER].at(x, y), 1.0f);
@@ -40,7 +57,7 @@ struct SumBackdropColours : Findings {
 };
 
 // How far a colour may be from the expected one, and still be the backdrop's.
-LS_SHARED float backdrop_tolerance(const SurveyTotals& totals) {
+LS_SHARED float backdrop_tolerance(const SurveySummary& totals) {
   return 0.022f + 9.0f * totals.roughness.value();
 }
 
@@ -109,6 +126,14 @@ struct FindBare : Findings {
   }
 };
 
+// A sensor's noise is nothing to see, and nor is a studio's cloth.
+LS_SHARED float structure_of(const SurveySummary& totals, float edge) {
+  float grain = clamp(1.5f * totals.roughness.value(), 0.006f,
+                      mix(0.011f, 0.04f, smoothstep(0.6f, 0.85f, totals.surround)));
+  edge = at_least(edge - grain, 0.0f);
+  return edge / (edge + 0.02f);
+}
+
 // Elsewhere, what the subject encloses may be a label or a white shirt. It counts as backdrop only
 // if it is bare, or is a gap in a skyline.
 struct FindZone : Findings {
@@ -123,11 +148,8 @@ struct FindZone : Findings {
     second = at_least(second, is_drawing * coarse[STRUCTURE_MAP].at(x, y));
     float zone = at_least(first, second);
     coarse.store(ZONE_MAP, x, y, zone);
-    // A sensor's noise is nothing to see, and nor is a studio's cloth.
-    float grain = clamp(1.5f * totals->roughness.value(), 0.006f,
-                        mix(0.011f, 0.04f, smoothstep(0.6f, 0.85f, totals->surround)));
-    float edge = at_least(coarse[LS_MAP_EDGE].at(x, y) - grain, 0.0f);
-    coarse.store(STRUCTURE_MAP, x, y, edge / (edge + 0.02f) * (1.0f - is_drawing));
+    coarse.store(STRUCTURE_MAP, x, y,
+                 structure_of(*totals, coarse[LS_MAP_EDGE].at(x, y)) * (1.0f - is_drawing));
   }
 };
 
@@ -185,6 +207,12 @@ struct KeepInnerStructure : Findings {
   }
 };
 
+template <class Device> void spread_structure(Device& device, const Findings& found) {
+  erode(device, found.coarse, ZONE_MAP, LS_MAP_SPARE, 3);
+  device.each(found.coarse.width, found.coarse.height, KeepInnerStructure{found});
+  soft_blur(device, found.coarse, STRUCTURE_MAP, STRUCTURE_MAP, 6);
+}
+
 // Fills ZONE_MAP.
 template <class Device> void find_backdrop(Device& device, const ls_survey_args& args) {
   const Findings found(args.findings);
@@ -192,17 +220,8 @@ template <class Device> void find_backdrop(Device& device, const ls_survey_args&
   const int32_t has_depth = args.picture.depth != nullptr;
   auto each = [&](auto work) { device.each(coarse.width, coarse.height, work); };
   spread_from_border(device, args);
-  each(FindSkin{found});
-  dilate(device, coarse, SKIN_MAP, SKIN_MAP, 3); // over the highlights, which are too pale to pass
-  erode(device, coarse, SKIN_MAP, SKIN_MAP, 3);
-  soft_blur(device, coarse, SKIN_MAP, SKIN_MAP, 3);
-  soft_blur(device, coarse, FACE_MAP, FACE_MAP, 2);
-
-  // With the brightest of each cell's colours, this is a morphological closing.
-  for (int channel = PAPER_MAP; channel < PAPER_MAP + 3; channel++) {
-    dilate(device, coarse, channel, channel, 1);
-    erode(device, coarse, channel, channel, 2);
-  }
+  find_skin(device, found);
+  close_paper(device, coarse);
   find_mean(device, &SurveyTotals::cover, CoverTerm{found});
   find_mean(device, &SurveyTotals::page, PageTerm{found, args.finds_backdrop});
   device.each(coarse.blocks_across(), coarse.blocks_down(), SumBackdropColours{found});
@@ -221,9 +240,7 @@ template <class Device> void find_backdrop(Device& device, const ls_survey_args&
   each(PrepareSoftening{found});
   sweep(device, coarse, ZONE_MAP, 2, Soften{});
 
-  erode(device, coarse, ZONE_MAP, LS_MAP_SPARE, 3);
-  each(KeepInnerStructure{found});
-  soft_blur(device, coarse, STRUCTURE_MAP, STRUCTURE_MAP, 6);
+  spread_structure(device, found);
 }
 
 } // namespace ls

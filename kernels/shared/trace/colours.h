@@ -6,6 +6,11 @@ namespace ls {
 
 LS_SHARED float lightness(Vec3 colour) { return dot(colour, {0.3f, 0.55f, 0.15f}); }
 
+// Half of it is the strongest channel, so that a deep red or blue counts as bright.
+LS_SHARED float luma_of(Vec3 colour) {
+  return 0.5f * (dot(colour, {0.2126f, 0.7152f, 0.0722f}) + largest(colour));
+}
+
 LS_SHARED float difference2(Vec3 a, Vec3 b) {
   Vec3 d = a - b;
   return square(lightness(d)) + square(d.x - d.y) + square(0.4f * (d.x + d.y) - 0.8f * d.z);

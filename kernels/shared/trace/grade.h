@@ -13,20 +13,24 @@ struct Graded {
 // As bright, and more saturated.
 LS_SHARED Vec3 deepened(Vec3 light) { return light * light * (1.0f / (largest(light) + 1.0e-4f)); }
 
-struct Grader {
+// The maps are read through a `Between`, or through what a batch of points has gathered of them.
+template <class Fine, class Coarse> struct Grader {
+  // A batch works out every term, since a branch would stop its loop from vectorising.
+  static constexpr bool SKIPS = std::is_same_v<Fine, Between>;
   static constexpr float BACKDROP_EMPHASIS = 0.12f, INK_EMPHASIS = 1.1f;
   static constexpr float FACE_EMPHASIS = 1.5f; // more than any other, which tells the framing
   static constexpr float HEADROOM = 0.6f;
   static constexpr float SKY_LIGHT = 0.012f, GLOW_LIGHT = 0.2f,
                          STUDIO_LIGHT = 0.002f; // where a subject's is about 0.3
   const ls_grading& grading;
-  const SurveyTotals* totals;
-  Between here, around; // in the fine maps, and in the coarse
+  const SurveySummary* totals;
+  Fine here;
+  Coarse around;
   float off_centre2;
 
-  LS_SHARED Grader(const ls_grading& grading, float u, float v)
-      : grading(grading), totals(Findings(grading.findings).totals),
-        here(grading.findings.maps, u, v), around(grading.findings.coarse, u, v),
+  LS_SHARED Grader(const ls_grading& grading, const SurveySummary* totals, const Fine& here,
+                   const Coarse& around, float u, float v)
+      : grading(grading), totals(totals), here(here), around(around),
         off_centre2(square(2.0f * u - 1.0f) + square(2.0f * v - 1.0f)) {}
 
   // From 0 to 1. It changes slowly across a surface.
@@ -145,19 +149,19 @@ struct Grader {
     if (grading.grade == LS_OWN_COLOURS) return {light, total};
 
     // Round an object or a drawing, a plain grey backdrop drops out.
-    const float glow = backdrop > 0.0f ? backdrop_glow() : 0.0f,
+    const float glow = !SKIPS || backdrop > 0.0f ? backdrop_glow() : 0.0f,
                 left = mix(1.0f, 0.04f,
                            totals->isolation * smoothstep(0.3f, 0.08f, around[STRUCTURE_MAP]) *
                                smoothstep(0.15f, 0.0f, glow));
-    Vec3 sum = emphasis > 0.0f ? toned(light, srgb, prominence) * emphasis : grey(0.0f);
-    if (backdrop > 0.0f) {
+    Vec3 sum = !SKIPS || emphasis > 0.0f ? toned(light, srgb, prominence) * emphasis : grey(0.0f);
+    if (!SKIPS || backdrop > 0.0f) {
       const float dimming = backdrop_dimming(glow), outline = backdrop_outline();
       const Vec3 deep = deepened(light);
       sum =
           sum + ((deep + (light - deep) * dimming) * (dimming * left) + light * outline) * backdrop;
       total += outline * backdrop;
     }
-    if (ink > 0.0f) sum = sum + ink_colour(srgb) * ink;
+    if (!SKIPS || ink > 0.0f) sum = sum + ink_colour(srgb) * ink;
     // Where points are few, one that met a faint mark would flare.
     float marked =
         at_least(smoothstep(0.14f, 0.3f, total), smoothstep(0.0f, 0.015f, edge_above_grain()));
@@ -167,5 +171,12 @@ struct Grader {
             total, mix(left, 1.0f, marked)};
   }
 };
+
+LS_SHARED Graded grade_at(const ls_grading& grading, float u, float v, Vec3 light) {
+  const Findings found(grading.findings);
+  return Grader<Between, Between>(grading, found.totals, {found.maps, u, v}, {found.coarse, u, v},
+                                  u, v)
+      .grade(light);
+}
 
 } // namespace ls

@@ -1,5 +1,6 @@
 // The tracer's maps: a fixed grid over the picture, whatever its resolution.
 #pragma once
+#include "../batch.h"
 #include "colours.h"
 #include "picture.h"
 
@@ -39,6 +40,20 @@ struct Maps : ls_maps {
     plane(name)[y * width + x] = uint16_t(round_within(value * 65535.0f, 65535.0f));
   }
 
+  // For a batch: N cells of a row, from 0 to 1.
+  template <int N> LS_SHARED void read_run(int name, int first, int y, float* values) const {
+    uint16_t run[N];
+    ls::read_run<N>(plane(name) + clamp(y, 0, height - 1) * width, width, first, run);
+    each_lane<N>([&](int i) { values[i] = float(run[i]) * (1.0f / 65535.0f); });
+  }
+
+  template <int N>
+  LS_SHARED void store_run(int name, int first, int count, int y, const float* values) const {
+    uint16_t run[N];
+    each_lane<N>([&](int i) { run[i] = uint16_t(round_within(values[i] * 65535.0f, 65535.0f)); });
+    write_run<N>(plane(name) + y * width + first, count, run);
+  }
+
   // From three planes in a row.
   LS_SHARED Vec3 colour(int first, int x, int y) const {
     return {(*this)[first].at(x, y), (*this)[first + 1].at(x, y), (*this)[first + 2].at(x, y)};
@@ -54,6 +69,19 @@ struct Maps : ls_maps {
   LS_SHARED float off_centre2(int x, int y) const {
     return square(2.0f * u(x) - 1.0f) + square(2.0f * v(y) - 1.0f);
   }
+};
+
+// A batch's cells of one map, with those around them.
+template <int N> struct Neighbours {
+  float cells[3][3][N];
+
+  LS_SHARED Neighbours(const Maps& maps, int name, int first, int y) {
+    LS_UNROLL
+    for (int way = 0; way < 9; way++)
+      maps.read_run<N>(name, first + way % 3 - 1, y + way / 3 - 1, cells[way / 3][way % 3]);
+  }
+
+  LS_SHARED float at(int i, int across, int down) const { return cells[down + 1][across + 1][i]; }
 };
 
 // A place between the cells of some maps, at which any of them can be read.

@@ -58,12 +58,14 @@ LS_SHARED uint64_t key_of(const ls_sample_args& args, int tile, int rank) {
   return uint64_t(bits_of(priority)) << 32 | uint32_t(tile) << RANK_BITS | uint32_t(rank);
 }
 
-struct Place {
-  ls_place_args args;
+// Where a picture lies in space.
+struct DepthSurface {
+  Maps maps;
+  ls_relief relief;
 
   // Interpolates across a surface, but takes one side of a depth edge.
   LS_SHARED float nearness_at(float u, float v) const {
-    Corners corners = corners_at(Maps(args.grading.findings.maps)[LS_MAP_NEAR], u, v);
+    Corners corners = corners_at(maps[LS_MAP_NEAR], u, v);
     float low = 1.0f, high = 0.0f, closest = corners.value[0];
     for (float value : corners.value) {
       low = at_most(value, low);
@@ -74,25 +76,35 @@ struct Place {
   }
 
   LS_SHARED Vec3 position_of(float u, float v, float nearness) const {
-    return position_in(args.relief, u, v, nearness);
+    return position_in(relief, u, v, nearness);
   }
 
   LS_SHARED float slope_at(float u, float v, float du, float dv, float here) const {
     return surface_slope(nearness_at(u - du, v - dv), here, nearness_at(u + du, v + dv));
   }
 
+  LS_SHARED void locate(float u, float v, Vec3& position, Vec3& normal) const {
+    float du = 4.0f / float(maps.width), dv = 4.0f / float(maps.height);
+    float nearness = nearness_at(u, v);
+    position = position_of(u, v, nearness);
+    Vec3 right = position_of(u + du, v, nearness + slope_at(u, v, du, 0.0f, nearness)) - position;
+    Vec3 down = position_of(u, v + dv, nearness + slope_at(u, v, 0.0f, dv, nearness)) - position;
+    normal = normalised(cross(down, right));
+  }
+};
+
+struct Place {
+  ls_place_args args;
+
   LS_SHARED void operator()(int index) const {
     Maps maps = args.grading.findings.maps;
     uint32_t which = uint32_t(args.keys[index]);
     Candidate point = candidate_of(args.picture, maps, args.tiling, int(which >> RANK_BITS),
                                    int(which & (LS_MAX_POINTS - 1)));
-    float u = point.u, v = point.v, du = 4.0f / float(maps.width), dv = 4.0f / float(maps.height);
-    float nearness = nearness_at(u, v);
-    Vec3 position = position_of(u, v, nearness);
-    Vec3 right = position_of(u + du, v, nearness + slope_at(u, v, du, 0.0f, nearness)) - position;
-    Vec3 down = position_of(u, v + dv, nearness + slope_at(u, v, 0.0f, dv, nearness)) - position;
-    Vec3 normal = normalised(cross(down, right));
-    const Graded graded = Grader(args.grading, u, v).grade(colour_at(args.picture, u, v));
+    const float u = point.u, v = point.v;
+    Vec3 position, normal;
+    DepthSurface{maps, args.relief}.locate(u, v, position, normal);
+    const Graded graded = grade_at(args.grading, u, v, colour_at(args.picture, u, v));
     const float density = maps[LS_MAP_DENSITY + LS_ERAS - 1].at(floor_int(u * float(maps.width)),
                                                                 floor_int(v * float(maps.height)));
     const Vec3 colour = args.grading.grade == LS_AS_LIGHT

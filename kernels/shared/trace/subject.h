@@ -7,6 +7,13 @@ namespace ls {
 // The coarse maps that this step borrows.
 enum { SOLID_MAP = LS_MAP_DENSITY, DETAIL_MAP, WEIGHT_MAP };
 
+// Blur leaves an edge its slope, but not its curvature. Faint fur counts nearly as bold print does.
+LS_SHARED float sharpness_of(float share, float own, float left, float right, float above,
+                             float below) {
+  float bend = fabsf(4.0f * own - left - right - above - below);
+  return share * bend / (bend + 0.03f + 0.06f * own);
+}
+
 // The share of each coarse cell that is subject, and the strength of its marks.
 struct ReadSubject : Findings {
   LS_SHARED void operator()(int column, int row) const {
@@ -16,12 +23,9 @@ struct ReadSubject : Findings {
       int x = at_most((column * maps.width) / coarse.width + i % LS_COARSE, maps.width - 1);
       int y = at_most((row * maps.height) / coarse.height + i / LS_COARSE, maps.height - 1);
       float own = (1.0f - maps[LS_MAP_BACKDROP].at(x, y)) * maps[LS_MAP_COVER].at(x, y);
-      // Blur leaves an edge its slope, but not its curvature. Faint fur counts nearly as bold print
-      // does.
-      float bend = fabsf(4.0f * luma.at(x, y) - luma.at(x - 1, y) - luma.at(x + 1, y) -
-                         luma.at(x, y - 1) - luma.at(x, y + 1));
       solid += own;
-      sharpness += own * bend / (bend + 0.03f + 0.06f * luma.at(x, y));
+      sharpness += sharpness_of(own, luma.at(x, y), luma.at(x - 1, y), luma.at(x + 1, y),
+                                luma.at(x, y - 1), luma.at(x, y + 1));
     }
     float mark = mark_at(*totals, grey(coarse[MARK_MAP].at(column, row)),
                          {coarse, coarse.u(column), coarse.v(row)});
@@ -128,11 +132,10 @@ struct Conclude : Findings {
   }
 };
 
-template <class Device> void find_subject(Device& device, const ls_survey_args& args) {
-  const Findings found(args.findings);
+// From the maps that ReadSubject fills.
+template <class Device> void find_subject(Device& device, const Findings& found, bool has_depth) {
   const Maps coarse = found.coarse;
   auto each = [&](auto work) { device.each(coarse.width, coarse.height, work); };
-  each(ReadSubject{found});
   find_mean(device, &SurveyTotals::edge, EdgeTerm{found});
   find_mean(device, &SurveyTotals::sharpness, SharpnessTerm{found});
   find_mean(device, &SurveyTotals::ink, InkTerm{found});
@@ -143,7 +146,7 @@ template <class Device> void find_subject(Device& device, const ls_survey_args& 
   soft_blur(device, coarse, SOLID_MAP, WEIGHT_MAP, RADIUS);
   soft_blur(device, coarse, DETAIL_MAP, DETAIL_MAP, RADIUS);
   soft_blur(device, coarse, BASE_MAP, BASE_MAP, RADIUS);
-  each(FindSalience{found, args.picture.depth != nullptr});
+  each(FindSalience{found, has_depth});
   soft_blur(device, coarse, SALIENCE_MAP, SALIENCE_MAP, RADIUS);
   each(NormaliseSalience{found});
   // What the subject encloses is part of it, however smooth.

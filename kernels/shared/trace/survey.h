@@ -34,9 +34,7 @@ struct ReadPicture {
   LS_SHARED void read_colour(int x, int y) const {
     Vec3 levels = levels_at(picture, maps.u(x), maps.v(y));
     maps.store_colour(LS_MAP_RED, x, y, levels * (1.0f / 255.0f));
-    // Half of it is the strongest channel, so that a deep red or blue counts as bright.
-    float luma = 0.5f * (dot(levels, {0.2126f, 0.7152f, 0.0722f}) + largest(levels));
-    maps.store(LS_MAP_LUMA, x, y, luma * (1.0f / 255.0f));
+    maps.store(LS_MAP_LUMA, x, y, luma_of(levels) * (1.0f / 255.0f));
   }
 
   LS_SHARED void operator()(int x, int y) const {
@@ -58,13 +56,20 @@ struct ReadPicture {
 struct FindEdges {
   Maps maps;
 
-  LS_SHARED void operator()(int x, int y) const {
-    auto at = [&](int across, int down) { return maps.colour(LS_MAP_RED, x + across, y + down); };
-    Vec3 rising = at(1, -1) - at(-1, 1), falling = at(1, 1) - at(-1, -1);
-    Vec3 across = (at(1, 0) - at(-1, 0)) * 2.0f + falling + rising,
-         down = (at(0, 1) - at(0, -1)) * 2.0f + falling - rising;
-    maps.store(LS_MAP_EDGE, x, y,
-               0.25f * sqrtf(difference2(across, grey(0.0f)) + difference2(down, grey(0.0f))));
+  template <int N> LS_SHARED void run(int first, int count, int y) const {
+    Neighbours<N> red(maps, LS_MAP_RED, first, y), green(maps, LS_MAP_GREEN, first, y),
+        blue(maps, LS_MAP_BLUE, first, y);
+    float edge[N];
+    each_lane<N>([&](int i) LS_INLINE {
+      auto at = [&](int across, int down) LS_INLINE {
+        return Vec3{red.at(i, across, down), green.at(i, across, down), blue.at(i, across, down)};
+      };
+      Vec3 rising = at(1, -1) - at(-1, 1), falling = at(1, 1) - at(-1, -1);
+      Vec3 across = (at(1, 0) - at(-1, 0)) * 2.0f + falling + rising,
+           down = (at(0, 1) - at(0, -1)) * 2.0f + falling - rising;
+      edge[i] = 0.25f * sqrtf(difference2(across, grey(0.0f)) + difference2(down, grey(0.0f)));
+    });
+    maps.store_run<N>(LS_MAP_EDGE, first, count, y, edge);
   }
 };
 
@@ -100,6 +105,11 @@ struct FindRise : Findings {
     coarse.store(RISE_MAP, x, y, smoothstep(0.02f, 0.22f, rise));
   }
 };
+
+template <class Device> void find_rise(Device& device, const Findings& found) {
+  box_blur(device, found.coarse, LS_MAP_NEAR, LS_MAP_SPARE, found.coarse.width / 2, 2);
+  device.each(found.coarse.width, found.coarse.height, FindRise{found});
+}
 
 // All that the later stages read of a flat picture.
 struct LayFlat : Findings {
@@ -149,16 +159,14 @@ template <class Device> void survey(Device& device, const ls_survey_args& args) 
     return device.each(maps.blocks_across(), maps.blocks_down(),
                        SumSurvey{found, args.blocks, args.summary});
   }
-  device.each(maps.width, maps.height, FindEdges{maps});
+  device.each_batch(maps.width, maps.height, FindEdges{maps});
   if (args.picture.depth) sharpen_depth_edges(device, maps);
   device.each(coarse.width, coarse.height, ReduceMaps{found, args.picture.depth != nullptr});
-  if (args.picture.depth) {
-    box_blur(device, coarse, LS_MAP_NEAR, LS_MAP_SPARE, coarse.width / 2, 2);
-    device.each(coarse.width, coarse.height, FindRise{found});
-  }
+  if (args.picture.depth) find_rise(device, found);
   find_backdrop(device, args);
   find_matte(device, found);
-  find_subject(device, args);
+  device.each(coarse.width, coarse.height, ReadSubject{found});
+  find_subject(device, found, args.picture.depth != nullptr);
   if (!args.picture.depth) guess_relief(device, found);
   device.each(maps.blocks_across(), maps.blocks_down(),
               SumSurvey{found, args.blocks, args.summary});

@@ -24,7 +24,7 @@ struct Weigh : Findings {
 
   LS_SHARED float density_at(int x, int y) const {
     const Vec3 srgb = maps.colour(LS_MAP_RED, x, y);
-    const Graded graded = Grader(grading, maps.u(x), maps.v(y)).grade(linear_light(srgb));
+    const Graded graded = grade_at(grading, maps.u(x), maps.v(y), linear_light(srgb));
     float shade =
         grading.grade == LS_AS_INK ? square(1.0f - lightness(srgb)) : largest(graded.colour);
     float edge = maps[LS_MAP_EDGE].at(x, y), detail = edge / (edge + totals->edge.value() + 0.01f);

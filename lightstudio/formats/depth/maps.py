@@ -104,6 +104,11 @@ def read_depth(
     return _to_depth(_read_map(path), invert, rgb, orientation)
 
 
+def read_levels(path: Path) -> NDArray[Any]:
+    """A map's values as they are stored."""
+    return _grey(_read_map(path).values, path)
+
+
 def embedded_depth(
     image: Image.Image, path: Path, invert: bool | None, rgb: NDArray[np.uint8], orientation: int
 ) -> Depth | None:
@@ -224,8 +229,12 @@ def _grey(values: NDArray[Any], path: Path) -> NDArray[Any]:
         rgb = np.nan_to_num(values[..., :3].astype(np.float32), posinf=0, neginf=0)
         tinted = np.ptp(rgb, axis=2) > (8 if values.dtype == np.uint8 else np.abs(rgb).max() / 32)
     if np.count_nonzero(tinted) > tinted.size // 100:
-        raise InputError(
-            f"{path}: this depth map is in colour, or has the photo beside it: "
-            f"export it alone as plain grey ({PRED_ONLY})"
-        )
+        raise in_colour(path)
     return values[..., 1]
+
+
+def in_colour(path: Path) -> InputError:
+    return InputError(
+        f"{path}: this depth map is in colour, or has the photo beside it: "
+        f"export it alone as plain grey ({PRED_ONLY})"
+    )

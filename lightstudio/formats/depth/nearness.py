@@ -132,9 +132,13 @@ def _normalised(depth: Floats) -> NDArray[np.uint16]:
     return np.ascontiguousarray(np.rint(nearness * 65535), np.uint16)
 
 
-def near_part(nearness: NDArray[np.uint16], share: float | None) -> NDArray[np.uint8]:
-    """A soft mask of the nearest `share` of the depth's range. None uses Otsu's threshold."""
-    limit = _otsu_threshold(nearness) if share is None else round((1 - share) * 65535)
+def near_part(
+    nearness: NDArray[np.uint16], share: float | None, seen: NDArray[np.uint16] | None = None
+) -> NDArray[np.uint8]:
+    """A soft mask of the nearest `share` of the depth's range. None uses Otsu's threshold, of the
+    values that were `seen` if those are given."""
+    judged = nearness if seen is None else seen
+    limit = _otsu_threshold(judged) if share is None else round((1 - share) * 65535)
     return np.clip((nearness.astype(np.int32) - limit) // 8 + 255, 0, 255).astype(np.uint8)
 
 

@@ -1,12 +1,14 @@
 """A picture with its depth layers on a device, and the textures that are made from it."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lightstudio.core.vectors import Size
 from lightstudio.formats.pictures.picture import Picture
-from lightstudio.formats.points import linear_levels
+from lightstudio.formats.points import linear_levels, rounded_levels
 from lightstudio.native import abi
 from lightstudio.native.device import Buffer, Device
 
@@ -17,8 +19,18 @@ def _empty_texels(device: Device, size: Size) -> Buffer:
     return device.empty(tuple(side + 2 * abi.TEXTURE_PAD for side in size[::-1]), np.uint64)
 
 
-def _empty_texture(device: Device, size: Size, peak: float) -> abi.Texture:
-    return abi.Texture(texels=_empty_texels(device, size), width=size[0], height=size[1], peak=peak)
+def empty_texture(device: Device, size: Size, peak: float) -> tuple[abi.Texture, Buffer]:
+    """And its texels."""
+    texels = _empty_texels(device, size)
+    return abi.Texture(texels=texels, width=size[0], height=size[1], peak=peak), texels
+
+
+def pixels_of(texels: NDArray[np.uint64]) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+    """The sRGB colours and the alpha of a texture whose peak is 1."""
+    inner = slice(abi.TEXTURE_PAD, -abi.TEXTURE_PAD)
+    lanes = np.ascontiguousarray(texels[inner, inner])[..., None].view(np.uint16).astype(np.float32)
+    roots = np.minimum(lanes[..., :3] / np.maximum(lanes[..., 3:], 1), 1)
+    return rounded_levels(roots * roots), np.rint(lanes[..., 3] / 257).astype(np.uint8)
 
 
 def inpaint(device: Device, maps: abi.Maps) -> tuple[abi.DepthLayers, list[Buffer]]:
@@ -37,6 +49,21 @@ def inpaint(device: Device, maps: abi.Maps) -> tuple[abi.DepthLayers, list[Buffe
     return layers, [cells, *hidden]
 
 
+class Photo(Protocol):
+    """What the warp draws: a picture, or the current frame of a clip."""
+
+    @property
+    def size(self) -> Size: ...
+
+    @property
+    def layers(self) -> abi.DepthLayers: ...
+
+    @property
+    def relief(self) -> abi.Relief: ...
+
+    def texture(self, device: Device, size: Size) -> abi.Texture: ...
+
+
 @dataclass(frozen=True, eq=False)
 class LayeredPicture:
     picture: Picture  # stays on the host, since a frame needs only a texture of its own size
@@ -51,7 +78,7 @@ class LayeredPicture:
     def texture(self, device: Device, size: Size) -> abi.Texture:
         picture, (width, height) = self.picture, self.size
         peak = 1 if picture.linear is None else max(float(picture.linear.max()), 1)
-        narrow, rows = _empty_texture(device, (size[0], height), peak), max(BAND // width, 1)
+        narrow, rows = empty_texture(device, (size[0], height), peak)[0], max(BAND // width, 1)
         for top in range(0, height, rows):
             band = slice(top, top + rows)
             source = abi.Picture(
@@ -65,6 +92,6 @@ class LayeredPicture:
             device.run(
                 "resample_rows", abi.ResampleRowsArgs(picture=source, target=narrow, top=top)
             )
-        texture = _empty_texture(device, size, peak)
+        texture = empty_texture(device, size, peak)[0]
         device.run("resample_columns", abi.ResampleColumnsArgs(source=narrow, target=texture))
         return texture

@@ -11,7 +11,7 @@ from lightstudio.render.drawing import Drawing, fullness_of, settling_at
 from lightstudio.render.flight import flight_args
 from lightstudio.render.gaussians.view import View
 from lightstudio.render.model import Model
-from lightstudio.render.photo.layered_picture import LayeredPicture
+from lightstudio.render.photo.layered_picture import Photo
 from lightstudio.render.points.transitions import flow_zoom, route_waves
 from lightstudio.render.resources import ResourceCache
 from lightstudio.render.subject import Subject
@@ -45,7 +45,7 @@ def _pixels_high(view: View, subject: Subject) -> float:
     return 2 * view.focal * (1 - viewpoint.subject_z / viewpoint.eye) / depth
 
 
-def texture_size(photo: LayeredPicture, pixels_high: float) -> Size:
+def texture_size(photo: Photo, pixels_high: float) -> Size:
     width, height = photo.size
     steps = math.floor(TEXTURES_PER_OCTAVE * exact.log2(max(height / pixels_high, 1)))
     scale = min(exact.exp2(-steps / TEXTURES_PER_OCTAVE), math.sqrt(MOST_TEXELS / (width * height)))
@@ -70,7 +70,7 @@ def border_of(view: View, subject: Subject) -> abi.Border:
     return abi.Border(sides=tuple(part for side in sides for part in side))
 
 
-def _probes(photo: LayeredPicture, pixels_high: float, size: Size) -> abi.Probes:
+def _probes(photo: Photo, pixels_high: float, size: Size) -> abi.Probes:
     spacing = PROBE_SPACING * pixels_high / photo.layers.back.height
     shift = min(max(math.frexp(spacing)[1] - 1, 1), WIDEST_SHIFT)
     columns, rows = ((side >> shift) + 2 for side in size)
@@ -114,7 +114,7 @@ def with_warps(
         args.texture = (
             warps[0].texture
             if warps
-            else resources.photo_texture(layer.source, texture_size(photo, wanted))
+            else resources.photo_texture(layer, photo, texture_size(photo, wanted))
         )
         args.draw.probes = _probes(photo, wanted, viewport.rect.size)
         warps.append(args)

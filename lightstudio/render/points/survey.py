@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from lightstudio.core.errors import InputError
 from lightstudio.core.exact_arrays import weighted_quantile
+from lightstudio.core.vectors import Size
 from lightstudio.formats.pictures.picture import Picture
 from lightstudio.formats.points import Viewpoint, linear_levels
 from lightstudio.native import abi
-from lightstudio.native.device import Device
+from lightstudio.native.device import Buffer, Device
 
 WHITE = 65535
 CELLS_PER_PIXEL, SHORTEST_MAP = 6, 256  # a tiny picture has smaller maps, down to that side
@@ -39,21 +40,28 @@ class Survey:
 
     @property
     def grid(self) -> tuple[int, int]:
-        return _grid_of(self.maps)
+        return grid_of(self.maps)
 
     @property
     def subject_z(self) -> float:
-        return EYE - EYE / (self.subject / NEAREST + (1 - self.subject) / FARTHEST)
+        return subject_z_of(self.subject)
 
     def relief(self, amount: float) -> abi.Relief:
-        """`amount` scales the depth around the subject, which stays where it is."""
-        span = amount * (1 / NEAREST - 1 / FARTHEST) / EYE
-        farthest = 1 / (EYE - self.subject_z) - span * self.subject
-        aspect = self.picture.width / self.picture.height
-        return abi.Relief(eye=EYE, aspect=aspect, farthest=farthest, span=span)
+        return relief_of(self.subject, self.picture.width / self.picture.height, amount)
 
 
-def _grid_of(maps: abi.Maps) -> tuple[int, int]:
+def subject_z_of(nearness: float) -> float:
+    return EYE - EYE / (nearness / NEAREST + (1 - nearness) / FARTHEST)
+
+
+def relief_of(subject: float, aspect: float, amount: float) -> abi.Relief:
+    """`amount` scales the depth around the subject, which stays at that nearness."""
+    span = amount * (1 / NEAREST - 1 / FARTHEST) / EYE
+    farthest = 1 / (EYE - subject_z_of(subject)) - span * subject
+    return abi.Relief(eye=EYE, aspect=aspect, farthest=farthest, span=span)
+
+
+def grid_of(maps: abi.Maps) -> tuple[int, int]:
     """The rows and columns of the blocks that are summed for the host."""
     return math.ceil(maps.height / abi.BLOCK), math.ceil(maps.width / abi.BLOCK)
 
@@ -76,14 +84,8 @@ def survey_picture(
         source.depth_height, source.depth_width = picture.depth.shape
     longest = min(max(CELLS_PER_PIXEL * max(width, height), SHORTEST_MAP), abi.MAP_SIDE)
     across, down = (max(side * longest // max(width, height), 1) for side in (width, height))
-    findings = abi.Findings(
-        maps=_empty_maps(device, abi.MAPS, across, down),
-        coarse=_empty_maps(
-            device, abi.COARSE_MAPS, *(math.ceil(n / abi.COARSE) for n in (across, down))
-        ),
-        totals=device.empty(abi.SURVEY_FLOATS, np.float32),
-    )
-    blocks = device.empty((math.prod(_grid_of(findings.maps)), 3), np.uint32)
+    findings = empty_findings(device, (across, down))[0]
+    blocks = device.empty((math.prod(grid_of(findings.maps)), 3), np.uint32)
     args = abi.SurveyArgs(picture=source, findings=findings, blocks=blocks, is_flat=is_flat)
     summary = device.empty(2, np.float32)
     args.summary, args.finds_backdrop = summary, finds_backdrop
@@ -110,9 +112,17 @@ def without_backdrop(device: Device, picture: Picture) -> Picture:
     return replace(picture, mask=device.download(mask))
 
 
-def _empty_maps(device: Device, planes: int, width: int, height: int) -> abi.Maps:
-    cells = device.empty((planes, height, width), np.uint16)
-    return abi.Maps(cells=cells, width=width, height=height)
+def empty_findings(device: Device, size: Size) -> tuple[abi.Findings, Buffer]:
+    """And the cells of its fine maps."""
+
+    def empty(planes: int, width: int, height: int) -> tuple[abi.Maps, Buffer]:
+        cells = device.empty(planes * height * width, np.uint16)
+        return abi.Maps(cells=cells, width=width, height=height), cells
+
+    maps, cells = empty(abi.MAPS, *size)
+    coarse = empty(abi.COARSE_MAPS, *(math.ceil(side / abi.COARSE) for side in size))[0]
+    totals = device.empty(abi.SURVEY_FLOATS, np.float32)
+    return abi.Findings(maps=maps, coarse=coarse, totals=totals), cells
 
 
 def _linear_cells(

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from lightstudio.formats.captures.sog_files import FOLDER_METAS
+from lightstudio.formats.footage.sequence import numbered_files
 from lightstudio.score.animated import Animated, Track
 from lightstudio.score.clock import Clock
 from lightstudio.score.compile.backdrop import Backdrop
@@ -173,7 +174,9 @@ class Context:
     def file(self, name: str, key: KeyPath) -> Path:
         folder = self.diagnostics.path.parent
         if path := self._find(name):
-            self.files.add(path)
+            self.files.update(
+                self.shared(("numbered", path), lambda: numbered_files(path)).values() or [path]
+            )
         elif not self.diagnostics.has(key):
             is_family = "font" in key and not Path(name).suffix
             family = f'there is no file "{name}": name a font\'s file, not its family'

@@ -12,9 +12,8 @@ from lightstudio.core import exact
 from lightstudio.core.vectors import Size
 from lightstudio.formats.pictures.picture import Picture
 from lightstudio.formats.points import rounded_levels
-from lightstudio.native import abi
 from lightstudio.native.device import Device
-from lightstudio.render.photo.layered_picture import LayeredPicture, inpaint
+from lightstudio.render.photo.layered_picture import LayeredPicture, inpaint, pixels_of
 from lightstudio.render.points.survey import survey_picture
 from lightstudio.web.export.clip import Clip
 from lightstudio.web.export.cut_out import without_hidden_parts
@@ -70,11 +69,7 @@ def _front(picture: Picture, peak: float) -> bytes:
 
 def _hidden(texels: NDArray[np.uint64], exists: NDArray[np.bool_]) -> bytes:
     """It is blurred away from where it exists, which makes its file small."""
-    inner = slice(abi.TEXTURE_PAD, -abi.TEXTURE_PAD)
-    lanes = np.ascontiguousarray(texels[inner, inner])[..., None].view(np.uint16).astype(np.float32)
-    roots = np.minimum(lanes[..., :3] / np.maximum(lanes[..., 3:], 1), 1)
-    alpha = np.rint(lanes[..., 3] / 257).astype(np.uint8)
-    image = Image.fromarray(np.dstack([rounded_levels(roots * roots), alpha]))
+    image = Image.fromarray(np.dstack(pixels_of(texels)))
     blocks = Image.fromarray(exists.astype(np.float32)).reduce(BLOCK)
     near = Image.fromarray(np.asarray(blocks) > 0).convert("L").filter(ImageFilter.MaxFilter(3))
     blurred = image.reduce(BLOCK).resize(image.size, Image.Resampling.BILINEAR)

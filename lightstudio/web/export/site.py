@@ -17,6 +17,7 @@ from lightstudio.encode.overwriting import OverwriteRule
 from lightstudio.formats.points import nearest_levels
 from lightstudio.render.gaussians.view_visibility import ViewVisibility
 from lightstudio.render.model import Model
+from lightstudio.render.photo.layered_picture import LayeredPicture
 from lightstudio.render.points.cloud import Cloud
 from lightstudio.render.renderer import Renderer
 from lightstudio.web.export.bundle import player_script
@@ -99,10 +100,11 @@ def _contents(
     clip = with_legible_background(clip, logos, renderer, still)
     clip = with_logo_as_points(clip, renderer, still)
     timeline, titles = clip.timeline, titles_of(clip, logos)
-    source = clip.layer(still).source
-    if any(clip.layer(number).source != source for number in clip.spread(16)):
+    source = (held := clip.layer(still)).source
+    shown = {(layer.source, layer.clip_frame) for layer in map(clip.layer, clip.spread(16))}
+    if shown != {(held.source, held.clip_frame)}:
         log.warning(f"a page holds one set of points, so {clip.shot.source.name} does not change")
-    model = renderer.model(source)
+    model = renderer.still_model(held)
     visibility = model.view_visibility and fewer_views(model.view_visibility, renderer.device)
     tracks = steady_values(clip, model) | view_tracks(clip, model, visibility)
     background = f"#{nearest_levels(clip.background(still)).tobytes().hex()}"
@@ -115,7 +117,7 @@ def _contents(
     if notes := notes_of(clip, model.subject):
         files[NOTES] = _json(notes)
     drawn: dict[str, Any] = {"count": 0}
-    if model.photo:
+    if isinstance(model.photo, LayeredPicture):
         tracks |= warp_tracks(clip, model, renderer.device)
         drawn["photo"], layers = pack_photo(clip, model.photo, renderer.device)
         files |= layers

@@ -8,10 +8,11 @@ from lightstudio.native import abi
 from lightstudio.native.device import Device
 from lightstudio.render.drawing import plan_drawing
 from lightstudio.render.model import Model
+from lightstudio.render.photo.layered_picture import Photo
 from lightstudio.render.photo.warp import SHARPEST, SOFTEST, with_warps
 from lightstudio.render.resources import ResourceCache
 from lightstudio.render.viewport import whole_frame
-from lightstudio.score.source import Source
+from lightstudio.score.description import Layer
 from lightstudio.web.export.clip import Clip
 from lightstudio.web.export.tracks import Track, track_of
 
@@ -19,7 +20,7 @@ FARTHEST_SIDE = 100  # stands for no border, at a size that a track can interpol
 
 
 class _NoTextures(ResourceCache):
-    def photo_texture(self, source: Source, size: Size) -> abi.Texture:
+    def photo_texture(self, layer: Layer, photo: Photo, size: Size) -> abi.Texture:
         return abi.Texture()
 
 

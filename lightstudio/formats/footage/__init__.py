@@ -1,0 +1,1 @@
+"""Clips: videos, animated pictures and numbered sequences, read one frame at a time."""

@@ -1,0 +1,1 @@
+"""Clips on a device: points that stay, and take their colours from one frame after another."""
