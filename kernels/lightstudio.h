@@ -101,7 +101,7 @@ typedef enum {
 
 // Its coarse maps have a cell for each square of LS_COARSE cells, and more planes: see
 // trace/maps.h.
-enum { LS_COARSE = 4, LS_COARSE_MAPS = 32, LS_SURVEY_FLOATS = 1 << 15 };
+enum { LS_COARSE = 4, LS_COARSE_MAPS = 33, LS_SURVEY_FLOATS = 1 << 15 };
 
 // What becomes of a picture's colours in its points.
 typedef enum { LS_FLAT_COLOURS, LS_OWN_COLOURS, LS_AS_LIGHT, LS_AS_INK } ls_grade;
@@ -721,8 +721,8 @@ enum { LS_DEFOCUS_WORDS = 6 };
 
 // ---- Footage
 //
-// A clip's points are placed once. For each frame, ls_decode gives its colours, ls_survey_frame
-// finds its subject, and ls_shade gives both to the points.
+// A clip's points are placed once. For each frame, ls_decode gives its colours, ls_map_frame and
+// ls_survey_frame find its subject, and ls_shade gives both to the points.
 
 // Each output is the weighted sum of `taps` inputs in a row.
 typedef struct {
@@ -742,7 +742,7 @@ typedef struct {
   float* rows; // scratch: its own width, by the target's height
 } ls_frame_plane;
 
-enum { LS_CURVE_STEPS = 1024, LS_WINDOW = 5 };
+enum { LS_CURVE_STEPS = 1024 };
 
 typedef struct {
   ls_frame_plane plane[4]; // the last is alpha
@@ -765,21 +765,39 @@ typedef struct {
   int32_t multiplies; // the map's own values, in place of replacing them
 } ls_decode_map_args;
 
+enum {
+  LS_NOISE_FRAMES = 5,    // over which noise is averaged
+  LS_BACKDROP_FRAMES = 7, // and the backdrop
+  LS_PATCH_FLOATS = 10 << 10, // see footage/patches.h
+  LS_FRAME_FLOATS = 16,       // see footage/cells.h
+};
+
 // The maps' sides are multiples of LS_COARSE.
 typedef struct {
-  const uint16_t* window[LS_WINDOW]; // ls_decode's colours, of the frame and then of its neighbours
-  float noise;                       // in the colours, as a deviation
-  const uint16_t* cover;             // a map that multiplies its alpha, or null
-  const uint16_t* depth;             // likewise, of its nearness
-  ls_findings findings;              // out. Only with `blocks` are the fine maps complete
-  float* cells;                      // out: LS_FRAME_FLOATS for each coarse cell
-  uint32_t* blocks;                  // as in ls_survey_args with its summary, or null
-  float* summary;
+  ls_findings findings;
+  float* patches;
+} ls_frame_maps;
+
+// A list of frames starts with the frame itself, goes on with its neighbours, and may end in nulls.
+typedef struct {
+  const uint16_t* colours[LS_NOISE_FRAMES]; // from ls_decode
+  float noise;                              // in those, as a deviation
+  const uint16_t* cover;                    // a map that multiplies its alpha, or null
+  const uint16_t* depth;                    // likewise, of its nearness
+  ls_frame_maps frame;                      // out
   int32_t finds_backdrop;
+} ls_map_frame_args;
+
+// It completes the first frame's findings, once, and leaves what other frames read of them.
+typedef struct {
+  ls_frame_maps frames[LS_BACKDROP_FRAMES];
+  float shares[LS_BACKDROP_FRAMES]; // how much each counts
+  float* cells;                     // out: LS_FRAME_FLOATS for each coarse cell
+  uint32_t* blocks; // as in ls_survey_args, with the summary. With null, LS_MAP_BACKDROP is left out
+  float* summary;
+  int32_t has_depth;
   int32_t drops_backdrop; // from the cover
 } ls_survey_frame_args;
-
-enum { LS_FRAME_FLOATS = 16 };
 
 typedef struct {
   ls_grading grading;
@@ -1041,6 +1059,7 @@ typedef struct {
   STAGE(warp, ls_warp_args)                                                                        \
   STAGE(decode, ls_decode_args)                                                                    \
   STAGE(decode_map, ls_decode_map_args)                                                            \
+  STAGE(map_frame, ls_map_frame_args) \
   STAGE(survey_frame, ls_survey_frame_args)                                                        \
   STAGE(shade, ls_shade_args)                                                                      \
   STAGE(collapse, ls_layers)                                                                       \

@@ -36,6 +36,16 @@ template <int N, class T> LS_SHARED void read_run(const T* row, int width, int f
   }
 }
 
+// The same without a copy, unless it reaches an end. A copy in 16-byte pieces would also stall the
+// wider loads that follow.
+template <int N, class T> LS_SHARED const T* run_at(const T* row, int width, int first, T* spare) {
+#ifndef __CUDA_ARCH__
+  if (first >= 0 && first + N <= width) return row + first;
+#endif
+  read_run<N>(row, width, first, spare);
+  return spare;
+}
+
 // The first `count` of N cells.
 template <int N, class T> LS_SHARED void write_run(T* to, int count, const T* cells) {
   if (count >= N) {

@@ -1,95 +1,54 @@
-// A frame's backdrop. A picture's is flooded from the border, but a flood would leak on one frame
-// and not on the next. Here every step is an average, so the result changes only as the frame does.
-//
-// The frame is cut into patches. A plain patch is backdrop if much of the border has its colour,
-// and a cell is backdrop if such patches near it have its own.
+// A frame's backdrop. A picture's rests on a flood from the border, which may leak on one frame and
+// not on the next. Here the flood only qualifies patches. Each cell then takes an average of their
+// votes, over several frames, so that the result changes about as gradually as the clip does.
 #pragma once
-#include "maps.h"
+#include "patches.h"
 
 namespace ls {
 
-// They use the ring's scratch: `ring` for their colours, `plain`, `weight`, `share` and `seed`.
-struct Patches : Findings {
-  static constexpr int SIDE = 8; // in coarse cells
-  static_assert((COARSE_SIDE / SIDE) * (COARSE_SIDE / SIDE) <= MOST_IN_RING);
+struct Neighbouring : Patches {
+  ls_survey_frame_args args;
 
-  LS_SHARED int across() const { return ceil_div(coarse.width, SIDE); }
-  LS_SHARED int down() const { return ceil_div(coarse.height, SIDE); }
-  LS_SHARED int count() const { return across() * down(); }
-  LS_SHARED float v(int row) const { return (float(row) + 0.5f) / float(down()); }
+  LS_SHARED bool has_frame(int index) const { return index < LS_BACKDROP_FRAMES && args.frames[index].patches; }
 
-  // Visits those on the border.
-  template <class Visit> LS_SHARED void each_outer(const Visit& visit) const {
-    for (int row = 0; row < down(); row++) {
-      const int step = row == 0 || row == down() - 1 ? 1 : at_least(across() - 1, 1);
-      for (int column = 0; column < across(); column += step) visit(row * across() + column);
-    }
-  }
+  // Another frame counts where it shows the same thing, and so not across a cut.
+  LS_SHARED float share_of(int index, Vec3 own, Vec3 theirs) const { return args.shares[index] * likeness(own, theirs, 0.2f); }
 };
 
-struct ReadPatch : Patches {
-  int32_t finds_backdrop;
-
-  // As the ring's: a subject is most often cut by the bottom, and least often by the top.
-  LS_SHARED float border_weight(int column, int row) const {
-    const float ends = (row == 0 ? 0.42f : 0.0f) + (row == down() - 1 ? 0.1f : 0.0f);
-    const float sides = float((column == 0) + (column == across() - 1)) * (0.38f - 0.28f * v(row));
-    return ends / float(across()) + sides / float(down());
-  }
-
+struct AveragePatch : Neighbouring {
   LS_SHARED void operator()(int column, int row) const {
-    Vec3 sum = grey(0.0f);
-    float plain = 0.0f, total = 0.0f;
-    for (int i = 0; i < SIDE * SIDE; i += 2) {
-      const int x = column * SIDE + i % SIDE + i / SIDE % 2, y = row * SIDE + i / SIDE;
-      const float own = smoothstep(0.04f, 0.012f, coarse[LS_MAP_SPARE].at(x, y)) *
-                        square(coarse[LS_MAP_COVER].at(x, y));
-      // Its plain part gives its colour, if it has one.
-      sum = sum + coarse.colour(LS_MAP_RED, x, y) * (own + 0.01f);
-      plain += own, total += own + 0.01f;
+    Mean vote{}, surround{}, roughness{};
+    for (int index = 0; has_frame(index); index++) {
+      const Patches frame(args.frames[index]);
+      const Patch& theirs = frame.at(column, row);
+      vote.add(theirs.backdrop, share_of(index, at(column, row).colour, theirs.colour));
+      surround.add(frame.patches->surround, args.shares[index]);
+      roughness.add(frame.patches->roughness, args.shares[index]);
     }
-    const int index = row * across() + column;
-    totals->ring[index] = sum * (1.0f / total);
-    totals->plain[index] = finds_backdrop ? plain * (2.0f / (SIDE * SIDE)) : 0.0f;
-    totals->weight[index] = border_weight(column, row);
+    at(column, row).vote = vote.value();
+    if (column == 0 && row == 0) totals->surround = surround.value(), totals->roughness = roughness;
   }
 };
 
-struct SharePatch : Patches {
-  LS_SHARED void operator()(int index) const {
-    float sum = 0.0f;
-    each_outer([&](int other) {
-      sum += totals->weight[other] * totals->plain[other] *
-             likeness(totals->ring[index], totals->ring[other], 0.14f);
-    });
-    totals->share[index] = sum;
-  }
-};
-
-struct FindPatchSurround : Patches {
-  LS_SHARED void operator()(int) const {
-    float most = 0.0f;
-    each_outer(
-        [&](int index) { most = at_least(most, totals->share[index] * totals->plain[index]); });
-    totals->surround = most;
-  }
-};
-
-struct ChoosePatch : Patches {
-  LS_SHARED void operator()(int column, int row) const {
-    const int index = row * across() + column;
-    const Vec3 colour = totals->ring[index];
-    // Unless it lies all round, a backdrop is high up. What is dark outshines nothing.
-    const float likely = smoothstep(0.9f, 0.45f, v(row)) * smoothstep(0.25f, 0.4f, largest(colour));
-    totals->seed[index] = totals->plain[index] * at_least(likely, studio_share(*totals)) *
-                          smoothstep(0.06f, 0.24f, totals->share[index]);
-  }
-};
-
-struct VoteBackdrop : Patches {
-  static constexpr float REACH = 2.5f; // in patches, at which a vote counts half
+struct VoteBackdrop : Neighbouring {
+  static constexpr int SIDE = PATCH_SIDE;
+  static constexpr float REACH = 7.0f; // of a vote, in patches
   static constexpr float TOLERANCE = 0.07f;
-  int32_t has_depth;
+
+  template <int N> LS_SHARED void find_flood(int first, int y, const float (*own)[N], float* flood) const {
+    float total[N] = {}, theirs[4][N];
+    each_lane<N>([&](int i) { flood[i] = 0.0f; });
+    for (int index = 0; has_frame(index); index++) {
+      const Maps other = args.frames[index].findings.coarse;
+      LS_UNROLL
+      for (int plane = 0; plane < 4; plane++) other.read_run<N>(plane < 3 ? LS_MAP_RED + plane : FLOOD_MAP, first, y, theirs[plane]);
+      each_lane<N>([&](int i) LS_INLINE {
+        const float weight = share_of(index, {own[0][i], own[1][i], own[2][i]}, {theirs[0][i], theirs[1][i], theirs[2][i]});
+        flood[i] += weight * smoothstep(0.0f, 0.4f, theirs[3][i]), total[i] += weight;
+      });
+    }
+    each_lane<N>([&](int i) { flood[i] /= total[i]; });
+  }
 
   template <int N> LS_SHARED void run(int first, int lanes, int y) const {
     float own[3][N], expected[3][N] = {}, total[N] = {}, votes[N] = {}, usual[N] = {};
@@ -97,37 +56,44 @@ struct VoteBackdrop : Patches {
     for (int channel = 0; channel < 3; channel++)
       coarse.read_run<N>(LS_MAP_RED + channel, first, y, own[channel]);
     auto colour_of = [&](int i) { return Vec3{own[0][i], own[1][i], own[2][i]}; };
-    for (int row = 0, index = 0; row < down(); row++) {
+    for (int row = 0; row < down(); row++) {
       const float below = square((float(y) + 0.5f) / SIDE - 0.5f - float(row));
-      for (int column = 0; column < across(); column++, index++) {
-        const float seed = totals->seed[index],
+      for (int column = 0; column < across(); column++) {
+        const float seed = at(column, row).vote,
                     start = (float(first) + 0.5f) / SIDE - 0.5f - float(column);
-        if (seed == 0.0f) continue;
-        const Vec3 colour = totals->ring[index];
+        const float closest = at_least(at_least(start, -start - float(N - 1) / SIDE), 0.0f);
+        if (seed == 0.0f || square(closest) + below >= square(REACH)) continue;
+        const Vec3 colour = at(column, row).colour;
         // The same for any N, since these sums of eighths are exact.
         each_lane<N>([&](int i) LS_INLINE {
-          const float gap2 = (square(start + float(i) / SIDE) + below) * (1.0f / square(REACH));
-          const float near = seed / square(1.0f + gap2),
-                      alike = likeness(colour_of(i), colour, TOLERANCE);
-          const float weight = near * (alike + 0.01f);
-          expected[0][i] += weight * colour.x, expected[1][i] += weight * colour.y,
-              expected[2][i] += weight * colour.z;
+          const float inside = at_least(square(REACH) - below - square(start + float(i) / SIDE), 0.0f);
+          const float near = seed * square(square(inside * (1.0f / square(REACH))));
+          const float alike = likeness(colour_of(i), colour, TOLERANCE), weight = near * (alike + 0.01f);
+          expected[0][i] += weight * colour.x, expected[1][i] += weight * colour.y, expected[2][i] += weight * colour.z;
           total[i] += weight, votes[i] += near * square(alike);
         });
       }
     }
-    each_outer([&](int index) {
-      const Vec3 colour = totals->ring[index];
-      const float weight = totals->weight[index];
+    each_outer([&](const Patch& patch) {
+      const Vec3 colour = patch.colour;
+      const float weight = patch.border;
       each_lane<N>([&](int i)
                        LS_INLINE { usual[i] += weight * likeness(colour_of(i), colour, 0.2f); });
     });
 
-    float zone[N], cover[N], rise[N] = {}, foreign[N];
+    float zone[N], cover[N], edge[N], flood[N], rise[N] = {}, foreign[N];
     coarse.read_run<N>(LS_MAP_COVER, first, y, cover);
-    if (has_depth) coarse.read_run<N>(RISE_MAP, first, y, rise);
-    each_lane<N>([&](int i) {
-      zone[i] = smoothstep(0.0f, 1.0f, sqrtf(votes[i])) * cover[i] * (1.0f - rise[i]);
+    coarse.read_run<N>(LS_MAP_SPARE, first, y, edge);
+    if (args.has_depth) coarse.read_run<N>(RISE_MAP, first, y, rise);
+    find_flood<N>(first, y, own, flood);
+    each_lane<N>([&](int i) LS_INLINE {
+      const float share = 1.0f / (total[i] + 1.0e-12f);
+      expected[0][i] *= share, expected[1][i] *= share, expected[2][i] *= share;
+      // A gap in the subject counts only if it has the backdrop's very colour, and not that of skin.
+      const float gap = likeness(colour_of(i), {expected[0][i], expected[1][i], expected[2][i]}, 0.05f) * (1.0f - skin_in(colour_of(i)));
+      const float open = at_least(flood[i], gap) * (1.0f - rise[i]);
+      // What has the backdrop's colour is told from it by its texture.
+      zone[i] = smoothstep(0.0f, 1.0f, sqrtf(votes[i])) * smoothstep(0.06f, 0.02f, edge[i]) * cover[i] * open;
       foreign[i] = smoothstep(0.2f, 0.0f, usual[i]);
     });
     coarse.store_run<N>(ZONE_MAP, first, lanes, y, zone);
@@ -135,30 +101,16 @@ struct VoteBackdrop : Patches {
     coarse.store_run<N>(FOREIGN_MAP, first, lanes, y, foreign);
     LS_UNROLL
     for (int channel = 0; channel < 3; channel++) {
-      each_lane<N>([&](int i) { expected[channel][i] /= total[i] + 1.0e-12f; });
       coarse.store_run<N>(EXPECTED_MAP + channel, first, lanes, y, expected[channel]);
     }
   }
 };
 
-struct RoughnessTerm : Findings {
-  LS_SHARED void operator()(Mean& mean, int x, int y) const {
-    const float edge = coarse[LS_MAP_EDGE].at(x, y);
-    mean.add(edge, square(coarse[ZONE_MAP].at(x, y)) * smoothstep(0.04f, 0.012f, edge));
-  }
-};
-
 // Fills ZONE_MAP, EXPECTED_MAP and FOREIGN_MAP.
 template <class Device> void vote_backdrop(Device& device, const ls_survey_frame_args& args) {
-  const Patches patches{args.findings};
-  const Maps coarse = patches.coarse;
-  box_blur(device, coarse, LS_MAP_EDGE, LS_MAP_SPARE, 1, 1);
-  device.each(patches.across(), patches.down(), ReadPatch{patches, args.finds_backdrop});
-  device.each(patches.count(), SharePatch{patches});
-  device.each(1, FindPatchSurround{patches});
-  device.each(patches.across(), patches.down(), ChoosePatch{patches});
-  device.each_batch(coarse.width, coarse.height, VoteBackdrop{patches, args.depth != nullptr});
-  find_mean(device, &SurveyTotals::roughness, RoughnessTerm{patches});
+  const Neighbouring frames{args.frames[0], args};
+  device.each(frames.across(), frames.down(), AveragePatch{frames});
+  device.each_batch(frames.coarse.width, frames.coarse.height, VoteBackdrop{frames});
 }
 
 } // namespace ls

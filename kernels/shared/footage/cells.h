@@ -1,58 +1,65 @@
-// The coarse maps that a point reads, side by side, so that it can read them all at once.
+// What a point reads of each coarse cell, side by side, so that it can read it all at once.
 #pragma once
-#include "../trace/subject.h"
+#include "../trace/grade.h"
 
 namespace ls {
 
-// LS_MAP_SPARE holds how far the colours around a cell lie from the backdrop's.
-LS_SHARED constexpr int map_in_slot(int slot) {
-  constexpr int MAPS[LS_FRAME_FLOATS] = {
-      PAPER_MAP, PAPER_MAP + 1, PAPER_MAP + 2,   EXPECTED_MAP, EXPECTED_MAP + 1, EXPECTED_MAP + 2,
-      ZONE_MAP,  FRINGE_MAP,    LS_MAP_BACKDROP, LS_MAP_SPARE, STRUCTURE_MAP,    SALIENCE_MAP,
-      SKIN_MAP,  FACE_MAP,      BASE_MAP,        RISE_MAP};
-  return MAPS[slot];
+// The backdrop around a place.
+struct NearBackdrop {
+  Vec3 colour;
+  float least, most; // of its share
+  float gap;         // how far the colours around here lie from its own
+
+  // As FindMatte: at its outline, a place is backdrop as far as its colour is.
+  LS_SHARED float share_for(Vec3 srgb) const {
+    return mix(least, most, smoothstep(0.9f, 0.4f, sqrtf(difference2(srgb, colour)) / gap));
+  }
+};
+
+template <class Reading> LS_SHARED NearBackdrop backdrop_near(const Reading& around, float tolerance) {
+  return {around.colour(EXPECTED_MAP), around[LS_MAP_BACKDROP], around[FRINGE_MAP], at_least(around[LS_MAP_SPARE], 1.5f * tolerance)};
 }
 
-LS_SHARED constexpr int slot_of(int map) {
-  int found = 0;
-  LS_UNROLL
-  for (int slot = 0; slot < LS_FRAME_FLOATS; slot++)
-    found = map_in_slot(slot) == map ? slot : found;
-  return found;
-}
+struct FrameCell {
+  Surroundings around;
+  NearBackdrop backdrop;
 
-struct InterleaveCells {
-  Maps coarse;
-  float* cells;
-  int32_t has_depth;
-
-  LS_SHARED void operator()(int index) const {
+  // `slot(n)` is a reference to the nth of LS_FRAME_FLOATS. To fit, paper counts as grey.
+  template <class Slot> LS_SHARED void store(const Slot& slot) const {
+    const float values[LS_FRAME_FLOATS] = {
+        around.prominence, around.rise, around.base, around.skin, around.face, around.contrast, around.pooling, around.dimming, around.left,
+        lightness(around.paper), backdrop.colour.x, backdrop.colour.y, backdrop.colour.z, backdrop.least, backdrop.most, backdrop.gap};
     LS_UNROLL
-    for (int slot = 0; slot < LS_FRAME_FLOATS; slot++) {
-      const float value = float(coarse.plane(map_in_slot(slot))[index]) * (1.0f / 65535.0f);
-      cells[index * LS_FRAME_FLOATS + slot] =
-          map_in_slot(slot) != RISE_MAP || has_depth ? value : 0.0f;
+    for (int n = 0; n < LS_FRAME_FLOATS; n++) slot(n) = values[n];
+  }
+
+  template <class Slot> LS_SHARED static FrameCell load(const Slot& slot) {
+    const NearBackdrop backdrop{{slot(10), slot(11), slot(12)}, slot(13), slot(14), slot(15)};
+    return {{slot(0), slot(1), slot(2), slot(3), slot(4), slot(5), slot(6), slot(7), slot(8), backdrop.most, backdrop.least, grey(slot(9))}, backdrop};
+  }
+};
+
+template <bool HasDepth> struct FindCells : Findings {
+  float* cells;
+
+  template <int N> LS_SHARED void run(int first, int count, int y) const {
+    const Overall overall(*totals);
+    const float tolerance = backdrop_tolerance(*totals);
+    // The last batch of a row goes on into the next, or into the next map, and drops that part.
+    const int start = y * coarse.width + first;
+    float slots[LS_FRAME_FLOATS][N];
+    LS_EACH_LANE(i) {
+      const OnCell own{coarse, start + i};
+      const Surveyor<OnCell> surveyor{overall, own, coarse.off_centre2(first + i, y)};
+      FrameCell{surveyor.find(HasDepth, true), backdrop_near(own, tolerance)}.store([&](int n) LS_INLINE -> float& { return slots[n][i]; });
+    }
+    for (int i = 0; i < at_most(count, N); i++) {
+      LS_UNROLL
+      for (int n = 0; n < LS_FRAME_FLOATS; n++) cells[(start + i) * LS_FRAME_FLOATS + n] = slots[n][i];
     }
   }
 };
 
-// As `Between` is for the maps, for what one lane of a batch has gathered.
-template <int N> struct Gathered {
-  const float (*values)[N];
-  int lane;
-
-  LS_SHARED float operator[](int name) const { return values[slot_of(name)][lane]; }
-  LS_SHARED Vec3 colour(int first) const {
-    return {(*this)[first], (*this)[first + 1], (*this)[first + 2]};
-  }
-};
-
-// As FindMatte, at any place.
-template <class Reading>
-LS_SHARED float backdrop_share(const SurveySummary& totals, Vec3 srgb, const Reading& around) {
-  const float most = at_least(around[LS_MAP_SPARE], 1.5f * backdrop_tolerance(totals));
-  const float gap = sqrtf(difference2(srgb, around.colour(EXPECTED_MAP)));
-  return mix(around[LS_MAP_BACKDROP], around[FRINGE_MAP], smoothstep(0.9f, 0.4f, gap / most));
-}
+static_assert(int(COARSE_MAPS) < int(LS_COARSE_MAPS), "FindCells reads past the last map");
 
 } // namespace ls

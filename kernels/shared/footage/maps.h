@@ -12,20 +12,20 @@ enum { SHARPNESS_MAP = LS_MAP_DENSITY };
 struct Denoise {
   static constexpr float LEAST_NOISE = 0.4f / 255.0f; // a codec's rounding
   static constexpr float ALIKE = 4.0f, UNLIKE = 8.0f; // in deviations
-  ls_survey_frame_args args;
+  ls_map_frame_args args;
 
   template <int N> LS_SHARED void run(int first, int count, int y) const {
-    const Maps maps = args.findings.maps;
+    const Maps maps = args.frame.findings.maps;
     const float strictness = 1.0f / (3.0f * square(at_least(args.noise, LEAST_NOISE)));
     auto frame = [&](int index) {
-      return Maps({const_cast<uint16_t*>(args.window[index]), maps.width, maps.height});
+      return Maps({const_cast<uint16_t*>(args.colours[index]), maps.width, maps.height});
     };
     float own[3][N], other[3][N], sum[3][N] = {}, total[N];
     each_lane<N>([&](int i) { total[i] = 1.0f; });
     LS_UNROLL
     for (int channel = 0; channel < 3; channel++)
       frame(0).template read_run<N>(channel, first, y, own[channel]);
-    for (int index = 1; index < LS_WINDOW && args.window[index]; index++) {
+    for (int index = 1; index < LS_NOISE_FRAMES && args.colours[index]; index++) {
       LS_UNROLL
       for (int channel = 0; channel < 3; channel++)
         frame(index).template read_run<N>(channel, first, y, other[channel]);
@@ -89,9 +89,9 @@ struct ReduceFrame : Findings {
                         uint16_t flip = 0) const {
     constexpr int WIDE = N * LS_COARSE;
     uint32_t sums[WIDE] = {};
-    uint16_t most[WIDE] = {}, cells[WIDE], out[2][N];
+    uint16_t most[WIDE] = {}, spare[WIDE], out[2][N];
     for (int row = y * LS_COARSE; row < (y + 1) * LS_COARSE; row++) {
-      read_run<WIDE>(maps.plane(from) + row * maps.width, maps.width, first * LS_COARSE, cells);
+      const uint16_t* cells = run_at<WIDE>(maps.plane(from) + row * maps.width, maps.width, first * LS_COARSE, spare);
       each_lane<WIDE>([&](int i) {
         sums[i] += cells[i], most[i] = at_least(most[i], uint16_t(flip ^ cells[i]));
       });

@@ -7,13 +7,13 @@ namespace ls {
 
 template <int N, class Sample>
 LS_SHARED void read_samples_as(const ls_frame_plane& plane, int first, int y, float* values) {
-  Sample run[N];
+  Sample spare[N];
   const Sample* row = static_cast<const Sample*>(plane.samples) + int64_t(y) * plane.width;
-  read_run<N>(row, plane.width, first, run);
+  const Sample* run = run_at<N>(row, plane.width, first, spare);
   if (plane.table) {
-    each_lane<N>([&](int i) { values[i] = plane.table[run[i]]; });
+    LS_EACH_LANE(i) values[i] = plane.table[run[i]];
   } else {
-    each_lane<N>([&](int i) { values[i] = (float(run[i]) - plane.zero) * plane.scale; });
+    LS_EACH_LANE(i) values[i] = (float(run[i]) - plane.zero) * plane.scale;
   }
 }
 
@@ -56,14 +56,19 @@ struct FilterColumns {
 template <int N>
 LS_SHARED void filter_row(const ls_frame_plane& plane, int width, int first, int y, float* sum) {
   const float* row = plane.rows + int64_t(y) * plane.width;
-  if (plane.across.taps == 1 && plane.width == width) return read_run<N>(row, width, first, sum);
-  int32_t from[N];
-  float weights[N];
-  read_run<N>(plane.across.first, width, first, from);
-  each_lane<N>([&](int i) { sum[i] = 0.0f; });
-  for (int tap = 0; tap < plane.across.taps; tap++, row++) {
-    read_run<N>(plane.across.weights + tap * width, width, first, weights);
-    LS_EACH_LANE(i) sum[i] += weights[i] * row[from[i]];
+  int32_t spare_from[N];
+  float spare[N];
+  const int32_t* from = run_at<N>(plane.across.first, width, first, spare_from);
+  if (plane.across.taps == 1 && plane.width == width) {
+    const float* run = run_at<N>(row, width, first, spare);
+    LS_EACH_LANE(i) sum[i] = run[i] + 0.0f;
+    return;
+  }
+  const float* weights = run_at<N>(plane.across.weights, width, first, spare);
+  LS_EACH_LANE(i) sum[i] = weights[i] * row[from[i]];
+  for (int tap = 1; tap < plane.across.taps; tap++) {
+    weights = run_at<N>(plane.across.weights + tap * width, width, first, spare);
+    LS_EACH_LANE(i) sum[i] += weights[i] * row[from[i] + tap];
   }
 }
 

@@ -63,14 +63,6 @@ private:
   }
 };
 
-struct FineReading {
-  float edge, nearness, backdrop;
-
-  LS_SHARED float operator[](int name) const {
-    return name == LS_MAP_EDGE ? edge : name == LS_MAP_NEAR ? nearness : backdrop;
-  }
-};
-
 // It takes the points as one row, or as rows of ROW, so that a CPU's threads can share them.
 template <int Grade, bool HasDepth> struct Shade {
   static constexpr int ROW = 1024;
@@ -96,15 +88,19 @@ template <int Grade, bool HasDepth> struct Shade {
     float coarse[LS_FRAME_FLOATS][N];
     Footprints<N>(found.coarse, u, v).read(args.cells, coarse);
 
-    const SurveySummary summary = *found.totals;
+    const Overall overall(*found.totals);
     const ls_grading grading{{}, args.grading.subject, Grade, HasDepth};
+    auto cell = [&](int i) LS_INLINE { return FrameCell::load([&](int n) LS_INLINE { return coarse[n][i]; }); };
+    auto srgb = [&](int i) LS_INLINE { return Vec3{colour[0][i], colour[1][i], colour[2][i]}; };
+    // Short loops let a CPU overlap one vector's divisions and roots with the next one's.
+    float backdrop[N], light[3][N];
+    each_lane<N>([&](int i) LS_INLINE { backdrop[i] = counted_backdrop(overall, cell(i).backdrop.share_for(srgb(i))); });
+    LS_UNROLL
+    for (int channel = 0; channel < 3; channel++)
+      each_lane<N>([&](int i) { light[channel][i] = linear_light(colour[channel][i]); });
     each_lane<N>([&](int i) LS_INLINE {
-      const Vec3 srgb = {colour[0][i], colour[1][i], colour[2][i]};
-      const Gathered<N> around{coarse, i};
-      const FineReading here{edge[i], nearness[i], backdrop_share(summary, srgb, around)};
-      const Graded graded =
-          Grader<FineReading, Gathered<N>>(grading, &summary, here, around, u[i], v[i])
-              .grade(linear_light(srgb));
+      const Grader grader{grading, overall, cell(i).around, edge[i], nearness[i], backdrop[i]};
+      const Graded graded = grader.grade({light[0][i], light[1][i], light[2][i]}, srgb(i), false);
       colour[0][i] = graded.colour.x, colour[1][i] = graded.colour.y,
       colour[2][i] = graded.colour.z;
       // A photo's points cover by their weight. Light goes by emphasis, and so do its stars.

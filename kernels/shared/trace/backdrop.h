@@ -57,7 +57,7 @@ struct SumBackdropColours : Findings {
 };
 
 // How far a colour may be from the expected one, and still be the backdrop's.
-LS_SHARED float backdrop_tolerance(const SurveySummary& totals) {
+LS_SHARED float backdrop_tolerance(const SurveyTotals& totals) {
   return 0.022f + 9.0f * totals.roughness.value();
 }
 
@@ -127,7 +127,7 @@ struct FindBare : Findings {
 };
 
 // A sensor's noise is nothing to see, and nor is a studio's cloth.
-LS_SHARED float structure_of(const SurveySummary& totals, float edge) {
+LS_SHARED float structure_of(const SurveyTotals& totals, float edge) {
   float grain = clamp(1.5f * totals.roughness.value(), 0.006f,
                       mix(0.011f, 0.04f, smoothstep(0.6f, 0.85f, totals.surround)));
   edge = at_least(edge - grain, 0.0f);

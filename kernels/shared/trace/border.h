@@ -70,7 +70,7 @@ struct FindSurround : Ring {
 };
 
 // How surely one backdrop lies all round the subject.
-LS_SHARED float studio_share(const SurveySummary& totals) {
+LS_SHARED float studio_share(const SurveyTotals& totals) {
   return smoothstep(0.45f, 0.65f, totals.surround);
 }
 

@@ -47,12 +47,12 @@ struct RankFilter {
   uint32_t flip; // all ones for the least
 
   template <int N> LS_SHARED void run(int first, int count, int y) const {
-    uint16_t most[N] = {}, cells[N];
+    uint16_t most[N] = {}, spare[N];
     for (int tap = -taps; tap <= taps; tap++) {
       const uint16_t* row =
           maps.plane(from) + clamp(y + tap * down, 0, maps.height - 1) * maps.width;
-      read_run<N>(row, maps.width, first + tap * across, cells);
-      each_lane<N>([&](int i) { most[i] = at_least(most[i], uint16_t(flip ^ cells[i])); });
+      const uint16_t* cells = run_at<N>(row, maps.width, first + tap * across, spare);
+      LS_EACH_LANE(i) most[i] = at_least(most[i], uint16_t(flip ^ cells[i]));
     }
     uint16_t* row = maps.plane(to) + y * maps.width + first;
     for (int i = 0; i < at_most(count, N); i++) row[i] = uint16_t(flip ^ most[i]);

@@ -26,6 +26,11 @@ enum {
 
 static_assert(int(COARSE_MAPS) <= int(LS_COARSE_MAPS));
 
+// 0 at the centre of the picture and 1 at the middle of each side.
+LS_SHARED float off_centre2(float u, float v) {
+  return square(2.0f * u - 1.0f) + square(2.0f * v - 1.0f);
+}
+
 struct Maps : ls_maps {
   LS_SHARED Maps(const ls_maps& maps) : ls_maps(maps) {}
   LS_SHARED uint16_t* plane(int name) const { return cells + name * width * height; }
@@ -42,9 +47,9 @@ struct Maps : ls_maps {
 
   // For a batch: N cells of a row, from 0 to 1.
   template <int N> LS_SHARED void read_run(int name, int first, int y, float* values) const {
-    uint16_t run[N];
-    ls::read_run<N>(plane(name) + clamp(y, 0, height - 1) * width, width, first, run);
-    each_lane<N>([&](int i) { values[i] = float(run[i]) * (1.0f / 65535.0f); });
+    uint16_t spare[N];
+    const uint16_t* run = run_at<N>(plane(name) + clamp(y, 0, height - 1) * width, width, first, spare);
+    LS_EACH_LANE(i) values[i] = float(run[i]) * (1.0f / 65535.0f);
   }
 
   template <int N>
@@ -65,23 +70,34 @@ struct Maps : ls_maps {
     store(first + 2, x, y, value.z);
   }
 
-  // 0 at the centre of the picture and 1 at the middle of each side.
-  LS_SHARED float off_centre2(int x, int y) const {
-    return square(2.0f * u(x) - 1.0f) + square(2.0f * v(y) - 1.0f);
-  }
+  LS_SHARED float off_centre2(int x, int y) const { return ls::off_centre2(u(x), v(y)); }
 };
 
 // A batch's cells of one map, with those around them.
 template <int N> struct Neighbours {
-  float cells[3][3][N];
+  uint16_t spare[3][N + 2];
+  const uint16_t* rows[3];
 
   LS_SHARED Neighbours(const Maps& maps, int name, int first, int y) {
     LS_UNROLL
-    for (int way = 0; way < 9; way++)
-      maps.read_run<N>(name, first + way % 3 - 1, y + way / 3 - 1, cells[way / 3][way % 3]);
+    for (int row = 0; row < 3; row++) {
+      const uint16_t* cells = maps.plane(name) + clamp(y + row - 1, 0, maps.height - 1) * maps.width;
+      rows[row] = run_at<N + 2>(cells, maps.width, first - 1, spare[row]);
+    }
   }
 
-  LS_SHARED float at(int i, int across, int down) const { return cells[down + 1][across + 1][i]; }
+  LS_SHARED float at(int i, int across, int down) const {
+    return float(rows[down + 1][i + across + 1]) * (1.0f / 65535.0f);
+  }
+};
+
+// One cell of some maps, read as a place between them is.
+struct OnCell {
+  Maps maps;
+  int index;
+
+  LS_SHARED float operator[](int name) const { return float(maps.plane(name)[index]) * (1.0f / 65535.0f); }
+  LS_SHARED Vec3 colour(int first) const { return {(*this)[first], (*this)[first + 1], (*this)[first + 2]}; }
 };
 
 // A place between the cells of some maps, at which any of them can be read.

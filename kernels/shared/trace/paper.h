@@ -32,7 +32,7 @@ struct PageTerm : Findings {
   }
 };
 
-LS_SHARED float page_share(const SurveySummary& totals) {
+LS_SHARED float page_share(const SurveyTotals& totals) {
   // With paper all round the border, the first spread knows better.
   return smoothstep(0.78f, 0.84f, totals.page.value()) *
          smoothstep(0.8f, 0.7f, totals.surround * like_paper(totals.surround_colour));
@@ -62,7 +62,7 @@ struct MarkedTerm : Findings {
   }
 };
 
-LS_SHARED float drawing_share(const SurveySummary& totals) {
+LS_SHARED float drawing_share(const SurveyTotals& totals) {
   float marked = at_least(totals.marked.value(), 5.0f * totals.marked.sum / totals.cover.weight);
   // Where the middle is all paper, there is no object that a few marks could belong to.
   marked *= mix(1.0f, 4.0f,
@@ -73,14 +73,14 @@ LS_SHARED float drawing_share(const SurveySummary& totals) {
 }
 
 // How dark a thin mark is against the backdrop around it, from 0 to 1.
-template <class Reading = Between>
-LS_SHARED float mark_at(const SurveySummary& totals, Vec3 colour, const Reading& coarse) {
+LS_SHARED float mark_on(float paper, float own, float roughness) {
+  return saturate((paper - own - (0.02f + 5.0f * roughness)) / (paper + 0.01f)) * smoothstep(0.3f, 0.5f, paper);
+}
+
+LS_SHARED float mark_at(const SurveyTotals& totals, Vec3 colour, const Between& coarse) {
   float zone = coarse[ZONE_MAP];
-  if (std::is_same_v<Reading, Between> && zone == 0.0f) return 0.0f;
-  float paper = lightness(coarse.colour(PAPER_MAP)),
-        grain = 0.02f + 5.0f * totals.roughness.value();
-  return saturate((paper - lightness(colour) - grain) / (paper + 0.01f)) *
-         smoothstep(0.3f, 0.5f, paper) * zone;
+  if (zone == 0.0f) return 0.0f;
+  return mark_on(lightness(coarse.colour(PAPER_MAP)), lightness(colour), totals.roughness.value()) * zone;
 }
 
 } // namespace ls

@@ -18,7 +18,7 @@ struct Mean {
   }
 };
 
-struct SurveySummary {
+struct SurveyTotals {
   float surround; // the share of the border that the commonest plain colour takes
   Vec3 surround_colour;
   Mean roughness; // of the backdrop
@@ -38,10 +38,8 @@ struct SurveySummary {
   // in a studio, on paper or cut out.
   float paper_share, isolation;
   float subject_share; // of the picture
-};
 
-// The rest is scratch.
-struct SurveyTotals : SurveySummary {
+  // The rest is scratch.
   Mean runs[COARSE_SIDE * COARSE_BLOCKS], parts[PARTS];
   float plain[MOST_IN_RING], weight[MOST_IN_RING], share[MOST_IN_RING], seed[MOST_IN_RING];
   Vec3 ring[MOST_IN_RING];

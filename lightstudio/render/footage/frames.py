@@ -31,25 +31,34 @@ def map_size(aspect: float) -> Size:
     return across * abi.COARSE, down * abi.COARSE
 
 
+class FrameSurvey:
+    """The maps of one frame."""
+
+    def __init__(self, device: Device, size: Size) -> None:
+        self.size, self.is_complete = size, False
+        self.findings, self._cells = empty_findings(device, size)
+        coarse, patches = self.findings.coarse, device.empty(abi.PATCH_FLOATS, np.float32)
+        self.native = abi.FrameMaps(findings=self.findings, patches=patches)
+        self.cells = device.empty((coarse.height, coarse.width, abi.FRAME_FLOATS), np.float32)
+
+    def map(self, name: int) -> Buffer:
+        cells = math.prod(self.size)
+        return self._cells.rows(name * cells, (name + 1) * cells)
+
+
 class DeviceFrames:
     """It keeps the last few frames, so frames that are asked for in order are each decoded once."""
 
-    def __init__(self, device: Device, footage: Footage, ahead: int = AHEAD) -> None:
-        self.device, self.footage, self._ahead = device, footage, ahead
-        self.size = map_size(footage.colours.aspect)
-        self.findings, self._maps = empty_findings(device, self.size)
-        coarse = self.findings.coarse
-        self.cells = device.empty((coarse.height, coarse.width, abi.FRAME_FLOATS), np.float32)
-        self._decoder = Decoder(device)
+    def __init__(self, device: Device, footage: Footage, how: Surveying, ahead: int = AHEAD) -> None:
+        self.device, self.footage, self._how, self._ahead = device, footage, how, ahead
+        self.size, self._decoder = map_size(footage.colours.aspect), Decoder(device)
+        self._reader = ClipReader(footage.colours, ahead)
         # Colours are read ahead of their maps, so the two never share a reader.
-        self._reader, self._map_readers = (
-            ClipReader(footage.colours, ahead),
-            dict[Clip, ClipReader](),
-        )
+        self._map_readers: dict[Clip, ClipReader] = {}
         maps = filter(None, (footage.depth, *footage.masks))
         self._tables = {one: device.upload(one.table) for one in maps}
         self._colours: dict[int, Buffer] = {}
-        self._surveyed: tuple[int, Surveying] | None = None
+        self._surveys: dict[int, FrameSurvey] = {}
 
     def close(self) -> None:
         for reader in self._reader, *self._map_readers.values():
@@ -79,44 +88,48 @@ class DeviceFrames:
             cover = self._map(mask, number, size, cover)
         return cover
 
-    def map(self, name: int) -> Buffer:
-        """One of the last survey's."""
-        cells = math.prod(self.size)
-        return self._maps.rows(name * cells, (name + 1) * cells)
+    def _around(self, number: int, count: int) -> range:
+        """That many frames, with this one as near to their middle as the clip's ends allow."""
+        count, last = 1 if self._how.noise is None else count, self.footage.colours.count
+        first = max(min(number - count // 2, last - count), 0)
+        return range(first, min(first + count, last))
 
-    def window(self, number: int) -> range:
-        """The frames whose noise averages out that one's."""
-        count = self.footage.colours.count
-        first = max(min(number - abi.WINDOW // 2, count - abi.WINDOW), 0)
-        return range(first, min(first + abi.WINDOW, count))
+    def _mapped(self, number: int, survey: FrameSurvey) -> FrameSurvey:
+        colours = self.colours(numbers := self._around(number, abi.NOISE_FRAMES))
+        own, depth = colours.pop(numbers.index(number)), self.footage.depth
+        args = abi.MapFrameArgs(colours=(own, *colours), frame=survey.native)
+        args.noise, args.finds_backdrop = self._how.noise or 0, self._how.finds_backdrop
+        args.cover = self._cover(number, self.size)
+        args.depth = self._map(depth, number, self.size) if depth else None
+        self.device.run("map_frame", args)
+        survey.is_complete = False
+        return survey
 
-    def survey_args(self, number: int, how: Surveying) -> abi.SurveyFrameArgs:
-        numbers = range(number, number + 1) if how.noise is None else self.window(number)
-        window = self.colours(numbers)
-        own, depth = window.pop(numbers.index(number)), self.footage.depth
-        return abi.SurveyFrameArgs(
-            window=(own, *window),
-            noise=how.noise or 0,
-            cover=self._cover(number, self.size),
-            depth=self._map(depth, number, self.size) if depth else None,
-            findings=self.findings,
-            cells=self.cells,
-            finds_backdrop=how.finds_backdrop,
-            drops_backdrop=how.drops_backdrop,
-        )
+    def survey(self, number: int, sums: tuple[Buffer, Buffer] | None = None) -> FrameSurvey:
+        """It holds until another frame is surveyed. `sums` are for its blocks and its summary, and
+        ask for a survey that is whole and that the caller may keep."""
+        numbers, kept = self._around(number, abi.BACKDROP_FRAMES), self._surveys
+        spare = [kept.pop(other) for other in list(kept) if other not in numbers]
+        for other in numbers:
+            if other not in kept:
+                reused = spare.pop() if spare else FrameSurvey(self.device, self.size)
+                kept[other] = self._mapped(other, reused)
+        if not kept[number].is_complete:
+            order = [number, *(other for other in numbers if other != number)]
+            args = abi.SurveyFrameArgs(frames=tuple(kept[other].native for other in order))
+            args.shares = tuple(max(abi.BACKDROP_FRAMES - abs(n - number), 1) for n in order)
+            args.cells, (args.blocks, args.summary) = kept[number].cells, sums or (None, None)
+            args.has_depth, args.drops_backdrop = bool(self.footage.depth), self._how.drops_backdrop
+            self.device.run("survey_frame", args)
+            kept[number].is_complete = True
+        return kept.pop(number) if sums else kept[number]
 
-    def survey(self, number: int, how: Surveying) -> None:
-        if self._surveyed != (number, how):
-            self._surveyed = None
-            self.device.run("survey_frame", self.survey_args(number, how))
-            self._surveyed = number, how
-
-    def texture(self, number: int, size: Size, as_surveyed: bool) -> tuple[abi.Texture, Buffer]:
-        """`as_surveyed` takes its alpha from the last survey, which may have dropped a backdrop."""
-        if as_surveyed:
-            surveyed = self.map(abi.MAP_COVER), Layout(self.size, "grey", 16), 0
-            cover: Buffer | None = self._decoder.map(*surveyed, None, size)
+    def texture(self, number: int, size: Size) -> tuple[abi.Texture, Buffer]:
+        """And its texels."""
+        if self._how.drops_backdrop:
+            left = self.survey(number).map(abi.MAP_COVER), Layout(self.size, "grey", 16), 0
+            cover: Buffer | None = self._decoder.map(*left, None, size)
         else:
             cover = self._cover(number, size)
-        alpha = self.footage.keeps_alpha and not as_surveyed
+        alpha = self.footage.keeps_alpha and not self._how.drops_backdrop
         return self._decoder.texture(self.planes(number), size, alpha, cover)

@@ -7,7 +7,7 @@ from lightstudio.formats.footage.footage import Footage
 from lightstudio.formats.pictures.picture import Picture
 from lightstudio.native import abi
 from lightstudio.native.device import Buffer, Device
-from lightstudio.render.footage.frames import DeviceFrames, Surveying
+from lightstudio.render.footage.frames import DeviceFrames, FrameSurvey, Surveying
 from lightstudio.render.model import Model
 from lightstudio.render.photo.layered_picture import LayeredPicture, inpaint, pixels_of
 from lightstudio.render.points.cloud import Cloud
@@ -24,21 +24,19 @@ class Shading:
     relief: abi.Relief
     flat_layers: abi.DepthLayers | None = None  # of a photo with no depth
 
-    def shade(
-        self, frames: DeviceFrames, cloud: Cloud, weights: Buffer, places: bool = False
-    ) -> None:
-        """With the frame that was surveyed last."""
-        has_depth = bool(self.footage.depth)
-        grading = abi.Grading(
-            findings=frames.findings, subject=self.subject, grade=self.grade, has_depth=has_depth
-        )
-        args = abi.ShadeArgs(grading=grading, cells=frames.cells, cloud=cloud.native)
-        args.weights, args.relief, args.places = weights, self.relief, places or has_depth
-        frames.device.run("shade", args)
+    def grading(self, survey: FrameSurvey) -> abi.Grading:
+        grading = abi.Grading(findings=survey.findings, subject=self.subject, grade=self.grade)
+        grading.has_depth = bool(self.footage.depth)
+        return grading
+
+    def shade(self, survey: FrameSurvey, cloud: Cloud, weights: Buffer, places: bool = False) -> None:
+        args = abi.ShadeArgs(grading=self.grading(survey), cells=survey.cells, cloud=cloud.native)
+        args.weights, args.relief = weights, self.relief
+        args.places = places or bool(self.footage.depth)
+        cloud.device.run("shade", args)
 
 
-def _copy(cloud: Cloud) -> tuple[Cloud, Buffer]:
-    """And its weights."""
+def copy_with_weights(cloud: Cloud) -> tuple[Cloud, Buffer]:
     planes, upload = cloud.device.download(cloud.planes), cloud.device.upload
     return replace(cloud, planes=upload(planes)), upload(planes[abi.WEIGHT].copy())
 
@@ -48,8 +46,8 @@ class Playhead:
 
     def __init__(self, traced: Model, shading: Shading) -> None:
         assert isinstance(traced.body, Cloud)
-        self._shading, self._frames = shading, DeviceFrames(traced.body.device, shading.footage)
-        self._clouds = _copy(traced.body), _copy(traced.stars)
+        self._shading, self._frames = shading, DeviceFrames(traced.body.device, shading.footage, shading.surveying)
+        self._clouds = copy_with_weights(traced.body), copy_with_weights(traced.stars)
         photo = _FramePhoto(self._frames, shading) if shading.grade == abi.OWN_COLOURS else None
         (body, _), (stars, _) = self._clouds
         self.model = replace(traced, body=body, stars=stars, photo=photo)
@@ -64,14 +62,11 @@ class Playhead:
     def shade_points(self) -> None:
         if self._is_shaded:
             return
-        frames, shading = self._frames, self._shading
-        frames.survey(self._number, shading.surveying)
+        survey = self._frames.survey(self._number)
         for cloud, weights in self._clouds:
-            shading.shade(frames, cloud, weights)
+            self._shading.shade(survey, cloud, weights)
             if self.model.is_pigment:
-                frames.device.run(
-                    "pigment", abi.PigmentArgs(source=cloud.native, pigment=cloud.native)
-                )
+                cloud.device.run("pigment", abi.PigmentArgs(source=cloud.native, pigment=cloud.native))
         self._is_shaded = True
 
     def as_still(self) -> Model:
@@ -108,23 +103,20 @@ class _FramePhoto:
     @property
     def layers(self) -> abi.DepthLayers:
         if not self._layers:
-            self._frames.survey(self._number, self._shading.surveying)
-            self._layers = inpaint(self._frames.device, self._frames.findings.maps)[0]
+            maps = self._frames.survey(self._number).findings.maps
+            self._layers = inpaint(self._frames.device, maps)[0]
         return self._layers
 
     def texture(self, device: Device, size: Size) -> abi.Texture:
         if size not in self._textures:
-            if drops := self._shading.surveying.drops_backdrop:
-                self._frames.survey(self._number, self._shading.surveying)
-            self._textures = {size: self._frames.texture(self._number, size, drops)[0]}
+            self._textures = {size: self._frames.texture(self._number, size)[0]}
         return self._textures[size]
 
     def as_picture(self) -> LayeredPicture:
         frames, device = self._frames, self._frames.device
-        frames.survey(self._number, surveying := self._shading.surveying)
-        texels = frames.texture(self._number, self.size, surveying.drops_backdrop)[1]
-        rgb, alpha = pixels_of(device.download(texels))
-        depth = device.download(frames.map(abi.MAP_NEAR)).reshape(frames.size[::-1])
+        rgb, alpha = pixels_of(device.download(frames.texture(self._number, self.size)[1]))
+        nearness = frames.survey(self._number).map(abi.MAP_NEAR)
+        depth = device.download(nearness).reshape(frames.size[::-1])
         mask, has_depth = None if alpha.min() == 255 else alpha, bool(frames.footage.depth)
         picture = Picture(rgb, mask, depth if has_depth else None)
         return LayeredPicture(picture, self.layers, self.relief)

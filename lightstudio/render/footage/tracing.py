@@ -13,14 +13,15 @@ from numpy.typing import NDArray
 
 from lightstudio.core.errors import InputError
 from lightstudio.core.exact_arrays import weighted_quantile
+from lightstudio.core.vectors import Size
 from lightstudio.formats.footage.footage import Footage
 from lightstudio.formats.pictures.picture import Picture
 from lightstudio.formats.points import Viewpoint
 from lightstudio.native import abi
 from lightstudio.native.device import Device
-from lightstudio.render.footage.frames import DeviceFrames, Surveying
+from lightstudio.render.footage.frames import DeviceFrames, FrameSurvey, Surveying
 from lightstudio.render.footage.noise import noise_between
-from lightstudio.render.footage.playhead import Shading
+from lightstudio.render.footage.playhead import Shading, copy_with_weights
 from lightstudio.render.model import Model
 from lightstudio.render.photo.layered_picture import inpaint
 from lightstudio.render.points.cloud import Cloud
@@ -29,45 +30,37 @@ from lightstudio.render.points.tracer import GRADES, Tracing, trace_picture
 from lightstudio.render.subject import Subject
 from lightstudio.score.description import Density
 
-SPARSEST = 0.25  # of the densest part, since the subject may turn up anywhere
-MIDDLE, CORNER = 0.66, 0.46  # the nearness of a clip with no depth, which is a shallow dome
+SPARSEST = 0.14  # of the densest part, since the subject may turn up anywhere
+# The nearness of a clip with no depth, which is a shallow dome.
+MIDDLE, SUBJECT, CORNER = 0.66, 0.63, 0.46
 
 
 class _Sample(NamedTuple):
-    """One frame, with a survey of its own."""
-
-    frames: DeviceFrames
+    survey: FrameSurvey
     blocks: NDArray[np.int64]
     isolation: float
+    noise: float
 
 
-def _surveyed(frames: DeviceFrames, number: int, how: Surveying) -> _Sample:
-    device, kept = frames.device, DeviceFrames(frames.device, frames.footage)
-    args = frames.survey_args(number, how)
-    args.findings, args.cells = kept.findings, kept.cells
-    args.blocks = blocks = device.empty((math.prod(grid_of(kept.findings.maps)), 3), np.uint32)
-    args.summary = summary = device.empty(2, np.float32)
-    device.run("survey_frame", args)
-    return _Sample(
-        kept, device.download(blocks).astype(np.int64), float(device.download(summary)[0])
-    )
+def _sample(frames: DeviceFrames, number: int) -> _Sample:
+    device, grid = frames.device, (math.ceil(side / abi.BLOCK) for side in frames.size)
+    pair = frames.colours(range(number, min(number + 2, frames.footage.colours.count)))
+    noise = noise_between(device.download(pair[0]), device.download(pair[-1]))
+    sums = device.empty((math.prod(grid), 3), np.uint32), device.empty(2, np.float32)
+    survey, (blocks, summary) = frames.survey(number, sums), map(device.download, sums)
+    return _Sample(survey, blocks.astype(np.int64), float(summary[0]), noise)
 
 
-def _thinning(samples: list[_Sample], shading: Shading) -> NDArray[np.uint8]:
+def _thinning(device: Device, surveys: list[FrameSurvey], shading: Shading) -> NDArray[np.uint8]:
     """The share of points that each cell keeps: most where any sample would have put them."""
-    squares = np.zeros(math.prod(samples[0].frames.size))
-    for frames, *_ in samples:
-        device, has_depth = frames.device, bool(shading.footage.depth)
-        grading = abi.Grading(findings=frames.findings, subject=shading.subject)
-        grading.grade, grading.has_depth = shading.grade, has_depth
-        blocks = device.empty((*grid_of(frames.findings.maps), 2, abi.ERAS), np.uint32)
-        device.run("weigh", abi.WeighArgs(grading=grading, blocks=blocks))
-        density, cover = (device.download(frames.map(n)) for n in (abi.MAP_DENSITY, abi.MAP_COVER))
+    squares = np.zeros(math.prod(surveys[0].size))
+    for survey in surveys:
+        blocks = device.empty((*grid_of(survey.findings.maps), 2, abi.ERAS), np.uint32)
+        device.run("weigh", abi.WeighArgs(grading=shading.grading(survey), blocks=blocks))
+        density, cover = (device.download(survey.map(n)) for n in (abi.MAP_DENSITY, abi.MAP_COVER))
         squares += np.square(density * (cover / WHITE))
-    density = np.sqrt(squares)
-    high = max(np.sort(density[::61])[-len(density) // 61 // 20], 1)
-    shares = (density / high).clip(SPARSEST, 1).reshape(samples[0].frames.size[::-1])
-    return np.asarray(np.rint(shares * 255), np.uint8)
+    shares = np.sqrt(squares / max(float(squares.max()), 1)).clip(SPARSEST, 1)
+    return np.asarray(np.rint(shares * 255), np.uint8).reshape(surveys[0].size[::-1])
 
 
 def _placed(device: Device, kept: NDArray[np.uint8], count: int, view: Viewpoint) -> Cloud:
@@ -84,70 +77,64 @@ def _placed(device: Device, kept: NDArray[np.uint8], count: int, view: Viewpoint
     return Cloud(device, device.upload(planes), planes.shape[1], view)
 
 
-def _dome(frames: DeviceFrames) -> NDArray[np.uint16]:
-    x, y = (np.square((2 * np.arange(side) + 1) / side - 1) for side in frames.size)
+def _dome(size: Size) -> NDArray[np.uint16]:
+    x, y = (np.square((2 * np.arange(side) + 1) / side - 1) for side in size)
     nearness = MIDDLE + (CORNER - MIDDLE) * (x + y[:, None]) / 2
     return np.asarray(np.rint(WHITE * nearness), np.uint16)
 
 
-def _shaded(sample: _Sample, shading: Shading, cloud: Cloud) -> Cloud:
-    """A copy."""
-    device, planes = cloud.device, cloud.device.download(cloud.planes)
-    weights, copy = (
-        device.upload(planes[abi.WEIGHT].copy()),
-        replace(cloud, planes=device.upload(planes)),
-    )
-    shading.shade(sample.frames, copy, weights, places=True)
-    # The weights stay whole, for the frames in which no mask hides these points.
-    device.fill(copy.planes.rows(abi.WEIGHT, abi.WEIGHT + 1), device.download(weights))
-    return copy
+def _shaded(survey: FrameSurvey, shading: Shading, cloud: Cloud) -> NDArray[np.float32]:
+    """Its planes. The weights stay whole, for the frames in which no mask hides these points."""
+    copy, weights = copy_with_weights(cloud)
+    shading.shade(survey, copy, weights, places=True)
+    planes = cloud.device.download(copy.planes)
+    planes[abi.WEIGHT] = cloud.device.download(weights)
+    return planes
 
 
-def _mixed(samples: list[_Sample], shading: Shading, stars: Cloud) -> Cloud:
-    """Each point as one of the samples shows it."""
-    each = [stars.device.download(_shaded(one, shading, stars).planes) for one in samples]
-    planes = np.array(each)[np.arange(stars.count) % len(each), :, np.arange(stars.count)].T
-    return replace(stars, planes=stars.device.upload(planes))
+def _model(surveys: list[FrameSurvey], shading: Shading, cloud: Cloud) -> Model:
+    def of_planes(planes: NDArray[np.float32]) -> Cloud:
+        return replace(cloud, planes=cloud.device.upload(planes), count=planes.shape[1])
+
+    first = of_planes(cloud.device.download(cloud.planes, abi.MAX_STARS))
+    # The first points stand for the whole shot, so they take turns among the samples.
+    each, ranks = np.array([_shaded(one, shading, first) for one in surveys]), np.arange(first.count)
+    stars = of_planes(each[ranks % len(each), :, ranks].T)
+    body = of_planes(_shaded(surveys[len(surveys) // 2], shading, cloud)).arranged()
+    return Model(body, stars, replace(Subject.of(stars.download()), moves=True))
 
 
 def trace_footage(
     device: Device, footage: Footage, count: int, density: Density, tracing: Tracing, drops: bool
 ) -> tuple[Model, Shading]:
     is_photo, how = tracing.style == "photo", Surveying(tracing.finds_backdrop, drops)
-    noises, samples = [], []
-    with closing(DeviceFrames(device, footage, ahead=0)) as frames:
-        for number in footage.samples:
-            pair = frames.colours(range(number, min(number + 2, footage.colours.count)))
-            noises.append(noise_between(*map(device.download, (pair[0], pair[-1]))))
-            samples.append(_surveyed(frames, number, how))
-    # A photo shows its own grain.
-    how = how if is_photo else how._replace(noise=sorted(noises)[len(noises) // 2])
+    with closing(DeviceFrames(device, footage, how, ahead=0)) as frames:
+        samples = [_sample(frames, number) for number in footage.samples]
+    if not is_photo:  # which shows its own grain
+        how = how._replace(noise=sorted(sample.noise for sample in samples)[len(samples) // 2])
     cover, salience, nearness = np.vstack([sample.blocks for sample in samples]).T
     if not cover.any():
-        raise InputError("it is transparent, or its mask is empty, in every frame that was tried")
-    subject, aspect = (MIDDLE + CORNER) / 2 + 0.05, footage.colours.aspect
+        raise InputError(
+            f"{footage.colours.path}: nothing of it is left in the frames that were tried: "
+            "check its alpha, its mask and its backdrop"
+        )
+    surveys, subject, aspect = [sample.survey for sample in samples], SUBJECT, footage.colours.aspect
     if footage.depth:
         subject = weighted_quantile(nearness, salience + cover // WHITE, 0.5) / WHITE
-    else:
-        for sample in samples:
-            device.fill(sample.frames.map(abi.MAP_NEAR), _dome(frames))
+    for survey in surveys * (not footage.depth):
+        device.fill(survey.map(abi.MAP_NEAR), _dome(survey.size))
     # A dome would bend a photo's straight lines.
     relief = relief_of(subject, aspect, tracing.relief * bool(footage.depth or not is_photo))
     shading = Shading(footage, how, GRADES[tracing.style], subject, relief)
 
-    cells = math.prod(frames.size) * len(samples)
-    is_cut_out = bool(cover.sum() < 0.99 * WHITE * cells)
+    is_cut_out = bool(cover.sum() < 0.999 * WHITE * math.prod(frames.size) * len(samples))
     isolation = min(sample.isolation for sample in samples) if is_cut_out else 0
     view = Viewpoint(aspect, FOV, subject_z_of(subject), density, isolation)
     even = np.full(frames.size[::-1], 255, np.uint8)
-    cloud = _placed(device, even if density == "even" else _thinning(samples, shading), count, view)
-    first = replace(cloud, planes=device.upload(device.download(cloud.planes, abi.MAX_STARS)))
-    stars = _mixed(samples, shading, replace(first, count=first.planes.shape[1]))
-    body = _shaded(samples[len(samples) // 2], shading, cloud).arranged()
-    found = Subject.of(stars.download())
-    model = Model(
-        body, stars, replace(found, moves=True, has_steady_border=is_photo and not is_cut_out)
-    )
-    if is_photo and not footage.depth:
-        shading = replace(shading, flat_layers=inpaint(device, samples[0].frames.findings.maps)[0])
-    return model.as_ink if tracing.style == "ink" else model, shading
+    kept = even if density == "even" else _thinning(device, surveys, shading)
+    model = _model(surveys, shading, _placed(device, kept, count, view))
+    if not is_photo:
+        return model.as_ink if tracing.style == "ink" else model, shading
+    if not footage.depth:
+        shading = replace(shading, flat_layers=inpaint(device, surveys[0].findings.maps)[0])
+    return replace(model, subject=replace(model.subject, has_steady_border=not is_cut_out)), shading
