@@ -11,17 +11,15 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
-from lightstudio.core import exact
 from lightstudio.formats.music.audio import Sound
 from lightstudio.formats.music.fourier import Floats
 from lightstudio.formats.music.onsets import SpectralFlux, find_onsets
-from lightstudio.formats.music.spectrogram import Spectrogram
+from lightstudio.formats.music.spectrogram import Spectrogram, band_power
 
 BANDS = ("bass", "mids", "treble", "loudness")
 SPECTRUM_BANDS = 16
 
 BAND_HERTZ = ((0, 250), (250, 2500), (2500, math.inf), (0, math.inf))
-LOWEST, HIGHEST = 40, 16000  # the spectrum's ends, in hertz
 ONSET_BANDS = 96
 BLOCK = 128  # hops at a time: few enough to stay in the cache
 HOLD = 5  # hops: one period of the lowest note, so that no level follows its waveform
@@ -43,21 +41,19 @@ class AudioFeatures:
 def analyse_audio(sound: Sound) -> AudioFeatures:
     spectrogram = Spectrogram(sound)
     count = spectrogram.hops
-    highest = min(HIGHEST, 0.45 * sound.rate)
     named = [[spectrogram.row_of(edge) for edge in edges] for edges in BAND_HERTZ]
-    bands = np.concatenate([named, _log_spaced(spectrogram, SPECTRUM_BANDS, highest)])
+    bands = np.concatenate([named, spectrogram.log_spaced(SPECTRUM_BANDS)])
     # The lowest bands share rows, which gives the bass, and so the beat, more weight in onsets.
-    narrow = _log_spaced(spectrogram, ONSET_BANDS, highest)
+    narrow = spectrogram.log_spaced(ONSET_BANDS)
     detector = SpectralFlux(len(narrow), ONSET_FLOOR * max(_mean_square(sound), 1000))
 
     amplitudes = np.empty((len(bands), count), np.float32)
     flux, roughness = np.empty(count, np.int64), np.empty(count)
     for first in range(0, count, BLOCK):
         hops, block = range(first, min(first + BLOCK, count)), slice(first, first + BLOCK)
-        totals = np.zeros((len(spectrogram.frequencies) + 1, len(hops)))
-        np.cumsum(spectrogram.power(hops), axis=0, dtype=np.float64, out=totals[1:])
-        amplitudes[:, block] = np.sqrt(_band_power(totals, bands))
-        flux[block] = detector.of(_band_power(totals, narrow))
+        totals = spectrogram.running_power(hops)
+        amplitudes[:, block] = np.sqrt(band_power(totals, bands))
+        flux[block] = detector.of(band_power(totals, narrow))
         roughness[block] = spectrogram.roughness(hops)
 
     loudness = amplitudes[BANDS.index("loudness")]
@@ -72,19 +68,6 @@ def analyse_audio(sound: Sound) -> AudioFeatures:
         amplitudes[len(BANDS) :].T,
         tuple((hop * spectrogram.step, strength) for hop, strength in onsets),
     )
-
-
-def _log_spaced(spectrogram: Spectrogram, count: int, highest: float) -> NDArray[np.intp]:
-    """Each band's first row and the one after its last. None is narrower than one row."""
-    hertz = (LOWEST * exact.power(highest / LOWEST, k / count) for k in range(count + 1))
-    edges = np.array([spectrogram.row_of(edge) for edge in hertz])
-    firsts = np.minimum(edges[:-1], len(spectrogram.frequencies) - 1)
-    return np.stack([firsts, np.maximum(edges[1:], firsts + 1)], axis=1)
-
-
-def _band_power(totals: NDArray[np.float64], bands: NDArray[np.intp]) -> Floats:
-    power: NDArray[np.float64] = totals[bands[:, 1]] - totals[bands[:, 0]]
-    return power.astype(np.float32)
 
 
 def _mean_square(sound: Sound) -> float:

@@ -7,11 +7,13 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from lightstudio.core import exact
 from lightstudio.formats.music.audio import Sound
 from lightstudio.formats.music.fourier import Floats, power_spectra
 
 HOPS_PER_SECOND = 200
 FFT_SIZE = 512
+LOWEST, HIGHEST = 40, 16000  # the ends of a set of bands, in hertz
 # Low notes need a long window to be told apart, and high ones a short window to stay sharp.
 LONG_WINDOW, SHORT_WINDOW = Fraction(46, 1000), Fraction(11, 1000)
 CROSSOVER = 2500  # hertz
@@ -20,10 +22,10 @@ TAIL = 16  # hops after the sound's end, by which time every window is empty
 
 
 class Spectrogram:
-    def __init__(self, sound: Sound) -> None:
+    def __init__(self, sound: Sound, hops_per_second: int = HOPS_PER_SECOND) -> None:
         self._sound = sound
         self._factor = -(-sound.rate // DECIMATED_RATE)
-        self._hop = self._factor * max(sound.rate // (HOPS_PER_SECOND * self._factor), 1)
+        self._hop = self._factor * max(sound.rate // (hops_per_second * self._factor), 1)
         self.step = Fraction(self._hop, sound.rate)
         self.hops = len(sound.samples) // self._hop + 1 + TAIL
         low_rate = Fraction(sound.rate, self._factor)
@@ -38,10 +40,24 @@ class Spectrogram:
     def row_of(self, hertz: float) -> int:
         return bisect_left(self.frequencies, hertz)
 
+    def log_spaced(self, count: int) -> NDArray[np.intp]:
+        """Each band's first row and the one after its last. None is narrower than one row."""
+        highest = min(HIGHEST, 0.45 * self._sound.rate)
+        hertz = (LOWEST * exact.power(highest / LOWEST, k / count) for k in range(count + 1))
+        edges = np.array([self.row_of(edge) for edge in hertz])
+        firsts = np.minimum(edges[:-1], len(self.frequencies) - 1)
+        return np.stack([firsts, np.maximum(edges[1:], firsts + 1)], axis=1)
+
+    def running_power(self, hops: range) -> NDArray[np.float64]:
+        """The total power below each row, for `band_power`."""
+        totals = np.zeros((len(self.frequencies) + 1, len(hops)))
+        np.cumsum(self.power(hops), axis=0, dtype=np.float64, out=totals[1:])
+        return totals
+
     def power(self, hops: range) -> Floats:
         """Frequencies x hops. A column adds up to the mean square of the samples."""
         full = self._mono(hops, history=(FFT_SIZE + 4) * self._factor)
-        decimated = _decimate(full, self._factor)
+        decimated = decimate(full, self._factor)
         low, high = power_spectra(
             _frames(decimated, self._hop // self._factor, len(hops)) * self._long,
             _frames(full, self._hop, len(hops)) * self._short,
@@ -65,6 +81,11 @@ class Spectrogram:
         return mono
 
 
+def band_power(totals: NDArray[np.float64], bands: NDArray[np.intp]) -> Floats:
+    power: NDArray[np.float64] = totals[bands[:, 1]] - totals[bands[:, 0]]
+    return power.astype(np.float32)
+
+
 def _window(length: int) -> Floats:
     """A column, oldest sample first. It peaks near its newest end, so that attacks show early."""
     length = min(max(length, 2), FFT_SIZE)
@@ -76,7 +97,7 @@ def _window(length: int) -> Floats:
     return window
 
 
-def _decimate(samples: NDArray[np.int64], factor: int) -> NDArray[np.float64]:
+def decimate(samples: NDArray[np.int64], factor: int) -> NDArray[np.float64]:
     """Keeps one sample in `factor`, ending on the last. Four moving averages prevent aliasing."""
     for _ in range(4):
         count = len(samples) - factor + 1
