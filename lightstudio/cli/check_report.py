@@ -5,10 +5,12 @@ from dataclasses import replace
 from itertools import groupby
 
 from lightstudio.cli.console import counted
+from lightstudio.cli.tempo_report import describe_meter
 from lightstudio.core.errors import InputError
 from lightstudio.formats.artwork.svg_file import is_svg
 from lightstudio.native.choice import open_device
 from lightstudio.render.renderer import Renderer
+from lightstudio.score.lazy_meter import LazyMeter
 from lightstudio.score.music import Music
 from lightstudio.score.shot import Shot
 from lightstudio.score.source import Source
@@ -43,6 +45,8 @@ def report_lines(timeline: Timeline, allow_code: bool = False) -> Iterator[str]:
     yield from _effects(timeline, may_run)
     if timeline.music:
         yield from _music(timeline.music)
+    if timeline.clock.meter is not None:
+        yield _tempo(timeline)
     yield from _choices(timeline)
 
 
@@ -153,6 +157,17 @@ def _choices(timeline: Timeline) -> Iterator[str]:
             f"ink: chosen for {', '.join(names)}{more}, because the background is pale: "
             "for another style, set look.style"
         )
+
+
+def _tempo(timeline: Timeline) -> str:
+    clock, music = timeline.clock, timeline.music
+    try:
+        meter = clock.required_meter()
+    except ValueError as error:
+        return f"tempo: {error}"
+    end = (music.end if music else timeline.duration) - clock.downbeat
+    found = ", found in the audio" * isinstance(clock.meter, LazyMeter)
+    return f"tempo: {describe_meter(meter, end, clock.downbeat)}{found}"
 
 
 def _music(music: Music) -> Iterator[str]:

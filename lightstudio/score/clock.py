@@ -1,12 +1,14 @@
 """Turns the times of a score into seconds of its film."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
 from lightstudio.core.errors import suggest
 from lightstudio.formats.music.meter import Meter
+from lightstudio.score.lazy_meter import LazyMeter
 from lightstudio.score.units import LONGEST_FILM, Time, format_time, round_half_up
 
 SLACK = Fraction(1, 4)  # seconds, so that a small offset still leaves bar 1 in the film
@@ -19,6 +21,10 @@ _PLACE = re.compile(rf"(?=b)(?:bar\s*{_COUNT})?[\s,]*(?:beat\s*{_COUNT})?", re.I
 
 def names_a_beat(time: Time) -> bool:
     return bool(_PLACE.fullmatch(time.marker or ""))
+
+
+def counts_beats(time: Time) -> bool:
+    return names_a_beat(time) or bool(_LENGTH.fullmatch(time.marker or ""))
 
 
 def shortened(time: Fraction) -> Fraction:
@@ -36,8 +42,8 @@ class Step(NamedTuple):
 @dataclass(frozen=True)
 class Clock:
     fps: Fraction
-    meter: Meter | None = None
-    downbeat: Fraction = Fraction(0)  # the film's time at the meter's start
+    meter: Meter | LazyMeter | None = None
+    downbeat: Fraction = Fraction(0)  # the film's time at the meter's time 0
     markers: dict[str, Fraction] = field(default_factory=dict)
     _by_lower_case: dict[str, dict[str, Fraction]] = field(default_factory=dict)
     _hints: dict[str, str] = field(default_factory=dict, compare=False)
@@ -49,8 +55,12 @@ class Clock:
         return round_half_up(time * self.fps)
 
     def origin_of(self, time: Time) -> Fraction:
-        """A time of the film counts from its start, but beats and bars from the music's."""
-        return self.downbeat if _LENGTH.fullmatch(time.marker or "") else Fraction(0)
+        """A time of the film counts from its start, but beats and bars from the first bar."""
+        if _LENGTH.fullmatch(time.marker or ""):
+            # Without a meter, it is the time itself that is reported.
+            with suppress(ValueError):
+                return self.downbeat + self.required_meter().start
+        return Fraction(0)
 
     def moment(self, time: Time) -> Fraction:
         return self.after(self.origin_of(time), time)
@@ -65,6 +75,12 @@ class Clock:
             )
         return max(moment, Fraction(0))
 
+    def length(self, start: Fraction, time: Time) -> Fraction:
+        """In seconds. It never takes in a lead-in."""
+        if (step := self.find(time)) and step.unit != "moment":
+            return self.stepped(start, step) - start
+        return self.after(start, time) - start
+
     def before(self, end: Fraction, time: Time) -> Fraction:
         return self._counted(end, time, -1)
 
@@ -72,12 +88,18 @@ class Clock:
         if (step := self.find(time)) is None:
             name = time.marker or ""
             raise ValueError(f'"{name}" is neither a time nor a marker: {self._fix_for(name)}')
+        if start == 0 and sign > 0 and step.unit in ("beat", "bar") and step.amount:
+            # The film's first "4 bars" take in the lead-in, so that they end on a bar line. With
+            # only bpm or midi, and an offset, they are a plain length.
+            lead_in = self.required_meter().start
+            if lead_in or isinstance(self.meter, LazyMeter):
+                start = max(self.downbeat + lead_in, start)
         return self.stepped(start, step, sign)
 
     def reads_as_time(self, time: Time) -> bool:
-        """Whatever the markers are named. Without a tempo, "bar 9" is only a name."""
-        name = time.marker
-        return name is None or bool(_LENGTH.fullmatch(name) or (self.meter and names_a_beat(time)))
+        """Whatever the markers are named. Unless the score gives a tempo, "bar 9" may be a name."""
+        name, has_tempo = time.marker, isinstance(self.meter, Meter)
+        return name is None or bool(_LENGTH.fullmatch(name) or (has_tempo and names_a_beat(time)))
 
     def find(self, time: Time) -> Step | None:
         """Units come before markers. None for a name that is neither."""
@@ -108,16 +130,16 @@ class Clock:
 
     def simplest(self, step: Step) -> Step:
         """Bars as beats and beats as seconds, as far as the meter is the same throughout."""
-        if step.unit == "bar" and (beats := self._meter().steady_beats_per_bar):
+        if step.unit == "bar" and (beats := self.required_meter().steady_beats_per_bar):
             step = Step(step.amount * beats, "beat")
-        if step.unit == "beat" and (seconds := self._meter().steady_beat):
+        if step.unit == "beat" and (seconds := self.required_meter().steady_beat):
             step = Step(step.amount * seconds, "second")
         return step
 
-    def _meter(self) -> Meter:
+    def required_meter(self) -> Meter:
         if self.meter is None:
-            raise ValueError("beats and bars need a tempo: set bpm, or midi, under [music]")
-        return self.meter
+            raise ValueError("beats and bars need a tempo: set audio, midi or bpm under [music]")
+        return self.meter if isinstance(self.meter, Meter) else self.meter.found()
 
     def _on_film(self, music_time: Fraction) -> Fraction:
         if self.downbeat + music_time > LONGEST_FILM:
@@ -125,7 +147,7 @@ class Clock:
         return shortened(self.downbeat + music_time)
 
     def _later(self, start: Fraction, count: Fraction, unit: str) -> Fraction:
-        meter, now = self._meter(), start - self.downbeat
+        meter, now = self.required_meter(), start - self.downbeat
         if unit == "bar":
             return self._on_film(meter.time_of_bar(meter.bar_at(now) + count))
         return self._on_film(meter.time_of_beat(meter.beat_at(now) + count))
@@ -134,4 +156,4 @@ class Clock:
         bars, beats = Fraction(bar or 1) - 1, Fraction(beat or 1) - 1
         if min(bars, beats) < 0:
             raise ValueError('bars and beats are numbered from 1: the music starts on "bar 1"')
-        return self._later(self.downbeat + self._meter().time_of_bar(bars), beats, "beat")
+        return self._later(self.downbeat + self.required_meter().time_of_bar(bars), beats, "beat")

@@ -12,6 +12,8 @@ from weakref import WeakValueDictionary
 from lightstudio.core.errors import InputError
 from lightstudio.formats.music.analysis import AudioFeatures, analyse_audio
 from lightstudio.formats.music.audio import Sound, read_audio
+from lightstudio.formats.music.found_meter import Rhythm
+from lightstudio.formats.music.meter import Meter
 from lightstudio.formats.music.midi import Song
 from lightstudio.formats.music.synth import synthesise
 
@@ -39,6 +41,7 @@ class Recording:
         self._path, self._song, self._lock = path, song, threading.RLock()
         self._sound: Sound | None = None
         self._audio_features: AudioFeatures | None = None
+        self._rhythm: Rhythm | None = None
 
     def sound(self) -> Sound:
         with self._lock:
@@ -49,6 +52,11 @@ class Recording:
         with self._lock:
             self._audio_features = self._audio_features or analyse_audio(self.sound())
             return self._audio_features
+
+    def meter(self, beats_per_bar: int | None, equal_bars: bool) -> Meter | None:
+        with self._lock:
+            self._rhythm = self._rhythm or Rhythm(self.sound())
+            return self._rhythm.meter(beats_per_bar, equal_bars)
 
     def _read(self) -> Sound:
         if self._song is None:

@@ -3,9 +3,9 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cached_property, partial
+from functools import cached_property
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from lightstudio.core.vectors import Vector
 from lightstudio.formats.music.analysis import BANDS, SPECTRUM_BANDS
 from lightstudio.formats.music.midi import Note
 from lightstudio.score.description import Pulse
+from lightstudio.score.flash_limit import spaced_levels, spaced_onsets
 from lightstudio.score.music import Music
 
 NOTE_COLOUR: Vector = (1.0, 0.5, 0.16)
@@ -46,6 +47,7 @@ class EventSchedule:
     music: Music
     notes: Sequence[Note]
     fps: Fraction
+    _spaced: dict[str, NDArray[np.float32]] = field(default_factory=dict)
 
     @cached_property
     def note_events(self) -> list[_Scheduled]:
@@ -71,6 +73,18 @@ class EventSchedule:
             for index, (time, strength) in enumerate(self.music.audio_features.onsets)
         ]
 
+    @cached_property
+    def spaced_onset_events(self) -> list[_Scheduled]:
+        features = self.music.audio_features
+        return [self.onset_events[i] for i in spaced_onsets(features.onsets, features.step)]
+
+    def readings(self, signal: str, is_limited: bool) -> NDArray[np.float32]:
+        features = self.music.audio_features
+        levels = features.spectrum if signal == "spectrum" else features.levels[signal]
+        if is_limited and signal not in self._spaced:
+            self._spaced[signal] = spaced_levels(levels, features.step)
+        return self._spaced[signal] if is_limited else levels
+
     def _event(self, time: Fraction, event: MusicEvent) -> _Scheduled:
         return _Scheduled(math.ceil(time * self.fps), event._replace(time_struck=time))
 
@@ -82,6 +96,7 @@ class SignalReader:
     schedule: EventSchedule
     signal: str
     decay: Fraction
+    is_limited: bool  # in how often it flashes
 
     def events_at(self, frame: int, loop: int | None) -> list[MusicEvent]:
         """In a loop of that many frames, what rings at the end carries into the start."""
@@ -101,9 +116,10 @@ class SignalReader:
                 age = (frame - start) / life
                 yield event._replace(level=scale * event.level * _decay_at(age), age=age)
 
-    def peak_hold(self, readings: NDArray[np.float32], frames: FramePairs) -> Any:
+    def peak_hold(self, frames: FramePairs) -> Any:
         """Each column's peak since the last frame, or what is left of an earlier one."""
         music, fps = self.schedule.music, self.schedule.fps
+        readings = self.schedule.readings(self.signal, self.is_limited)
         step, start = music.audio_features.step, music.sound_start - ANALYSIS_LAG
         life, peaks = max(math.ceil(self.decay / step), 1), []
         for frame, last_heard in frames:
@@ -130,16 +146,18 @@ def _notes(reader: SignalReader, frames: FramePairs) -> Iterator[MusicEvent]:
 
 
 def _onsets(reader: SignalReader, frames: FramePairs) -> Iterator[MusicEvent]:
-    return reader.decaying(reader.schedule.onset_events, frames)
+    schedule = reader.schedule
+    events = schedule.spaced_onset_events if reader.is_limited else schedule.onset_events
+    return reader.decaying(events, frames)
 
 
-def _band(name: str, reader: SignalReader, frames: FramePairs) -> Iterator[MusicEvent]:
-    level = reader.peak_hold(reader.schedule.music.audio_features.levels[name], frames)
+def _band(reader: SignalReader, frames: FramePairs) -> Iterator[MusicEvent]:
+    level = reader.peak_hold(frames)
     yield MusicEvent(level * level)
 
 
 def _spectrum(reader: SignalReader, frames: FramePairs) -> Iterator[MusicEvent]:
-    levels = reader.peak_hold(reader.schedule.music.audio_features.spectrum, frames)
+    levels = reader.peak_hold(frames)
     for band, level in enumerate(levels):
         yield MusicEvent(0.25 * level * level, (band + 0.5) / SPECTRUM_BANDS, band)
 
@@ -147,7 +165,7 @@ def _spectrum(reader: SignalReader, frames: FramePairs) -> Iterator[MusicEvent]:
 SIGNALS: dict[str, Callable[[SignalReader, FramePairs], Iterator[MusicEvent]]] = {
     "notes": _notes,
     "onsets": _onsets,
-    **{band: partial(_band, band) for band in BANDS},
+    **dict.fromkeys(BANDS, _band),
     "spectrum": _spectrum,
 }
 

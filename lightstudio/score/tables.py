@@ -255,8 +255,16 @@ class MusicTable(Table):
     midi: FileName | None = key("Notes and tempo. Without audio, they are played on a piano.")
     offset: fields.Offset = setting("When the music starts. Below 0 skips into it.", 0)
     midi_offset: fields.Offset = setting("When the MIDI file starts within the audio.", 0)
-    bpm: fields.Tempo | None = key("A steady tempo for beats and bars.", otherwise="the MIDI's")
-    beats_per_bar: Annotated[int, whole(1, 64)] = setting("The length of a bar, with bpm.", 4)
+    bpm: fields.Tempo | None = key(
+        "A steady tempo for beats and bars.", otherwise="the MIDI's, or else the audio's"
+    )
+    beats_per_bar: Annotated[int, whole(1, 64)] | None = key(
+        "The length of every bar.", otherwise="4 with bpm, or else the music's"
+    )
+    first_beat: fields.Offset | None = key(
+        "When bar 1 starts within the music. It moves the beats, and not the sound.",
+        otherwise="0, or where it is found in the audio",
+    )
     fade_in: TimeField | None = key("How long the sound fades in for at the film's start.")
     fade_out: TimeField | None = key(
         "How long the sound fades out for at the film's end.",
