@@ -7,13 +7,13 @@ from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
 
+from lightstudio.cli.console import counted
+from lightstudio.cli.starter_music import Bars, StarterMusic
+from lightstudio.cli.tempo_report import describe_meter
 from lightstudio.core.errors import InputError
-from lightstudio.core.files import head_of
 from lightstudio.formats.artwork.svg_file import is_svg
 from lightstudio.formats.depth.direction import UnclearDepthError
-from lightstudio.formats.music.audio import read_audio
-from lightstudio.formats.music.midi import read_midi
-from lightstudio.formats.music.midi_events import is_midi
+from lightstudio.formats.subtitles.reader import read_subtitles
 from lightstudio.loading import is_score, load_timeline, source_file
 from lightstudio.score.moves import MOVES
 from lightstudio.score.overrides import Overrides
@@ -51,9 +51,23 @@ NOTES = 'react = "notes"  # each note lights its own points\n'
 SOUND = """\
 react = [  # to: onsets, bass, mids, treble, loudness or spectrum
   { to = "spectrum" },
-  { to = "onsets", drive = "size", amount = 0.7 },  # or brightness, or scatter
+  { to = "onsets", drive = "size", amount = 0.4 },  # or brightness, or scatter
 ]
-# bpm = 120  # then times can be "8 bars" or "bar 17"
+"""
+NO_BEAT = """\
+# No steady beat was found. With a tempo, times can be "8 bars" or "bar 17":
+# bpm = 120
+"""
+FOUND = """\
+# Found in the audio: {}.
+# first_beat = "{}ms"  # moves bar 1, and the beats with it
+"""
+SHARED = "\n# Shots with no duration share the music evenly.\n"
+ON_BARS = "\n# Each shot lasts until the next one starts, and the last until the music ends.\n"
+LYRICS = """
+# Each line of the lyrics, as words of light.
+[[layer]]
+subtitles = {}
 """
 RECOGNISED = "# This is flat artwork, so it is a logo. To show a picture, add artwork = false.\n"
 RECOLOUR = '# color = "#ffffff"  # one colour, in place of its own\n'
@@ -61,7 +75,7 @@ UNSETTLED = (
     "look.settle = 0  # it stays points, which can drift and react; 1 is the exact artwork\n"
 )
 CORNER = """
-# The logo over the pictures. If you change their durations, change its times too.
+# The logo over the pictures. If you change their times, change its own too.
 [[layer]]
 source = {source}
 position = "bottom-right"
@@ -120,7 +134,7 @@ class _Opened(NamedTuple):
 
 def _open(path: Path, invert_depth: bool | None) -> _Opened:
     if is_score(source_file(path)):
-        raise InputError(f"{path}: this is a score: name a picture or a capture")
+        raise InputError(f"{path}: this is a score: name a picture, a clip or a capture")
 
     def inspect(invert: bool | None, depth: Path | None = None) -> _Opened:
         source = load_timeline(path, Overrides(invert_depth=invert)).sources[0]
@@ -135,26 +149,15 @@ def _open(path: Path, invert_depth: bool | None) -> _Opened:
         return inspect(False)
 
 
-def _sort_music(files: Sequence[Path]) -> dict[str, Path]:
-    found: dict[str, Path] = {}
-    for path in files:
-        kind = "midi" if is_midi(head_of(path, 64)) else "audio"
-        if found.setdefault(kind, path) != path:
-            raise InputError(f"{path}: a film has one {kind} file: leave out this or {found[kind]}")
-    return found
-
-
-def _music_table(music: dict[str, Path], folder: Path) -> tuple[str, float]:
-    """And the music's length in seconds."""
-    if not music:
-        return "", 0
-    lengths = {
-        kind: (read_midi if kind == "midi" else read_audio)(path).length
-        for kind, path in music.items()
-    }
-    text = "\n[music]\n" + "".join(f"{k} = {_quoted(p, folder)}\n" for k, p in music.items())
-    length = lengths.get("audio") or lengths["midi"]
-    return text + (NOTES if "midi" in music else SOUND), float(length)
+def _music_table(music: StarterMusic, folder: Path) -> str:
+    files = "".join(f"{key} = {_quoted(path, folder)}\n" for key, path in music.files.items())
+    if "midi" in music.files:
+        return f"\n[music]\n{files}{NOTES}"
+    if not music.bars:
+        return f"\n[music]\n{files}{SOUND}{NO_BEAT}"
+    meter = music.bars.meter
+    found = FOUND.format(describe_meter(meter, music.length), round(meter.start * 1000))
+    return f"\n[music]\n{files}{SOUND}{found}"
 
 
 def _source_keys(file: _Opened, folder: Path, invert_depth: bool | None, is_first: bool) -> str:
@@ -181,43 +184,75 @@ def _tagline_height(logo: Source) -> float:
     return round(0.63 + 0.58 * tallness, 2)
 
 
-def _corner_logo(logo: _Opened, folder: Path, opens: bool, seconds: float) -> str:
-    """Over the pictures of a film that is this long, and not over the logo's own shot."""
-    times = f"at = {CARD + 1}" if opens else f"at = 1\nduration = {seconds - CARD - 1:.6g}"
-    return CORNER.format(source=_quoted(logo.path, folder), times=times)
+class _Timing(NamedTuple):
+    comment: str
+    keys: list[str]  # of each shot
+    corner: str  # the times of a logo over the pictures, and not over its own shot
+
+
+def _timed_in_seconds(count: int, card: int | None, seconds: int, room: float | None) -> _Timing:
+    """`card` is the logo's place among the shots. The others share the `room`, if there is any."""
+    keys = [f"duration = {seconds}\n" * (room is None)] * count
+    if card is not None:
+        keys[card] = f"duration = {CARD}\n"
+    pictures = room or seconds * (count - 1)
+    corner = f"at = {CARD + 1}" if card == 0 else f"at = 1\nduration = {pictures - 1:.6g}"
+    return _Timing(SHARED * (room is not None), keys, corner)
+
+
+def _timed_in_bars(count: int, card: int | None, bars: Bars, room: float | None) -> _Timing:
+    if room is not None and count <= bars.count:
+        share = room / (count - (card is not None))
+        cuts = bars.cuts([CARD if index == card else share for index in range(count)])
+        comment, keys = ON_BARS, ["", *(f'at = "bar {cut + 1}"\n' for cut in cuts)]
+    else:
+        length = min((1, 2, 4, 8), key=lambda length: abs(length * bars.seconds - SHOT))
+        cuts = [length * index for index in range(1, count)]
+        comment, keys = "", [f'duration = "{counted(length, "bar")}"\n'] * count
+    if card == 0:
+        return _Timing(comment, keys, f'at = "bar {cuts[0] + 1} beat 2"')
+    return _Timing(comment, keys, f'at = 1\nduration = "bar {cuts[-1] + 1}"')
 
 
 def starter_score(
-    pictures: Sequence[Path], music_files: Sequence[Path], folder: Path, invert_depth: bool | None
+    pictures: Sequence[Path],
+    music: StarterMusic | None,
+    lyrics: Path | None,
+    folder: Path,
+    invert_depth: bool | None,
 ) -> str:
     """Paths in it start at `folder`. Every file is opened, so that a bad one is found now."""
     opened = {path: _open(path, invert_depth) for path in pictures}
     files = [opened[path] for path in pictures]
     logos, others = ([one for one in files if one.is_logo == wanted] for wanted in (True, False))
     upright = others and all((one.summary.aspect or 1) < 1 for one in others)
-    music, length = _music_table(_sort_music(music_files), folder)
     size = "9:16" if upright else "1080p"
-    text = HEAD.format(schema=FILE_NAME, size=size, exposure=-0.5 if music else 0) + music
+    text = HEAD.format(schema=FILE_NAME, size=size, exposure=-0.5 if music else 0)
+    text += _music_table(music, folder) if music else ""
+    length, bars = (float(music.length), music.bars) if music else (0, None)
 
     # One logo among pictures is their brand: it opens or closes the film, and sits in a corner.
     brand = logos[0] if len(logos) == 1 and others else None
     is_sting = len(files) == 1 and not others
-    shown, room = (others, length - CARD) if brand else (files, length)
-    duration: int | None = STING if is_sting else SHOT
-    if room >= SHORTEST_SHOT * len(shown):
-        text += "\n# Shots with no duration share the music evenly.\n"
-        # A long song goes round the pictures again.
-        laps = 1 if is_sting else max(round(room / LONGEST_SHOT / len(shown)), 1)
-        shown, duration = shown * laps, None
-    shots = [(file, duration) for file in shown]
+    shots, left = (others, length - CARD) if brand else (files, length)
+    room = left if left >= SHORTEST_SHOT * len(shots) else None
+    # A long song goes round the pictures again.
+    shots = shots * (
+        max(round(room / LONGEST_SHOT / len(shots)), 1) if room and not is_sting else 1
+    )
+    card = None if not brand else 0 if brand is files[0] else len(shots)
     if brand:
-        shots.insert(0 if brand is files[0] else len(shots), (brand, CARD))
+        shots.insert(card or 0, brand)
+    if bars and len(shots) > 1:
+        timing = _timed_in_bars(len(shots), card, bars, room)
+    else:
+        timing = _timed_in_seconds(len(shots), card, STING if is_sting else SHOT, room)
+    text += timing.comment
 
     moves, joins = cycle(SHOT_MOVES), cycle(JOINS)
-    for index, (file, seconds) in enumerate(shots):
+    for index, (file, times) in enumerate(zip(shots, timing.keys, strict=True)):
         is_first = bool(others) and file is others[0] and index <= bool(brand)
-        text += f"\n[[shot]]\n{_source_keys(file, folder, invert_depth, is_first)}"
-        text += f"duration = {seconds}\n" if seconds else ""
+        text += f"\n[[shot]]\n{_source_keys(file, folder, invert_depth, is_first)}{times}"
         if index:
             text += f'transition = "{"morph" if file is brand else next(joins)}"\n'
         else:
@@ -231,9 +266,11 @@ def starter_score(
             text += UNSETTLED if length > LONGEST_SHOT else f"# {UNSETTLED}"
     text += 'exit = "disperse"\n'
 
+    if lyrics:
+        read_subtitles(lyrics)
+        text += LYRICS.format(_quoted(lyrics, folder))
     if is_sting:
         return text + TAGLINE.format(y=_tagline_height(files[0].source))
     if brand:
-        film_length = CARD + (duration * len(shown) if duration else room)
-        text += _corner_logo(brand, folder, brand is files[0], film_length)
+        text += CORNER.format(source=_quoted(brand.path, folder), times=timing.corner)
     return text + TAIL

@@ -131,7 +131,8 @@ def test_one_logo_among_pictures_opens_or_closes_and_sits_in_a_corner(cli, place
     assert (film.size, round(film.duration)) == ((1080, 1920), 20 if music else 18)
     [corner], pictures = film.layers, film.shots[:-1] if place else film.shots[1:]
     assert names_of([corner]) == ["logo.svg"]
-    expected = pictures[0].span.frames.start + 30, pictures[-1].span.frames.stop
+    wait = 25 if music and not place else 30  # a beat, or a second
+    expected = pictures[0].span.frames.start + wait, pictures[-1].span.frames.stop
     assert (corner.span.frames.start, corner.span.frames.stop) == expected
 
 
