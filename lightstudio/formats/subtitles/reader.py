@@ -19,9 +19,17 @@ def read_subtitles(path: Path, encoding: str = "utf-8") -> tuple[Cue, ...]:
     # Files that were joined end to end have a byte order mark in the middle.
     text = read_text(path, LARGEST_FILE, encoding, _FIX).replace("\ufeff", "")
     cues = _cues(path, [line.strip() for line in text.split("\n")])
-    clipped = (cue._replace(start=max(cue.start, Fraction(0))) for cue in cues)
+    clipped = (from_time(cue, Fraction(0)) for cue in cues)
     shown = (cue for cue in clipped if cue.text and cue.start < cue.end)
     return tuple(sorted(shown, key=lambda cue: cue.start))
+
+
+def from_time(cue: Cue, time: Fraction) -> Cue:
+    """Without what comes before that time. Its words keep their moments."""
+    if (late := time - cue.start) <= 0:
+        return cue
+    words = (word._replace(delay=max(word.delay - late, Fraction(0))) for word in cue.words)
+    return cue._replace(start=time, words=tuple(words))
 
 
 def _cues(path: Path, lines: list[str]) -> Iterator[Cue]:

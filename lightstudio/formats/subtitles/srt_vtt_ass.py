@@ -6,19 +6,20 @@ cannot parse. It is given one SubStation event at a time, to decode its times an
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from pathlib import Path
 
 from pysubs2 import SSAFile
 
 from lightstudio.core.errors import InputError
-from lightstudio.formats.subtitles.cues import Cue, plain, seconds
+from lightstudio.formats.subtitles.cues import Cue, plain, seconds, timed_words
 
 _TIME = r"(?:(\d{1,4}):)?(\d{1,2}):(\d{1,2})(?:[,.](\d{1,9}))?"
 _ARROW = r"\s*-{1,3} ?>\s*"
 _TIMES = re.compile(rf"{_TIME}{_ARROW}{_TIME}(?:\s.*)?")
 TIMING_LINE = re.compile(r"-?\d+:\S*\s*-+>|.*-->\s*\d+:\d|(?:\d+:){1,2}\d+[,.]\d+\W+\d+:\d+[:,.]")
+_WORD_TIME = re.compile(rf"<{_TIME}>")
 _COUNTER = re.compile(r"#?-?\d+\.?")
 _EXAMPLE = "00:01:02,500 --> 00:01:04,000"
 
@@ -29,6 +30,9 @@ DIALOGUE = re.compile(r"dialogue\s*:", re.IGNORECASE)
 _ASS_FIELDS = "layer,start,end,style,name,marginl,marginr,marginv,effect,text"
 _ASS_TIME = re.compile(r"\s*-?\d\d?:\d\d:\d\d(?:\.\d+)?\s*")
 _ASS_NON_CUE = re.compile(r"$|[;!]|(?:comment|picture|sound|movie|command)\s*:", re.IGNORECASE)
+_ASS_OVERRIDES = re.compile(r"(\{[^}]*\})")
+_ASS_ESCAPE = re.compile(r"\\[Nnh]")
+_ASS_KARAOKE = re.compile(r"\\(k[fot]?|K)\s*(\d{1,9}(?:\.\d{1,9})?)")
 _ASS_DRAWING = re.compile(r"\{[^{}]*\\p[1-9][^{}]*\}.*?(?=\{[^{}]*\\p0|$)")
 
 
@@ -37,14 +41,22 @@ def _cue(start: Fraction, end: Fraction, text: str, path: Path, index: int) -> C
         raise InputError(
             f"{path}:{index + 1}: the cue ends before it starts: put the earlier time first"
         )
-    return Cue(start, end, plain(text), index + 1)
+    return Cue(start, end, text, index + 1)
 
 
-def _parse_cue(path: Path, lines: list[str], head: int, end: int) -> Cue:
+def _parse_cue(
+    path: Path, lines: list[str], head: int, end: int, clean: Callable[[str], str] = plain
+) -> Cue:
     if not (times := _TIMES.fullmatch(lines[head])):
         raise InputError(f"{path}:{head + 1}: these times cannot be read: write them as {_EXAMPLE}")
     digits, text = times.groups(""), "\n".join(lines[head + 1 : end]).replace("\\N", "\n")
-    return _cue(seconds(*digits[:4]), seconds(*digits[4:]), text, path, head)
+    parts = _WORD_TIME.split(text)[:: _WORD_TIME.groups + 1]
+    cue = _cue(seconds(*digits[:4]), seconds(*digits[4:]), clean("".join(parts)), path, head)
+    if len(parts) == 1:
+        return cue
+    delays = [seconds(*time.groups("")) - cue.start for time in _WORD_TIME.finditer(text)]
+    timed = zip([Fraction(0), *delays], map(clean, parts), strict=True)
+    return cue._replace(words=timed_words(cue.text, timed))
 
 
 def subrip_cues(path: Path, lines: list[str]) -> Iterator[Cue]:
@@ -99,8 +111,11 @@ def webvtt_cues(path: Path, lines: list[str]) -> Iterator[Cue]:
         elif opens and not (within == "STYLE" and re.search("[{};]", line)):
             raise _stray_line_error(path, n)
     for head, end in spans:
-        cue = _parse_cue(path, lines, head, end)
-        yield cue._replace(text=html.unescape(plain(_VTT_TAG.sub("", cue.text))).strip())
+        yield _parse_cue(path, lines, head, end, _plain_webvtt)
+
+
+def _plain_webvtt(text: str) -> str:
+    return html.unescape(plain(_VTT_TAG.sub("", plain(text)))).strip()
 
 
 def substation_cues(path: Path, lines: list[str]) -> Iterator[Cue]:
@@ -130,8 +145,20 @@ def _dialogue(path: Path, index: int, fields: dict[str, str]) -> Cue:
             "give it each field of the Format line, with times as 0:01:02.50"
         )
     # pysubs2 ignores the Format line, and expects the usual fields.
-    source = f"Dialogue: 0,{start},{end},,,0,0,0,,{_ASS_DRAWING.sub('', text)}"
-    [event] = SSAFile.from_string(source, "ass")
-    return _cue(
-        Fraction(event.start, 1000), Fraction(event.end, 1000), event.plaintext, path, index
-    )
+    text = _ASS_DRAWING.sub(lambda drawing: "".join(_ASS_OVERRIDES.findall(drawing[0])), text)
+    [event] = SSAFile.from_string(f"Dialogue: 0,{start},{end},,,0,0,0,,{text}", "ass")
+    times = Fraction(event.start, 1000), Fraction(event.end, 1000)
+    cue = _cue(*times, plain(event.plaintext), path, index)
+    return cue._replace(words=timed_words(cue.text, _syllables(text)))
+
+
+def _syllables(text: str) -> Iterator[tuple[Fraction, str]]:
+    """A karaoke tag gives the length of what follows it, in hundredths, and \\kt gives a start."""
+    start = following = Fraction(0)
+    for index, part in enumerate(_ASS_OVERRIDES.split(text)):
+        if index % 2 == 0:
+            yield start, plain(_ASS_ESCAPE.sub(" ", part))
+            continue
+        for tag, digits in _ASS_KARAOKE.findall(part):
+            time = Fraction(digits) / 100
+            start, following = (time, time) if tag == "kt" else (following, following + time)
