@@ -5,31 +5,34 @@ import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lightstudio.core.errors import InputError
 from lightstudio.core.exact_arrays import WHITE, box_blur, uniform
-from lightstudio.core.vectors import Vector
+from lightstudio.core.vectors import Size, Vector
 from lightstudio.formats.pictures.picture import Picture
 from lightstudio.formats.points import Points, Viewpoint, nearest_levels
 from lightstudio.formats.text.bidi import runs_leftwards
+from lightstudio.formats.text.colour_glyphs import draw_colour_glyphs
 from lightstudio.formats.text.fill import fill
 from lightstudio.formats.text.layout import LONGEST_WORD, Lettering, lay_out, typeset, widest_word
+from lightstudio.native import abi
 from lightstudio.native.device import Device
 from lightstudio.render import light_colours
 from lightstudio.render.model import Model
 from lightstudio.render.points.cloud import Cloud
 from lightstudio.render.points.trace_cache import traced_model
+from lightstudio.render.subject import Subject
 from lightstudio.score import fields
 from lightstudio.score.compile.backdrop import Backdrop
 from lightstudio.score.compile.context import Context, WrittenShot
 from lightstudio.score.compile.text import compile_lettering, frame_sides, require_glyphs
 from lightstudio.score.description import Style
 from lightstudio.score.easing import smootherstep
-from lightstudio.score.keys import key
+from lightstudio.score.keys import Table, key
 from lightstudio.score.shot import Shot
 from lightstudio.score.source import PointBudget, Reading, Source, Summary
 from lightstudio.score.tables import TypeTable
@@ -46,6 +49,16 @@ PASTEL = 0.7  # a colour of less saturation, in linear light, loses little by bu
 MASK_SIDE = 2400
 THICKNESS, RIM_WIDTH = 0.16, 0.014  # ems
 SPRAY_SHARE, SPRAY_REACH = 0.1, 0.6  # of the points; in ems
+EMOJI_EMPHASIS = 3  # at which points sparkle least, so that a small face can be read
+
+
+class MaskPlacement(NamedTuple):
+    """As `fill` takes it."""
+
+    em: float
+    x: float
+    y: float
+    size: Size
 
 
 class WordsTable(TypeTable, ColouredTable):
@@ -59,10 +72,11 @@ class WordsTable(TypeTable, ColouredTable):
 @dataclass(frozen=True)
 class WordsSource(Source):
     noun = "a shot of words"
-    table = WordsTable
+    table: ClassVar[type[Table]] = WordsTable
     misplaced_key_fix = "a title goes in [[text]]"
-    default_cases = ("words",)
+    default_cases: ClassVar[tuple[str, ...]] = ("words",)
     opaque = False
+    vivid_gain: ClassVar[float] = VIVID_GAIN
 
     lettering: Lettering
     size: float  # the em, as a share of the shorter side
@@ -71,6 +85,8 @@ class WordsSource(Source):
     lines: int = 1
     boost: float = 1
     vividness: float = 0  # from 0 to 1: how far it keeps its colour, and does not burn to white
+    style: Style = "light"
+    lift: float = 0  # above the frame's middle, as a share of the shorter side
 
     @classmethod
     def claims(cls, path: Path | None) -> bool:
@@ -84,9 +100,7 @@ class WordsSource(Source):
     def compile(cls, context: Context, shot: WrittenShot, budget: PointBudget) -> Self:
         table: WordsTable = shot.table
         here, diagnostics, (across, down) = shot.here, context.diagnostics, frame_sides(context)
-        lettering = compile_lettering(context, table, shot.defaults, here)
-        lettering = replace(lettering, tracking=table.tracking or shot.defaults.tracking)
-        size, lines = table.size or LARGEST, 1
+        lettering, size, lines = cls.lettering_of(context, shot), table.size or LARGEST, 1
         if table.text:
             context.refuse(table, here, ["fit"], f"fit is for a picture, not {cls.noun}: remove it")
         elif not (diagnostics.has((*here, "source")) or diagnostics.has((*here, "text"))):
@@ -109,13 +123,27 @@ class WordsSource(Source):
                 if typeset(lettering).ink is None:
                     raise ValueError("this text draws nothing: write some words")
                 lines = len(lay_out(lettering).lines)
-        color = table.color or shot.defaults.color
+        return replace(cls.of(context, shot, budget, lettering, size), lines=lines)
+
+    @staticmethod
+    def lettering_of(context: Context, shot: WrittenShot) -> Lettering:
+        lettering = compile_lettering(context, shot.table, shot.defaults, shot.here)
+        tracking = shot.table.tracking or shot.defaults.tracking
+        return replace(lettering, tracking=tracking, in_colour=True)
+
+    @classmethod
+    def of(
+        cls, context: Context, shot: WrittenShot, budget: PointBudget, text: Lettering, size: float
+    ) -> Self:
+        """In that shot's colour and style."""
+        color = shot.table.color or shot.defaults.color
+        words = cls(budget, text, size, color, context.aspect, style=shot.style)
         if shot.style != "light":
-            return cls(budget, lettering, size, color, context.aspect, lines)
+            return words
         saturation = 1 - min(color) / max(color) if any(color) else 0
         vividness = smootherstep((saturation - PASTEL) / (1 - PASTEL))
-        boost = LAYER_BOOST if here[0] == "layer" else 1
-        return cls(budget, lettering, size, color, context.aspect, lines, boost, vividness)
+        boost = LAYER_BOOST if shot.here[0] == "layer" else 1
+        return replace(words, boost=boost, vividness=vividness)
 
     def complete(
         self, context: Context, written: WrittenShot, shot: Shot, before: Shot | None
@@ -144,16 +172,35 @@ class WordsSource(Source):
     def alt_text(self, style: str) -> str:
         return " ".join(self.lettering.text.split())
 
-    def read(self) -> Picture:
+    @property
+    def mask_em(self) -> float:
+        left, top, right, bottom = typeset(self.lettering).ink or (0, 0, 1, 1)
+        return MASK_SIDE / max(right - left, bottom - top)
+
+    @property
+    def mask_placement(self) -> MaskPlacement:
         """The box around the letters' ink."""
-        block = typeset(self.lettering)
-        left, top, right, bottom = block.ink or (0, 0, 1, 1)
-        em = MASK_SIDE / max(right - left, bottom - top)
+        (left, top, right, bottom), em = typeset(self.lettering).ink or (0, 0, 1, 1), self.mask_em
         size = math.ceil((right - left) * em), math.ceil((bottom - top) * em)
-        coverage = fill(block, em, -left * em, -top * em, size)
-        if coverage is None:
+        return MaskPlacement(em, -left * em, -top * em, size)
+
+    def read(self) -> Picture:
+        return self._drawn()[0]
+
+    def _drawn(self) -> tuple[Picture, NDArray[np.uint8] | None]:
+        """All its ink in white, and the RGBA of any glyphs that have colours of their own."""
+        block, placement = typeset(self.lettering), self.mask_placement
+        mask, coloured = np.zeros(placement.size[::-1], np.uint8), None
+        if letters := fill(block, *placement):
+            mask[letters.region] = letters.alpha
+        if block.coloured:
+            own = tuple(nearest_levels(self.color).tolist())
+            coloured = draw_colour_glyphs(block, *placement, own)
+            coloured[mask > coloured[..., 3]] = *own, 0
+            mask = np.maximum(mask, coloured[..., 3])
+        if not mask.any():
             raise InputError("this text draws nothing: write some words")
-        return Picture(np.full((*coverage.alpha.shape, 3), 255, np.uint8), coverage.alpha)
+        return Picture(np.full((*mask.shape, 3), 255, np.uint8), mask), coloured
 
     def digest(self) -> None:
         return None
@@ -163,27 +210,63 @@ class WordsSource(Source):
         return Summary(self.budget.drawn())
 
     def load(self, device: Device) -> Model:
+        if typeset(self.lettering).coloured:
+            return self.trace(device)[0]  # the cache cannot keep the letters' gain
+
         def trace_and_place() -> Cloud:
             picture = self.read()
             cloud = trace_flat(device, picture, self.budget.drawn(), self.name)
             return Cloud.upload(device, _placed_in_frame(self, picture, cloud.download()))
 
         model = traced_model(device, self._trace_key, trace_and_place)
+        return self._boxed(model, self._gain(model.subject))
+
+    def trace(self, device: Device) -> tuple[Model, Points]:
+        """With no cache. It also gives the points as they lay on the mask."""
+        picture, coloured = self._drawn()
+        traced = trace_flat(device, picture, self.budget.drawn(), self.name).download()
+        placed = _placed_in_frame(self, picture, traced)
+        # Before emoji get their colours, so that letters are as bright beside them as without.
+        gain = self._gain(Subject.of(placed.first(abi.MAX_STARS)))
+        if coloured is not None:
+            columns, rows = (traced.uv.astype(np.float64) * coloured.shape[1::-1]).astype(np.intp).T
+            rgba = np.pad(coloured, ((0, 1), (0, 1), (0, 0)), "edge")[rows, columns]
+            placed = self._in_own_colours(placed, rgba, gain)
+        return self._boxed(Model.of(Cloud.upload(device, placed)), gain), traced
+
+    def _gain(self, subject: Subject) -> float:
+        gain = subject.gain * GAIN * self.boost
+        return gain + (self.vivid_gain - gain) * self.vividness
+
+    def _in_own_colours(self, points: Points, rgba: NDArray[np.uint8], gain: float) -> Points:
+        """An emoji must neither burn to white nor have a rim, as letters do."""
+        own, levels, weight = rgba[:, 3] > 0, rgba[:, :3], 1.0
+        if self.style == "light":
+            levels = light_colours.as_light(levels, False)
+            weight = self.vivid_gain / gain / EMOJI_EMPHASIS
+        elif self.style == "ink":
+            weight = 1 / INK_GAIN / EMOJI_EMPHASIS
+        return replace(
+            points,
+            color=np.where(own[:, None], levels, points.color),
+            weight=np.where(own, points.weight * np.float32(weight), points.weight),
+            emphasis=np.where(own, np.float32(EMOJI_EMPHASIS), points.emphasis),
+        )
+
+    def _boxed(self, model: Model, gain: float) -> Model:
         block, em = typeset(self.lettering), 2 * self.size * min(float(self.aspect), 1)
         left, top, right, bottom = block.ink or (0, 0, 1, 1)
-        x, y = block.width / 2, block.height / 2
+        x, y = block.width / 2, block.height / 2 + self.lift / self.size
         box = (left - x) * em, (right - x) * em, (y - bottom) * em, (y - top) * em
-        gain = model.subject.gain * GAIN * self.boost
-        gain += (VIVID_GAIN - gain) * self.vividness
         subject = replace(model.subject, gain=gain, box=box, spray=SPRAY_REACH * em)
         return replace(model, subject=subject, ink_gain=INK_GAIN)
 
     def _trace_key(self) -> str:
         """Outlines stand for the text and its fonts, and are quicker to get than its pixels."""
-        block = dict(vars(typeset(self.lettering)))
-        edges = hashlib.sha256(block.pop("edges").tobytes()).hexdigest()
+        block = typeset(self.lettering)
+        shape = hashlib.sha256(block.edges.tobytes()).hexdigest(), block.width, block.height
         colour = self.color, self.vividness
-        return repr((edges, block, self.size, colour, self.aspect, self.budget.drawn()))
+        return repr((shape, self.size, self.lift, colour, self.aspect, self.budget.drawn()))
 
 
 def _fitted(lettering: Lettering, across: float, down: float) -> tuple[Lettering, float]:
@@ -229,7 +312,8 @@ def _placed_in_frame(words: WordsSource, picture: Picture, traced: Points) -> Po
     em = 2 * words.size * min(aspect, 1)
     across, down = (right - left) * em, (bottom - top) * em
     u, v = traced.uv.astype(np.float64).T
-    x, y = (left - block.width / 2) * em + u * across, (block.height / 2 - top) * em - v * down
+    middle = block.height / 2 + words.lift / words.size
+    x, y = (left - block.width / 2) * em + u * across, (middle - top) * em - v * down
 
     chance = [uniform(stream, count) - 0.5 for stream in range(7)]
     loose = np.maximum(chance[0] - 0.5 + SPRAY_SHARE, 0) / SPRAY_SHARE

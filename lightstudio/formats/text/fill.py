@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lightstudio.formats.text.layout import Block
-from lightstudio.formats.text.outline import GRID, expand_ranges
+from lightstudio.formats.text.outline import GRID, Integers, box_of, expand_ranges
 
 _STEPS = 1 << 11  # sub-pixel steps per pixel
 _FULL = 2 * _STEPS * _STEPS  # a covered pixel; 255 times this fits 31 bits
@@ -28,23 +28,36 @@ class Coverage:
     top: int
     alpha: NDArray[np.uint8]  # rows, columns; linear in area
 
+    @property
+    def region(self) -> tuple[slice, slice]:
+        """Its rows and columns of the frame."""
+        rows, columns = self.alpha.shape
+        return slice(self.top, self.top + rows), slice(self.left, self.left + columns)
+
 
 def fill(block: Block, em: float, x: float, y: float, size: tuple[int, int]) -> Coverage | None:
     """Draws `em` pixels to the em, with the box's top left at (x, y) of a (width, height) frame."""
-    if block.ink is None or not (0 < em <= _LARGEST_EM and math.isfinite(x) and math.isfinite(y)):
+    return fill_edges(block.edges, em, x, y, size)
+
+
+def fill_edges(
+    boundary: Integers, em: float, x: float, y: float, size: tuple[int, int]
+) -> Coverage | None:
+    if not (len(boundary) and 0 < em <= _LARGEST_EM and math.isfinite(x) and math.isfinite(y)):
         return None
-    left = max(math.floor(x + block.ink[0] * em), 0)
-    top = max(math.floor(y + block.ink[1] * em), 0)
-    columns = min(math.ceil(x + block.ink[2] * em), size[0]) - left
-    rows = min(math.ceil(y + block.ink[3] * em), size[1]) - top
+    ink = [side / GRID for side in box_of(boundary)]
+    left = max(math.floor(x + ink[0] * em), 0)
+    top = max(math.floor(y + ink[1] * em), 0)
+    columns = min(math.ceil(x + ink[2] * em), size[0]) - left
+    rows = min(math.ceil(y + ink[3] * em), size[1]) - top
     if columns <= 0 or rows <= 0:
         return None
 
     # A spare column on the left gathers all that is off the frame, and two on the right are unused.
     areas = np.zeros((rows, columns + 3), np.int32)
     origin = np.array([[x - left], [y - top]] * 2) * _STEPS
-    for start in range(0, len(block.edges), _EDGES_AT_ONCE):
-        edges = block.edges[start : start + _EDGES_AT_ONCE].T
+    for start in range(0, len(boundary), _EDGES_AT_ONCE):
+        edges = boundary[start : start + _EDGES_AT_ONCE].T
         ends = np.rint(np.ascontiguousarray(edges[:4]) * (em * _STEPS / GRID) + origin)
         _add_areas(areas, *_cut_at_rows(ends, edges[4], rows))
     np.cumsum(areas, axis=1, out=areas)

@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from lightstudio.formats.text.font import BUNDLED, Font, load_font
-from lightstudio.formats.text.outline import GRID, Integers
+from lightstudio.formats.text.outline import GRID, Box, Integers, box_of
 from lightstudio.formats.text.shaping import Paragraph
 from lightstudio.formats.text.union import Placed, boundary
 from lightstudio.formats.text.wrap import word_widths, wrap
@@ -29,6 +30,27 @@ class Lettering:
     width: float | None = None  # wrap to this many ems
     line_spacing: float = 1.2  # ems between baselines
     tracking: float = 0  # ems added between clusters that are not joined
+    in_colour: bool = False  # a font's colour glyphs are used, and not left out or outlined
+
+
+class SetGlyph(NamedTuple):
+    """Its place is in grid steps, from the top left of the layout box."""
+
+    font: Font
+    number: int
+    x: int
+    y: int
+    index_in_text: int  # of its first character, once the text is in NFC
+
+    @property
+    def is_coloured(self) -> bool:
+        return self.font.colour_box(self.number) is not None
+
+    @property
+    def box(self) -> Box:
+        outline = self.font.outline(self.number)
+        own = self.font.colour_box(self.number) or (outline.box if outline else (0, 0, 0, 0))
+        return own[0] + self.x, own[1] + self.y, own[2] + self.x, own[3] + self.y
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,12 +61,19 @@ class Layout:
     height: float  # from the first line's cap height to the last line's baseline
     missing: tuple[str, ...]  # the characters that no font has
     lines: tuple[str, ...]  # the text as it was wrapped
+    has_ink: bool
 
 
 @dataclass(frozen=True, eq=False)
 class Block(Layout):
-    ink: tuple[float, float, float, float] | None  # left, top, right, bottom of the outlines
+    ink: tuple[float, float, float, float] | None  # left, top, right, bottom of what is drawn
     edges: Integers  # in grid steps, as `boundary` gives them
+    glyphs: tuple[SetGlyph, ...]  # those that draw something
+
+    @property
+    def coloured(self) -> list[SetGlyph]:
+        """The glyphs that have colours of their own, and so no edges."""
+        return [glyph for glyph in self.glyphs if glyph.is_coloured]
 
 
 def lay_out(lettering: Lettering) -> Layout:
@@ -65,14 +94,24 @@ def typeset(lettering: Lettering) -> Block:
 
 
 def _fonts(lettering: Lettering) -> tuple[Font, ...]:
-    return tuple(load_font(path, lettering.weight) for path in (*lettering.fonts, BUNDLED))
+    own = (load_font(path, lettering.weight, lettering.in_colour) for path in lettering.fonts)
+    return *own, load_font(BUNDLED, lettering.weight)
+
+
+def edges_of(glyphs: Iterable[SetGlyph]) -> Integers:
+    """The boundary of those that are not coloured."""
+    plain = (glyph for glyph in glyphs if not glyph.is_coloured)
+    outlines = ((font.outline(number), x, y) for font, number, x, y, _ in plain)
+    return boundary([Placed(outline, x, y) for outline, x, y in outlines if outline])
 
 
 def _block(lettering: Lettering, fonts: tuple[Font, ...]) -> Block:
     layout, glyphs = _lay_out(lettering, fonts)
-    edges = boundary(glyphs)
+    edges = edges_of(glyphs)
     edges.flags.writeable = False  # blocks are shared through the cache
-    return Block(**vars(layout), ink=_ink(edges), edges=edges)
+    boxes = [glyph.box for glyph in glyphs if glyph.is_coloured]
+    ink = _ink([*boxes, box_of(edges)] if len(edges) else boxes)
+    return Block(**vars(layout), ink=ink, edges=edges, glyphs=tuple(glyphs))
 
 
 _short_block, _long_block = lru_cache(maxsize=32)(_block), lru_cache(maxsize=2)(_block)
@@ -98,32 +137,41 @@ def _paragraphs(text: str, fonts: tuple[Font, ...], tracking: int) -> list[Parag
 
 
 @lru_cache(maxsize=32)
-def _lay_out(lettering: Lettering, fonts: tuple[Font, ...]) -> tuple[Layout, list[Placed]]:
+def _lay_out(lettering: Lettering, fonts: tuple[Font, ...]) -> tuple[Layout, list[SetGlyph]]:
     limit = None if lettering.width is None else round(lettering.width * GRID)
     paragraphs = _paragraphs(lettering.text, fonts, round(lettering.tracking * GRID))
-    spans = [(paragraph, *span) for paragraph in paragraphs for span in wrap(paragraph, limit)]
+    spans, firsts, before = [], [], 0
+    for paragraph in paragraphs:
+        for start, end in wrap(paragraph, limit):
+            spans.append((paragraph, start, end))
+            firsts.append(before + start)
+        before += len(paragraph.text) + 1
     lines = [paragraph.line(start, end) for paragraph, start, end in spans]
 
     width = max(line.width for line in lines)
-    cap_height = max((font.cap_height for font, _ in lines[0].glyphs), default=fonts[0].cap_height)
+    heights = (font.cap_height for font, _ in lines[0].glyphs if not font.is_for_emoji)
+    cap_height = max(heights, default=next(f for f in fonts if not f.is_for_emoji).cap_height)
     baselines = [cap_height + round(n * lettering.line_spacing * GRID) for n in range(len(lines))]
     glyphs = []
-    for line, baseline in zip(lines, baselines, strict=True):
+    for line, baseline, first in zip(lines, baselines, firsts, strict=True):
         indent = (width - line.width) * _INDENT_HALVES[lettering.align] // 2
-        for font, glyph in line.glyphs:
-            if outline := font.outline(glyph.number):
-                glyphs.append(Placed(outline, indent + glyph.x, baseline + glyph.y))
+        glyphs += [
+            SetGlyph(font, one.number, indent + one.x, baseline + one.y, first + one.cluster)
+            for font, one in line.glyphs
+            if font.colour_box(one.number) or font.outline(one.number)
+        ]
     layout = Layout(
         width=width / GRID,
         height=baselines[-1] / GRID,
         missing=tuple(dict.fromkeys(c for paragraph in paragraphs for c in paragraph.missing)),
         lines=tuple(paragraph.text[start:end] for paragraph, start, end in spans),
+        has_ink=bool(glyphs),
     )
     return layout, glyphs
 
 
-def _ink(edges: Integers) -> tuple[float, float, float, float] | None:
-    if not len(edges):
+def _ink(boxes: list[Box]) -> tuple[float, float, float, float] | None:
+    if not boxes:
         return None
-    x, y = edges[:, 0:4:2], edges[:, 1:4:2]
-    return int(x.min()) / GRID, int(y.min()) / GRID, int(x.max()) / GRID, int(y.max()) / GRID
+    left, top, right, bottom = zip(*boxes, strict=True)
+    return min(left) / GRID, min(top) / GRID, max(right) / GRID, max(bottom) / GRID

@@ -11,13 +11,19 @@ _TOLERANCE = 4  # steps that an edge may stray from its curve: 1/8 pixel at a 20
 _LIMIT = 32 * GRID  # no real glyph extends further, but a damaged one may
 
 Integers = NDArray[np.int64]
+Box = tuple[int, int, int, int]  # left, top, right, bottom
 Point = tuple[float, float]
 
 
 @dataclass(frozen=True, eq=False)
 class Outline:
     edges: Integers  # rows of x0, y0, x1, y1, with y down; every contour is closed
-    box: tuple[int, int, int, int]  # left, top, right, bottom
+    box: Box
+
+
+def box_of(edges: Integers) -> Box:
+    x, y = edges[:, 0:4:2], edges[:, 1:4:2]
+    return int(x.min()), int(y.min()), int(x.max()), int(y.max())
 
 
 class Pen:
@@ -43,8 +49,7 @@ class Pen:
         if not rings:
             return None
         edges = np.concatenate([np.hstack([np.roll(ring, 1, axis=0), ring]) for ring in rings])
-        x, y = edges[:, 0], edges[:, 1]
-        box = int(x.min()), int(y.min()), int(x.max()), int(y.max())
+        box = box_of(edges)
         return Outline(edges, box) if box[0] < box[2] and box[1] < box[3] else None
 
     def _flatten(self, segments: list[tuple[Point, ...]]) -> Integers:

@@ -14,6 +14,11 @@ from lightstudio.formats.text.font import Font, Glyph
 
 _CLUSTER = regex.compile(r"\X")
 _IGNORABLE = regex.compile(r"\p{Default_Ignorable_Code_Point}+")
+# Signs that are common in plain text, such as ©, are emoji only with the selector U+FE0F.
+EMOJI = regex.compile(
+    r"(?!.\ufe0e)(?:\p{Emoji_Presentation}|.[\ufe0f\u20e3]"
+    r"|(?![\0-\u21ff])\p{Extended_Pictographic})"
+)
 # Scripts whose letters join, in which tracking would look like a space inside a word.
 _CURSIVE = r"[\p{jt=D}\p{jt=L}\p{jt=R}\u0621\u0640\p{Devanagari}\p{Bengali}\p{Gurmukhi}]"
 _BETWEEN = r"[\p{jt=T}\p{Join_Control}]*"
@@ -84,10 +89,14 @@ class Paragraph:
                 yield font, glyph, 0 if tied else self._tracking
                 previous = glyph.cluster
 
-    def _choose_fonts(self, clusters: list[str], fonts: Sequence[Font]) -> list[Font]:
+    def _choose_fonts(self, clusters: list[str], listed: Sequence[Font]) -> list[Font]:
         """A font for each character. A cluster is split only if no font has all of it."""
         chosen: list[Font] = []
         for cluster in clusters:
+            if EMOJI.match(cluster):
+                fonts = sorted(listed, key=lambda font: not font.in_colour)
+            else:
+                fonts = sorted(listed, key=lambda font: font.is_for_emoji)
             whole = any(font.draws(cluster) for font in fonts)
             for part in [cluster] if whole else cluster:
                 able = next((font for font in fonts if font.draws(part)), None)
@@ -95,7 +104,7 @@ class Paragraph:
                     able = chosen[-1] if chosen else fonts[0]
                 elif able is None:
                     self.missing.append(part)
-                chosen += [able or fonts[-1]] * len(part)
+                chosen += [able or listed[-1]] * len(part)
         return chosen
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from lightstudio.formats.subtitles.cues import Cue
 from lightstudio.formats.subtitles.reader import read_subtitles, stacked
 from lightstudio.formats.text.layout import Lettering, describe_missing, lay_out
+from lightstudio.formats.text.shaping import EMOJI
 from lightstudio.score.compile.backdrop import Backdrop
 from lightstudio.score.compile.context import Context, Window
 from lightstudio.score.fields import LONGEST_TEXT, Corner
@@ -43,11 +44,14 @@ def frame_sides(context: Context) -> tuple[float, float]:
 
 
 def require_glyphs(lettering: Lettering, where: str = "") -> None:
-    if (layout := lay_out(lettering)).missing:
-        raise ValueError(
-            f"{where}no font here has {describe_missing(layout)}: "
-            'add one that does, as font = "file.ttf"'
-        )
+    if not (layout := lay_out(lettering)).missing:
+        return
+    fix = 'add one that does, as font = "file.ttf"'
+    if EMOJI.match(layout.missing[0]) and not lettering.in_colour:
+        fix += ". For emoji in colour, use a [[layer]] in place of a title"
+    elif EMOJI.match(layout.missing[0]):
+        fix = 'add an emoji font that does, as font = ["NotoColorEmoji.ttf"]'
+    raise ValueError(f"{where}no font here has {describe_missing(layout)}: {fix}")
 
 
 def compile_titles(context: Context, film_end: Fraction, behind: Behind) -> tuple[TimedTitle, ...]:
@@ -138,8 +142,8 @@ def _cues(
     return []
 
 
-def _subtitles(path: Path, encoding: str, lettering: Lettering, length: Fraction) -> list[Cue]:
-    """What shows within that length, stacked."""
+def cues_within(path: Path, encoding: str, length: Fraction) -> list[Cue]:
+    """Those that start within that length."""
     if not (every := read_subtitles(path, encoding)):
         raise ValueError(f"{path} has no cue with both words and a length: name another file")
     # A film that is being built may not reach its first cue yet. An hour is a timecode's start.
@@ -148,7 +152,12 @@ def _subtitles(path: Path, encoding: str, lettering: Lettering, length: Fraction
             f"{path}:{every[0].line}: the first cue is at {format_time(every[0].start)}, and these "
             f"subtitles end after {format_time(length)}: time the file from 0, or make them longer"
         )
-    stacks = []
+    return cues
+
+
+def _subtitles(path: Path, encoding: str, lettering: Lettering, length: Fraction) -> list[Cue]:
+    """What shows within that length, stacked."""
+    cues, stacks = cues_within(path, encoding, length), []
     for stack in takewhile(lambda cue: cue.start < length, stacked(cues)):
         if len(stack.text) > LONGEST_TEXT:
             raise ValueError(
