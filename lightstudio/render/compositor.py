@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
+from itertools import groupby
 
 from lightstudio.core import exact
 from lightstudio.core.vectors import Vector
@@ -12,7 +13,9 @@ from lightstudio.render.growing_buffer import GrowingBuffer
 from lightstudio.render.planning import FramePlan, PlannedLayer
 from lightstudio.render.pyramid import coarse_cells, lay_out
 from lightstudio.render.pyramids import BLACK, Pyramids, backdrop_of
-from lightstudio.render.viewport import TIGHTEST_SHADOW, WIDEST_SHADOW, Rect
+from lightstudio.render.viewport import Rect
+
+INK_CUE_GAIN = 1.8  # ink has no glow to widen its silhouette
 
 
 class Composite:
@@ -36,10 +39,12 @@ def disjoint(rects: Iterable[Rect]) -> list[Rect]:
 
 
 @lru_cache(maxsize=16)
-def _shadow_shares(side: float, levels: int) -> tuple[tuple[float, ...], int]:
+def _shadow_shares(
+    side: float, widths: tuple[float, float], levels: int
+) -> tuple[tuple[float, ...], int]:
     """Each level's share of a shadow, and the last level that has any. It spreads evenly over its
     octaves, which leaves it no outline. A level blurs with a variance of half its cell's area."""
-    low, high = (exact.log2(math.sqrt(2) * side * one) for one in (TIGHTEST_SHADOW, WIDEST_SHADOW))
+    low, high = (exact.log2(math.sqrt(2) * side * one) for one in widths)
 
     def wider_than(level: int) -> float:
         share = min(max((high - level - 0.5) / (high - low), 0), 1)
@@ -101,12 +106,21 @@ class Compositor:
         pyramids: Pyramids,
         background: Vector | None,
     ) -> None:
-        for layer in layers:
-            if layer.viewport.rect.meets(target.rect):
-                pyramids.draw(*layer.drawings, background=background, viewport=layer.viewport)
-                if layer.shadow:
+        def draw(layer: PlannedLayer) -> None:
+            pyramids.draw(*layer.drawings, background=background, viewport=layer.viewport)
+
+        seen = (layer for layer in layers if layer.viewport.rect.meets(target.rect))
+        for is_cue, run in groupby(seen, lambda layer: layer.viewport.is_cue):
+            # Cues cast all their shadows first, so that one line does not dim another.
+            for group in [list(run)] if is_cue else ([layer] for layer in run):
+                shading = [layer for layer in reversed(group) if layer.shadow]
+                for layer in shading:
+                    draw(layer)
                     self._shade(target, pyramids, layer, background)
-                self._lay(target, pyramids, background)
+                for layer in group:
+                    if layer is not group[0] or not layer.shadow:
+                        draw(layer)
+                    self._lay(target, pyramids, background)
 
     def _lay(self, target: Composite, pyramids: Pyramids, background: Vector | None) -> None:
         """Ink lies at the back. The other surfaces add up, so that a fade has no dip. Artwork
@@ -147,7 +161,10 @@ class Compositor:
             self._device.run("silhouette", args)
         mask = abi.Layer(style=abi.STYLE_MASK, light=silhouette)
         mask.glow = self._blurred.cleared(1, coarse_cells(pyramid), coarse_cells(most))
-        mask.bloom, mask.widest_bloom = _shadow_shares(pyramids.viewport.side, pyramid.levels)
+        side, widths = pyramids.viewport.side, pyramids.viewport.shadow
+        shares, mask.widest_bloom = _shadow_shares(side, widths, pyramid.levels)
+        gain = INK_CUE_GAIN if layer.is_ink and pyramids.viewport.is_cue else 1
+        mask.bloom = tuple(gain * share for share in shares)
         self._device.run("collapse", abi.Layers(pyramid=pyramid, layer=(mask,), count=1))
         self._clear_if_unwritten(target)
         shadow = abi.ShadowArgs(

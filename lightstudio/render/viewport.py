@@ -17,11 +17,12 @@ from lightstudio.render.camera import place_camera
 from lightstudio.render.camera_pose import APERTURE_UNIT
 from lightstudio.render.gaussians.view import View
 from lightstudio.render.subject import Subject
+from lightstudio.score.cues import shows_cues
 from lightstudio.score.description import Camera, Layer
 
 SMALLEST_EXTENT = 0.08
 # These are shares of the viewport's side.
-TIGHTEST_SHADOW, WIDEST_SHADOW = 0.05, 0.25  # standard deviations
+SHADOW, CUE_SHADOW = (0.05, 0.25), (0.065, 0.45)  # the tightest and the widest standard deviation
 PLAIN_MARGIN, BLOOM_MARGIN, FLIGHT_MARGIN, SHADOW_MARGIN = 0.06, 0.4, 0.85, 0.6
 UNSAMPLED = 0.15  # of a capture's size, which its sample of points may miss
 EVERYWHERE = -1e9, -1e9, 1e9, 1e9
@@ -70,6 +71,11 @@ class Viewport:
     side: float  # takes the place of the frame's shorter side
     bounds: Box = EVERYWHERE
     fading: float = 1  # per pixel
+    is_cue: bool = False
+
+    @property
+    def shadow(self) -> tuple[float, float]:
+        return CUE_SHADOW if self.is_cue else SHADOW
 
     @property
     def is_empty(self) -> bool:
@@ -131,14 +137,15 @@ def viewport_of(layer: Layer, subject: Subject, size: Size, has_points: bool) ->
         return whole_frame(size)
     extent = layer.source.extent * layer.camera.framing.scale
     side = min(size) * min(max(extent, SMALLEST_EXTENT), 1)
+    is_cue = shows_cues(layer.source)
     cameras = {moment.camera for moment in (layer, *layer.exposures)}
     boxes = [box for camera in cameras if (box := outline_on_frame(camera, subject, size))]
     if len(boxes) < len(cameras):
-        return replace(whole_frame(size), side=side)
+        return replace(whole_frame(size), side=side, is_cue=is_cue)
     (left, top), (right, bottom) = np.min(boxes, 0)[:2].tolist(), np.max(boxes, 0)[2:].tolist()
     centre = (left + right) / 2, (top + bottom) / 2
     if has_points and layer.look.vignette:  # which belongs to the frame
-        return Viewport(size, Rect.of_frame(size), centre, side)
+        return Viewport(size, Rect.of_frame(size), centre, side, is_cue=is_cue)
     margin = _margin(layer, side, size, has_points) + 4
     # Twice its reach, since the outer half of the margin fades.
     margin += subject.spray * layer.camera.framing.scale * size[1]
@@ -148,7 +155,7 @@ def viewport_of(layer: Layer, subject: Subject, size: Size, has_points: bool) ->
     # On the grid of its widest bloom, so that the glow does not shift as the viewport does.
     cell = 1 << max(int(side / 8).bit_length(), 1) if has_points else 2
     if layer.blend.shadow:
-        cell = max(cell, 1 << int(WIDEST_SHADOW * side).bit_length())
+        cell = max(cell, 1 << int((CUE_SHADOW if is_cue else SHADOW)[1] * side).bit_length())
     x, y = (max(math.floor(at / cell) * cell, 0) for at in bounds[:2])
     far = (min(2 * math.ceil(at / 2), most) for at, most in zip(bounds[2:], size, strict=True))
-    return Viewport(size, Rect(x, y, *far), centre, side, bounds, 2 / margin)
+    return Viewport(size, Rect(x, y, *far), centre, side, bounds, 2 / margin, is_cue)

@@ -54,9 +54,18 @@ class Look:
     )
     twinkle: float = _number(0, 1, "How much each point brightens and dims over time.", 0.4)
     stars: float = _number(
-        0, 10, "The brightness of the points drawn as discs.", 1, picture=1.2, words=2, ink=0.4
+        0,
+        10,
+        "The brightness of the points drawn as discs.",
+        1,
+        picture=1.2,
+        words=2,
+        lyrics=1,
+        ink=0.4,
     )
-    dust: float = _number(0, 1, "The share of stars that float free of the picture.", 0.3)
+    dust: float = _number(
+        0, 1, "The share of stars that float free of the picture.", 0.3, lyrics=0.1
+    )
     drift: float = _number(
         0,
         10,
@@ -89,6 +98,7 @@ class LightTable(Table):
         "How strongly it lights the shot. 0 turns it off.",
         0.8,
         words=1.6,
+        lyrics=0,
         artwork=0,
         ink=0,
         photo=0,

@@ -7,12 +7,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, Protocol, TypeVar
 
 from lightstudio.core.errors import InputError
 from lightstudio.core.vectors import Size
 from lightstudio.score.clock import Clock
+from lightstudio.score.cues import CueLayer
 from lightstudio.score.description import Camera, EffectHistory, Frame, Layer, Pulse
 from lightstudio.score.effects import TimedEffect, first_remembered
 from lightstudio.score.lines import KeyPath, Lines
@@ -89,6 +91,12 @@ class Timeline:
     def shots_and_layers(self) -> tuple[Shot, ...]:
         return self.shots + self.layers
 
+    @cached_property
+    def _drawn_layers(self) -> tuple[Shot, ...]:
+        """With each layer of subtitles replaced by its cues."""
+        parts = (layer.cues if isinstance(layer, CueLayer) else (layer,) for layer in self.layers)
+        return tuple(chain.from_iterable(parts))
+
     @property
     def fps(self) -> Fraction:
         return self.clock.fps
@@ -112,7 +120,8 @@ class Timeline:
     def arrivals_in(self, numbers: range) -> dict[int, list[Source]]:
         """The frames where a shot or a layer first shows, each with its sources. The one that
         has arrived most lately is last."""
-        starts = {max(shot.span.frames.start, numbers.start) for shot in self.shots_and_layers}
+        every = self.shots + self._drawn_layers
+        starts = {max(shot.span.frames.start, numbers.start) for shot in every}
 
         def by_arrival(number: int) -> list[_Role]:
             roles = self._roles(number) + self._layer_roles(number)
@@ -189,7 +198,7 @@ class Timeline:
 
     @cached_property
     def _layers_by_step(self) -> dict[int, list[Shot]]:
-        return self._by_step((layer.span.frames, layer) for layer in self.layers)
+        return self._by_step((layer.span.frames, layer) for layer in self._drawn_layers)
 
     def alone(self, shot: Shot, number: int, pulses: tuple[Pulse, ...] = ()) -> Frame:
         """A frame of one shot or layer, with no transition, motion blur, titles or effects."""

@@ -10,7 +10,7 @@ from lightstudio.score.compile.backdrop import Backdrop
 from lightstudio.score.compile.context import Context
 from lightstudio.score.compile.effects import compile_effects
 from lightstudio.score.compile.music import compile_music
-from lightstudio.score.compile.shots import compile_shot, with_participants
+from lightstudio.score.compile.shots import MUSIC_START, compile_shot, with_participants
 from lightstudio.score.compile.spans import compile_spans, layer_span
 from lightstudio.score.compile.text import compile_titles
 from lightstudio.score.keys import defaults_of
@@ -28,6 +28,7 @@ def compile_score(context: Context, size: Size) -> Timeline:
     music, meter, downbeat = compile_music(context)
     context.clock = replace(context.clock, meter=meter, downbeat=downbeat)
     _resolve_markers(context)
+    context.shared(MUSIC_START, lambda: music.sound_start if music else Fraction(0))
     spans = compile_spans(context, music)
     end, played = spans[-1].end, spans[-1].frames.stop / film.fps
     tables = ((), defaults_of(FilmTable)), (("film",), film)

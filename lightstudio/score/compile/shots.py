@@ -12,6 +12,7 @@ from lightstudio.score.camera_path import CameraPath
 from lightstudio.score.compile.backdrop import Backdrop
 from lightstudio.score.compile.context import Context, WrittenShot
 from lightstudio.score.compile.music import compile_reactions
+from lightstudio.score.cues import shows_cues
 from lightstudio.score.description import SUBJECT_MARGIN, Style
 from lightstudio.score.keys import defaults_of
 from lightstudio.score.lines import KeyPath
@@ -24,6 +25,7 @@ from lightstudio.score.transitions import Participant
 
 LAYER_MARGIN = 0.06  # of the frame's shorter side
 FEWEST_IN_A_LAYER = 20_000  # points
+MUSIC_START = "music start"  # what `Context.shared` knows that time by
 
 
 def compile_shot(
@@ -75,7 +77,7 @@ def compile_shot(
     largest = min(max(own["scale"].values), 1) if is_layer else 1
     source = kind.compile(context, written, _budget(context, written, largest * largest))
     # With no file and none of its kind's keys, the shot's one mistake is its missing source.
-    if path or not shot.model_fields_set.isdisjoint(kind.table.model_fields):
+    if path or not shot.model_fields_set.isdisjoint(_own_keys(kind)):
         _refuse_keys_of_others(context, written, kind)
     reactions = compile_reactions(context, music, written, span)
     look, lamps = tracks(*looks), _lamps(looks, tracks)
@@ -107,7 +109,10 @@ def with_participants(shot: Shot, before: Shot | None = None) -> Shot:
 def _style(
     context: Context, shot: ShotTable, kind: type[Source], role: list[str], backdrop: Backdrop
 ) -> Style:
-    if not (style := shot.look.style or context.score.look.style):
+    style = shot.look.style or context.score.look.style
+    if not shot.look.style and style == "photo" and shows_cues(kind):
+        style = None  # that is meant for the film's pictures
+    if not style:
         pale = ["pale"] * (not role and backdrop.is_pale)
         usual: Style = defaults_of(LookTable, *role, *pale, *kind.default_cases).style
         style = kind.style_on(backdrop, shot, usual)
@@ -129,9 +134,15 @@ def _budget(context: Context, shot: WrittenShot, area: float) -> PointBudget:
     return PointBudget(points or min(usual, cap), cap, context.thinning)
 
 
+def _own_keys(kind: type[Source]) -> set[str]:
+    """A kind that extends another has that one's keys too."""
+    tables = (base.table for base in kind.__mro__ if hasattr(base, "table"))
+    return {name for table in tables for name in table.model_fields}
+
+
 def _refuse_keys_of_others(context: Context, written: WrittenShot, kind: type[Source]) -> None:
     shot, here = written.table, written.here
-    for name in sorted(shot.model_fields_set.difference(kind.table.model_fields)):
+    for name in sorted(shot.model_fields_set.difference(_own_keys(kind))):
         # Of kinds that share a table, the first speaks for all.
         tables = {one.table: one for one in reversed(context.kinds)}
         owners = [one for table, one in reversed(tables.items()) if name in table.model_fields]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from lightstudio.core.files import version_of
+from lightstudio.score.cues import CueLayer
 from lightstudio.score.shot import Shot
 from lightstudio.score.syntax import parse_tables
 from lightstudio.score.timeline import Timeline
@@ -50,7 +51,10 @@ def _shot(shot: Shot, table: dict[str, Any]) -> dict[str, Any]:
 
 def _layer(layer: Shot, timeline: Timeline) -> dict[str, Any]:
     number, line = int(layer.key[1]) + 1, timeline.lines.of(layer.key)
-    return _timed(layer) | {"number": number, "line": line, "order": layer.order}
+    timed = _timed(layer)
+    if isinstance(layer, CueLayer):
+        timed["passages"] = []  # they are its first cue's, which is also its typical frame
+    return timed | {"number": number, "line": line, "order": layer.order}
 
 
 def _bars(timeline: Timeline) -> list[float]:
