@@ -766,8 +766,8 @@ typedef struct {
 } ls_decode_map_args;
 
 enum {
-  LS_NOISE_FRAMES = 5,    // over which noise is averaged
-  LS_BACKDROP_FRAMES = 7, // and the backdrop
+  LS_NOISE_FRAMES = 5,        // over which noise is averaged
+  LS_BACKDROP_FRAMES = 7,     // and the backdrop
   LS_PATCH_FLOATS = 10 << 10, // see footage/patches.h
   LS_FRAME_FLOATS = 16,       // see footage/cells.h
 };
@@ -793,7 +793,8 @@ typedef struct {
   ls_frame_maps frames[LS_BACKDROP_FRAMES];
   float shares[LS_BACKDROP_FRAMES]; // how much each counts
   float* cells;                     // out: LS_FRAME_FLOATS for each coarse cell
-  uint32_t* blocks; // as in ls_survey_args, with the summary. With null, LS_MAP_BACKDROP is left out
+  uint32_t*
+      blocks; // as in ls_survey_args, with the summary. With null, LS_MAP_BACKDROP is left out
   float* summary;
   int32_t has_depth;
   int32_t drops_backdrop; // from the cover
@@ -1059,7 +1060,7 @@ typedef struct {
   STAGE(warp, ls_warp_args)                                                                        \
   STAGE(decode, ls_decode_args)                                                                    \
   STAGE(decode_map, ls_decode_map_args)                                                            \
-  STAGE(map_frame, ls_map_frame_args) \
+  STAGE(map_frame, ls_map_frame_args)                                                              \
   STAGE(survey_frame, ls_survey_frame_args)                                                        \
   STAGE(shade, ls_shade_args)                                                                      \
   STAGE(collapse, ls_layers)                                                                       \

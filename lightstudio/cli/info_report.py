@@ -12,12 +12,16 @@ from lightstudio.formats.captures.formats import kind_of, level_counts
 from lightstudio.formats.captures.gaussians import Gaussians
 from lightstudio.formats.depth.direction import UnclearDepthError
 from lightstudio.formats.depth.maps import depth_beside
+from lightstudio.formats.footage.clip import Clip
+from lightstudio.formats.footage.opening import is_clip, open_clip
+from lightstudio.formats.footage.sequence import files_of
+from lightstudio.formats.footage.video import Video
 from lightstudio.formats.pictures.picture import Picture, PictureOptions, read_picture
 from lightstudio.loading import is_score, source_file
 from lightstudio.native.device import CpuDevice
 from lightstudio.render.gaussians.buffers import memory_needed
 from lightstudio.score.overrides import Overrides
-from lightstudio.score.units import NAMED_SIZES, format_axis, format_vector
+from lightstudio.score.units import NAMED_SIZES, format_axis, format_time, format_vector
 from lightstudio.sources.capture.contents import (
     Capture,
     bounds_of,
@@ -35,6 +39,9 @@ def facts_of(given: Path, level: int | None = None) -> dict[str, str]:
     path = source_file(given)
     if is_score(path):
         raise InputError(f"{path}: this is a score: `lightstudio check` describes it")
+    if is_clip(path):
+        Overrides(level=level).refuse_capture_options(path, "it is no capture: leave that out")
+        return _of_clip(open_clip(files_of(path)))
     kind = kind_of(path)
     if kind in ("picture", "traced"):
         Overrides(level=level).refuse_capture_options(path, "it is no capture: leave that out")
@@ -52,6 +59,16 @@ def facts_of(given: Path, level: int | None = None) -> dict[str, str]:
         }
     levels = {f"level {n}": f"{count:,} Gaussians" for n, count in enumerate(level_counts(path))}
     return _of_capture(path, read_bounded(path, level)) | levels
+
+
+def _of_clip(clip: Clip) -> dict[str, str]:
+    facts = {"kind": f"clip, {type(clip).__name__.lower()}", "size": "x".join(map(str, clip.size))}
+    facts["frames"] = f"{clip.count:,}"
+    if clip.times:
+        facts["length"] = f"{format_time(clip.times.length)}, at {float(clip.times.rate):.5g} fps"
+    if isinstance(clip, Video):
+        facts["sound"] = "no" if clip.sound_delay() is None else "yes"
+    return facts
 
 
 def _of_svg(artwork: Artwork) -> dict[str, str]:

@@ -1,12 +1,13 @@
 """The commands that prepare a picture: depth and trace."""
 
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from lightstudio.cli.console import counted, log
+from lightstudio.cli.console import counted, log, progress
 from lightstudio.cli.options import (
     PATH,
     device_options,
@@ -69,11 +70,14 @@ def trace(
     from lightstudio.encode.sinks import encode_png
     from lightstudio.formats.artwork.svg_file import UNTRACEABLE, refuse_svg
     from lightstudio.formats.depth.maps import depth_beside
+    from lightstudio.formats.footage.opening import is_video
     from lightstudio.formats.pictures.picture import NO_DEPTH_HINT, read_picture
     from lightstudio.formats.traced import encode
     from lightstudio.score.description import DEFAULT_POINTS
 
     refuse_svg(picture, UNTRACEABLE)
+    if is_video(picture):
+        raise InputError(f"{picture}: a traced file holds one picture: name the clip in a shot")
     depth = depth or depth_beside(picture)
     rule = OverwriteRule(filter(None, (picture, depth, mask)), force)
     check, output = rule.for_output("traced", output), output or Path(f"{picture.stem}.ply")
@@ -103,32 +107,49 @@ def trace(
     metavar="MODEL",
     help=f"An .onnx file, a folder or a Hugging Face name. Default: {DEFAULT_MODEL}.",
 )
-@output_option("The PNG to write. Default: photo.depth.png, beside photo.jpg.")
+@output_option(
+    "The PNG, or for a clip the MP4, to write. Default: photo.depth.png, beside photo.jpg."
+)
 @click.option("--force", is_flag=True, help="Replace a depth map that is there already.")
 @quiet_option
 def depth(pictures: tuple[Path, ...], model: str, output: Path | None, force: bool) -> None:
-    """Estimate depth maps for some pictures.
+    """Estimate the depth of some pictures or clips.
 
     This needs the depth extra. The default model, Depth Anything V2 Small, is under Apache-2.0;
     the larger ones are for non-commercial use only.
     """
     from lightstudio.core.atomic_writes import staged_output
+    from lightstudio.core.files import read_prefix
+    from lightstudio.encode.depth_video import write_depth
     from lightstudio.encode.overwriting import OverwriteRule
     from lightstudio.formats.artwork.svg_file import refuse_svg
     from lightstudio.formats.depth.estimation.depth_map import depth_png, output_paths
     from lightstudio.formats.depth.estimation.network import Network
+    from lightstudio.formats.depth.maps import depth_path
+    from lightstudio.formats.footage.maps import estimate_path
+    from lightstudio.formats.footage.opening import is_clip, open_clip
+    from lightstudio.formats.footage.sequence import files_of
 
     # Check the names first, because loading the model may start a download.
     if output and len(pictures) > 1:
         raise InputError("-o names one file: give one picture, or leave -o out")
     for picture in pictures:
         refuse_svg(picture, "which is flat and takes no depth map")
-    targets = output_paths(pictures, output)
+    files = {picture: files_of(picture) for picture in pictures}
+    for own in files.values():
+        read_prefix(own[0], 0)
+    clips = {picture: open_clip(files[picture]) for picture in pictures if is_clip(picture)}
+    usual = {one: estimate_path(one) if one in clips else depth_path(one) for one in pictures}
+    targets = output_paths({picture: output or usual[picture] for picture in pictures})
     # Users retouch their maps, so even one that lightstudio wrote needs --force to be replaced.
-    check = OverwriteRule([*pictures, Path(model)], force).check_default
-    staged = {target: staged_output(target, ".png", check) for target in targets.values()}
+    check = OverwriteRule([*chain(*files.values()), Path(model)], force).check_default
+    staged = {one: staged_output(to, usual[one].suffix, check) for one, to in targets.items()}
     network = Network(model)
     for picture, target in targets.items():
-        with staged[target] as file:
-            file.write_bytes(depth_png(picture, network))
+        with staged[picture] as file:
+            if clip := clips.get(picture):
+                with progress("cpu", clip.count) as advance:
+                    write_depth(clip, network, file.file, target, advance)
+            else:
+                file.write_bytes(depth_png(picture, network))
         log.info(f"wrote {target}")

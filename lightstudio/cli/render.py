@@ -43,7 +43,8 @@ def bits_option(description: str, *depths: int) -> Callable[[Command], Command]:
 @click.argument("source", type=PATH)
 @output_option(
     "An .mp4, .webm, .mov, .mkv, .gif or .webp, or stills such as frames/%05d.png or .exr. "
-    "Default: SOURCE's name + .mp4, with .draft or the range's frames before that."
+    "Default: SOURCE's name + .mp4, with .film for a video, .draft or the range's frames "
+    "before that."
 )
 @force_option
 @click.option(
@@ -77,7 +78,7 @@ def render(
     transparent: bool,
     **options: Any,
 ) -> None:
-    """Render a score, or the default film of a picture or a capture.
+    """Render a score, or the default film of a picture, a clip or a capture.
 
     If `lightstudio depth` has its model already, a picture with no depth gets a map, which is saved
     beside it. A score uses only the maps that it names.
@@ -91,6 +92,7 @@ def render(
     from lightstudio.encode.pipeline import render_into
     from lightstudio.encode.sinks import ExrStills
     from lightstudio.encode.soundtrack import soundtrack_of
+    from lightstudio.formats.footage.opening import is_video
     from lightstudio.loading import source_name
     from lightstudio.native.choice import require_known_device
 
@@ -108,7 +110,8 @@ def render(
     if output or not hashes:
         # Drafts and ranges get their own names, so that they do not replace the finished film.
         part = f".{numbers[0]}-{numbers[-1]}" * (len(numbers) < timeline.frame_count)
-        default = Path(f"{source_name(source)}{'.draft' * encoding.draft}{part}.mp4")
+        name = source_name(source) + ".film" * is_video(source)  # which may be an .mp4 itself
+        default = Path(f"{name}{'.draft' * encoding.draft}{part}.mp4")
         film = sink_for(output or default, encoding, codec)
     elif codec or crf is not None:
         log.warning("--codec and --crf have no effect on hashes: add -o for a video")

@@ -23,6 +23,7 @@ from lightstudio.score.transitions import TRANSITIONS
 from lightstudio.sources import kind_for
 from lightstudio.sources.artwork import LONGEST, TALLEST, ArtworkSource
 from lightstudio.sources.capture.cameras import own_camera
+from lightstudio.sources.footage import FootageSource
 
 SHOT_MOVES = "glide", "orbit", "dolly", "crane"
 JOINS = "morph", "disperse", "morph", "sweep"
@@ -68,6 +69,10 @@ LYRICS = """
 # Each line of the lyrics, as words of light.
 [[layer]]
 subtitles = {}
+"""
+PLAYBACK = """\
+# start = 0  # seconds into the clip, which plays again if the shot outlasts it
+# speed = 0.5
 """
 RECOGNISED = "# This is flat artwork, so it is a logo. To show a picture, add artwork = false.\n"
 RECOLOUR = '# color = "#ffffff"  # one colour, in place of its own\n'
@@ -131,6 +136,10 @@ class _Opened(NamedTuple):
     def is_logo(self) -> bool:
         return isinstance(self.source, ArtworkSource)
 
+    @property
+    def is_clip(self) -> bool:
+        return isinstance(self.source, FootageSource)
+
 
 def _open(path: Path, invert_depth: bool | None) -> _Opened:
     if is_score(source_file(path)):
@@ -170,9 +179,9 @@ def _source_keys(file: _Opened, folder: Path, invert_depth: bool | None, is_firs
         text += RECOGNISED * (not is_svg(file.path)) + RECOLOUR
     elif file.source.volumetric:
         text += '# camera.up = "-y"  # if it comes out lying down or on its head\n'
-    elif is_first and "depth" in file.source.table.model_fields:
+    elif is_first and "depth" in file.source.table.model_fields and not file.is_clip:
         text += '# depth = "depth.png"  # real relief; `lightstudio depth` makes one\n'
-    return text
+    return text + PLAYBACK * file.is_clip
 
 
 def _tagline_height(logo: Source) -> float:
@@ -257,8 +266,9 @@ def starter_score(
             text += f'transition = "{"morph" if file is brand else next(joins)}"\n'
         else:
             text += f'transition = "gather"  # {", ".join(TRANSITIONS)}\n'
-        # A capture with a camera of its own looks right only from there.
-        if not file.is_logo and not (file.source.volumetric and own_camera(file.source.files[0])):
+        # A capture with a camera of its own looks right only from there, and a clip moves already.
+        has_camera = file.is_clip or (file.source.volumetric and own_camera(file.source.files[0]))
+        if not file.is_logo and not has_camera:
             move = next(moves)
             text += f'camera.move = "{"orbit" if file.source.volumetric else move}"'
             text += f"  # {', '.join(MOVES)}\n" if is_first else "\n"

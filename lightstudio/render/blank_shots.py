@@ -82,6 +82,8 @@ def _trial_frames(timeline: Timeline, shot: Shot) -> Iterator[Frame]:
         return timeline.alone(shot, number, tuple(one.pulse for one in samples))
 
     numbers = shot.span.frames
+    if shot.playback:  # a clip's first frame has to be decoded anyway
+        yield timeline.alone(shot, numbers.start).within(TRIAL_SIDE)
     yield timeline.alone(shot, numbers[len(numbers) // 2]).within(TRIAL_SIDE)
     yield from map(with_music, _spread(numbers, FULL_TRIALS))
     yield from (with_music(number).within(TRIAL_SIDE) for number in _spread(numbers, SMALL_TRIALS))

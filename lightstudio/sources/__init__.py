@@ -7,12 +7,14 @@ from lightstudio.score.tables import Score, score_table
 from lightstudio.sources.artwork import ArtworkSource
 from lightstudio.sources.capture.source import CaptureSource, PointCloudSource
 from lightstudio.sources.footage import FootageSource
+from lightstudio.sources.lyrics import LyricsSource
 from lightstudio.sources.picture import PictureSource
 from lightstudio.sources.traced import TracedSource
 from lightstudio.sources.words import WordsSource
 
 # A shot is of the first kind that claims its file. A picture claims any file, so it comes last.
 KINDS: list[type[Source]] = [
+    LyricsSource,
     WordsSource,
     TracedSource,
     CaptureSource,

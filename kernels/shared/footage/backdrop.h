@@ -9,10 +9,14 @@ namespace ls {
 struct Neighbouring : Patches {
   ls_survey_frame_args args;
 
-  LS_SHARED bool has_frame(int index) const { return index < LS_BACKDROP_FRAMES && args.frames[index].patches; }
+  LS_SHARED bool has_frame(int index) const {
+    return index < LS_BACKDROP_FRAMES && args.frames[index].patches;
+  }
 
   // Another frame counts where it shows the same thing, and so not across a cut.
-  LS_SHARED float share_of(int index, Vec3 own, Vec3 theirs) const { return args.shares[index] * likeness(own, theirs, 0.2f); }
+  LS_SHARED float share_of(int index, Vec3 own, Vec3 theirs) const {
+    return args.shares[index] * likeness(own, theirs, 0.2f);
+  }
 };
 
 struct AveragePatch : Neighbouring {
@@ -20,7 +24,7 @@ struct AveragePatch : Neighbouring {
     Mean vote{}, surround{}, roughness{};
     for (int index = 0; has_frame(index); index++) {
       const Patches frame(args.frames[index]);
-      const Patch& theirs = frame.at(column, row);
+      const FramePatch& theirs = frame.at(column, row);
       vote.add(theirs.backdrop, share_of(index, at(column, row).colour, theirs.colour));
       surround.add(frame.patches->surround, args.shares[index]);
       roughness.add(frame.patches->roughness, args.shares[index]);
@@ -35,15 +39,18 @@ struct VoteBackdrop : Neighbouring {
   static constexpr float REACH = 7.0f; // of a vote, in patches
   static constexpr float TOLERANCE = 0.07f;
 
-  template <int N> LS_SHARED void find_flood(int first, int y, const float (*own)[N], float* flood) const {
+  template <int N>
+  LS_SHARED void find_flood(int first, int y, const float (*own)[N], float* flood) const {
     float total[N] = {}, theirs[4][N];
     each_lane<N>([&](int i) { flood[i] = 0.0f; });
     for (int index = 0; has_frame(index); index++) {
       const Maps other = args.frames[index].findings.coarse;
       LS_UNROLL
-      for (int plane = 0; plane < 4; plane++) other.read_run<N>(plane < 3 ? LS_MAP_RED + plane : FLOOD_MAP, first, y, theirs[plane]);
+      for (int plane = 0; plane < 4; plane++)
+        other.read_run<N>(plane < 3 ? LS_MAP_RED + plane : FLOOD_MAP, first, y, theirs[plane]);
       each_lane<N>([&](int i) LS_INLINE {
-        const float weight = share_of(index, {own[0][i], own[1][i], own[2][i]}, {theirs[0][i], theirs[1][i], theirs[2][i]});
+        const float weight = share_of(index, {own[0][i], own[1][i], own[2][i]},
+                                      {theirs[0][i], theirs[1][i], theirs[2][i]});
         flood[i] += weight * smoothstep(0.0f, 0.4f, theirs[3][i]), total[i] += weight;
       });
     }
@@ -66,15 +73,18 @@ struct VoteBackdrop : Neighbouring {
         const Vec3 colour = at(column, row).colour;
         // The same for any N, since these sums of eighths are exact.
         each_lane<N>([&](int i) LS_INLINE {
-          const float inside = at_least(square(REACH) - below - square(start + float(i) / SIDE), 0.0f);
+          const float inside =
+              at_least(square(REACH) - below - square(start + float(i) / SIDE), 0.0f);
           const float near = seed * square(square(inside * (1.0f / square(REACH))));
-          const float alike = likeness(colour_of(i), colour, TOLERANCE), weight = near * (alike + 0.01f);
-          expected[0][i] += weight * colour.x, expected[1][i] += weight * colour.y, expected[2][i] += weight * colour.z;
+          const float alike = likeness(colour_of(i), colour, TOLERANCE),
+                      weight = near * (alike + 0.01f);
+          expected[0][i] += weight * colour.x, expected[1][i] += weight * colour.y,
+              expected[2][i] += weight * colour.z;
           total[i] += weight, votes[i] += near * square(alike);
         });
       }
     }
-    each_outer([&](const Patch& patch) {
+    each_outer([&](const FramePatch& patch) {
       const Vec3 colour = patch.colour;
       const float weight = patch.border;
       each_lane<N>([&](int i)
@@ -89,11 +99,15 @@ struct VoteBackdrop : Neighbouring {
     each_lane<N>([&](int i) LS_INLINE {
       const float share = 1.0f / (total[i] + 1.0e-12f);
       expected[0][i] *= share, expected[1][i] *= share, expected[2][i] *= share;
-      // A gap in the subject counts only if it has the backdrop's very colour, and not that of skin.
-      const float gap = likeness(colour_of(i), {expected[0][i], expected[1][i], expected[2][i]}, 0.05f) * (1.0f - skin_in(colour_of(i)));
+      // A gap in the subject counts only if it has the backdrop's very colour, and not that of
+      // skin.
+      const float gap =
+          likeness(colour_of(i), {expected[0][i], expected[1][i], expected[2][i]}, 0.05f) *
+          (1.0f - skin_in(colour_of(i)));
       const float open = at_least(flood[i], gap) * (1.0f - rise[i]);
       // What has the backdrop's colour is told from it by its texture.
-      zone[i] = smoothstep(0.0f, 1.0f, sqrtf(votes[i])) * smoothstep(0.06f, 0.02f, edge[i]) * cover[i] * open;
+      zone[i] = smoothstep(0.0f, 1.0f, sqrtf(votes[i])) * smoothstep(0.06f, 0.02f, edge[i]) *
+                cover[i] * open;
       foreign[i] = smoothstep(0.2f, 0.0f, usual[i]);
     });
     coarse.store_run<N>(ZONE_MAP, first, lanes, y, zone);

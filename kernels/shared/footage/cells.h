@@ -16,8 +16,10 @@ struct NearBackdrop {
   }
 };
 
-template <class Reading> LS_SHARED NearBackdrop backdrop_near(const Reading& around, float tolerance) {
-  return {around.colour(EXPECTED_MAP), around[LS_MAP_BACKDROP], around[FRINGE_MAP], at_least(around[LS_MAP_SPARE], 1.5f * tolerance)};
+template <class Reading>
+LS_SHARED NearBackdrop backdrop_near(const Reading& around, float tolerance) {
+  return {around.colour(EXPECTED_MAP), around[LS_MAP_BACKDROP], around[FRINGE_MAP],
+          at_least(around[LS_MAP_SPARE], 1.5f * tolerance)};
 }
 
 struct FrameCell {
@@ -26,16 +28,23 @@ struct FrameCell {
 
   // `slot(n)` is a reference to the nth of LS_FRAME_FLOATS. To fit, paper counts as grey.
   template <class Slot> LS_SHARED void store(const Slot& slot) const {
-    const float values[LS_FRAME_FLOATS] = {
-        around.prominence, around.rise, around.base, around.skin, around.face, around.contrast, around.pooling, around.dimming, around.left,
-        lightness(around.paper), backdrop.colour.x, backdrop.colour.y, backdrop.colour.z, backdrop.least, backdrop.most, backdrop.gap};
+    const float values[LS_FRAME_FLOATS] = {around.prominence, around.rise,
+                                           around.base,       around.skin,
+                                           around.face,       around.contrast,
+                                           around.pooling,    around.dimming,
+                                           around.left,       lightness(around.paper),
+                                           backdrop.colour.x, backdrop.colour.y,
+                                           backdrop.colour.z, backdrop.least,
+                                           backdrop.most,     backdrop.gap};
     LS_UNROLL
     for (int n = 0; n < LS_FRAME_FLOATS; n++) slot(n) = values[n];
   }
 
   template <class Slot> LS_SHARED static FrameCell load(const Slot& slot) {
     const NearBackdrop backdrop{{slot(10), slot(11), slot(12)}, slot(13), slot(14), slot(15)};
-    return {{slot(0), slot(1), slot(2), slot(3), slot(4), slot(5), slot(6), slot(7), slot(8), backdrop.most, backdrop.least, grey(slot(9))}, backdrop};
+    return {{slot(0), slot(1), slot(2), slot(3), slot(4), slot(5), slot(6), slot(7), slot(8),
+             backdrop.most, backdrop.least, grey(slot(9))},
+            backdrop};
   }
 };
 
@@ -51,11 +60,13 @@ template <bool HasDepth> struct FindCells : Findings {
     LS_EACH_LANE(i) {
       const OnCell own{coarse, start + i};
       const Surveyor<OnCell> surveyor{overall, own, coarse.off_centre2(first + i, y)};
-      FrameCell{surveyor.find(HasDepth, true), backdrop_near(own, tolerance)}.store([&](int n) LS_INLINE -> float& { return slots[n][i]; });
+      FrameCell{surveyor.find(HasDepth, true), backdrop_near(own, tolerance)}.store(
+          [&](int n) LS_INLINE -> float& { return slots[n][i]; });
     }
     for (int i = 0; i < at_most(count, N); i++) {
       LS_UNROLL
-      for (int n = 0; n < LS_FRAME_FLOATS; n++) cells[(start + i) * LS_FRAME_FLOATS + n] = slots[n][i];
+      for (int n = 0; n < LS_FRAME_FLOATS; n++)
+        cells[(start + i) * LS_FRAME_FLOATS + n] = slots[n][i];
     }
   }
 };

@@ -91,7 +91,8 @@ struct ReduceFrame : Findings {
     uint32_t sums[WIDE] = {};
     uint16_t most[WIDE] = {}, spare[WIDE], out[2][N];
     for (int row = y * LS_COARSE; row < (y + 1) * LS_COARSE; row++) {
-      const uint16_t* cells = run_at<WIDE>(maps.plane(from) + row * maps.width, maps.width, first * LS_COARSE, spare);
+      const uint16_t* cells =
+          run_at<WIDE>(maps.plane(from) + row * maps.width, maps.width, first * LS_COARSE, spare);
       each_lane<WIDE>([&](int i) {
         sums[i] += cells[i], most[i] = at_least(most[i], uint16_t(flip ^ cells[i]));
       });

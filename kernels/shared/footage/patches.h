@@ -9,7 +9,7 @@ enum { FLOOD_MAP = LS_MAP_COVER_PEAK };
 
 constexpr int PATCH_SIDE = 8; // in coarse cells
 
-struct Patch {
+struct FramePatch {
   Vec3 colour;
   float plain, roughness;
   float border;   // its weight among those on the border
@@ -20,7 +20,7 @@ struct Patch {
 
 struct FramePatches {
   float surround, roughness; // as in SurveyTotals, from this frame alone
-  Patch all[(COARSE_SIDE / PATCH_SIDE) * (COARSE_SIDE / PATCH_SIDE)];
+  FramePatch all[(COARSE_SIDE / PATCH_SIDE) * (COARSE_SIDE / PATCH_SIDE)];
 };
 
 static_assert(sizeof(FramePatches) <= LS_PATCH_FLOATS * sizeof(float));
@@ -34,7 +34,9 @@ struct Patches : Findings {
   LS_SHARED int across() const { return ceil_div(coarse.width, PATCH_SIDE); }
   LS_SHARED int down() const { return ceil_div(coarse.height, PATCH_SIDE); }
   LS_SHARED float v(int row) const { return (float(row) + 0.5f) / float(down()); }
-  LS_SHARED Patch& at(int column, int row) const { return patches->all[row * across() + column]; }
+  LS_SHARED FramePatch& at(int column, int row) const {
+    return patches->all[row * across() + column];
+  }
 
   // Visits every other cell of one.
   template <class Visit> LS_SHARED void each_cell(int column, int row, const Visit& visit) const {
@@ -53,7 +55,8 @@ struct Patches : Findings {
 
   // LS_MAP_SPARE holds the edges, a little blurred.
   LS_SHARED float plainness(int x, int y) const {
-    return smoothstep(0.04f, 0.012f, coarse[LS_MAP_SPARE].at(x, y)) * square(coarse[LS_MAP_COVER].at(x, y));
+    return smoothstep(0.04f, 0.012f, coarse[LS_MAP_SPARE].at(x, y)) *
+           square(coarse[LS_MAP_COVER].at(x, y));
   }
 };
 
@@ -78,8 +81,15 @@ struct ReadPatch : Patches {
       total += own + 0.01f;
       roughness.add(coarse[LS_MAP_SPARE].at(x, y), own);
     });
-    const float plain = finds_backdrop ? roughness.weight * (2.0f / (PATCH_SIDE * PATCH_SIDE)) : 0.0f;
-    at(column, row) = {sum * (1.0f / total), plain, roughness.value(), border_weight(column, row), 0.0f, 0.0f, 0.0f};
+    const float plain =
+        finds_backdrop ? roughness.weight * (2.0f / (PATCH_SIDE * PATCH_SIDE)) : 0.0f;
+    at(column, row) = {sum * (1.0f / total),
+                       plain,
+                       roughness.value(),
+                       border_weight(column, row),
+                       0.0f,
+                       0.0f,
+                       0.0f};
   }
 };
 
@@ -87,7 +97,9 @@ struct SharePatch : Patches {
   LS_SHARED void operator()(int column, int row) const {
     const Vec3 colour = at(column, row).colour;
     float sum = 0.0f;
-    each_outer([&](const Patch& other) { sum += other.border * other.plain * likeness(colour, other.colour, 0.14f); });
+    each_outer([&](const FramePatch& other) {
+      sum += other.border * other.plain * likeness(colour, other.colour, 0.14f);
+    });
     at(column, row).share = sum;
   }
 };
@@ -96,7 +108,7 @@ struct FindPatchSurround : Patches {
   LS_SHARED void operator()(int) const {
     float most = 0.0f;
     Mean roughness{};
-    each_outer([&](const Patch& patch) {
+    each_outer([&](const FramePatch& patch) {
       most = at_least(most, patch.share * patch.plain);
       roughness.add(patch.roughness, square(patch.share * patch.plain));
     });
@@ -108,10 +120,12 @@ struct FindPatchSurround : Patches {
 // A plain patch may be backdrop if much of the border has its colour.
 struct ChoosePatch : Patches {
   LS_SHARED void operator()(int column, int row) const {
-    Patch& patch = at(column, row);
+    FramePatch& patch = at(column, row);
     // Unless it lies all round, a backdrop is high up. What is dark outshines nothing.
-    const float likely = smoothstep(0.9f, 0.45f, v(row)) * smoothstep(0.25f, 0.4f, largest(patch.colour));
-    patch.backdrop = patch.plain * at_least(likely, studio_share(*totals)) * smoothstep(0.06f, 0.24f, patch.share);
+    const float likely =
+        smoothstep(0.9f, 0.45f, v(row)) * smoothstep(0.25f, 0.4f, largest(patch.colour));
+    patch.backdrop = patch.plain * at_least(likely, studio_share(*totals)) *
+                     smoothstep(0.06f, 0.24f, patch.share);
   }
 };
 
@@ -125,8 +139,9 @@ struct StartFlood : Patches {
     coarse.store(COST_MAP, x, y, cost + 1.0f - coarse[LS_MAP_COVER].at(x, y));
     float start = 0.0f;
     if (at_most(at_most(x, coarse.width - 1 - x), at_most(y, coarse.height - 1 - y)) < INSET) {
-      const Patch& patch = at(x / PATCH_SIDE, y / PATCH_SIDE);
-      start = sqrtf(patch.backdrop) * plainness(x, y) * likeness(coarse.colour(LS_MAP_RED, x, y), patch.colour, 0.2f);
+      const FramePatch& patch = at(x / PATCH_SIDE, y / PATCH_SIDE);
+      start = sqrtf(patch.backdrop) * plainness(x, y) *
+              likeness(coarse.colour(LS_MAP_RED, x, y), patch.colour, 0.2f);
     }
     coarse.store(FLOOD_MAP, x, y, start);
   }
@@ -136,7 +151,9 @@ struct StartFlood : Patches {
 struct KeepReachedPatch : Patches {
   LS_SHARED void operator()(int column, int row) const {
     Mean reached{};
-    each_cell(column, row, [&](int x, int y) LS_INLINE { reached.add(smoothstep(0.0f, 0.5f, coarse[FLOOD_MAP].at(x, y)), plainness(x, y)); });
+    each_cell(column, row, [&](int x, int y) LS_INLINE {
+      reached.add(smoothstep(0.0f, 0.5f, coarse[FLOOD_MAP].at(x, y)), plainness(x, y));
+    });
     at(column, row).backdrop *= reached.value();
   }
 };

@@ -37,15 +37,13 @@ template <int N> struct Footprints {
 
   LS_SHARED void read(const float* cells, float (*values)[N]) const {
     constexpr int SLOTS = LS_FRAME_FLOATS;
-    float by_lane[N][SLOTS];
     for (int i = 0; i < N; i++) {
       const float *top = cells + cell[i] * SLOTS, *bottom = top + width * SLOTS;
-      blend_slots(top, bottom, across[i], down[i], by_lane[i]);
-    }
-    each_lane<N>([&](int i) LS_INLINE {
+      float own[SLOTS];
+      blend_slots(top, bottom, across[i], down[i], own);
       LS_UNROLL
-      for (int slot = 0; slot < SLOTS; slot++) values[slot][i] = by_lane[i][slot];
-    });
+      for (int slot = 0; slot < SLOTS; slot++) values[slot][i] = own[slot];
+    }
   }
 
 private:
@@ -90,11 +88,15 @@ template <int Grade, bool HasDepth> struct Shade {
 
     const Overall overall(*found.totals);
     const ls_grading grading{{}, args.grading.subject, Grade, HasDepth};
-    auto cell = [&](int i) LS_INLINE { return FrameCell::load([&](int n) LS_INLINE { return coarse[n][i]; }); };
+    auto cell = [&](int i) LS_INLINE {
+      return FrameCell::load([&](int n) LS_INLINE { return coarse[n][i]; });
+    };
     auto srgb = [&](int i) LS_INLINE { return Vec3{colour[0][i], colour[1][i], colour[2][i]}; };
     // Short loops let a CPU overlap one vector's divisions and roots with the next one's.
     float backdrop[N], light[3][N];
-    each_lane<N>([&](int i) LS_INLINE { backdrop[i] = counted_backdrop(overall, cell(i).backdrop.share_for(srgb(i))); });
+    each_lane<N>([&](int i) LS_INLINE {
+      backdrop[i] = counted_backdrop(overall, cell(i).backdrop.share_for(srgb(i)));
+    });
     LS_UNROLL
     for (int channel = 0; channel < 3; channel++)
       each_lane<N>([&](int i) { light[channel][i] = linear_light(colour[channel][i]); });

@@ -11,7 +11,9 @@ struct ReadFrameSubject : Findings {
     const float solid = (1.0f - coarse[ZONE_MAP].at(x, y)) * coarse[LS_MAP_COVER].at(x, y);
     coarse.store(SOLID_MAP, x, y, solid);
     const float paper = lightness(coarse.colour(PAPER_MAP, x, y));
-    coarse.store(MARK_MAP, x, y, mark_on(paper, coarse[MARK_MAP].at(x, y), totals->roughness.value()) * coarse[FRINGE_MAP].at(x, y));
+    coarse.store(MARK_MAP, x, y,
+                 mark_on(paper, coarse[MARK_MAP].at(x, y), totals->roughness.value()) *
+                     coarse[FRINGE_MAP].at(x, y));
     coarse.store(BASE_MAP, x, y, solid * coarse[LS_MAP_LUMA].at(x, y));
     coarse.store(DETAIL_MAP, x, y, solid * coarse[DETAIL_MAP].at(x, y));
     coarse.store(STRUCTURE_MAP, x, y, structure_of(*totals, coarse[LS_MAP_EDGE].at(x, y)));
@@ -30,7 +32,8 @@ struct FindFrameMatte : Findings {
   int32_t drops;
 
   LS_SHARED void operator()(int x, int y) const {
-    const float backdrop = backdrop_near(around(x, y), backdrop_tolerance(*totals)).share_for(maps.colour(LS_MAP_RED, x, y));
+    const float backdrop = backdrop_near(around(x, y), backdrop_tolerance(*totals))
+                               .share_for(maps.colour(LS_MAP_RED, x, y));
     maps.store(LS_MAP_BACKDROP, x, y, backdrop);
     if (drops)
       maps.store(LS_MAP_COVER, x, y,
@@ -70,7 +73,8 @@ template <class Device> void run_survey_frame(Device& device, const ls_survey_fr
   each(FindCoarseDifference{found});
   dilate(device, coarse, LS_MAP_SPARE, LS_MAP_SPARE, 1);
   auto batches = [&](auto work) { device.each_batch(coarse.width, coarse.height, work); };
-  has_depth ? batches(FindCells<true>{found, args.cells}) : batches(FindCells<false>{found, args.cells});
+  has_depth ? batches(FindCells<true>{found, args.cells})
+            : batches(FindCells<false>{found, args.cells});
   if (args.blocks || args.drops_backdrop)
     device.each(maps.width, maps.height, FindFrameMatte{found, args.drops_backdrop});
   if (args.blocks)

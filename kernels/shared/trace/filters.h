@@ -16,10 +16,12 @@ struct BoxBlur {
     const uint16_t* source = from + line * line_step;
     int first = stretch * STRETCH, last = length - 1;
     uint32_t sum = 0, taps = uint32_t(2 * radius + 1);
+    // Multiplying by this divides any such sum exactly, and is quicker.
+    const uint64_t inverse = (uint64_t(1) << 40) / taps + 1;
     for (int i = first - radius; i < first + radius; i++) sum += source[clamp(i, 0, last) * step];
     for (int i = first; i < at_most(first + STRETCH, length); i++) {
       sum += source[at_most(i + radius, last) * step];
-      to[line * line_step + i * step] = uint16_t((sum + taps / 2) / taps);
+      to[line * line_step + i * step] = uint16_t((sum + taps / 2) * inverse >> 40);
       sum -= source[at_least(i - radius, 0) * step];
     }
   }

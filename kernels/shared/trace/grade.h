@@ -47,7 +47,8 @@ struct Grader {
             mix(0.45f, 1.05f, prominence) * sqrtf(relief), around.skin);
     gain *= exp2_near(around.contrast * log2_near(at_most(largest(light), 1.0f) + 0.004f));
     // Black would vanish along with its backdrop, so it gets a glimmer, and more along its edges.
-    float glimmer = smoothstep(0.35f, 0.1f, level) * overall.outlined * (0.004f + 0.05f * square(detail));
+    float glimmer =
+        smoothstep(0.35f, 0.1f, level) * overall.outlined * (0.004f + 0.05f * square(detail));
     // The tone curve bleaches what is bright, and turns skin yellow, so this deepens colours first.
     Vec3 deep = light + (deepened(light) - light) * (0.4f * smoothstep(0.1f, 0.6f, largest(light)));
     return deep * (gain * around.pooling) + Vec3{0.85f, 0.92f, 1.0f} * glimmer;
@@ -70,26 +71,30 @@ struct Grader {
   // Edges within it keep some light, in case they belong to the subject after all.
   LS_SHARED float backdrop_outline() const {
     float above = edge_above_grain();
-    return mix(0.1f, 0.35f, overall.isolation) * above / (above + 0.03f) *
-           square(around.backdrop) * (1.0f - overall.paper_share);
+    return mix(0.1f, 0.35f, overall.isolation) * above / (above + 0.03f) * square(around.backdrop) *
+           (1.0f - overall.paper_share);
   }
 
   // A batch has `skips` off, since a branch would stop its loop from vectorising.
   LS_SHARED Graded grade(Vec3 light, Vec3 srgb, bool skips) const {
     const float emphasis = find_emphasis() * (1.0f - backdrop);
-    const float mark = mark_on(lightness(around.paper), lightness(srgb), overall.roughness) * around.zone;
-    const float ink = smoothstep(0.0f, 1.0f, mark / overall.ink) * (mix(0.12f, 1.0f, overall.paper_share) * INK_EMPHASIS);
+    const float mark =
+        mark_on(lightness(around.paper), lightness(srgb), overall.roughness) * around.zone;
+    const float ink = smoothstep(0.0f, 1.0f, mark / overall.ink) *
+                      (mix(0.12f, 1.0f, overall.paper_share) * INK_EMPHASIS);
     if (grading.grade == LS_AS_INK)
       return {light,
               mix(sqrtf(emphasis), 0.45f, backdrop * (1.0f - overall.isolation)) + 0.01f + ink};
-    float total = mix(emphasis + BACKDROP_EMPHASIS * backdrop + ink, FACE_EMPHASIS, around.face * smoothstep(0.6f, 0.8f, emphasis));
+    float total = mix(emphasis + BACKDROP_EMPHASIS * backdrop + ink, FACE_EMPHASIS,
+                      around.face * smoothstep(0.6f, 0.8f, emphasis));
     if (grading.grade == LS_OWN_COLOURS) return {light, total};
 
     Vec3 sum = !skips || emphasis > 0.0f ? toned(light, srgb) * emphasis : grey(0.0f);
     if (!skips || backdrop > 0.0f) {
       const float dimming = around.dimming, outline = backdrop_outline();
       const Vec3 deep = deepened(light);
-      sum = sum + ((deep + (light - deep) * dimming) * (dimming * around.left) + light * outline) * backdrop;
+      sum = sum + ((deep + (light - deep) * dimming) * (dimming * around.left) + light * outline) *
+                      backdrop;
       total += outline * backdrop;
     }
     if (!skips || ink > 0.0f) sum = sum + ink_colour(srgb) * ink;
@@ -113,7 +118,8 @@ LS_SHARED Graded grade_at(const ls_grading& grading, float u, float v, Vec3 ligh
   const Surroundings around = surveyor.find(grading.has_depth, backdrop > 0.0f);
   const Vec3 levels = {srgb_level(light.x), srgb_level(light.y), srgb_level(light.z)};
   const float nearness = grading.has_depth ? here[LS_MAP_NEAR] : 0.0f;
-  return Grader{grading, overall, around, here[LS_MAP_EDGE], nearness, backdrop}.grade(light, levels * (1.0f / 255.0f), true);
+  return Grader{grading, overall, around, here[LS_MAP_EDGE], nearness, backdrop}.grade(
+      light, levels * (1.0f / 255.0f), true);
 }
 
 } // namespace ls

@@ -48,7 +48,8 @@ struct Maps : ls_maps {
   // For a batch: N cells of a row, from 0 to 1.
   template <int N> LS_SHARED void read_run(int name, int first, int y, float* values) const {
     uint16_t spare[N];
-    const uint16_t* run = run_at<N>(plane(name) + clamp(y, 0, height - 1) * width, width, first, spare);
+    const uint16_t* run =
+        run_at<N>(plane(name) + clamp(y, 0, height - 1) * width, width, first, spare);
     LS_EACH_LANE(i) values[i] = float(run[i]) * (1.0f / 65535.0f);
   }
 
@@ -81,7 +82,8 @@ template <int N> struct Neighbours {
   LS_SHARED Neighbours(const Maps& maps, int name, int first, int y) {
     LS_UNROLL
     for (int row = 0; row < 3; row++) {
-      const uint16_t* cells = maps.plane(name) + clamp(y + row - 1, 0, maps.height - 1) * maps.width;
+      const uint16_t* cells =
+          maps.plane(name) + clamp(y + row - 1, 0, maps.height - 1) * maps.width;
       rows[row] = run_at<N + 2>(cells, maps.width, first - 1, spare[row]);
     }
   }
@@ -96,8 +98,12 @@ struct OnCell {
   Maps maps;
   int index;
 
-  LS_SHARED float operator[](int name) const { return float(maps.plane(name)[index]) * (1.0f / 65535.0f); }
-  LS_SHARED Vec3 colour(int first) const { return {(*this)[first], (*this)[first + 1], (*this)[first + 2]}; }
+  LS_SHARED float operator[](int name) const {
+    return float(maps.plane(name)[index]) * (1.0f / 65535.0f);
+  }
+  LS_SHARED Vec3 colour(int first) const {
+    return {(*this)[first], (*this)[first + 1], (*this)[first + 2]};
+  }
 };
 
 // A place between the cells of some maps, at which any of them can be read.

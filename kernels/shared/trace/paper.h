@@ -74,13 +74,15 @@ LS_SHARED float drawing_share(const SurveyTotals& totals) {
 
 // How dark a thin mark is against the backdrop around it, from 0 to 1.
 LS_SHARED float mark_on(float paper, float own, float roughness) {
-  return saturate((paper - own - (0.02f + 5.0f * roughness)) / (paper + 0.01f)) * smoothstep(0.3f, 0.5f, paper);
+  return saturate((paper - own - (0.02f + 5.0f * roughness)) / (paper + 0.01f)) *
+         smoothstep(0.3f, 0.5f, paper);
 }
 
 LS_SHARED float mark_at(const SurveyTotals& totals, Vec3 colour, const Between& coarse) {
   float zone = coarse[ZONE_MAP];
   if (zone == 0.0f) return 0.0f;
-  return mark_on(lightness(coarse.colour(PAPER_MAP)), lightness(colour), totals.roughness.value()) * zone;
+  return mark_on(lightness(coarse.colour(PAPER_MAP)), lightness(colour), totals.roughness.value()) *
+         zone;
 }
 
 } // namespace ls

@@ -4,7 +4,8 @@
 
 namespace ls {
 
-// What the whole picture decides. A batch has to work it out before its loop, for that to vectorise.
+// What the whole picture decides. A batch has to work it out before its loop, for that to
+// vectorise.
 struct Overall {
   float isolation, paper_share, salience, edge, level, roughness, outlined, quietness, ink;
 
@@ -21,8 +22,8 @@ struct Overall {
 struct Surroundings {
   float prominence; // from 0 to 1. It changes slowly across a surface
   float rise, base, skin, face;
-  float contrast; // the power by which light is bent
-  float pooling;  // the light that is left this far from the middle
+  float contrast;      // the power by which light is bent
+  float pooling;       // the light that is left this far from the middle
   float dimming, left; // of a backdrop: its share of the light, and of that what does not drop out
   float zone, backdrop;
   Vec3 paper;
@@ -61,7 +62,8 @@ template <class Reading> struct Surveyor {
     const float expected = linear_light(largest(around.colour(EXPECTED_MAP))),
                 alone = overall.isolation;
     float quiet =
-        (mix(SKY_LIGHT, STUDIO_LIGHT, alone) + mix(1.0f, 0.7f, alone) * GLOW_LIGHT * glow) * overall.quietness;
+        (mix(SKY_LIGHT, STUDIO_LIGHT, alone) + mix(1.0f, 0.7f, alone) * GLOW_LIGHT * glow) *
+        overall.quietness;
     float dimming = mix(mix(0.14f, 0.08f, alone), quiet / (expected + quiet),
                         smoothstep(0.03f, 0.25f, expected));
     return at_least(dimming, 0.085f * smoothstep(0.08f, 0.45f, around[STRUCTURE_MAP]));
@@ -75,19 +77,30 @@ template <class Reading> struct Surveyor {
     skin *= 0.5f + 0.5f * smoothstep(0.1f, 0.4f, around[FACE_MAP]); // or it may be wood
     // A dark subject is lifted. A pale one gets shadows, without which nothing seems to glow.
     const float darkness = smoothstep(0.5f, 0.15f, mix(overall.level, base, 0.5f)),
-          paleness = smoothstep(0.35f, 0.7f, mix(overall.level, base, 0.3f));
+                paleness = smoothstep(0.35f, 0.7f, mix(overall.level, base, 0.3f));
     const float contrast = 0.55f * paleness * (1.0f - 0.4f * skin) -
-                     mix(0.16f, 0.25f, overall.isolation) * darkness * (1.0f - skin);
+                           mix(0.16f, 0.25f, overall.isolation) * darkness * (1.0f - skin);
     // A scene's light pools in its middle, but what is dark at its border stays in sight.
-    const float pooling = 1.0f - 0.7f * smoothstep(0.15f, 1.3f, off_centre2) * smoothstep(0.15f, 0.45f, base) *
-                       (1.0f - at_least(skin * prominence, overall.isolation));
+    const float pooling = 1.0f - 0.7f * smoothstep(0.15f, 1.3f, off_centre2) *
+                                     smoothstep(0.15f, 0.45f, base) *
+                                     (1.0f - at_least(skin * prominence, overall.isolation));
     // Round an object or a drawing, a plain grey backdrop drops out.
     const float glow = has_backdrop ? backdrop_glow() : 0.0f,
                 left = mix(1.0f, 0.04f,
                            overall.isolation * smoothstep(0.3f, 0.08f, around[STRUCTURE_MAP]) *
                                smoothstep(0.15f, 0.0f, glow));
-    return {prominence, rise, base, skin, smoothstep(0.35f, 0.5f, around[FACE_MAP]), contrast, pooling,
-            has_backdrop ? backdrop_dimming(glow) : 0.0f, left, around[ZONE_MAP], around[LS_MAP_BACKDROP], around.colour(PAPER_MAP)};
+    return {prominence,
+            rise,
+            base,
+            skin,
+            smoothstep(0.35f, 0.5f, around[FACE_MAP]),
+            contrast,
+            pooling,
+            has_backdrop ? backdrop_dimming(glow) : 0.0f,
+            left,
+            around[ZONE_MAP],
+            around[LS_MAP_BACKDROP],
+            around.colour(PAPER_MAP)};
   }
 };
 

@@ -18,6 +18,7 @@ from lightstudio.formats.footage.clip import Clip, Frames
 from lightstudio.formats.footage.opening import is_clip, open_clip
 from lightstudio.formats.footage.planes import Planes, of_levels
 from lightstudio.formats.footage.reader import ClipReader
+from lightstudio.formats.footage.sequence import name_of, numbered_files
 from lightstudio.formats.pictures.alignment import alignment_of, resized
 from lightstudio.formats.pictures.picture import read_mask
 
@@ -56,7 +57,7 @@ class _OneMap(Clip):
 
 def estimate_path(clip: Path) -> Path:
     """Where `lightstudio depth` writes a clip's depth."""
-    return clip.with_name(clip.stem + ESTIMATE_SUFFIX)
+    return clip.with_name((name_of(clip) if numbered_files(clip) else clip.stem) + ESTIMATE_SUFFIX)
 
 
 def _blank(clip: Clip) -> NDArray[np.uint8]:

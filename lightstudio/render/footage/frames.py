@@ -49,7 +49,9 @@ class FrameSurvey:
 class DeviceFrames:
     """It keeps the last few frames, so frames that are asked for in order are each decoded once."""
 
-    def __init__(self, device: Device, footage: Footage, how: Surveying, ahead: int = AHEAD) -> None:
+    def __init__(
+        self, device: Device, footage: Footage, how: Surveying, ahead: int = AHEAD
+    ) -> None:
         self.device, self.footage, self._how, self._ahead = device, footage, how, ahead
         self.size, self._decoder = map_size(footage.colours.aspect), Decoder(device)
         self._reader = ClipReader(footage.colours, ahead)

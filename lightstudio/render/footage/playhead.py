@@ -29,7 +29,9 @@ class Shading:
         grading.has_depth = bool(self.footage.depth)
         return grading
 
-    def shade(self, survey: FrameSurvey, cloud: Cloud, weights: Buffer, places: bool = False) -> None:
+    def shade(
+        self, survey: FrameSurvey, cloud: Cloud, weights: Buffer, places: bool = False
+    ) -> None:
         args = abi.ShadeArgs(grading=self.grading(survey), cells=survey.cells, cloud=cloud.native)
         args.weights, args.relief = weights, self.relief
         args.places = places or bool(self.footage.depth)
@@ -46,7 +48,10 @@ class Playhead:
 
     def __init__(self, traced: Model, shading: Shading) -> None:
         assert isinstance(traced.body, Cloud)
-        self._shading, self._frames = shading, DeviceFrames(traced.body.device, shading.footage, shading.surveying)
+        self._shading, self._frames = (
+            shading,
+            DeviceFrames(traced.body.device, shading.footage, shading.surveying),
+        )
         self._clouds = copy_with_weights(traced.body), copy_with_weights(traced.stars)
         photo = _FramePhoto(self._frames, shading) if shading.grade == abi.OWN_COLOURS else None
         (body, _), (stars, _) = self._clouds
@@ -66,7 +71,9 @@ class Playhead:
         for cloud, weights in self._clouds:
             self._shading.shade(survey, cloud, weights)
             if self.model.is_pigment:
-                cloud.device.run("pigment", abi.PigmentArgs(source=cloud.native, pigment=cloud.native))
+                cloud.device.run(
+                    "pigment", abi.PigmentArgs(source=cloud.native, pigment=cloud.native)
+                )
         self._is_shaded = True
 
     def as_still(self) -> Model:

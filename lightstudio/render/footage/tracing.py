@@ -98,7 +98,10 @@ def _model(surveys: list[FrameSurvey], shading: Shading, cloud: Cloud) -> Model:
 
     first = of_planes(cloud.device.download(cloud.planes, abi.MAX_STARS))
     # The first points stand for the whole shot, so they take turns among the samples.
-    each, ranks = np.array([_shaded(one, shading, first) for one in surveys]), np.arange(first.count)
+    each, ranks = (
+        np.array([_shaded(one, shading, first) for one in surveys]),
+        np.arange(first.count),
+    )
     stars = of_planes(each[ranks % len(each), :, ranks].T)
     body = of_planes(_shaded(surveys[len(surveys) // 2], shading, cloud)).arranged()
     return Model(body, stars, replace(Subject.of(stars.download()), moves=True))
@@ -118,7 +121,11 @@ def trace_footage(
             f"{footage.colours.path}: nothing of it is left in the frames that were tried: "
             "check its alpha, its mask and its backdrop"
         )
-    surveys, subject, aspect = [sample.survey for sample in samples], SUBJECT, footage.colours.aspect
+    surveys, subject, aspect = (
+        [sample.survey for sample in samples],
+        SUBJECT,
+        footage.colours.aspect,
+    )
     if footage.depth:
         subject = weighted_quantile(nearness, salience + cover // WHITE, 0.5) / WHITE
     for survey in surveys * (not footage.depth):

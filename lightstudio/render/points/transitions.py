@@ -11,6 +11,7 @@ from lightstudio.native import abi
 from lightstudio.native.device import Buffer
 from lightstudio.render.flow import flow_waves
 from lightstudio.render.points.cloud import Cloud
+from lightstudio.render.points.stagger import stagger
 from lightstudio.render.subject import Subject
 from lightstudio.score.description import Direction, Flight, Layer
 
@@ -73,6 +74,7 @@ def plan_routes(
         zoom=flow_zoom(layer),
     )
     cloud.device.run("route", args)
+    stagger(stops, cloud, flight)
     return abi.PointBuffers(routes=stops, partners=partners)
 
 

@@ -3,7 +3,6 @@
 import io
 import logging
 import os
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +10,9 @@ from numpy.typing import NDArray
 from PIL import Image, PngImagePlugin
 
 from lightstudio.core.errors import InputError
-from lightstudio.core.files import read_prefix
 from lightstudio.formats.depth.estimation.network import Network
 from lightstudio.formats.depth.estimation.upsampling import upsample
-from lightstudio.formats.depth.maps import PICTURE_SUFFIX, SOFTWARE, depth_path
+from lightstudio.formats.depth.maps import PICTURE_SUFFIX, SOFTWARE
 from lightstudio.formats.pictures.picture import read_colours
 
 log = logging.getLogger(__name__)
@@ -23,17 +21,15 @@ LONGEST_SIDE = 2048
 BAND = 256  # rows shrunk at a time, because Pillow copies what it is given
 
 
-def output_paths(pictures: Iterable[Path], output: Path | None) -> dict[Path, Path]:
-    """Where each picture's map goes. Refuses unreadable pictures, and two with the same output."""
+def output_paths(wanted: dict[Path, Path]) -> dict[Path, Path]:
+    """Where each source's depth goes, with each file once. Refuses two with the same output."""
     targets: dict[Path, Path] = {}
     claimed: dict[str, Path] = {}
-    for picture in pictures:
-        read_prefix(picture, 0)
-        target = output or depth_path(picture)
-        first = claimed.setdefault(os.path.realpath(target), picture)
-        if not first.samefile(picture):
+    for source, target in wanted.items():
+        first = claimed.setdefault(os.path.realpath(target), source)
+        if first != source and not (first.exists() and source.exists() and first.samefile(source)):
             raise InputError(
-                f"{target} would be the map of both {first} and {picture}: rename one of them"
+                f"{target} would be the map of both {first} and {source}: rename one of them"
             )
         targets.setdefault(first, target)
     return targets
