@@ -66,7 +66,9 @@ def test_the_tutorials_steps_add_up_to_its_final_score():
     assert tomli.loads(steps.replace("duration = 6", 'duration = "2 bars"')) == tomli.loads(final)
 
 
-@pytest.mark.parametrize("recipe", ["logo-sting", "words-over-pictures", "turntable-master"])
+@pytest.mark.parametrize(
+    "recipe", ["logo-sting", "lyric-video", "words-over-pictures", "turntable-master"]
+)
 def test_a_recipes_score_is_the_one_that_is_shipped(recipe):
     page = ROOT / "docs" / "recipes" / f"{recipe}.md"
     shipped = page.parent / re.search(r"also in \[.*?\]\((.*?)\)", page.read_text())[1]

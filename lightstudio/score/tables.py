@@ -143,7 +143,9 @@ Reactions = Annotated[list[ReactTable], fields.ONE_OR_MORE]
 class ShotTable(Table):
     """The keys that every shot has. `score_table` adds those of each kind of source."""
 
-    source: FileName | None = key("The picture, logo, traced file, capture or point cloud to show.")
+    source: FileName | None = key(
+        "The picture, clip, logo, traced file, capture or point cloud to show."
+    )
     at: TimeField | None = key("When the shot starts.", otherwise="where the last shot ends")
     duration: TimeField | None = key(
         "How long it lasts. A marker or a bar means until then.", otherwise="usually 5 s"

@@ -32,7 +32,7 @@ CRFS = {
 SETTINGS = [(preset, crf) for preset, crfs in CRFS.items() for crf in crfs]
 
 
-def _ffmpeg(*arguments: object) -> tuple[float, str]:
+def timed_ffmpeg(*arguments: object) -> tuple[float, str]:
     """Its seconds, and what it said."""
     start = time.perf_counter()
     command = [find_ffmpeg(), "-nostdin", "-y", *map(str, arguments)]
@@ -46,19 +46,19 @@ def _store(device: Device, timeline: Timeline, numbers: range) -> None:
             file.write(packed[Packing.YUV420].data)
 
 
-def _encoding(timeline: Timeline, draft: bool = False) -> Encoding:
+def encoding_of(timeline: Timeline, draft: bool = False) -> Encoding:
     count = timeline.frame_count
     return Encoding(timeline.size, timeline.fps, range(count), count, draft=draft)
 
 
 def _ffmpeg_alone(timeline: Timeline, draft: bool) -> float:
     """With the very arguments that `render` gives it, but reading the frames from a file."""
-    source, output = sink_for(OUT, _encoding(timeline, draft)).picture_arguments()
-    return _ffmpeg(*(RAW if word == "pipe:0" else word for word in source), *output, OUT)[0]
+    source, output = sink_for(OUT, encoding_of(timeline, draft)).picture_arguments()
+    return timed_ffmpeg(*(RAW if word == "pipe:0" else word for word in source), *output, OUT)[0]
 
 
-def _in_process(device: Device, timeline: Timeline, draft: bool) -> float:
-    start, sink = time.perf_counter(), sink_for(OUT, _encoding(timeline, draft))
+def in_process(device: Device, timeline: Timeline, draft: bool = False) -> float:
+    start, sink = time.perf_counter(), sink_for(OUT, encoding_of(timeline, draft))
     render_into(timeline, Renderer(device), range(timeline.frame_count), [sink])
     return time.perf_counter() - start
 
@@ -77,7 +77,7 @@ def rendering(device: Device) -> None:
         timeline = load_timeline(score, Overrides(draft=draft))
         count = timeline.frame_count
         _store(device, timeline, range(count))
-        alone, ours = _ffmpeg_alone(timeline, draft), _in_process(device, timeline, draft)
+        alone, ours = _ffmpeg_alone(timeline, draft), in_process(device, timeline, draft)
         whole = run("render", score, "-o", OUT, *on(device), *["--draft"] * draft)
         RAW.unlink()
         name = "`--draft`" if draft else "Default"
@@ -107,9 +107,9 @@ def _try(timeline: Timeline, preset: str, crf: int) -> tuple[float, int, float]:
         RAW,
     )
     encoder = replace(X264, final=f"-preset {preset}")
-    arguments = encoder.arguments(replace(_encoding(timeline), crf=crf))
-    seconds, _ = _ffmpeg(*source, *arguments.split(), OUT)
-    _, said = _ffmpeg("-i", OUT, *source, "-lavfi", "ssim", "-f", "null", "-")
+    arguments = encoder.arguments(replace(encoding_of(timeline), crf=crf))
+    seconds, _ = timed_ffmpeg(*source, *arguments.split(), OUT)
+    _, said = timed_ffmpeg("-i", OUT, *source, "-lavfi", "ssim", "-f", "null", "-")
     return seconds, OUT.stat().st_size, float(re.findall(r"All:([\d.]+)", said)[-1])
 
 

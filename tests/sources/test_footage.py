@@ -207,7 +207,9 @@ def test_a_map_that_does_not_fit_its_clip_is_refused(cpu):
 def test_one_clip_may_show_twice_in_a_frame(device):
     write_clip("a.mp4", numbered(20), rate=10)
     layer = "[[layer]]\nsource = 'a.mp4'\nfit = 'contain'\npoints = 6000\nscale = 0.5\nspeed = 0\n"
-    text = clip_score("a.mp4", f"speed = 0.2\nduration = 1\n{layer}position = 'top-left'", "fps = 10")
+    text = clip_score(
+        "a.mp4", f"speed = 0.2\nduration = 1\n{layer}position = 'top-left'", "fps = 10"
+    )
     timeline = timeline_of(text)
     assert timeline.shots[0].source == timeline.layers[0].source
     [frame] = frames(device, text, [7])
