@@ -379,6 +379,7 @@ typedef struct {
   float variance; // px². Light: of a point in focus. Photo: of a point of unit area
   ls_look look;
   float star_power, occlusion, drift, turbulence;
+  float dark_stars; // 1 for a clip, whose stars go out where its points give no light
   ls_feather feather;
   int32_t round_end; // above 0, only the LS_MAX_STARS points before this index are drawn, as discs
   float settle;      // how far a warp, or artwork in a flight with a lead, replaces points at rest

@@ -11,7 +11,7 @@ from lightstudio.core.errors import InputError
 from lightstudio.core.files import head_of
 from lightstudio.core.text_files import decode_lossy
 from lightstudio.formats.captures.sog_files import FOLDER_METAS
-from lightstudio.formats.footage.sequence import name_of, numbered_files
+from lightstudio.formats.footage.sequence import PATTERN_HINT, is_pattern, name_of, numbered_files
 from lightstudio.score import units
 from lightstudio.score.clock import Clock
 from lightstudio.score.compile.context import Context
@@ -33,9 +33,9 @@ def source_file(path: Path) -> Path:
         return path
     choices = [path / name for name in FOLDER_METAS] if path.is_dir() else [path]
     if not (found := next(filter(Path.is_file, choices), None)):
-        raise InputError(
-            f"{path}: there is no such file: name a score, a picture, a clip or a capture"
-        )
+        is_sequence = is_pattern(path) or path.is_dir()
+        fix = PATTERN_HINT if is_sequence else "name a score, a picture, a clip or a capture"
+        raise InputError(f"{path}: there is no such file: {fix}")
     return found
 
 

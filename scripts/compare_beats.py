@@ -20,6 +20,7 @@ import numpy as np
 from lightstudio.formats.music.attacks import Doubles
 from lightstudio.formats.music.audio import Sound
 from lightstudio.formats.music.found_meter import Rhythm
+from lightstudio.formats.music.meter import Meter
 from lightstudio.formats.music.midi import Song, read_midi
 from lightstudio.formats.music.synth import synthesise
 
@@ -46,6 +47,11 @@ def librosa_beats(python: str, sound: Sound) -> Doubles:
         return np.array(json.loads(subprocess.check_output([python, "-c", LIBROSA, path])))
 
 
+def bar_lines(meter: Meter, length: Fraction) -> Doubles:
+    count = int(meter.bar_at(length)) + 1
+    return np.array([float(meter.time_of_bar(Fraction(bar))) for bar in range(count)])
+
+
 def opening_of(song: Song, seconds: Fraction) -> Song:
     notes = [replace(n, end=min(n.end, seconds)) for n in song.notes if n.start < seconds]
     return replace(song, notes=tuple(notes), length=max(note.end for note in notes))
@@ -58,7 +64,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=Fraction, default=Fraction(3600))
     options = parser.parse_args()
     rows = []
-    print(f"{'':32}  ours{'  librosa' * bool(options.librosa)}")
+    print(f"{'':32}  bars     beats{'    librosa' * bool(options.librosa)}")
     for path in options.files:
         song = read_midi(path)
         if not (meter := song.meter) or not song.notes:
@@ -66,13 +72,15 @@ def main() -> None:
         song = opening_of(song, options.seconds)
         count = int(meter.beat_at(song.length)) + 1
         true = np.array([float(meter.time_of_beat(Fraction(beat))) for beat in range(count)])
-        beats = Rhythm(sound := synthesise(song)).beats
+        rhythm = Rhythm(sound := synthesise(song))
+        found, lines = rhythm.meter(), bar_lines(meter, song.length)
         theirs = [librosa_beats(options.librosa, sound)] if options.librosa else []
-        rows.append([f_measure(found, true) for found in (beats.times, *theirs)])
-        note = "" if beats.is_steady else "no steady beat, so a score cannot use these"
-        print(f"{path.name[:32]:32}", *(f"{score:5.2f}   " for score in rows[-1]), note)
+        bars = f_measure(bar_lines(found, song.length), lines) if found else 0
+        rows.append([bars, *(f_measure(beats, true) for beats in (rhythm.beats.times, *theirs))])
+        note = "" if found else "no steady beat, so a score cannot use these"
+        print(f"{path.name[:32]:32}  {''.join(f'{value:<9.2f}' for value in rows[-1])}{note}")
     means = map(statistics.fmean, zip(*rows, strict=True))
-    print(f"{'mean':32}", *(f"{mean:5.2f}   " for mean in means))
+    print(f"{'mean':32}  {''.join(f'{value:<9.2f}' for value in means)}")
 
 
 if __name__ == "__main__":

@@ -88,6 +88,8 @@ def table_of(name: str) -> str:
     for key, field in TABLES[name].model_fields.items():
         if name == "layer" and key not in tables.LayerTable.__annotations__:
             continue  # it is a shot's
+        if name == "clip" and key in TABLES["picture"].model_fields:
+            continue
         parser = parser_in(field.rebuild_annotation())
         mark = " ~" * _is_animated(field.annotation)
         cells = f"`{key}`{mark}", _default(field, name), parser.takes if parser else ""

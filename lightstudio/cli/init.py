@@ -9,6 +9,7 @@ from lightstudio.cli.console import say
 from lightstudio.cli.options import PATH, invert_option, output_option
 from lightstudio.core.errors import InputError
 
+MUSIC_SUFFIXES = ".wav", ".flac", ".mp3", ".m4a", ".aiff", ".opus", ".mid"
 LYRICS_SUFFIXES = ".lrc", ".srt", ".vtt", ".ass", ".ssa"
 
 
@@ -69,6 +70,8 @@ def _without_lyrics(files: tuple[Path, ...], named: Path | None) -> tuple[list[P
     """The sources, and the lyrics."""
     pictures, lyrics = [], named
     for path in files:
+        if path.suffix.lower() in MUSIC_SUFFIXES:
+            raise InputError(f"{path}: this is music: put --music before it")
         if path.suffix.lower() not in LYRICS_SUFFIXES:
             pictures.append(path)
         elif (lyrics := lyrics or path) != path:

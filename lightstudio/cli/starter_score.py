@@ -1,8 +1,10 @@
 """A first score for some pictures, with comments that show what to try next."""
 
 import json
+import math
 import os
 from collections.abc import Sequence
+from fractions import Fraction
 from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +15,8 @@ from lightstudio.cli.tempo_report import describe_meter
 from lightstudio.core.errors import InputError
 from lightstudio.formats.artwork.svg_file import is_svg
 from lightstudio.formats.depth.direction import UnclearDepthError
+from lightstudio.formats.footage.opening import open_clip
+from lightstudio.formats.footage.sequence import files_of
 from lightstudio.formats.subtitles.reader import read_subtitles
 from lightstudio.loading import is_score, load_timeline, source_file
 from lightstudio.score.moves import MOVES
@@ -181,7 +185,21 @@ def _source_keys(file: _Opened, folder: Path, invert_depth: bool | None, is_firs
         text += '# camera.up = "-y"  # if it comes out lying down or on its head\n'
     elif is_first and "depth" in file.source.table.model_fields and not file.is_clip:
         text += '# depth = "depth.png"  # real relief; `lightstudio depth` makes one\n'
-    return text + PLAYBACK * file.is_clip
+    return text
+
+
+def _clip_keys(file: _Opened, lap: float) -> str:
+    """Each time that a clip comes round, it goes on from later."""
+    length = open_clip(files_of(file.path)).times_in(Fraction(30)).length
+    start = math.floor(10 * lap * length) / 10
+    return f"start = {start}\n" if start else PLAYBACK
+
+
+def _own_sound(clip: Path, folder: Path) -> str:
+    if not (sound := kind_for(clip).default_score(clip, Overrides()).get("music")):
+        return ""
+    offset = f"offset = {sound['offset']:f}\n" * bool(sound["offset"])
+    return f"\n[music]\naudio = {_quoted(clip, folder)}\n{offset}"
 
 
 def _tagline_height(logo: Source) -> float:
@@ -237,7 +255,11 @@ def starter_score(
     upright = others and all((one.summary.aspect or 1) < 1 for one in others)
     size = "9:16" if upright else "1080p"
     text = HEAD.format(schema=FILE_NAME, size=size, exposure=-0.5 if music else 0)
-    text += _music_table(music, folder) if music else ""
+    is_one_clip = len(others) == 1 and others[0].is_clip
+    if music:
+        text += _music_table(music, folder)
+    elif is_one_clip and not logos:
+        text += _own_sound(others[0].path, folder)
     length, bars = (float(music.length), music.bars) if music else (0, None)
 
     # One logo among pictures is their brand: it opens or closes the film, and sits in a corner.
@@ -246,9 +268,8 @@ def starter_score(
     shots, left = (others, length - CARD) if brand else (files, length)
     room = left if left >= SHORTEST_SHOT * len(shots) else None
     # A long song goes round the pictures again.
-    shots = shots * (
-        max(round(room / LONGEST_SHOT / len(shots)), 1) if room and not is_sting else 1
-    )
+    laps = 1 if is_sting or is_one_clip or not room else round(room / LONGEST_SHOT / len(shots))
+    shots = shots * (laps := max(laps, 1))
     card = None if not brand else 0 if brand is files[0] else len(shots)
     if brand:
         shots.insert(card or 0, brand)
@@ -261,6 +282,10 @@ def starter_score(
     moves, joins = cycle(SHOT_MOVES), cycle(JOINS)
     for index, (file, times) in enumerate(zip(shots, timing.keys, strict=True)):
         is_first = bool(others) and file is others[0] and index <= bool(brand)
+        if file.is_clip:
+            lap = sum(other is file for other in shots[:index]) / shots.count(file)
+            # With no music to fit, it plays to its end.
+            times = _clip_keys(file, lap) + times * bool(music or brand)
         text += f"\n[[shot]]\n{_source_keys(file, folder, invert_depth, is_first)}{times}"
         if index:
             text += f'transition = "{"morph" if file is brand else next(joins)}"\n'

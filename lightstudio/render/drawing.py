@@ -196,6 +196,7 @@ def _point_draws(
             args.variance = deviation * deviation
             light = subject.mean_light * body.count / share
             args.star_power = moment.look.stars * STAR_SHARE * light
+            args.dark_stars = subject.moves
             if has_border(subject):
                 args.feather = feather_of(moment.camera, subject, size)
             if moment.look.stars:

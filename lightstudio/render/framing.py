@@ -227,7 +227,9 @@ def frame_picture(subject: Subject, framing: Framing, size: Size, by_hand: bool)
 def _fitted(subject: Subject, framing: Framing, size: Size, by_hand: bool) -> Fitted:
     aspect, fit = subject.sample.viewpoint.aspect, framing.fit
     whole, filling = _scales(((-aspect, aspect), (-1, 1)), size)
-    if by_hand or fit in ("contain", "artwork"):
+    # A moving cut-out may go anywhere on its canvas.
+    roams = fit == "subject" and subject.moves and subject.sample.viewpoint.isolation
+    if by_hand or roams or fit in ("contain", "artwork"):
         return Fitted(filling if fit == "cover" else whole)
     if fit == "words":
         return _words(subject, framing.poses, whole, size)

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from urllib.parse import unquote
 
-from lightstudio.formats.footage.sequence import numbered_files
+from lightstudio.formats.footage.sequence import PATTERN_HINT, is_pattern, numbered_files
 
 _ESCAPES = {"\n": "\\n", "\t": "\\t", "\r": "\\r", "\b": "\\b", "\f": "\\f", "\x1b": "\\e"}
 
@@ -40,7 +40,7 @@ def why_not_found(folder: Path, name: str, seek_alike: bool = True) -> str:
     path = folder / (spelling := list(_spellings(name))[1])
     try:
         if path.is_dir():
-            return f"{path} is a folder: name a file in it"
+            return f"{path} is a folder: name a file in it, or a sequence such as %04d.png"
         files = path.parent.iterdir() if seek_alike else ()
         siblings = {file.name.lower(): file.name for file in files}
     except (OSError, ValueError):
@@ -48,4 +48,6 @@ def why_not_found(folder: Path, name: str, seek_alike: bool = True) -> str:
     near = get_close_matches(path.name.lower(), siblings, n=1, cutoff=0.8)
     rule = "check the path" if Path(spelling).is_absolute() else "paths start at the score's folder"
     fix = f'did you mean "{siblings[near[0]]}"?' if near else rule
+    if is_pattern(path):
+        fix = PATTERN_HINT
     return f"there is no file {path}: {fix}"

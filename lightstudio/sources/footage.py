@@ -113,13 +113,15 @@ class FootageSource(Source):
     @classmethod
     def own_duration(cls, context: Context, index: int) -> Fraction | None:
         path = context.source(index)[0]
-        start, speed = _timing(context, context.score.shot[index], ("shot", index))
+        table: Any = context.score.shot[index]
+        start, speed = _timing(context, table, ("shot", index))
         with suppress(InputError):  # `complete` reports it
             assert path
             clip = open_clip(files_of(path))
             if speed and (left := clip.times_in(context.clock.fps).length - start) > 0:
                 duration = max(left / speed, 1 / context.clock.fps)
-                return whole_laps(duration) if isinstance(clip, Animation) else duration
+                repeats = isinstance(clip, Animation) and table.loop is not False
+                return whole_laps(duration) if repeats else duration
         return None
 
     def complete(

@@ -7,7 +7,7 @@ from benchmarks import tables
 from benchmarks.commands import on, run
 from benchmarks.encoding import OUT, encoding_of, in_process, timed_ffmpeg
 from benchmarks.workload import FOLDER, PHOTO, quoted, write_score
-from lightstudio.encode.formats import X264
+from lightstudio.encode.formats import sink_for
 from lightstudio.loading import load_timeline
 from lightstudio.native.abi import Packing
 from lightstudio.native.cuda import CudaDevice
@@ -55,7 +55,7 @@ def footage(device: Device) -> None:
             )
             timeline = load_timeline(score)
             if not alone:
-                encoder = X264.arguments(encoding_of(timeline)).split()
+                encoder = sink_for(OUT, encoding_of(timeline)).picture_arguments()[1]
                 alone = timed_ffmpeg("-i", clip, *encoder, OUT)[0]
                 tables.row("ffmpeg alone, on the clip", "", count / alone, "", "", "")
             ours, whole = in_process(device, timeline), run("render", score, "-o", OUT, *on(device))

@@ -114,3 +114,31 @@ def test_estimated_depth_is_steadied_without_trailing_or_crossing_a_cut():
     assert abs(steady[-1][10, 36] - steady[-1][10, 58]) < 0.05  # where it has just been
     flipped = estimate[::-1, ::-1], frame.rotate(180)
     assert np.array_equal(steadier.next(*flipped), Steadier().next(*flipped))
+
+
+def test_a_dropout_in_a_videos_sound_moves_nothing_after_it():
+    sound = "aevalsrc=between(t\\,0.8\\,0.802)/2:d=1,aselect='not(between(t,0.2,0.5))'"
+    ffmpeg(
+        "-i",
+        write_clip("a.mp4", numbered(25)),
+        "-f",
+        "lavfi",
+        "-i",
+        sound,
+        "-c:a",
+        "pcm_s16le",
+        "b.mkv",
+    )
+    heard = read_audio(Path("b.mkv"))
+    assert np.argmax(heard.samples[:, 0] > 10000) / heard.rate == pytest.approx(0.8, abs=0.003)
+
+
+def test_init_keeps_a_lone_clips_length_and_sound_and_moves_on_in_one_that_returns(cli):
+    ffmpeg("-i", write_clip("a.mp4", numbered(50)), "-f", "lavfi", "-i", "sine=d=2", "b.mkv")
+    assert cli("init", "b.mkv")[0] == 0
+    timeline = load_timeline(Path("film.toml"))
+    assert (timeline.music.audio, round(timeline.duration, 1)) == (Path("b.mkv"), 2)
+    ffmpeg("-f", "lavfi", "-i", "sine=d=48:r=8000", "long.wav")
+    assert "put --music before it" in cli("init", "a.mp4", "long.wav", "--force")[1]
+    assert cli("init", "a.mp4", "b.mkv", "--music", "long.wav", "--force")[0] == 0
+    assert [shot.playback.start for shot in load_timeline(Path("film.toml")).shots] == [0, 0, 1, 1]

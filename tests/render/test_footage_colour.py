@@ -47,7 +47,8 @@ def flats(pixels):
     ],
 )
 def test_flat_colours_match_ffmpegs_and_the_chart(device, name, matrix, scale, options):
-    conversion = f"scale=out_color_matrix={matrix}:out_range={scale}:flags=accurate_rnd"
+    known_as = matrix.removesuffix("bg").removesuffix("nc")
+    conversion = f"scale=out_color_matrix={known_as}:out_range={scale}:flags=accurate_rnd"
     tags = f"-colorspace {matrix} -color_range {scale} -qp 4"
     write_clip(name, CHART, f"{CODECS[name]} {tags} {options}", filters=conversion)
     theirs = np.frombuffer(ffmpeg("-i", name, "-vf", ACCURATE, "-f", "rawvideo", "-"), np.uint8)

@@ -253,3 +253,35 @@ def test_a_clip_that_changes_during_a_render_stops_it(cpu):
     write_clip("a.mp4", numbered(11))
     with pytest.raises(InputError, match="changed during the render"):
         renderer.rgb(timeline.describe(1))
+
+
+def test_an_animation_that_does_not_loop_lasts_one_lap():
+    first, *rest = map(Image.fromarray, numbered(4))
+    first.save("a.gif", save_all=True, append_images=rest, duration=200)
+    assert shown(clip_score("a.gif", "loop = false", "fps = 5")) == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("alpha", [0, 255])
+def test_what_the_samples_miss_shows_whole_and_an_empty_frame_has_no_dust(cpu, alpha):
+    clip = np.full((20, HEIGHT, WIDTH, 4), (0, 0, 0, alpha), np.uint8)
+    clip[1:4, 24:48, 8:32] = 60, 110, 200, 255
+    write_clip("a.mov", clip, "-c:v qtrle -pix_fmt argb -g 20", rate=10)
+    text = clip_score("a.mov", HELD, "fps = 10", "light").replace("fit = 'contain'", "")
+    assert not {1, 2, 3} & set(timeline_of(text).shots[0].source.samples)
+    shown, empty = frames(cpu, text, [2, 12])
+    red, _, blue = shown[30:42, 14:26].mean(axis=(0, 1))
+    assert 20 < red < 0.7 * blue
+    assert empty.max() <= 1
+
+
+def test_a_line_that_moves_over_paper_has_no_ghosts(cpu):
+    clip = np.full((8, 216, 384, 3), 255, np.uint8)
+    for number, frame in enumerate(clip):
+        frame[50:170, 180 + number :][:, :3] = 0
+    write_clip("a.mov", clip, "-c:v qtrle -pix_fmt rgb24")
+    shot = f"{HELD}\nlook = {{ bloom = 0, stars = 0, drift = 0 }}"
+    text = clip_score("a.mov", shot, "fps = 25", "light", "384x216").replace("6000", "30000")
+    for number, frame in enumerate(frames(cpu, text)):
+        columns = frame[60:160].mean(axis=(0, 2))
+        assert columns[181 + number] > 100
+        assert np.delete(columns, range(178 + number, 185 + number)).max() < 5

@@ -8,18 +8,17 @@ namespace ls {
 struct NearBackdrop {
   Vec3 colour;
   float least, most; // of its share
-  float gap;         // how far the colours around here lie from its own
 
-  // As FindMatte: at its outline, a place is backdrop as far as its colour is.
-  LS_SHARED float share_for(Vec3 srgb) const {
-    return mix(least, most, smoothstep(0.9f, 0.4f, sqrtf(difference2(srgb, colour)) / gap));
+  // At its outline, a place is backdrop as far as its colour is. One on an edge may be a mix of
+  // both sides, which would ring the subject with a halo.
+  LS_SHARED float share_for(Vec3 srgb, float edge, float tolerance) const {
+    const float gap = sqrtf(difference2(srgb, colour)) / at_least(1.5f * tolerance, 2.2f * edge);
+    return mix(least, most, smoothstep(0.9f, 0.4f, gap));
   }
 };
 
-template <class Reading>
-LS_SHARED NearBackdrop backdrop_near(const Reading& around, float tolerance) {
-  return {around.colour(EXPECTED_MAP), around[LS_MAP_BACKDROP], around[FRINGE_MAP],
-          at_least(around[LS_MAP_SPARE], 1.5f * tolerance)};
+template <class Reading> LS_SHARED NearBackdrop backdrop_near(const Reading& around) {
+  return {around.colour(EXPECTED_MAP), around[LS_MAP_BACKDROP], around[FRINGE_MAP]};
 }
 
 struct FrameCell {
@@ -35,13 +34,13 @@ struct FrameCell {
                                            around.left,       lightness(around.paper),
                                            backdrop.colour.x, backdrop.colour.y,
                                            backdrop.colour.z, backdrop.least,
-                                           backdrop.most,     backdrop.gap};
+                                           backdrop.most,     0.0f};
     LS_UNROLL
     for (int n = 0; n < LS_FRAME_FLOATS; n++) slot(n) = values[n];
   }
 
   template <class Slot> LS_SHARED static FrameCell load(const Slot& slot) {
-    const NearBackdrop backdrop{{slot(10), slot(11), slot(12)}, slot(13), slot(14), slot(15)};
+    const NearBackdrop backdrop{{slot(10), slot(11), slot(12)}, slot(13), slot(14)};
     return {{slot(0), slot(1), slot(2), slot(3), slot(4), slot(5), slot(6), slot(7), slot(8),
              backdrop.most, backdrop.least, grey(slot(9))},
             backdrop};
@@ -53,14 +52,13 @@ template <bool HasDepth> struct FindCells : Findings {
 
   template <int N> LS_SHARED void run(int first, int count, int y) const {
     const Overall overall(*totals);
-    const float tolerance = backdrop_tolerance(*totals);
     // The last batch of a row goes on into the next, or into the next map, and drops that part.
     const int start = y * coarse.width + first;
     float slots[LS_FRAME_FLOATS][N];
     LS_EACH_LANE(i) {
       const OnCell own{coarse, start + i};
       const Surveyor<OnCell> surveyor{overall, own, coarse.off_centre2(first + i, y)};
-      FrameCell{surveyor.find(HasDepth, true), backdrop_near(own, tolerance)}.store(
+      FrameCell{surveyor.find(HasDepth, true), backdrop_near(own)}.store(
           [&](int n) LS_INLINE -> float& { return slots[n][i]; });
     }
     for (int i = 0; i < at_most(count, N); i++) {

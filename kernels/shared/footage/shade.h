@@ -87,6 +87,7 @@ template <int Grade, bool HasDepth> struct Shade {
     Footprints<N>(found.coarse, u, v).read(args.cells, coarse);
 
     const Overall overall(*found.totals);
+    const float tolerance = backdrop_tolerance(*found.totals);
     const ls_grading grading{{}, args.grading.subject, Grade, HasDepth};
     auto cell = [&](int i) LS_INLINE {
       return FrameCell::load([&](int n) LS_INLINE { return coarse[n][i]; });
@@ -95,7 +96,8 @@ template <int Grade, bool HasDepth> struct Shade {
     // Short loops let a CPU overlap one vector's divisions and roots with the next one's.
     float backdrop[N], light[3][N];
     each_lane<N>([&](int i) LS_INLINE {
-      backdrop[i] = counted_backdrop(overall, cell(i).backdrop.share_for(srgb(i)));
+      backdrop[i] =
+          counted_backdrop(overall, cell(i).backdrop.share_for(srgb(i), edge[i], tolerance));
     });
     LS_UNROLL
     for (int channel = 0; channel < 3; channel++)

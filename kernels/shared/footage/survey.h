@@ -20,11 +20,14 @@ struct ReadFrameSubject : Findings {
   }
 };
 
-struct FindCoarseDifference : Findings {
+// In a drawing, the paper between the lines is backdrop too, however close they are.
+struct AddPaper : Findings {
   LS_SHARED void operator()(int x, int y) const {
-    coarse.store(
-        LS_MAP_SPARE, x, y,
-        sqrtf(difference2(coarse.colour(LS_MAP_RED, x, y), coarse.colour(EXPECTED_MAP, x, y))));
+    const Vec3 paper = coarse.colour(PAPER_MAP, x, y);
+    const float alike = likeness(paper, coarse.colour(EXPECTED_MAP, x, y), 0.05f);
+    const float share = smoothstep(0.5f, 0.9f, alike) * like_paper(paper) * studio_share(*totals) *
+                        (1.0f - coarse[SKIN_MAP].at(x, y));
+    coarse.store(FRINGE_MAP, x, y, at_least(coarse[FRINGE_MAP].at(x, y), share));
   }
 };
 
@@ -32,8 +35,9 @@ struct FindFrameMatte : Findings {
   int32_t drops;
 
   LS_SHARED void operator()(int x, int y) const {
-    const float backdrop = backdrop_near(around(x, y), backdrop_tolerance(*totals))
-                               .share_for(maps.colour(LS_MAP_RED, x, y));
+    const float backdrop = backdrop_near(around(x, y))
+                               .share_for(maps.colour(LS_MAP_RED, x, y), maps[LS_MAP_EDGE].at(x, y),
+                                          backdrop_tolerance(*totals));
     maps.store(LS_MAP_BACKDROP, x, y, backdrop);
     if (drops)
       maps.store(LS_MAP_COVER, x, y,
@@ -65,13 +69,12 @@ template <class Device> void run_survey_frame(Device& device, const ls_survey_fr
   close_paper(device, coarse);
   find_mean(device, &SurveyTotals::cover, CoverTerm{found});
   dilate(device, coarse, ZONE_MAP, FRINGE_MAP, 3);
+  each(AddPaper{found});
   each(ReadFrameSubject{found});
   spread_structure(device, found);
   find_subject(device, found, has_depth);
 
   erode(device, coarse, ZONE_MAP, LS_MAP_BACKDROP, 1);
-  each(FindCoarseDifference{found});
-  dilate(device, coarse, LS_MAP_SPARE, LS_MAP_SPARE, 1);
   auto batches = [&](auto work) { device.each_batch(coarse.width, coarse.height, work); };
   has_depth ? batches(FindCells<true>{found, args.cells})
             : batches(FindCells<false>{found, args.cells});

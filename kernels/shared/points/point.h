@@ -237,6 +237,8 @@ template <> struct ProjectAndShade<STARS> {
         smoothstep(0.3f, 1.2f, square(state.position.x) + 0.5f * square(state.position.y));
     float shine = is_dust(draw, point.rank) ? mix(0.3f, 1.8f, off_centre)
                                             : sqrtf(brightest * at_most(point.emphasis, 1.0f));
+    shine *=
+        1.0f - draw.dark_stars * (1.0f - saturate(300.0f * largest(point.colour) * point.emphasis));
     float power = UNIT_POWER * draw.star_power * rarity * shine * twinkle(draw, point.rank) *
                   at_most(projected.magnified, 6.0f) * projected.presence;
     state.splat = {projected.x, projected.y, projected.blur, draw.variance, hue * power, 0.0f};

@@ -18,6 +18,11 @@ from lightstudio.formats.pictures.pixels import read_pixels
 
 _PATTERN = re.compile(r"(.*)%(?:0?(\d))?d(.*)", re.DOTALL)
 THREADS = 4
+PATTERN_HINT = "to name a sequence, write %04d.png for 0001.png and so on, or %d.png for 1.png"
+
+
+def is_pattern(path: Path) -> bool:
+    return bool(_PATTERN.fullmatch(path.name))
 
 
 def numbered_files(pattern: Path) -> dict[int, Path]:

@@ -30,14 +30,14 @@ class _Decoded(NamedTuple):
 class Video(Clip):
     def __init__(self, path: Path) -> None:
         self.path, self._format = path, read_format(path)
-        self._stamps, self._tick, self._keys = read_index(path)
+        self._stamps, self._tick, self._keys, self._first = read_index(path)
         self.count, self.size = len(self._stamps) - 1, self._format.size
         self.times = FrameTimes.of(self._stamps, self._tick)
 
     def sound_delay(self) -> Fraction | None:
         """From the first frame to the first sample, or None if it has no sound."""
         start = sound_start(self.path)
-        return None if start is None else start - max(int(self._stamps[0]), 0) * self._tick
+        return None if start is None else start - self._first * self._tick
 
     def entry_to(self, number: int) -> int:
         return 0 if self._keys is None else int(self._stamps.searchsorted(self._keys[number]))
@@ -57,7 +57,8 @@ class Video(Clip):
                         if coming.stamp > stamps[number]:
                             break  # this packet gave no frame, so the last one stays
                         shown, coming = coming, None
-                    if not coming and shown.stamp < stamps[max(number - LOST_AT_THE_END, 0)]:
+                    is_late = shown.stamp < stamps[max(number - LOST_AT_THE_END, 0)]
+                    if is_late and not coming and self._keys is not None:
                         raise damaged(self.path, f"it ends before frame {number}")
                     yield shown.planes
                 return

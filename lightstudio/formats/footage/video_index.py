@@ -30,6 +30,7 @@ class VideoIndex(NamedTuple):
     # The stamp of the keyframe from which each frame decodes. With None, the decoder's frames have
     # no stamps that can be trusted, and are counted from the start.
     keys: Stamps | None
+    first: int  # when the first frame shows, on the clock of the file's sound
 
 
 def _packets(path: Path, *options: str) -> tuple[Stamps, Fraction]:
@@ -67,10 +68,19 @@ def read_index(path: Path) -> VideoIndex:
     if not len(shown):
         raise damaged(path, "its edit list leaves no frame")
     rises = (np.diff(stamps[shown]) > 0).all() and (np.diff(latest[shown]) >= 0).all()
-    if (is_stamped := NO_STAMP not in stamps) and rises:
-        return VideoIndex(_with_end(stamps[shown], durations[shown[-1]]), tick, keys[latest[shown]])
+    # Matroska has no stamps for frames before 0, as those just after a first keyframe may be.
+    unstamped = np.flatnonzero(stamps == NO_STAMP)
+    is_stamped = bool((unstamped == 1 + np.arange(len(unstamped))).all()) and len(unstamped) < 16
+    if is_stamped and rises:
+        return VideoIndex(
+            _with_end(stamps[shown], durations[shown[-1]]),
+            tick,
+            keys[latest[shown]],
+            int(stamps[shown[0]]),
+        )
+    first = max(int(stamps[0]), 0)
     (stamps, _, durations, flags), tick = _packets(path)
     stamps, durations = (row[flags & DISCARDED == 0] for row in (stamps, durations))
     if is_stamped or (np.diff(stamps) <= 0).any():  # as in recordings that were joined
         stamps = stamps[0] + np.cumsum(np.maximum(durations, 1)) - max(durations[0], 1)
-    return VideoIndex(_with_end(stamps, durations[-1]), tick, None)
+    return VideoIndex(_with_end(stamps, durations[-1]), tick, None, first)

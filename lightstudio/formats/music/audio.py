@@ -17,6 +17,7 @@ from lightstudio.core import exact
 from lightstudio.core.errors import InputError
 from lightstudio.core.files import head_of
 from lightstudio.formats.ffmpeg import Ffmpeg
+from lightstudio.formats.footage.opening import is_video
 from lightstudio.formats.music.midi_events import is_midi
 
 MAX_HOURS = 2
@@ -100,6 +101,8 @@ class _Decoder:
             rate = 44100 if rate % 44100 == 0 else MAX_RATE
         self.rate, self.channels = rate, min(channels, 2)
         self._layout = f"-ar {self.rate} -ac {self.channels}"
+        if is_video(path):  # a dropout becomes silence, so that the sound stays with the pictures
+            self._layout += " -af aresample=async=1:min_hard_comp=0.02"
 
     def samples(self, keep: int) -> tuple[bytearray, int]:
         """Returns up to `keep` bytes of the samples, and the size of all of them."""
@@ -130,6 +133,7 @@ class _Decoder:
             raise InputError(f"{self._path}: there is no sound in it: name a file that has some")
         if problem:
             fix = "export it again as WAV or FLAC"
+            fix += "; as the source of a shot, a clip needs no sound" * is_video(self._path)
             raise InputError(f"{self._path}: this is damaged, or not audio ({fix}): {problem}")
 
 

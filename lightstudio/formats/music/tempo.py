@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from lightstudio.core import exact, exact_arrays
 from lightstudio.formats.music.attacks import Doubles, Integers, moving_mean, moving_sum
 
-SLOWEST, FASTEST, STEPS = 55, 195, 72  # bpm, and the tempos that are tried in each octave
+SLOWEST, FASTEST, STEPS = 55, 195, 144  # bpm, and the tempos that are tried in each octave
 SECOND = 100  # hops, about
 RADIUS = 4  # seconds on each side that count towards a tempo
 FARTHEST = 8  # beats between attacks that are compared
-USUAL, SPREAD = 135, 1.5  # bpm and octaves: a bell curve, which settles close contests
+USUAL, SPREAD = 128, 1.5  # bpm and octaves: a bell curve, which settles close contests
 DRIFT_COST, JUMP_COST = 6.0, 3.0  # of a change by an octave, and the most that any change costs
 
 
@@ -33,7 +33,8 @@ def follow_tempo(strength: Integers, hops_per_second: float) -> Tempo:
         return reduce(np.add, (_at_lags(correlation, count * periods) for count in beats))
 
     # Only odd numbers of beats tell a tempo from its half. Bars tell it from two thirds.
-    regularity = (after(1, 3, 5) + np.maximum(after(4, 8), after(3, 6))) / 5
+    # Bars of four and of three count as often as each other, or a bar of four would pass for three.
+    regularity = (after(1, 5) + np.maximum(after(3, 4, 8), after(7, 3, 6))) / 5
     unusual = (octaves - exact.log2(USUAL / SLOWEST)) / SPREAD
     change = np.minimum(DRIFT_COST * np.abs(octaves - octaves[:, None]), JUMP_COST)
     path = best_path(regularity * exact_arrays.exp(-unusual * unusual / 2), change)

@@ -17,9 +17,9 @@ def noise_between(one: NDArray[np.uint16], next_one: NDArray[np.uint16]) -> floa
     blocks, cells = change.reshape(3, rows, SIDE, columns, SIDE), SIDE * SIDE
     # A change of light is no noise.
     spread = cells * np.square(blocks).sum(axis=(2, 4)) - np.square(blocks.sum(axis=(2, 4)))
-    # Nor do black bars say anything about the rest.
+    # Black bars say nothing about the rest. But if most of it is unchanged, the rest has moved.
     changed = np.sort((total := spread.sum(axis=0))[total > 0])
-    if not len(changed):
+    if 2 * len(changed) <= total.size:
         return 0
     variance = int(changed[int(QUIETEST * len(changed))]) / (3 * cells * cells)
     return min(math.sqrt(variance / 2) / 65535, MOST)

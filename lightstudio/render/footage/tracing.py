@@ -11,12 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lightstudio.core.errors import InputError
 from lightstudio.core.exact_arrays import weighted_quantile
 from lightstudio.core.vectors import Size
 from lightstudio.formats.footage.footage import Footage
 from lightstudio.formats.pictures.picture import Picture
-from lightstudio.formats.points import Viewpoint
+from lightstudio.formats.points import Points, Viewpoint
 from lightstudio.native import abi
 from lightstudio.native.device import Device
 from lightstudio.render.footage.frames import DeviceFrames, FrameSurvey, Surveying
@@ -30,6 +29,7 @@ from lightstudio.render.points.tracer import GRADES, Tracing, trace_picture
 from lightstudio.render.subject import Subject
 from lightstudio.score.description import Density
 
+MOST_GAIN = 6
 SPARSEST = 0.14  # of the densest part, since the subject may turn up anywhere
 # The nearness of a clip with no depth, which is a shallow dome.
 MIDDLE, SUBJECT, CORNER = 0.66, 0.63, 0.46
@@ -38,7 +38,6 @@ MIDDLE, SUBJECT, CORNER = 0.66, 0.63, 0.46
 class _Sample(NamedTuple):
     survey: FrameSurvey
     blocks: NDArray[np.int64]
-    isolation: float
     noise: float
 
 
@@ -47,8 +46,7 @@ def _sample(frames: DeviceFrames, number: int) -> _Sample:
     pair = frames.colours(range(number, min(number + 2, frames.footage.colours.count)))
     noise = noise_between(device.download(pair[0]), device.download(pair[-1]))
     sums = device.empty((math.prod(grid), 3), np.uint32), device.empty(2, np.float32)
-    survey, (blocks, summary) = frames.survey(number, sums), map(device.download, sums)
-    return _Sample(survey, blocks.astype(np.int64), float(summary[0]), noise)
+    return _Sample(frames.survey(number, sums), device.download(sums[0]).astype(np.int64), noise)
 
 
 def _thinning(device: Device, surveys: list[FrameSurvey], shading: Shading) -> NDArray[np.uint8]:
@@ -59,7 +57,7 @@ def _thinning(device: Device, surveys: list[FrameSurvey], shading: Shading) -> N
         device.run("weigh", abi.WeighArgs(grading=shading.grading(survey), blocks=blocks))
         density, cover = (device.download(survey.map(n)) for n in (abi.MAP_DENSITY, abi.MAP_COVER))
         squares += np.square(density * (cover / WHITE))
-    shares = np.sqrt(squares / max(float(squares.max()), 1)).clip(SPARSEST, 1)
+    shares = np.sqrt((squares + 1) / (float(squares.max()) + 1)).clip(SPARSEST, 1)
     return np.asarray(np.rint(shares * 255), np.uint8).reshape(surveys[0].size[::-1])
 
 
@@ -92,6 +90,16 @@ def _shaded(survey: FrameSurvey, shading: Shading, cloud: Cloud) -> NDArray[np.f
     return planes
 
 
+def _subject(seen: Points) -> Subject:
+    """The frames between the samples may be far brighter than they are."""
+    if not (seen.emphasis * seen.color.max(axis=1) >= 1).any():
+        seen = replace(
+            seen, color=np.full_like(seen.color, 128), emphasis=np.ones_like(seen.weight)
+        )
+    subject = Subject.of(seen)
+    return replace(subject, gain=min(subject.gain, MOST_GAIN), moves=True)
+
+
 def _model(surveys: list[FrameSurvey], shading: Shading, cloud: Cloud) -> Model:
     def of_planes(planes: NDArray[np.float32]) -> Cloud:
         return replace(cloud, planes=cloud.device.upload(planes), count=planes.shape[1])
@@ -104,7 +112,7 @@ def _model(surveys: list[FrameSurvey], shading: Shading, cloud: Cloud) -> Model:
     )
     stars = of_planes(each[ranks % len(each), :, ranks].T)
     body = of_planes(_shaded(surveys[len(surveys) // 2], shading, cloud)).arranged()
-    return Model(body, stars, replace(Subject.of(stars.download()), moves=True))
+    return Model(body, stars, _subject(stars.download()))
 
 
 def trace_footage(
@@ -116,18 +124,13 @@ def trace_footage(
     if not is_photo:  # which shows its own grain
         how = how._replace(noise=sorted(sample.noise for sample in samples)[len(samples) // 2])
     cover, salience, nearness = np.vstack([sample.blocks for sample in samples]).T
-    if not cover.any():
-        raise InputError(
-            f"{footage.colours.path}: nothing of it is left in the frames that were tried: "
-            "check its alpha, its mask and its backdrop"
-        )
     surveys, subject, aspect = (
         [sample.survey for sample in samples],
         SUBJECT,
         footage.colours.aspect,
     )
     if footage.depth:
-        subject = weighted_quantile(nearness, salience + cover // WHITE, 0.5) / WHITE
+        subject = weighted_quantile(nearness, salience + cover // WHITE + 1, 0.5) / WHITE
     for survey in surveys * (not footage.depth):
         device.fill(survey.map(abi.MAP_NEAR), _dome(survey.size))
     # A dome would bend a photo's straight lines.
@@ -135,8 +138,7 @@ def trace_footage(
     shading = Shading(footage, how, GRADES[tracing.style], subject, relief)
 
     is_cut_out = bool(cover.sum() < 0.999 * WHITE * math.prod(frames.size) * len(samples))
-    isolation = min(sample.isolation for sample in samples) if is_cut_out else 0
-    view = Viewpoint(aspect, FOV, subject_z_of(subject), density, isolation)
+    view = Viewpoint(aspect, FOV, subject_z_of(subject), density, float(is_cut_out))
     even = np.full(frames.size[::-1], 255, np.uint8)
     kept = even if density == "even" else _thinning(device, surveys, shading)
     model = _model(surveys, shading, _placed(device, kept, count, view))

@@ -181,3 +181,9 @@ def test_real_clips_open_upright(name, count, size):
     whole = [planes.samples for planes in clip.frames(0)]
     assert (len(whole), clip.size) == (count, size)
     assert np.array_equal(next(clip.frames(count - 2)).samples, whole[-2])
+
+
+def test_frames_that_a_cut_left_without_their_keyframe_are_left_out():
+    write_numbered("h264.mp4", 60, 25)
+    ffmpeg("-ss", 0.7, "-i", "h264.mp4", "-c", "copy", "cut.mkv")
+    assert numbers_from(opened("cut.mkv"), 0) == list(range(12, 60))

@@ -26,7 +26,7 @@ def assert_grid(meter, beats, per_bar=4, pickup=0):
     assert found == pytest.approx(lines, abs=0.025)
 
 
-@pytest.mark.parametrize(("bpm", "pickup"), [(70, 0), (88, 1), (113, 2), (140, 3), (180, 1)])
+@pytest.mark.parametrize(("bpm", "pickup"), [(70, 0), (78, 1), (113, 2), (140, 3), (180, 1)])
 @pytest.mark.parametrize("pattern", ["rock", "sixteenths", "disco", "pushed", "clicks", "waltz"])
 def test_drums_have_their_beats_and_bars_start_on_the_accent(pattern, bpm, pickup):
     per_bar = 3 if pattern == "waltz" else 4
@@ -145,3 +145,10 @@ def test_a_meter_that_starts_elsewhere_keeps_its_changes_with_their_beats():
     times = [moved.time_of_beat(Fraction(beat)) - Fraction(1, 10) for beat in range(-2, 6)]
     assert times == [meter.time_of_beat(Fraction(beat)) for beat in range(8)]
     assert [moved.beat_at(moved.time_of_bar(Fraction(bar))) for bar in range(3)] == [0, 4, 7]
+
+
+@pytest.mark.parametrize("start", [20, 25, 45])
+def test_an_excerpt_in_four_is_not_heard_in_three(start):
+    whole = read_audio(real_input("music/vibe_ace.ogg"))
+    excerpt = Sound(whole.samples[start * whole.rate :][: 15 * whole.rate], whole.rate)
+    assert 60 / np.median(np.diff(Rhythm(excerpt).beats.times)) == pytest.approx(130, abs=2)
