@@ -723,7 +723,8 @@ enum { LS_DEFOCUS_WORDS = 6 };
 // ---- Footage
 //
 // A clip's points are placed once. For each frame, ls_decode gives its colours, ls_map_frame and
-// ls_survey_frame find its subject, and ls_shade gives both to the points.
+// ls_survey_frame find its subject, ls_grade_frame lights it, and ls_shade gives that to the
+// points.
 
 // Each output is the weighted sum of `taps` inputs in a row.
 typedef struct {
@@ -770,7 +771,7 @@ enum {
   LS_NOISE_FRAMES = 5,        // over which noise is averaged
   LS_BACKDROP_FRAMES = 7,     // and the backdrop
   LS_PATCH_FLOATS = 10 << 10, // see footage/patches.h
-  LS_FRAME_FLOATS = 16,       // see footage/cells.h
+  LS_CELL_PLANES = 15,        // see footage/grade.h
 };
 
 // The maps' sides are multiples of LS_COARSE.
@@ -793,7 +794,6 @@ typedef struct {
 typedef struct {
   ls_frame_maps frames[LS_BACKDROP_FRAMES];
   float shares[LS_BACKDROP_FRAMES]; // how much each counts
-  float* cells;                     // out: LS_FRAME_FLOATS for each coarse cell
   uint32_t*
       blocks; // as in ls_survey_args, with the summary. With null, LS_MAP_BACKDROP is left out
   float* summary;
@@ -803,9 +803,15 @@ typedef struct {
 
 typedef struct {
   ls_grading grading;
-  const float* cells;
+  float* cells;  // scratch: LS_CELL_PLANES of the coarse maps' size
+  float* graded; // out: a colour and an emphasis for each cell of the fine maps
+} ls_grade_frame_args;
+
+typedef struct {
+  ls_maps maps;
+  const float* graded;
   ls_cloud cloud;       // it keeps its places on the picture, and its ranks
-  const float* weights; // of its points where nothing masks them
+  const float* weights; // for a photo, whose points cover by theirs: those where nothing masks them
   ls_relief relief;
   int32_t places; // also sets its positions and normals, from the nearness
 } ls_shade_args;
@@ -1063,6 +1069,7 @@ typedef struct {
   STAGE(decode_map, ls_decode_map_args)                                                            \
   STAGE(map_frame, ls_map_frame_args)                                                              \
   STAGE(survey_frame, ls_survey_frame_args)                                                        \
+  STAGE(grade_frame, ls_grade_frame_args)                                                          \
   STAGE(shade, ls_shade_args)                                                                      \
   STAGE(collapse, ls_layers)                                                                       \
   STAGE(absorb, ls_absorb_args)                                                                    \

@@ -39,7 +39,7 @@ camera.move = "orbit"
 PAGES = {
     "tutorial": (2, [(1.3, ""), (4.5, ""), (7.6, ""), (11.8, "")]),
     "recipes/looping-clip": (3, [(0, ""), (1.5, ""), (3.5, "")]),
-    "recipes/lyric-video": (3, [(time, "") for time in (4.6, 8.05, 10.85, 17.2, 21.2, 26.3)]),
+    "recipes/lyric-video": (3, [(time, "") for time in (4.6, 8.05, 10.85, 17.2, 21.2, 25.6)]),
     "recipes/music-video": (3, [(2.6, ""), (8.2, ""), (12.5, "")]),
     "recipes/title-sequence": (2, [(1.3, ""), (6.5, ""), (11, ""), (13.45, "")]),
     "recipes/turntable": (3, [(0, ""), (6.5, ""), (1, "look.style = 'light'")]),

@@ -127,4 +127,21 @@ template <class Device> void vote_backdrop(Device& device, const ls_survey_frame
   device.each_batch(frames.coarse.width, frames.coarse.height, VoteBackdrop{frames});
 }
 
+// The backdrop around a place.
+struct NearBackdrop {
+  Vec3 colour;
+  float least, most; // of its share
+
+  // At its outline, a place is backdrop as far as its colour is. One on an edge may be a mix of
+  // both sides, which would ring the subject with a halo.
+  LS_SHARED float share_for(Vec3 srgb, float edge, float tolerance) const {
+    const float gap = sqrtf(difference2(srgb, colour)) / at_least(1.5f * tolerance, 2.2f * edge);
+    return mix(least, most, smoothstep(0.9f, 0.4f, gap));
+  }
+};
+
+template <class Reading> LS_SHARED NearBackdrop backdrop_near(const Reading& around) {
+  return {around.colour(EXPECTED_MAP), around[LS_MAP_BACKDROP], around[FRINGE_MAP]};
+}
+
 } // namespace ls

@@ -28,7 +28,30 @@ struct FilterColumns {
   ls_frame_plane plane, alpha;
   int height, shift_x, shift_y;
 
+  // The weights add up to 1, so the sum can be scaled in place of each sample.
+  template <int N, class Sample> LS_SHARED void run_plain(int first, int count, int y) const {
+    const Sample* row =
+        static_cast<const Sample*>(plane.samples) + int64_t(plane.down.first[y]) * plane.width;
+    float sum[N];
+    Sample spare[N];
+    each_lane<N>([&](int i) { sum[i] = -plane.zero; });
+    for (int tap = 0; tap < plane.down.taps; tap++, row += plane.width) {
+      const float weight = plane.down.weights[tap * height + y];
+      const Sample* run = run_at<N>(row, plane.width, first, spare);
+      LS_EACH_LANE(i) sum[i] += weight * float(run[i]);
+    }
+    float* to = plane.rows + int64_t(y) * plane.width + first;
+    if (count >= N) {
+      LS_EACH_LANE(i) to[i] = sum[i] * plane.scale;
+    } else {
+      for (int i = 0; i < count; i++) to[i] = sum[i] * plane.scale;
+    }
+  }
+
   template <int N> LS_SHARED void run(int first, int count, int y) const {
+    if (!alpha.samples && !plane.table)
+      return plane.is_deep ? run_plain<N, uint16_t>(first, count, y)
+                           : run_plain<N, uint8_t>(first, count, y);
     float sum[N] = {}, values[N];
     for (int tap = 0; tap < plane.down.taps; tap++) {
       const int row = plane.down.first[y] + tap;

@@ -1,7 +1,6 @@
 // The survey of one frame of a clip. It fills what a picture's does, in a small part of the time.
 #pragma once
 #include "backdrop.h"
-#include "cells.h"
 
 namespace ls {
 
@@ -75,9 +74,6 @@ template <class Device> void run_survey_frame(Device& device, const ls_survey_fr
   find_subject(device, found, has_depth);
 
   erode(device, coarse, ZONE_MAP, LS_MAP_BACKDROP, 1);
-  auto batches = [&](auto work) { device.each_batch(coarse.width, coarse.height, work); };
-  has_depth ? batches(FindCells<true>{found, args.cells})
-            : batches(FindCells<false>{found, args.cells});
   if (args.blocks || args.drops_backdrop)
     device.each(maps.width, maps.height, FindFrameMatte{found, args.drops_backdrop});
   if (args.blocks)

@@ -20,6 +20,9 @@ LS_SHARED float counted_backdrop(const Overall& overall, float share) {
   return 1.0f - mix(kept * kept * kept, smoothstep(0.15f, 0.8f, kept), overall.isolation);
 }
 
+// Which terms a grade works out. A batch has to choose before its loop, for that to vectorise.
+enum GradeTerms { NEEDED_TERMS, ALL_TERMS, SUBJECT_TERMS };
+
 struct Grader {
   static constexpr float BACKDROP_EMPHASIS = 0.12f, INK_EMPHASIS = 1.1f;
   static constexpr float FACE_EMPHASIS = 1.5f; // more than any other, which tells the framing
@@ -75,13 +78,17 @@ struct Grader {
            (1.0f - overall.paper_share);
   }
 
-  // A batch has `skips` off, since a branch would stop its loop from vectorising.
-  LS_SHARED Graded grade(Vec3 light, Vec3 srgb, bool skips) const {
+  LS_SHARED Graded grade(Vec3 light, Vec3 srgb, GradeTerms terms) const {
+    auto needs = [&](float share) LS_INLINE {
+      return terms == ALL_TERMS || (terms == NEEDED_TERMS && share > 0.0f);
+    };
     const float emphasis = find_emphasis() * (1.0f - backdrop);
     const float mark =
         mark_on(lightness(around.paper), lightness(srgb), overall.roughness) * around.zone;
-    const float ink = smoothstep(0.0f, 1.0f, mark / overall.ink) *
-                      (mix(0.12f, 1.0f, overall.paper_share) * INK_EMPHASIS);
+    const float ink = terms == SUBJECT_TERMS
+                          ? 0.0f
+                          : smoothstep(0.0f, 1.0f, mark / overall.ink) *
+                                (mix(0.12f, 1.0f, overall.paper_share) * INK_EMPHASIS);
     if (grading.grade == LS_AS_INK)
       return {light,
               mix(sqrtf(emphasis), 0.45f, backdrop * (1.0f - overall.isolation)) + 0.01f + ink};
@@ -89,15 +96,16 @@ struct Grader {
                       around.face * smoothstep(0.6f, 0.8f, emphasis));
     if (grading.grade == LS_OWN_COLOURS) return {light, total};
 
-    Vec3 sum = !skips || emphasis > 0.0f ? toned(light, srgb) * emphasis : grey(0.0f);
-    if (!skips || backdrop > 0.0f) {
+    Vec3 sum =
+        terms != NEEDED_TERMS || emphasis > 0.0f ? toned(light, srgb) * emphasis : grey(0.0f);
+    if (needs(backdrop)) {
       const float dimming = around.dimming, outline = backdrop_outline();
       const Vec3 deep = deepened(light);
       sum = sum + ((deep + (light - deep) * dimming) * (dimming * around.left) + light * outline) *
                       backdrop;
       total += outline * backdrop;
     }
-    if (!skips || ink > 0.0f) sum = sum + ink_colour(srgb) * ink;
+    if (needs(ink)) sum = sum + ink_colour(srgb) * ink;
     // Where points are few, one that met a faint mark would flare.
     float marked =
         at_least(smoothstep(0.14f, 0.3f, total), smoothstep(0.0f, 0.015f, edge_above_grain()));
@@ -119,7 +127,7 @@ LS_SHARED Graded grade_at(const ls_grading& grading, float u, float v, Vec3 ligh
   const Vec3 levels = {srgb_level(light.x), srgb_level(light.y), srgb_level(light.z)};
   const float nearness = grading.has_depth ? here[LS_MAP_NEAR] : 0.0f;
   return Grader{grading, overall, around, here[LS_MAP_EDGE], nearness, backdrop}.grade(
-      light, levels * (1.0f / 255.0f), true);
+      light, levels * (1.0f / 255.0f), NEEDED_TERMS);
 }
 
 } // namespace ls

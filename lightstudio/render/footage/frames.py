@@ -37,9 +37,8 @@ class FrameSurvey:
     def __init__(self, device: Device, size: Size) -> None:
         self.size, self.is_complete = size, False
         self.findings, self._cells = empty_findings(device, size)
-        coarse, patches = self.findings.coarse, device.empty(abi.PATCH_FLOATS, np.float32)
+        patches = device.empty(abi.PATCH_FLOATS, np.float32)
         self.native = abi.FrameMaps(findings=self.findings, patches=patches)
-        self.cells = device.empty((coarse.height, coarse.width, abi.FRAME_FLOATS), np.float32)
 
     def map(self, name: int) -> Buffer:
         cells = math.prod(self.size)
@@ -120,7 +119,7 @@ class DeviceFrames:
             order = [number, *(other for other in numbers if other != number)]
             args = abi.SurveyFrameArgs(frames=tuple(kept[other].native for other in order))
             args.shares = tuple(max(abi.BACKDROP_FRAMES - abs(n - number), 1) for n in order)
-            args.cells, (args.blocks, args.summary) = kept[number].cells, sums or (None, None)
+            args.blocks, args.summary = sums or (None, None)
             args.has_depth, args.drops_backdrop = bool(self.footage.depth), self._how.drops_backdrop
             self.device.run("survey_frame", args)
             kept[number].is_complete = True

@@ -1,46 +1,16 @@
 """Shows one frame of a clip after another, in points that keep their places."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from lightstudio.core.vectors import Size
-from lightstudio.formats.footage.footage import Footage
 from lightstudio.formats.pictures.picture import Picture
 from lightstudio.native import abi
-from lightstudio.native.device import Buffer, Device
-from lightstudio.render.footage.frames import DeviceFrames, FrameSurvey, Surveying
+from lightstudio.native.device import Device
+from lightstudio.render.footage.frames import DeviceFrames
+from lightstudio.render.footage.shading import Shader, Shading, copy_with_weights
 from lightstudio.render.model import Model
 from lightstudio.render.photo.layered_picture import LayeredPicture, inpaint, pixels_of
 from lightstudio.render.points.cloud import Cloud
-
-
-@dataclass(frozen=True, eq=False)
-class Shading:
-    """All that is decided once for a shot."""
-
-    footage: Footage
-    surveying: Surveying
-    grade: int
-    subject: float  # its nearness
-    relief: abi.Relief
-    flat_layers: abi.DepthLayers | None = None  # of a photo with no depth
-
-    def grading(self, survey: FrameSurvey) -> abi.Grading:
-        grading = abi.Grading(findings=survey.findings, subject=self.subject, grade=self.grade)
-        grading.has_depth = bool(self.footage.depth)
-        return grading
-
-    def shade(
-        self, survey: FrameSurvey, cloud: Cloud, weights: Buffer, places: bool = False
-    ) -> None:
-        args = abi.ShadeArgs(grading=self.grading(survey), cells=survey.cells, cloud=cloud.native)
-        args.weights, args.relief = weights, self.relief
-        args.places = places or bool(self.footage.depth)
-        cloud.device.run("shade", args)
-
-
-def copy_with_weights(cloud: Cloud) -> tuple[Cloud, Buffer]:
-    planes, upload = cloud.device.download(cloud.planes), cloud.device.upload
-    return replace(cloud, planes=upload(planes)), upload(planes[abi.WEIGHT].copy())
 
 
 class Playhead:
@@ -52,6 +22,7 @@ class Playhead:
             shading,
             DeviceFrames(traced.body.device, shading.footage, shading.surveying),
         )
+        self._shader = Shader(traced.body.device, shading)
         self._clouds = copy_with_weights(traced.body), copy_with_weights(traced.stars)
         photo = _FramePhoto(self._frames, shading) if shading.grade == abi.OWN_COLOURS else None
         (body, _), (stars, _) = self._clouds
@@ -67,13 +38,9 @@ class Playhead:
     def shade_points(self) -> None:
         if self._is_shaded:
             return
-        survey = self._frames.survey(self._number)
-        for cloud, weights in self._clouds:
-            self._shading.shade(survey, cloud, weights)
-            if self.model.is_pigment:
-                cloud.device.run(
-                    "pigment", abi.PigmentArgs(source=cloud.native, pigment=cloud.native)
-                )
+        self._shader.shade(self._frames.survey(self._number), *self._clouds)
+        for cloud, _ in self._clouds if self.model.is_pigment else ():
+            cloud.device.run("pigment", abi.PigmentArgs(source=cloud.native, pigment=cloud.native))
         self._is_shaded = True
 
     def as_still(self) -> Model:

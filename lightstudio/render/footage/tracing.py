@@ -4,8 +4,11 @@ The same frames decide its framing and its exposure, so neither changes as it pl
 """
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from contextvars import copy_context
 from dataclasses import replace
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +23,7 @@ from lightstudio.native import abi
 from lightstudio.native.device import Device
 from lightstudio.render.footage.frames import DeviceFrames, FrameSurvey, Surveying
 from lightstudio.render.footage.noise import noise_between
-from lightstudio.render.footage.playhead import Shading, copy_with_weights
+from lightstudio.render.footage.shading import Shader, Shading, copy_with_weights
 from lightstudio.render.model import Model
 from lightstudio.render.photo.layered_picture import inpaint
 from lightstudio.render.points.cloud import Cloud
@@ -29,7 +32,7 @@ from lightstudio.render.points.tracer import GRADES, Tracing, trace_picture
 from lightstudio.render.subject import Subject
 from lightstudio.score.description import Density
 
-MOST_GAIN = 6
+MOST_GAIN, MOST_DECODERS = 6, 3
 SPARSEST = 0.14  # of the densest part, since the subject may turn up anywhere
 # The nearness of a clip with no depth, which is a shallow dome.
 MIDDLE, SUBJECT, CORNER = 0.66, 0.63, 0.46
@@ -41,12 +44,18 @@ class _Sample(NamedTuple):
     noise: float
 
 
-def _sample(frames: DeviceFrames, number: int) -> _Sample:
-    device, grid = frames.device, (math.ceil(side / abi.BLOCK) for side in frames.size)
-    pair = frames.colours(range(number, min(number + 2, frames.footage.colours.count)))
-    noise = noise_between(device.download(pair[0]), device.download(pair[-1]))
-    sums = device.empty((math.prod(grid), 3), np.uint32), device.empty(2, np.float32)
-    return _Sample(frames.survey(number, sums), device.download(sums[0]).astype(np.int64), noise)
+def _samples(device: Device, footage: Footage, how: Surveying, numbers: list[int]) -> list[_Sample]:
+    """Frames in order, which one decoder reads."""
+    samples = []
+    with closing(DeviceFrames(device, footage, how, ahead=0)) as frames:
+        grid = math.prod(math.ceil(side / abi.BLOCK) for side in frames.size)
+        for number in numbers:
+            pair = frames.colours(range(number, min(number + 2, footage.colours.count)))
+            noise = noise_between(device.download(pair[0]), device.download(pair[-1]))
+            sums = device.empty((grid, 3), np.uint32), device.empty(2, np.float32)
+            survey = frames.survey(number, sums)
+            samples.append(_Sample(survey, device.download(sums[0]).astype(np.int64), noise))
+    return samples
 
 
 def _thinning(device: Device, surveys: list[FrameSurvey], shading: Shading) -> NDArray[np.uint8]:
@@ -81,10 +90,10 @@ def _dome(size: Size) -> NDArray[np.uint16]:
     return np.asarray(np.rint(WHITE * nearness), np.uint16)
 
 
-def _shaded(survey: FrameSurvey, shading: Shading, cloud: Cloud) -> NDArray[np.float32]:
+def _shaded(survey: FrameSurvey, shader: Shader, cloud: Cloud) -> NDArray[np.float32]:
     """Its planes. The weights stay whole, for the frames in which no mask hides these points."""
     copy, weights = copy_with_weights(cloud)
-    shading.shade(survey, copy, weights, places=True)
+    shader.shade(survey, (copy, weights), places=True)
     planes = cloud.device.download(copy.planes)
     planes[abi.WEIGHT] = cloud.device.download(weights)
     return planes
@@ -104,14 +113,15 @@ def _model(surveys: list[FrameSurvey], shading: Shading, cloud: Cloud) -> Model:
     def of_planes(planes: NDArray[np.float32]) -> Cloud:
         return replace(cloud, planes=cloud.device.upload(planes), count=planes.shape[1])
 
+    shader = Shader(cloud.device, shading)
     first = of_planes(cloud.device.download(cloud.planes, abi.MAX_STARS))
     # The first points stand for the whole shot, so they take turns among the samples.
     each, ranks = (
-        np.array([_shaded(one, shading, first) for one in surveys]),
+        np.array([_shaded(one, shader, first) for one in surveys]),
         np.arange(first.count),
     )
     stars = of_planes(each[ranks % len(each), :, ranks].T)
-    body = of_planes(_shaded(surveys[len(surveys) // 2], shading, cloud)).arranged()
+    body = of_planes(_shaded(surveys[len(surveys) // 2], shader, cloud)).arranged()
     return Model(body, stars, _subject(stars.download()))
 
 
@@ -119,8 +129,11 @@ def trace_footage(
     device: Device, footage: Footage, count: int, density: Density, tracing: Tracing, drops: bool
 ) -> tuple[Model, Shading]:
     is_photo, how = tracing.style == "photo", Surveying(tracing.finds_backdrop, drops)
-    with closing(DeviceFrames(device, footage, how, ahead=0)) as frames:
-        samples = [_sample(frames, number) for number in footage.samples]
+    # Most of a sample's time goes on starting a decoder, so several start at once.
+    runs = [list(run) for _, run in groupby(footage.samples, footage.colours.entry_to)]
+    with ThreadPoolExecutor(MOST_DECODERS) as pool:
+        started = [pool.submit(copy_context().run, _samples, device, footage, how, n) for n in runs]
+    samples = [sample for run in started for sample in run.result()]
     if not is_photo:  # which shows its own grain
         how = how._replace(noise=sorted(sample.noise for sample in samples)[len(samples) // 2])
     cover, salience, nearness = np.vstack([sample.blocks for sample in samples]).T
@@ -137,9 +150,9 @@ def trace_footage(
     relief = relief_of(subject, aspect, tracing.relief * bool(footage.depth or not is_photo))
     shading = Shading(footage, how, GRADES[tracing.style], subject, relief)
 
-    is_cut_out = bool(cover.sum() < 0.999 * WHITE * math.prod(frames.size) * len(samples))
+    is_cut_out = bool(cover.sum() < 0.999 * WHITE * math.prod(surveys[0].size) * len(samples))
     view = Viewpoint(aspect, FOV, subject_z_of(subject), density, float(is_cut_out))
-    even = np.full(frames.size[::-1], 255, np.uint8)
+    even = np.full(surveys[0].size[::-1], 255, np.uint8)
     kept = even if density == "even" else _thinning(device, surveys, shading)
     model = _model(surveys, shading, _placed(device, kept, count, view))
     if not is_photo:
