@@ -7,6 +7,14 @@ from lightstudio.core.vectors import Size
 from lightstudio.encode.soundtrack import Soundtrack
 from lightstudio.native.abi import Packing
 from lightstudio.render.packings import picture_packing
+from lightstudio.score.timeline import Timeline
+
+
+def is_mostly_footage(timeline: Timeline) -> bool:
+    """Whether most of it is clips as points, in which the picture moves and its grain does not."""
+    playing = (shot for shot in timeline.shots if shot.playback and shot.playback.speed)
+    frames = sum(len(shot.span.frames) for shot in playing if shot.style != "photo")
+    return 2 * frames > timeline.frame_count
 
 
 @dataclass(frozen=True)
@@ -19,6 +27,7 @@ class Encoding:
     draft: bool = False
     transparent: bool = False
     bits: int | None = None  # for each channel. None leaves it to the format
+    is_footage: bool = False  # see `is_mostly_footage`
 
     @property
     def is_deep(self) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from benchmarks import tables
 from benchmarks.commands import on, run
 from benchmarks.workload import FOLDER, SCORES, bike, cup, write_score
-from lightstudio.encode.encoding import Encoding
+from lightstudio.encode.encoding import Encoding, is_mostly_footage
 from lightstudio.encode.formats import X264, sink_for
 from lightstudio.encode.pipeline import render_into
 from lightstudio.formats.ffmpeg import find_ffmpeg
@@ -48,7 +48,14 @@ def _store(device: Device, timeline: Timeline, numbers: range) -> None:
 
 def encoding_of(timeline: Timeline, draft: bool = False) -> Encoding:
     count = timeline.frame_count
-    return Encoding(timeline.size, timeline.fps, range(count), count, draft=draft)
+    return Encoding(
+        timeline.size,
+        timeline.fps,
+        range(count),
+        count,
+        draft=draft,
+        is_footage=is_mostly_footage(timeline),
+    )
 
 
 def _ffmpeg_alone(timeline: Timeline, draft: bool) -> float:

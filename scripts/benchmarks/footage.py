@@ -1,6 +1,7 @@
 """A 1080p clip, beside ffmpeg alone and beside a still picture."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from benchmarks import tables
@@ -41,6 +42,12 @@ def _without_encoder(device: Device, timeline: Timeline) -> float:
     return sum(1 for _ in frames) / (time.perf_counter() - start)
 
 
+def _ffmpeg_alone(clip: Path, timeline: Timeline, is_footage: bool) -> float:
+    """The seconds that it takes to decode the clip and to encode it again."""
+    sink = sink_for(OUT, replace(encoding_of(timeline), is_footage=is_footage))
+    return timed_ffmpeg("-i", clip, *sink.picture_arguments()[1], OUT)[0]
+
+
 def footage(device: Device) -> None:
     seconds = 60 if isinstance(device, CudaDevice) else 8
     (clip, still), count = _clip(seconds), 30 * seconds
@@ -55,9 +62,10 @@ def footage(device: Device) -> None:
             )
             timeline = load_timeline(score)
             if not alone:
-                encoder = sink_for(OUT, encoding_of(timeline)).picture_arguments()[1]
-                alone = timed_ffmpeg("-i", clip, *encoder, OUT)[0]
-                tables.row("ffmpeg alone, on the clip", "", count / alone, "", "", "")
+                usual, quicker = (_ffmpeg_alone(clip, timeline, one) for one in (False, True))
+                for settings, taken in ("usual settings", usual), ("those for footage", quicker):
+                    tables.row(f"ffmpeg alone, with {settings}", "", count / taken, "", "", "")
+                alone = usual
             ours, whole = in_process(device, timeline), run("render", score, "-o", OUT, *on(device))
             paces = count / ours, f"{alone / ours:.2f}", count / whole, f"{alone / whole:.2f}"
             tables.row(f"A {name}, `{style}`", _without_encoder(device, timeline), *paces)

@@ -18,7 +18,7 @@ from lightstudio.formats.footage.video_format import damaged, input_of, read_for
 from lightstudio.formats.footage.video_index import read_index
 
 SEEK_MARGIN = 1  # seconds, since some containers seek only roughly
-MOST_THREADS = 8  # each holds frames of its own
+MOST_THREADS = 16  # each holds frames of its own
 LOST_AT_THE_END = 2  # packets that may give no frame, as the second field of one does
 
 
