@@ -31,7 +31,7 @@ from lightstudio.score.shot import Shot
 from lightstudio.score.source import PointBudget, Source, Summary
 from lightstudio.score.units import format_time
 from lightstudio.sources.footage_film import bare_film, whole_laps
-from lightstudio.sources.picture import BackdropChoice, PictureTable
+from lightstudio.sources.picture import BackdropChoice, PictureTable, picture_settings
 
 
 class ClipTable(PictureTable):
@@ -98,11 +98,7 @@ class FootageSource(Source):
             _files(context, shot, "source"),
             _files(context, shot, "depth"),
             _files(context, shot, "mask"),
-            PictureOptions(table.invert_depth, bool(table.invert_mask), table.keep_near),
-            table.density or shot.defaults.density,
-            shot.style,
-            shot.defaults.relief if table.relief is None else table.relief,
-            table.backdrop or shot.defaults.backdrop,
+            *picture_settings(shot),
         )
 
     @classmethod

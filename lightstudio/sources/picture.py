@@ -65,6 +65,20 @@ class PictureTable(RasterTable):
     )
 
 
+def picture_settings(
+    shot: WrittenShot,
+) -> tuple[PictureOptions, Density, Style, float, BackdropChoice]:
+    """The fields that a picture and a clip have after their files."""
+    table: PictureTable = shot.table
+    return (
+        PictureOptions(table.invert_depth, bool(table.invert_mask), table.keep_near),
+        table.density or shot.defaults.density,
+        shot.style,
+        shot.defaults.relief if table.relief is None else table.relief,
+        table.backdrop or shot.defaults.backdrop,
+    )
+
+
 @dataclass(frozen=True)
 class PictureSource(Source):
     noun = "a picture"
@@ -94,11 +108,7 @@ class PictureSource(Source):
             shot.path,
             context.file(table.depth, (*shot.here, "depth")) if table.depth else None,
             context.file(table.mask, (*shot.here, "mask")) if table.mask else None,
-            PictureOptions(table.invert_depth, bool(table.invert_mask), table.keep_near),
-            table.density or shot.defaults.density,
-            shot.style,
-            shot.defaults.relief if table.relief is None else table.relief,
-            table.backdrop or shot.defaults.backdrop,
+            *picture_settings(shot),
         )
 
     @classmethod

@@ -231,7 +231,8 @@ def test_clips_play_on_through_a_transition(cpu, device, style, kind):
 @pytest.mark.parametrize("style", ["light", "photo"])
 def test_playing_keeps_no_more_buffers_as_it_goes(cpu, style):
     write_clip("a.mp4", numbered(40))
-    timeline, renderer = timeline_of(clip_score("a.mp4", "", "fps = 25", style)), Renderer(cpu)
+    layer = "[[layer]]\nsource = 'a.mp4'\npoints = 3000\nscale = 0.5"
+    timeline, renderer = timeline_of(clip_score("a.mp4", layer, "fps = 25", style)), Renderer(cpu)
     counts = []
     gc.collect()
     gc.disable()  # a GPU would run out before the cycles were collected

@@ -68,8 +68,9 @@ class View(NamedTuple):
 
     def native(self) -> abi.Camera:
         camera = abi.Camera()
-        camera.position, camera.right, camera.down, camera.forward = self[:4]
-        camera.centre, camera.focal, camera.focus = self.centre, self.focal, self.focus
+        # Given another struct's array, ctypes would keep that struct's buffers alive too.
+        camera.position, camera.right, camera.down, camera.forward = map(tuple, self[:4])
+        camera.centre, camera.focal, camera.focus = tuple(self.centre), self.focal, self.focus
         camera.aperture, camera.near, camera.fading = self.aperture, self.near, self.fading
         return camera
 
