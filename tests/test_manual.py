@@ -36,6 +36,7 @@ def test_the_manuals_whole_scores_load():
     for name in "bike.png", "portrait.jpg", "bike-depth.npy", "garden.ply", "statue.spz":
         Path(name).touch()
     Path("song.wav").symlink_to(SAMPLES / "prelude.wav")
+    Path("clip.mp4").symlink_to(SAMPLES / "sea.mp4")
     Path("samples").symlink_to(SAMPLES)
     Path("lyrics.lrc").write_text("[00:01.00]La")
     write_midi("song.mid", ("Lead", [(0, 60, 90)]))

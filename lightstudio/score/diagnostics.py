@@ -40,7 +40,6 @@ _NOT_A_LIST: dict[KeyPath, str] = {
 }
 # What editors and compositors call the keys of a shot or a layer.
 _OTHER_NAMES = {
-    "start": "write at",
     "end": "give it a duration",
     "alpha": "give a layer an opacity",
     "z": "give a layer an order",

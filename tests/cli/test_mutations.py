@@ -104,7 +104,8 @@ def test_a_mutated_score_renders_or_says_why_not(cpu, score):
     Path("samples").mkdir()
     for file in SAMPLES.iterdir():
         Path("samples", file.name).symlink_to(file)
-    Path("subtitles.srt").symlink_to(score.with_name("subtitles.srt"))
+    for name in "subtitles.srt", "lyrics.lrc":
+        Path(name).symlink_to(score.with_name(name))
     # Traced files spare every case the tracing, but only a picture takes a relief.
     lightstudio.save_points(lightstudio.trace(noise_picture(), points=300, device="cpu"), "a.ply")
     np.save("ramp.npy", RAMP.astype(np.float32))

@@ -89,7 +89,7 @@ def test_its_keys_are_checked_and_belong_to_it_alone():
     [mistake] = mistakes_in(f"{FILM}source = 'a.png'\nrate = 2")
     assert "rate is for a list of slides, not a picture" in mistake
     [mistake] = mistakes_in(f"{FILM}source = 'talk.slides'\nmask = 'a.png'")
-    assert "mask is for a clip or a picture, not a list of slides" in mistake
+    assert "mask is for a picture, not a list of slides" in mistake
 
 
 def test_the_commands_take_it(cli):

@@ -21,7 +21,7 @@ TICKS = 1000  # in a ms, since a PNG's durations are fractions
 
 
 def is_animation(path: Path) -> bool:
-    with suppress(InputError), open_header(path) as image:
+    with suppress(InputError, ValueError), open_header(path) as image:
         return image.format in FORMATS and bool(getattr(image, "is_animated", False))
     return False
 

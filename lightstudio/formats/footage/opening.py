@@ -28,7 +28,7 @@ _PICTURE_START = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF....WEBP", re.DOTAL
 def is_video(path: Path) -> bool:
     try:
         head = head_of(path)
-    except InputError:
+    except (InputError, ValueError):  # such as a null in its name
         head = b""
     if _PICTURE_BRAND.match(head) or _PICTURE_START.match(head):
         return False

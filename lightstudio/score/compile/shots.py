@@ -25,6 +25,7 @@ from lightstudio.score.transitions import Participant
 
 LAYER_MARGIN = 0.06  # of the frame's shorter side
 FEWEST_IN_A_LAYER = 20_000  # points
+_MEANT = {"size": "to resize it, use scale", "start": "to start it later, write at"}
 MUSIC_START = "music start"  # what `Context.shared` knows that time by
 
 
@@ -146,8 +147,9 @@ def _refuse_keys_of_others(context: Context, written: WrittenShot, kind: type[So
         # Of kinds that share a table, the first speaks for all.
         tables = {one.table: one for one in reversed(context.kinds)}
         owners = [one for table, one in reversed(tables.items()) if name in table.model_fields]
+        owners = [one for one in owners if not any(o.table in one.table.__bases__ for o in owners)]
         if owners and not context.diagnostics.has((*here, name)):  # unless its kind has refused it
-            fix = "to resize it, use scale" if name == "size" else owners[-1].misplaced_key_fix
+            fix = _MEANT.get(name, owners[-1].misplaced_key_fix)
             nouns = " or ".join(owner.noun for owner in owners)
             why = f"{{}} is for {nouns}, not {kind.noun}: {fix}"
             context.refuse(shot, here, [name], why)
