@@ -39,12 +39,11 @@ def facts_of(given: Path, level: int | None = None) -> dict[str, str]:
     path = source_file(given)
     if is_score(path):
         raise InputError(f"{path}: this is a score: `lightstudio check` describes it")
-    if is_clip(path):
+    kind = "clip" if is_clip(path) else kind_of(path)
+    if kind in ("clip", "picture", "traced"):
         Overrides(level=level).refuse_capture_options(path, "it is no capture: leave that out")
+    if kind == "clip":
         return _of_clip(open_clip(files_of(path)))
-    kind = kind_of(path)
-    if kind in ("picture", "traced"):
-        Overrides(level=level).refuse_capture_options(path, "it is no capture: leave that out")
     if is_svg(path):
         return _of_svg(read_artwork(path))
     if kind == "picture":

@@ -20,10 +20,13 @@ class Footage:
     masks: tuple[MapClip, ...] = ()
     keeps_alpha: bool = True  # a mask replaces it
 
+    @property
+    def maps(self) -> tuple[MapClip, ...]:
+        return (self.depth, *self.masks) if self.depth else self.masks
+
     def files_at(self, number: int) -> list[Path]:
-        maps = filter(None, (self.depth, *self.masks))
         own = self.colours.file_of(number)
-        return [own, *(one.clip.file_of(one.number_for(number)) for one in maps)]
+        return [own, *(one.clip.file_of(one.number_for(number)) for one in self.maps)]
 
 
 def read_footage(

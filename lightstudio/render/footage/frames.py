@@ -56,8 +56,7 @@ class DeviceFrames:
         self._reader = ClipReader(footage.colours, ahead)
         # Colours are read ahead of their maps, so the two never share a reader.
         self._map_readers: dict[Clip, ClipReader] = {}
-        maps = filter(None, (footage.depth, *footage.masks))
-        self._tables = {one: device.upload(one.table) for one in maps}
+        self._tables = {one: device.upload(one.table) for one in footage.maps}
         self._colours: dict[int, Buffer] = {}
         self._surveys: dict[int, FrameSurvey] = {}
 

@@ -18,10 +18,7 @@ class Playhead:
 
     def __init__(self, traced: Model, shading: Shading) -> None:
         assert isinstance(traced.body, Cloud)
-        self._shading, self._frames = (
-            shading,
-            DeviceFrames(traced.body.device, shading.footage, shading.surveying),
-        )
+        self._frames = DeviceFrames(traced.body.device, shading.footage, shading.surveying)
         self._shader = Shader(traced.body.device, shading)
         self._clouds = copy_with_weights(traced.body), copy_with_weights(traced.stars)
         photo = _FramePhoto(self._frames, shading) if shading.grade == abi.OWN_COLOURS else None
@@ -39,8 +36,10 @@ class Playhead:
         if self._is_shaded:
             return
         self._shader.shade(self._frames.survey(self._number), *self._clouds)
-        for cloud, _ in self._clouds if self.model.is_pigment else ():
-            cloud.device.run("pigment", abi.PigmentArgs(source=cloud.native, pigment=cloud.native))
+        if self.model.is_pigment:
+            for cloud, _ in self._clouds:
+                args = abi.PigmentArgs(source=cloud.native, pigment=cloud.native)
+                cloud.device.run("pigment", args)
         self._is_shaded = True
 
     def as_still(self) -> Model:

@@ -116,10 +116,8 @@ def _model(surveys: list[FrameSurvey], shading: Shading, cloud: Cloud) -> Model:
     shader = Shader(cloud.device, shading)
     first = of_planes(cloud.device.download(cloud.planes, abi.MAX_STARS))
     # The first points stand for the whole shot, so they take turns among the samples.
-    each, ranks = (
-        np.array([_shaded(one, shader, first) for one in surveys]),
-        np.arange(first.count),
-    )
+    each = np.array([_shaded(one, shader, first) for one in surveys])
+    ranks = np.arange(first.count)
     stars = of_planes(each[ranks % len(each), :, ranks].T)
     body = of_planes(_shaded(surveys[len(surveys) // 2], shader, cloud)).arranged()
     return Model(body, stars, _subject(stars.download()))
@@ -137,15 +135,13 @@ def trace_footage(
     if not is_photo:  # which shows its own grain
         how = how._replace(noise=sorted(sample.noise for sample in samples)[len(samples) // 2])
     cover, salience, nearness = np.vstack([sample.blocks for sample in samples]).T
-    surveys, subject, aspect = (
-        [sample.survey for sample in samples],
-        SUBJECT,
-        footage.colours.aspect,
-    )
+    surveys, aspect = [sample.survey for sample in samples], footage.colours.aspect
     if footage.depth:
         subject = weighted_quantile(nearness, salience + cover // WHITE + 1, 0.5) / WHITE
-    for survey in surveys * (not footage.depth):
-        device.fill(survey.map(abi.MAP_NEAR), _dome(survey.size))
+    else:
+        subject, dome = SUBJECT, _dome(surveys[0].size)
+        for survey in surveys:
+            device.fill(survey.map(abi.MAP_NEAR), dome)
     # A dome would bend a photo's straight lines.
     relief = relief_of(subject, aspect, tracing.relief * bool(footage.depth or not is_photo))
     shading = Shading(footage, how, GRADES[tracing.style], subject, relief)
