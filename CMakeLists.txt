@@ -40,7 +40,8 @@ file(SHA256 ${header} hash)
 set(HEADER_HASH "-DLS_HEADER_HASH=\"${hash}\"")
 
 find_package(Threads REQUIRED)
-add_library(lightstudio_cpu MODULE kernels/cpu/library.cpp)
+file(GLOB_RECURSE cpu_sources CONFIGURE_DEPENDS kernels/cpu/*.cpp)
+add_library(lightstudio_cpu MODULE ${cpu_sources})
 target_compile_definitions(lightstudio_cpu PRIVATE ${HEADER_HASH})
 target_link_libraries(lightstudio_cpu PRIVATE Threads::Threads)
 set_target_properties(lightstudio_cpu PROPERTIES SUFFIX .so)
@@ -55,12 +56,7 @@ add_custom_command(OUTPUT ranking.bin COMMAND make_ranking ranking.bin DEPENDS m
 add_custom_target(ranking ALL DEPENDS ranking.bin)
 install(FILES ${CMAKE_BINARY_DIR}/ranking.bin DESTINATION ${NATIVE})
 
-# Effects are compiled as a film renders, with these headers and the same flags.
-install(DIRECTORY kernels/effects/ DESTINATION ${NATIVE}/include)
-install(FILES kernels/shared/colour.h kernels/shared/exact.h kernels/shared/half.h
-        DESTINATION ${NATIVE}/include/common/lightstudio)
-file(WRITE ${CMAKE_BINARY_DIR}/exact-flags.txt "${EXACT_HOST}\n${EXACT_CUDA}\n")
-install(FILES ${CMAKE_BINARY_DIR}/exact-flags.txt DESTINATION ${NATIVE})
+include(cmake/effects.cmake)
 
 if(NOT LIGHTSTUDIO_CUDA)
   return()
