@@ -47,7 +47,7 @@ class GpuBackend(Backend):
 
     def __init__(self, device: CudaDevice) -> None:
         super().__init__(device)
-        self.stream = cu.CUstream(device.stream.ptr)
+        self.stream = cu.CUstream(device.stream)
         card = self.checked(cu.cuDeviceGet(device.ordinal))
         self._context = self.checked(cu.cuDevicePrimaryCtxRetain(card))
         major, minor, self.pitch_alignment = (

@@ -85,7 +85,7 @@ def _gsplat(replay: Replay, capture: Gaussians, frame: Frame) -> tuple[float, fl
         "near_plane": camera.near,
         "rasterize_mode": "antialiased" if capture.antialiased else "classic",
     }
-    with torch.no_grad(), torch.cuda.stream(torch.cuda.ExternalStream(device.stream.ptr)):
+    with torch.no_grad(), torch.cuda.stream(torch.cuda.ExternalStream(device.stream)):
         tensors = [torch.tensor(np.float32(array), device="cuda").contiguous() for array in arrays]
 
         def draw(packed: bool):

@@ -4,6 +4,7 @@ import statistics
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from functools import cache
 from itertools import pairwise
 
 from lightstudio.native.abi import Packing
@@ -20,9 +21,17 @@ def repeats_on(device: Device) -> int:
     return 200 if isinstance(device, CudaDevice) else 11
 
 
+@cache
+def stream_of(device: CudaDevice):
+    """The benchmarks use CuPy for events, and to run their own kernels."""
+    import cupy
+
+    return cupy.cuda.ExternalStream(device.stream)
+
+
 def mark(device: Device):
     """A moment, which does not make a GPU wait."""
-    return device.stream.record() if isinstance(device, CudaDevice) else time.perf_counter()
+    return stream_of(device).record() if isinstance(device, CudaDevice) else time.perf_counter()
 
 
 def between(start, end) -> float:

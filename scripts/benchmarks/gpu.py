@@ -3,12 +3,13 @@
 import gc
 import time
 from collections import deque
+from functools import partial
 
 import numpy as np
 
 import lightstudio
 from benchmarks import peers, tables
-from benchmarks.clock import STAGES, Replay, device_time
+from benchmarks.clock import STAGES, Replay, device_time, stream_of
 from benchmarks.workload import (
     CASES,
     MEAN_RADII,
@@ -33,15 +34,12 @@ SIZES = "1080p", "4k"
 
 def _bandwidth(device: CudaDevice) -> float:
     """Bytes read and written per millisecond, by a copy far larger than the cache."""
+    import cupy
+
     size = 1 << 29
-    source, target = (device.zeros(size, np.uint8).array.data for _ in range(2))
-    return (
-        2
-        * size
-        / device_time(
-            device, lambda: target.copy_from_device_async(source, size, device.stream), 20
-        )
-    )
+    source, target = (cupy.zeros(size, np.uint8).data for _ in range(2))
+    copy = partial(target.copy_from_device_async, source, size, stream_of(device))
+    return 2 * size / device_time(device, copy, 20)
 
 
 def _least_bytes(frame: Frame) -> int:
@@ -55,13 +53,13 @@ def _least_bytes(frame: Frame) -> int:
 
 
 def _copy_out(device: CudaDevice, packing: abi.Packing, frame: Frame) -> float:
+    import cupy
     import cupyx
 
     shape = packed_shape(packing, frame.size)
-    source, host = device.zeros(shape, np.uint8).array, cupyx.empty_pinned(shape, np.uint8)
-    return device_time(
-        device, lambda: source.data.copy_to_host_async(host.ctypes.data, host.nbytes, device.stream)
-    )
+    source, host = cupy.zeros(shape, np.uint8).data, cupyx.empty_pinned(shape, np.uint8)
+    copy = partial(source.copy_to_host_async, host.ctypes.data, host.nbytes, stream_of(device))
+    return device_time(device, copy)
 
 
 def frames(device: CudaDevice) -> None:
@@ -119,7 +117,7 @@ def api(device: CudaDevice) -> None:
 def peak_megabytes(
     device: CudaDevice, timeline: Timeline, packing: abi.Packing = abi.Packing.RGB
 ) -> int:
-    """By the driver's count, so with all that CuPy's pool and the library hold."""
+    """By the driver's count, so with all that the pool and the library hold."""
     import cupy
 
     def used() -> int:
@@ -127,7 +125,7 @@ def peak_megabytes(
         return total - free
 
     gc.collect()
-    cupy.get_default_memory_pool().free_all_blocks()
+    device.trim()
     before, renderer = used(), Renderer(CudaDevice(device.ordinal))
     stream = renderer.stream(timeline, range(timeline.frame_count), [packing])
     return round((max(used() for _ in stream) - before) / 1e6)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.clock import device_time, wall_time
+from benchmarks.clock import device_time, stream_of, wall_time
 from benchmarks.workload import FOLDER, RADIUS_PER_DEVIATION
 from lightstudio.core.vectors import Size
 from lightstudio.native.cuda import CudaDevice
@@ -29,7 +29,7 @@ def plain_on_gpu(device: CudaDevice, splats: np.ndarray, size: Size) -> float:
     import cupy
 
     kernel = cupy.RawKernel(PLAIN.read_text(), "splat_all")
-    with device.stream:
+    with stream_of(device):
         uploaded, sums = cupy.asarray(splats), cupy.empty(3 * size[0] * size[1], np.uint64)
 
         def draw() -> None:
@@ -81,7 +81,7 @@ def gsplat_forward(device: CudaDevice, splats: np.ndarray, size: Size) -> float:
         np.eye(4)[None],
         [[[focal, 0, width / 2], [0, focal, height / 2], [0, 0, 1]]],
     )
-    with torch.no_grad(), torch.cuda.stream(torch.cuda.ExternalStream(device.stream.ptr)):
+    with torch.no_grad(), torch.cuda.stream(torch.cuda.ExternalStream(device.stream)):
         tensors = [torch.tensor(np.float32(array), device="cuda").contiguous() for array in arrays]
 
         def draw(packed: bool):

@@ -1,12 +1,9 @@
-import ctypes
 import os
 import pty
 import subprocess
-import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
-from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -105,39 +102,26 @@ def test_asking_for_cuda_without_a_gpu_gives_the_reason_and_the_fix():
     assert "--device cpu" in done.stderr
 
 
-@pytest.mark.parametrize(
-    ("built", "words"), [(None, "built without nvcc"), (True, "pip install cupy")]
-)
-def test_auto_says_why_a_gpu_that_is_there_is_not_used(cli, monkeypatch, built, words):
+def test_auto_says_why_a_gpu_that_is_there_is_not_used(cli, monkeypatch):
     monkeypatch.setattr(cuda, "count_gpus", lambda: 1)
-    monkeypatch.setattr(cuda, "find_built", lambda name: built)
-    monkeypatch.setitem(sys.modules, "cupy", None)
+    monkeypatch.setattr(cuda, "find_built", lambda name: None)
     status, printed = cli("still", small_score(), "-o", "a.png")
     assert status == 0
-    assert words in printed
+    assert "built without CUDA" in printed
     assert "using cpu" in printed
 
 
 @pytest.mark.parametrize(
-    ("name", "cupy", "woken"),
-    [
-        ("auto", True, [0]),
-        ("cuda:1", True, [1]),
-        ("cuda:2", True, []),
-        ("cpu", True, []),
-        ("auto", None, []),
-    ],
+    ("name", "woken"), [("auto", [0]), ("cuda:1", [1]), ("cuda:2", []), ("cpu", [])]
 )
-def test_only_a_gpu_that_may_be_used_is_woken_early(monkeypatch, name, cupy, woken):
-    library, before = Mock(**{"cuDeviceGet.return_value": 0}), set(threading.enumerate())
+def test_only_a_gpu_that_may_be_used_is_woken_early(monkeypatch, name, woken):
+    started, before = [], set(threading.enumerate())
     monkeypatch.setattr(driver, "count_gpus", lambda: 2)
-    monkeypatch.setattr(driver, "find_spec", lambda _: cupy)
-    monkeypatch.setattr(ctypes, "CDLL", lambda _: library)
+    monkeypatch.setattr(driver, "context_of", started.append)
     driver.wake_gpu(name)
     for thread in set(threading.enumerate()) - before:
         thread.join()
-    assert [call.args[1] for call in library.cuDeviceGet.call_args_list] == woken
-    assert library.cuDevicePrimaryCtxRetain.call_count == len(woken)
+    assert started == woken
 
 
 def test_auto_takes_the_gpu(cli, cuda):
