@@ -14,8 +14,7 @@
 namespace ls {
 
 template <class Work>
-__global__ void __launch_bounds__(THREADS)
-    line_kernel(int count, const __grid_constant__ Work work) {
+__global__ void __launch_bounds__(THREADS) line_kernel(int count, LS_PARAMETER Work work) {
   wait_for_previous_kernel();
   int index = blockIdx.x * THREADS + threadIdx.x;
   if (index < count) work(index);
@@ -23,7 +22,7 @@ __global__ void __launch_bounds__(THREADS)
 
 template <class Work>
 __global__ void __launch_bounds__(THREADS)
-    grid_kernel(int width, int height, const __grid_constant__ Work work) {
+    grid_kernel(int width, int height, LS_PARAMETER Work work) {
   wait_for_previous_kernel();
   int x = blockIdx.x * WARP + threadIdx.x, y = blockIdx.y * WARPS + threadIdx.y;
   if (x < width && y < height) work(x, y);
@@ -36,8 +35,7 @@ template <class Work> struct BatchOfOne {
 };
 
 // The counter decides only where a key waits to be sorted.
-__global__ void __launch_bounds__(THREADS)
-    sample_kernel(const __grid_constant__ ls_sample_args args) {
+__global__ void __launch_bounds__(THREADS) sample_kernel(LS_PARAMETER ls_sample_args args) {
   wait_for_previous_kernel();
   uint64_t key = key_of(args, blockIdx.y, blockIdx.x * THREADS + threadIdx.x);
   if (key == NOT_CHOSEN) return;

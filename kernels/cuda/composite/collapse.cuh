@@ -6,7 +6,7 @@
 namespace ls {
 
 template <class Step>
-__global__ void __launch_bounds__(THREADS) step_kernel(const __grid_constant__ Steps<Step> steps) {
+__global__ void __launch_bounds__(THREADS) step_kernel(LS_PARAMETER Steps<Step> steps) {
   const Step step = steps.of[blockIdx.z];
   int x = blockIdx.x * WARP + threadIdx.x, y = blockIdx.y * WARPS + threadIdx.y;
   wait_for_previous_kernel();
@@ -17,8 +17,7 @@ constexpr int TOP_THREADS = WARP * WARP;
 
 // A block collapses one plane's small levels in shared memory. Its loops run once or twice, so
 // unrolling them would only add code to fetch.
-__global__ void __launch_bounds__(TOP_THREADS)
-    top_kernel(const __grid_constant__ ls_layers args, int from) {
+__global__ void __launch_bounds__(TOP_THREADS) top_kernel(LS_PARAMETER ls_layers args, int from) {
   const Plane plane = plane_of(args, blockIdx.x);
   int first = first_cell(args.pyramid.level[from]), cells = args.pyramid.cells - first;
   int thread = threadIdx.y * WARP + threadIdx.x;

@@ -6,8 +6,7 @@
 namespace ls {
 
 template <int First, int Second, bool Plain>
-__global__ void __launch_bounds__(THREADS)
-    finish_kernel(const __grid_constant__ ls_finish_args args) {
+__global__ void __launch_bounds__(THREADS) finish_kernel(LS_PARAMETER ls_finish_args args) {
   const ls_pyramid& pyramid = args.layers.pyramid;
   int pair = blockIdx.x * WARP + threadIdx.x, y = blockIdx.y * WARPS + threadIdx.y;
   auto finished = [&](Rgba first, Rgba second, int x) {

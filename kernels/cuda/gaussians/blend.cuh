@@ -156,7 +156,7 @@ struct TileWork {
 };
 
 template <class Writer, class Args>
-__global__ void __launch_bounds__(THREADS) blend_kernel(const __grid_constant__ Args args) {
+__global__ void __launch_bounds__(THREADS) blend_kernel(LS_PARAMETER Args args) {
   __shared__ Batches shared;
   wait_for_previous_kernel();
   const TileWork work(args.projection, args.bins, args.exhaustive);
@@ -168,7 +168,7 @@ __global__ void __launch_bounds__(THREADS) blend_kernel(const __grid_constant__ 
 
 // Blends twice, because a Gaussian's error depends on the finished pixel.
 __global__ void __launch_bounds__(THREADS, 4)
-    importance_kernel(const __grid_constant__ ls_importance_args args) {
+    importance_kernel(LS_PARAMETER ls_importance_args args) {
   __shared__ Batches shared;
   wait_for_previous_kernel();
   const TileWork work(args.projection, args.bins, false);

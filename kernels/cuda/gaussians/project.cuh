@@ -6,7 +6,7 @@
 namespace ls {
 
 template <int Degree, bool Deformed, class Args>
-__global__ void __launch_bounds__(THREADS) project_kernel(const __grid_constant__ Args args) {
+__global__ void __launch_bounds__(THREADS) project_kernel(LS_PARAMETER Args args) {
   const ls_project_args& plain = plain_args(args);
   const Gaussian gaussian{plain.gaussians, int(blockIdx.x * THREADS + threadIdx.x)};
   wait_for_previous_kernel();

@@ -17,7 +17,7 @@ struct Reservation {
     int tile = wanted ? scratch.grid.at(level, Grid::holding(stamp.x), Grid::holding(stamp.y)) : 0;
     bin = wanted ? tile * CROSSINGS + kind : UNBINNED;
     place = y * TILE + x;
-    peers = __match_any_sync(ALL_LANES, bin);
+    peers = lanes_with(bin);
     if (wanted && threadIdx.x % WARP == __ffs(peers) - 1)
       first_index = atomicAdd(&scratch.tiles[tile].counts[kind], __popc(peers));
   }
@@ -112,8 +112,7 @@ __device__ __forceinline__ void bin_disc(const ls_draw_args& draw, const SplatSc
 // The discs come first, since each takes long and the points can fill in around them.
 template <int Style>
 __global__ void __launch_bounds__(THREADS, 4)
-    bin_stamps_kernel(const __grid_constant__ ls_draw_args draw,
-                      const __grid_constant__ SplatScratch scratch) {
+    bin_stamps_kernel(LS_PARAMETER ls_draw_args draw, LS_PARAMETER SplatScratch scratch) {
   wait_for_previous_kernel();
   if (blockIdx.x == 0 && threadIdx.x == 0) *scratch.totals = {};
   int disc_blocks = ceil_div(scratch.disc_count, THREADS), block = blockIdx.x;

@@ -63,8 +63,7 @@ __device__ __forceinline__ void plan_tile(const ls_pyramid& pyramid, const Splat
 }
 
 __global__ void __launch_bounds__(THREADS)
-    plan_kernel(const __grid_constant__ ls_pyramid pyramid,
-                const __grid_constant__ SplatScratch scratch) {
+    plan_kernel(LS_PARAMETER ls_pyramid pyramid, LS_PARAMETER SplatScratch scratch) {
   int star = int(blockIdx.x) - scratch.tile_blocks();
   wait_for_previous_kernel();
   if (star < 0) {
@@ -129,8 +128,7 @@ __device__ __forceinline__ void scatter_slots(const SplatScratch& scratch, int b
 }
 
 __global__ void __launch_bounds__(THREADS)
-    order_kernel(const __grid_constant__ ls_pyramid pyramid,
-                 const __grid_constant__ SplatScratch scratch) {
+    order_kernel(LS_PARAMETER ls_pyramid pyramid, LS_PARAMETER SplatScratch scratch) {
   int tile = blockIdx.x * THREADS + threadIdx.x;
   wait_for_previous_kernel();
   if (blockIdx.x >= scratch.tile_blocks()) {

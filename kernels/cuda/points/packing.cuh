@@ -2,6 +2,7 @@
 // halves of a row of taps in 13 each.
 #pragma once
 #include "../../shared/points/stamp.h"
+#include "../block.cuh"
 
 namespace ls {
 
@@ -15,8 +16,9 @@ static_assert((TAP_SUM / 2 + 2) * OUTER_TAPS <= HALF_MASK);
 
 __device__ __forceinline__ uint32_t packed_taps(uint32_t taps) {
   // Each is a weighted sum of the four bytes.
-  uint32_t first = __dp4a(taps, 1 | OUTER_TAPS << 8, 0u);
-  uint32_t last = __dp4a(taps, OUTER_TAPS << 24, uint32_t(TAP_SUM)) - __dp4a(taps, 0x01010101u, 0u);
+  uint32_t first = dot_of_bytes(taps, 1 | OUTER_TAPS << 8, 0u);
+  uint32_t last =
+      dot_of_bytes(taps, OUTER_TAPS << 24, uint32_t(TAP_SUM)) - dot_of_bytes(taps, 0x01010101u, 0u);
   return first + (last << HALF_BITS);
 }
 

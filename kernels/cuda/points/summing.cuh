@@ -76,8 +76,7 @@ __device__ __forceinline__ bool merge_parts(Workspace<Channels>& space, Cells<Ch
 // The long jobs come first, so that the short ones can even out the end.
 template <int Channels>
 __global__ void __launch_bounds__(THREADS, Channels == 3 ? 4 : 3)
-    sum_kernel(const __grid_constant__ ls_target target,
-               const __grid_constant__ SplatScratch scratch) {
+    sum_kernel(LS_PARAMETER ls_target target, LS_PARAMETER SplatScratch scratch) {
   auto& space = *shared_memory<Workspace<Channels>>();
   if (threadIdx.x < 2 * WARP) space.per_bank[threadIdx.x / WARP][threadIdx.x % WARP] = 0;
   if (threadIdx.x == 0) space.carried = false;

@@ -60,7 +60,7 @@ template <int Half> __device__ __forceinline__ void fold(int32_t* sums, int apar
 }
 
 __global__ void __launch_bounds__(THREADS, 3)
-    blend_backward_kernel(const __grid_constant__ ls_blend_backward_args args) {
+    blend_backward_kernel(LS_PARAMETER ls_blend_backward_args args) {
   __shared__ BackwardTile shared;
   wait_for_previous_kernel();
   const TileWork work(args.projection, args.bins, false);

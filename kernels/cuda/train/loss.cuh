@@ -32,7 +32,7 @@ struct WholeBlock {
   }
 };
 
-__global__ void __launch_bounds__(THREADS) loss_kernel(const __grid_constant__ ls_loss_args args) {
+__global__ void __launch_bounds__(THREADS) loss_kernel(LS_PARAMETER ls_loss_args args) {
   __shared__ GpuLossTile tile;
   wait_for_previous_kernel();
   tile.run(WholeBlock{}, args, blockIdx.x * tile.WIDTH, blockIdx.y * tile.HEIGHT);
