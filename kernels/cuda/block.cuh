@@ -14,6 +14,20 @@ template <class T> __device__ __forceinline__ T* shared_memory() {
   return reinterpret_cast<T*>(memory);
 }
 
+__device__ __forceinline__ uint32_t lanes_before() { return (1u << threadIdx.x % WARP) - 1; }
+
+// Each lane gives a row of a square of bits, and gets a column.
+__device__ __forceinline__ uint32_t transposed(uint32_t bits) {
+  uint32_t low = 0x0000ffffu;
+  LS_UNROLL
+  for (int step = WARP / 2; step; step /= 2, low ^= low << step) {
+    uint32_t other = __shfl_xor_sync(ALL_LANES, bits, step);
+    bits = threadIdx.x & step ? (bits & ~low) | (other >> step & low)
+                              : (bits & low) | (other << step & ~low);
+  }
+  return bits;
+}
+
 // The sum over the lanes before this one.
 __device__ __forceinline__ uint32_t warp_exclusive_sum(uint32_t own) {
   uint32_t sum = own;

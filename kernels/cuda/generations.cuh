@@ -54,6 +54,16 @@ __device__ __forceinline__ uint32_t warp_sum(uint32_t own) {
 #endif
 }
 
+__device__ __forceinline__ uint32_t warp_max(uint32_t own) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_max_sync(ALL_LANES, own);
+#else
+  LS_UNROLL
+  for (int step = 1; step < WARP; step *= 2) own = max(own, __shfl_xor_sync(ALL_LANES, own, step));
+  return own;
+#endif
+}
+
 // A bit for each lane that has the same value as this one.
 __device__ __forceinline__ uint32_t lanes_with(uint32_t value) {
 #if __CUDA_ARCH__ >= 700

@@ -7,6 +7,8 @@
 
 namespace ls {
 
+inline int tune(const char* name, int otherwise) { const char* v = getenv(name); return v ? atoi(v) : otherwise; } // TUNE
+
 inline void check(cudaError_t status) {
   if (status == cudaSuccess) return;
   cudaGetLastError();

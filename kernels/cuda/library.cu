@@ -7,6 +7,7 @@
 #include "gaussians/bin.cuh"
 #include "gaussians/blend.cuh"
 #include "gaussians/project.cuh"
+#include "gaussians/tile_walk.cuh"
 #include "points/splatter.cuh"
 #include "train/blend_backward.cuh"
 #include "train/loss.cuh"
@@ -46,8 +47,6 @@ __global__ void __launch_bounds__(THREADS) sample_kernel(LS_PARAMETER ls_sample_
 } // namespace ls
 
 struct ls_context {
-  static constexpr int TOP_CELLS = ls::MAX_SHARED / (2 * sizeof(float));
-
   explicit ls_context(const ls_options& options) : ordinal(options.ordinal) {
     activate();
     // Fails now, not mid-film, if this build has no code for the card.
@@ -55,7 +54,6 @@ struct ls_context {
     ls::check(cudaFuncGetAttributes(&attributes, ls::order_kernel));
     path = "sm_" + std::to_string(attributes.binaryVersion);
     queue = {static_cast<cudaStream_t>(options.stream), attributes.ptxVersion >= 90};
-    ls::allow_max_shared(ls::top_kernel);
     ls::allow_max_shared(ls::sum_kernel<3>);
     ls::allow_max_shared(ls::sum_kernel<4>);
   }
@@ -77,22 +75,13 @@ struct ls_context {
     each(width, height, ls::BatchOfOne<Work>{work});
   }
 
-  template <class Step> void each_plane(const ls::Steps<Step>& steps) {
-    dim3 blocks(ls::ceil_div(steps.of[0].width, ls::WARP),
-                ls::ceil_div(steps.of[0].height, ls::WARPS), steps.count);
-    queue.launch(ls::step_kernel<Step>, blocks, dim3(ls::WARP, ls::WARPS), steps);
-  }
-
-  void collapse_top(const ls_layers& layers, int from) {
-    int cells = layers.pyramid.cells - ls::first_cell(layers.pyramid.level[from]);
-    queue.launch_with_shared(2 * sizeof(float) * cells, ls::top_kernel, ls::count_planes(layers),
-                             dim3(ls::WARP, ls::WARP), layers, from);
-  }
+  void collapse(const ls_layers& layers) { ls::collapse_levels(queue, layers); }
 
   template <int First, int Second, bool Plain> void finish(const ls_finish_args& args) {
-    const ls_level* level = args.layers.pyramid.level;
-    dim3 blocks(ls::ceil_div(level[1].width, ls::WARP), ls::ceil_div(level[0].height, ls::WARPS));
-    queue.launch(ls::finish_kernel<First, Second, Plain>, blocks, dim3(ls::WARP, ls::WARPS), args);
+    const ls_level& half = args.layers.pyramid.level[1];
+    int pairs = ls::tune("PAIRS", 1);
+    dim3 blocks(ls::ceil_div(half.width, pairs * ls::WARP), ls::ceil_div(half.height, ls::WARPS));
+    queue.launch(pairs == 1 ? ls::finish_kernel<First, Second, Plain, 1> : ls::finish_kernel<First, Second, Plain, 2>, blocks, dim3(ls::WARP, ls::WARPS), args);
   }
 
   void sample(const ls_sample_args& args) {
@@ -127,7 +116,7 @@ struct ls_context {
   void bin(const ls_bin_args& args) { binner.bin(queue, args); }
 
   template <class Writer, class Args> void blend(const Args& args) {
-    queue.launch(ls::blend_kernel<Writer, Args>, ls::tile_count(args.bins), ls::THREADS, args);
+    queue.launch(ls::tune("ROUNDS", 2) == 2 ? ls::blend_kernel<Writer, Args, 2> : ls::blend_kernel<Writer, Args, 4>, ls::tile_count(args.bins), 128, args);
   }
 
   void importance(const ls_importance_args& args) {

@@ -4,8 +4,8 @@
 
 namespace ls {
 
-// The darkest levels do not use it, and the root of 0 is slow on a GPU.
-LS_SHARED float fourth_root(float linear) { return sqrtf(sqrtf(clamp(linear, 0.003f, 1.0f))); }
+// The darkest levels do not use it.
+LS_SHARED float fourth_root(float linear) { return bounded_sqrt(bounded_sqrt(clamp(linear, 0.003f, 1.0f))); }
 
 // From 0..1 to 0..255, within 0.01 of a level: a polynomial in `s`, the fourth root.
 LS_SHARED float srgb_level(float linear, float s) {
@@ -20,7 +20,7 @@ LS_SHARED float srgb_level(float linear) { return srgb_level(linear, fourth_root
 
 // From 0..1 to 0..1, within 0.002 of a level: the power 2.4 as a square times a root's polynomial.
 LS_SHARED float linear_light(float srgb) {
-  float bounded = saturate(srgb), base = (bounded + 0.055f) * (1.0f / 1.055f), s = sqrtf(base);
+  float bounded = saturate(srgb), base = (bounded + 0.055f) * (1.0f / 1.055f), s = bounded_sqrt(base);
   float curve = base * base *
                 (0.037265674f +
                  s * (1.3224621f + s * (-0.75370846f +

@@ -45,7 +45,37 @@ LS_SHARED float exactly_times_plus(float a, float b, float c) {
 #endif
 }
 
-LS_SHARED float saturate(float value) { return clamp(value, 0.0f, 1.0f); }
+// These two are for a value from 2^-100 to 2^100. On a GPU they are the instructions that nvcc
+// itself rounds such a value with, on every generation, less its branch for the others.
+LS_SHARED float bounded_sqrt(float value) {
+#ifdef __CUDA_ARCH__
+  float inverse;
+  asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(value));
+  float root = value * inverse;
+  return fmaf(fmaf(-root, root, value), 0.5f * inverse, root);
+#else
+  return sqrtf(value);
+#endif
+}
+
+LS_SHARED float bounded_inverse(float value) {
+#ifdef __CUDA_ARCH__
+  float inverse;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(value));
+  return fmaf(inverse, -fmaf(value, inverse, -1.0f), inverse);
+#else
+  return 1.0f / value;
+#endif
+}
+
+LS_SHARED float saturate(float value) {
+#ifdef __CUDA_ARCH__
+  return __saturatef(value);
+#else
+  return clamp(value, 0.0f, 1.0f);
+#endif
+}
+
 LS_SHARED float mix(float from, float to, float share) { return from + (to - from) * share; }
 LS_SHARED float square(float value) { return value * value; }
 LS_SHARED int ceil_div(int count, int step) { return (count + step - 1) / step; }

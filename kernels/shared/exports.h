@@ -90,7 +90,7 @@ inline void run_sort(ls_context& device, const ls_sort_args& args) { device.sort
 inline void run_arrange(ls_context& device, const ls_arrange_args& args) { arrange(device, args); }
 inline void run_collapse(ls_context& device, const ls_layers& layers) {
   device.join();
-  collapse(device, layers);
+  device.collapse(layers);
 }
 
 inline void run_place(ls_context& device, const ls_place_args& args) {

@@ -1,38 +1,69 @@
-// A thread finishes two pixels, and the block packs its pixels while they are still in cache.
+// A thread finishes two rows of `Pairs` pairs of pixels, which share what they read, and packs them.
 #pragma once
 #include "../../shared/composite/pixel.h"
 #include "../block.cuh"
 
 namespace ls {
 
-template <int First, int Second, bool Plain>
+// As PackYuv420 does, but from registers.
+__device__ __forceinline__ void pack_square(const ls_pack_args& args, int column, int row,
+                                            const uint2 (&square)[2]) {
+  int32_t sums[3] = {};
+  auto luma = [&](uint32_t pixel) {
+    int32_t red = pixel & 255, green = pixel >> 8 & 255, blue = pixel >> 16 & 255;
+    sums[0] += red, sums[1] += green, sums[2] += blue;
+    return luma_709(red, green, blue);
+  };
+  LS_UNROLL
+  for (int i = 0; i < 2; i++) {
+    reinterpret_cast<uchar2*>(args.bytes)[(2 * row + i) * (args.width / 2) + column] = {
+        luma(square[i].x), luma(square[i].y)};
+  }
+  int area = args.width * args.height, at = area + row * (args.width / 2) + column;
+  args.bytes[at] = blue_chroma_709(sums[0], sums[1], sums[2]);
+  args.bytes[at + area / 4] = red_chroma_709(sums[0], sums[1], sums[2]);
+}
+
+template <int First, int Second, bool Plain, int Pairs>
 __global__ void __launch_bounds__(THREADS) finish_kernel(LS_PARAMETER ls_finish_args args) {
   const ls_pyramid& pyramid = args.layers.pyramid;
-  int pair = blockIdx.x * WARP + threadIdx.x, y = blockIdx.y * WARPS + threadIdx.y;
-  auto finished = [&](Rgba first, Rgba second, int x) {
+  const int first_pair = (blockIdx.x * WARP + threadIdx.x) * Pairs;
+  const int row = blockIdx.y * WARPS + threadIdx.y;
+  const int pairs = pyramid.level[1].width, height = pyramid.level[0].height;
+  auto finished = [&](Rgba first, Rgba second, int x, int y) {
     Rgba shown = composite<First, Second>(first, second, vec3(args.background));
     return encode_pixel(shown, roots_of(shown), !Plain && args.transparent, x, y);
   };
   wait_for_previous_kernel();
-  if (pair < pyramid.level[1].width && y < pyramid.level[0].height) {
+  if (first_pair >= pairs || 2 * row >= height) return;
+  // What lies past the frame's edge is read from the padding, and not stored.
+  uint2 squares[Pairs][2];
+  LS_UNROLL
+  for (int i = 0; i < 2 * Pairs; i++) {
+    int pair = first_pair + i / 2, y = 2 * row + i % 2;
     PixelPair first = stored_pair<First, Plain>(pyramid, args.layers.layer[0], pair, y), second{};
     if constexpr (Second != NO_LAYER)
       second = stored_pair<Second, Plain>(pyramid, args.layers.layer[1], pair, y);
-    reinterpret_cast<uint2*>(args.pixels)[y * pyramid.level[1].width + pair] = {
-        finished(first.left, second.left, 2 * pair),
-        finished(first.right, second.right, 2 * pair + 1)};
+    squares[i / 2][i % 2] = {finished(first.left, second.left, 2 * pair, y),
+                             finished(first.right, second.right, 2 * pair + 1, y)};
   }
-  if (!args.bytes) return;
-  __syncthreads();
-  with_packer(packing_of(args), [](auto packer) {
-    constexpr int SIDE = decltype(packer)::SIDE, ACROSS = 2 * WARP / SIDE, DOWN = WARPS / SIDE;
-    int row = blockIdx.y * DOWN + threadIdx.y;
-    if (threadIdx.y >= DOWN || row >= packer.args.height / SIDE) return;
-    for (int x = threadIdx.x; x < ACROSS; x += WARP) {
-      if (int column = blockIdx.x * ACROSS + x; column < packer.args.width / SIDE)
-        packer(column, row);
-    }
-  });
+  const ls_pack_args pack = packing_of(args);
+  LS_UNROLL
+  for (int i = 0; i < Pairs; i++) {
+    if (first_pair + i >= pairs) break;
+    uint2* pixels = reinterpret_cast<uint2*>(args.pixels) + (2 * row * pairs + first_pair + i);
+    pixels[0] = squares[i][0];
+    if (2 * row + 1 < height) pixels[pairs] = squares[i][1];
+    if (args.bytes && args.packing == LS_PACK_YUV420)
+      pack_square(pack, first_pair + i, row, squares[i]);
+  }
+  if (!args.bytes || args.packing == LS_PACK_YUV420) return;
+  LS_UNROLL
+  for (int i = 0; i < 4 * Pairs; i++) {
+    int x = 2 * first_pair + i / 2, y = 2 * row + i % 2;
+    if (x >= pack.width || y >= height) continue;
+    args.packing == LS_PACK_RGBA ? PackRgba{pack}(x, y) : PackRgb{pack}(x, y);
+  }
 }
 
 } // namespace ls

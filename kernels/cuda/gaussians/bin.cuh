@@ -4,24 +4,16 @@
 // A block takes a chunk of the order. For each column of bins it makes a mask of the Gaussians that
 // touch it, and likewise for each row. A list's members are then the AND of two masks, which costs
 // the same for Gaussians of any size.
-//   keys_kernel     the sort's input, and the total length of the lists at each level
 //   count_kernel    how many of each chunk fall in each list
 //   offsets_kernel  where each list lies, and each chunk's part of it
 //   list_kernel     the entries, and the bins in the order they are to be blended
 #pragma once
-#include <cub/device/device_radix_sort.cuh>
-
-#include "../../shared/gaussians/bins.h"
 #include "../launch.cuh"
+#include "depth_sort.cuh"
 
 namespace ls {
 
 constexpr int CHUNK = 1024, CHUNK_WORDS = CHUNK / WARP;
-
-struct BinCounters {
-  unsigned long long entries[BIN_LEVELS]; // the last is the number of visible Gaussians
-  uint32_t allocated;                     // entries, so far
-};
 
 struct ListRange {
   uint32_t start, count;
@@ -29,68 +21,14 @@ struct ListRange {
 
 struct Listing {
   ls_bins out;
-  int gaussians;
-  const uint32_t *order, *boxes;
-  uint32_t* ordered_boxes;
+  const uint2* sorted;
   uint32_t* parts; // by chunk and list: first a count, then an offset
   ListRange* ranges;
-  BinCounters* counters;
+  Census* census;
 
-  __device__ BinGrid grid() const { return finest_grid(out, counters->entries); }
-  __device__ int visible() const { return int(counters->entries[BIN_LEVELS - 1]); }
+  __device__ BinGrid grid() const { return finest_grid(out, census->entries); }
+  __device__ int visible() const { return census->visible(); }
 };
-
-// With several for each thread, fewer blocks contend for the counters.
-constexpr int KEYS_PER_THREAD = 4, KEYS_PER_BLOCK = KEYS_PER_THREAD * THREADS;
-
-// `counters` is zero on entry. Clearing the next call's here saves a launch.
-__global__ void __launch_bounds__(THREADS)
-    keys_kernel(const ls_projection projection, uint32_t* keys, uint32_t* indices,
-                BinCounters* counters, BinCounters* next_counters) {
-  __shared__ uint32_t entries[WARPS][BIN_LEVELS];
-  int first = blockIdx.x * KEYS_PER_BLOCK + threadIdx.x;
-  uint32_t boxes[KEYS_PER_THREAD], depths[KEYS_PER_THREAD];
-  wait_for_previous_kernel();
-  if (first == 0) *next_counters = {};
-  LS_UNROLL
-  for (int i = 0; i < KEYS_PER_THREAD; i++) {
-    int index = first + i * THREADS;
-    boxes[i] = index < projection.count ? projection.boxes[index] : BinBox::EMPTY;
-    depths[i] = index < projection.count ? projection.depths[index] : CULLED;
-  }
-  LS_UNROLL
-  for (int i = 0; i < KEYS_PER_THREAD; i++) {
-    if (int index = first + i * THREADS; index < projection.count) {
-      keys[index] = depths[i];
-      indices[index] = index;
-    }
-  }
-  LS_UNROLL
-  for (int level = 0; level < BIN_LEVELS; level++) {
-    uint32_t total = 0;
-    LS_UNROLL
-    for (uint32_t bits : boxes) total += BinBox{bits}.entries(level);
-    total = warp_sum(total);
-    if (threadIdx.x % WARP == 0) entries[threadIdx.x / WARP][level] = total;
-  }
-  __syncthreads();
-  if (threadIdx.x >= BIN_LEVELS) return;
-  uint32_t total = 0;
-  for (int warp = 0; warp < WARPS; warp++) total += entries[warp][threadIdx.x];
-  if (total) atomicAdd(counters->entries + threadIdx.x, total);
-}
-
-// Each lane gives a row of a square of bits, and gets a column.
-__device__ __forceinline__ uint32_t transposed(uint32_t bits) {
-  uint32_t low = 0x0000ffffu;
-  LS_UNROLL
-  for (int step = WARP / 2; step; step /= 2, low ^= low << step) {
-    uint32_t other = __shfl_xor_sync(ALL_LANES, bits, step);
-    bits = threadIdx.x & step ? (bits & ~low) | (other >> step & low)
-                              : (bits & low) | (other << step & ~low);
-  }
-  return bits;
-}
 
 // In shared memory: four words at a time, of all columns and then all rows.
 struct Masks {
@@ -117,6 +55,10 @@ struct Masks {
     __syncthreads();
   }
 
+  __device__ uint32_t word_of(int line, int word) const {
+    return shared_memory<uint32_t>()[(word / 4 * lines + line) * 4 + word % 4];
+  }
+
   template <class Visit> __device__ void each_word(int list, Visit visit) const {
     const uint4* column = shared_memory<uint4>() + list % grid.columns;
     const uint4* row = shared_memory<uint4>() + grid.columns + list / grid.columns;
@@ -134,10 +76,9 @@ struct Masks {
 __global__ void __launch_bounds__(CHUNK) count_kernel(const Listing listing) {
   wait_for_previous_kernel();
   int position = blockIdx.x * CHUNK + threadIdx.x;
-  BinBox box{position < listing.gaussians ? listing.boxes[listing.order[position]] : 0};
   int visible = listing.visible();
   if (blockIdx.x * CHUNK >= visible) return;
-  if (position < visible) listing.ordered_boxes[position] = box.bits;
+  const BinBox box{position < visible ? listing.sorted[position].x : 0};
   const Masks masks(listing.grid(), box, position < visible);
   for (int list = threadIdx.x; list < masks.grid.count(); list += CHUNK) {
     uint32_t count = 0;
@@ -169,7 +110,7 @@ __global__ void __launch_bounds__(LISTS_PER_BLOCK* SEGMENTS) offsets_kernel(cons
     uint32_t* two = before[own] + 2 * lane;
     uint32_t both = two[0] + two[1], total = warp_sum(both), start = 0;
     uint32_t earlier = warp_exclusive_sum(both);
-    if (lane == 0 && total) start = atomicAdd(&listing.counters->allocated, total);
+    if (lane == 0 && total) start = atomicAdd(&listing.census->allocated, total);
     start = __shfl_sync(ALL_LANES, start, 0);
     if (int its = blockIdx.x * LISTS_PER_BLOCK + own; lane == 0 && its < lists)
       listing.ranges[its] = {start, total};
@@ -215,47 +156,46 @@ __global__ void __launch_bounds__(CHUNK) list_kernel(const Listing listing) {
   if (blockIdx.x == 0) return order_bins(listing, grid);
   int chunk = blockIdx.x - 1, position = chunk * CHUNK + threadIdx.x, visible = listing.visible();
   if (chunk * CHUNK >= visible) return;
-  indices[threadIdx.x] = position < visible ? listing.order[position] : 0;
-  const Masks masks(grid, {position < visible ? listing.ordered_boxes[position] : 0},
-                    position < visible);
+  const uint2 own = position < visible ? listing.sorted[position] : uint2{};
+  indices[threadIdx.x] = own.y;
+  const Masks masks(grid, {own.x}, position < visible);
   for (int list = threadIdx.x; list < grid.count(); list += CHUNK) {
     uint32_t* entry = listing.out.entries + listing.parts[size_t(chunk) * grid.count() + list];
-    masks.each_word(list, [&](int word, uint32_t members) {
-      for (; members; members &= members - 1) *entry++ = indices[word * WARP + __ffs(members) - 1];
-    });
+    // Most words are empty. One loop over the members of the rest keeps the lanes in step.
+    uint32_t words = 0, members = 0;
+    masks.each_word(list, [&](int word, uint32_t any) { words |= any ? 1u << word : 0; });
+    const int column = list % grid.columns, row = grid.columns + list / grid.columns;
+    for (int word = 0; words | members; members &= members - 1) {
+      if (!members) {
+        word = __ffs(words) - 1, words &= words - 1;
+        members = masks.word_of(column, word) & masks.word_of(row, word);
+      }
+      *entry++ = indices[word * WARP + __ffs(members) - 1];
+    }
   }
 }
 
 class Binner {
 public:
   void bin(const Queue& queue, const ls_bin_args& args) {
-    int count = args.projection.count, chunks = ceil_div(count, CHUNK);
+    const int count = args.projection.count, chunks = ceil_div(count, CHUNK);
+    const int blocks = at_least(ceil_div(count, KEYS_PER_BLOCK), 1);
     const BinGrid finest = finest_grid<uint32_t>(args.bins, nullptr);
-    // The sort's keys borrow the entries, which are not written until the last kernel.
-    cub::DoubleBuffer<uint32_t> keys(args.bins.entries, args.bins.entries + count);
-    uint32_t* words = indices.take<uint32_t>(2 * size_t(count), queue);
-    cub::DoubleBuffer<uint32_t> order(words, words + count);
-    size_t needed = 0;
-    check(cub::DeviceRadixSort::SortPairs(nullptr, needed, keys, order, count));
-    void* space = sort_space.take<char>(needed, queue);
-    BinCounters* both = counters.take<BinCounters>(2, queue);
-    Listing listing{args.bins,
-                    count,
-                    nullptr,
-                    args.projection.boxes,
-                    nullptr,
-                    parts.take<uint32_t>(size_t(chunks) * finest.count(), queue),
-                    ranges.take<ListRange>(finest.count(), queue),
-                    both + cleared};
-
-    queue.launch(keys_kernel, at_least(ceil_div(count, KEYS_PER_BLOCK), 1), THREADS,
-                 args.projection, keys.Current(), order.Current(), listing.counters,
-                 both + (1 - cleared));
+    Census* both = censuses.take<Census>(2, queue);
+    // The sort borrows the entries, which are not written until the last kernel.
+    const DepthSort sort{args.projection,
+                         both + cleared,
+                         sorted.take<uint2>(count, queue),
+                         reinterpret_cast<uint2*>(args.bins.entries),
+                         progress.take<uint32_t>(2 * size_t(blocks) * RADIX, queue),
+                         blocks};
+    const Listing listing{args.bins, sort.sorted,
+                          parts.take<uint32_t>(size_t(chunks) * finest.count(), queue),
+                          ranges.take<ListRange>(finest.count(), queue), sort.census};
     cleared = 1 - cleared;
-    // The sort is stable, which settles ties by index.
-    check(cub::DeviceRadixSort::SortPairs(space, needed, keys, order, count, 0, 32, queue.stream));
-    listing.order = order.Current();
-    listing.ordered_boxes = order.Alternate();
+    queue.launch(census_kernel, blocks, SORT_THREADS, sort, both + cleared);
+    for (int pass = 0; pass < DIGITS; pass++)
+      queue.launch(sort_kernel, blocks, SORT_THREADS, sort, pass);
     queue.launch_with_shared(Masks::bytes(finest), count_kernel, chunks, CHUNK, listing);
     queue.launch(offsets_kernel, ceil_div(finest.count(), LISTS_PER_BLOCK),
                  LISTS_PER_BLOCK * SEGMENTS, listing);
@@ -263,8 +203,8 @@ public:
   }
 
 private:
-  Scratch indices, sort_space, counters, parts, ranges;
-  int cleared = 0; // which of the two BinCounters is zero
+  Scratch sorted, progress, censuses, parts, ranges;
+  int cleared = 0; // which of the two censuses is zero
 };
 
 } // namespace ls

@@ -1,190 +1,177 @@
-// ls_blend, ls_film_blend and ls_importance on a GPU.
-// A block blends a tile of 16 by 16 pixels, a warp for each patch of it.
+// ls_blend and ls_film_blend on a GPU. A block blends a tile, and a thread two pixels of a row.
+// Eight lanes share a patch of 4 by 4 pixels, and go through only the Gaussians that touch it.
 //
-// The list comes in batches. Each thread fetches one Gaussian, and works out which patches its
-// ellipse touches. Each warp then picks out its own from shared memory, and blends them while the
-// next batch is on its way.
+// The bin's list comes in batches. Each warp takes a quarter of a batch, keeps the Gaussians that
+// come near the tile, and marks the patches that each touches. Each patch then lists its own.
 #pragma once
-#include "../../shared/gaussians/bins.h"
-#include "../../shared/gaussians/blend.h"
-#include "../block.cuh"
+#include "tile.cuh"
 
 namespace ls {
 
-constexpr int TILE_SIDE = 16, TILES_PER_BIN = (BIN_SIDE / TILE_SIDE) * (BIN_SIDE / TILE_SIDE);
-// A pixel for each thread. With two, a crowded patch takes longer, and delays the whole frame.
-constexpr int PATCH_WIDTH = 8, PATCH_HEIGHT = WARP / PATCH_WIDTH;
-constexpr int PATCH_COLUMNS = TILE_SIDE / PATCH_WIDTH, PATCH_ROWS = TILE_SIDE / PATCH_HEIGHT;
-constexpr int AT_ONCE = 4; // Gaussians that a thread works on at once, to hide latency
-constexpr int PADDING = 2 * AT_ONCE;
+template <int Rounds> struct TileBlend {
+  static constexpr int SIDE = 4, PATCHES_ACROSS = TILE_SIDE / SIDE;
+  static constexpr int PATCHES = PATCHES_ACROSS * PATCHES_ACROSS, LANES = SIDE * SIDE / 2;
+  static constexpr int BLOCK = PATCHES * LANES, BATCH = Rounds * BLOCK, WORDS = BATCH / WARP;
+  static constexpr int STEPS = 4; // Gaussians that a thread works on at once, to hide latency
 
-static_assert(PATCH_COLUMNS * PATCH_ROWS == WARPS);
+  // Nine floats of each Gaussian. The last is blank, and pads the shorter lists of a warp.
+  float4 firsts[BATCH + 1], seconds[BATCH + 1];
+  float blues[BATCH + 1];
+  uint32_t touching[PATCHES][WORDS + 1];             // a bit for each of the batch
+  alignas(8) uint16_t picks[PATCHES][BATCH + STEPS]; // as offsets in bytes
 
-struct alignas(16) Fetched {
-  Ellipse ellipse;
-  Vec3 colour;
-  uint32_t index;
-};
+  __device__ static Ellipse ellipse_of(float4 first, float4 second) {
+    return {first.x, first.y, first.z, first.w, second.x, second.y};
+  }
 
-struct Batches {
-  Fetched fetched[THREADS + 1];                        // the last is blank, and pads a warp's picks
-  alignas(16) uint32_t touching[WARPS][WARPS];         // by patch, a bit for each of the batch
-  alignas(8) uint16_t picks[WARPS][THREADS + PADDING]; // as offsets in bytes
-};
-
-// A bit for each patch of the tile.
-__device__ __forceinline__ uint32_t patches_touched(const Ellipse& ellipse, int left, int top) {
-  const Outline outline(ellipse);
-  uint32_t touched = 0;
-  LS_UNROLL
-  for (int row = 0; row < PATCH_ROWS; row++) {
-    float first = float(top + row * PATCH_HEIGHT) + 0.5f, last = first + float(PATCH_HEIGHT - 1);
-    float from = outline.edge(-1.0f, first, last), to = outline.edge(1.0f, first, last);
+  __device__ __forceinline__ void fetch(const Tile& tile, const uint32_t (&indices)[Rounds],
+                                        int left_in_list) {
+    const int warp = threadIdx.x / WARP, lane = threadIdx.x % WARP, first = warp * Rounds * WARP;
+    PackedGaussian fetched[Rounds];
     LS_UNROLL
-    for (int column = 0; column < PATCH_COLUMNS; column++) {
-      float x = float(left + column * PATCH_WIDTH) + 0.5f;
-      if (outline.meets(first, last) && from <= x + float(PATCH_WIDTH - 1) && to >= x)
-        touched |= 1u << (row * PATCH_COLUMNS + column);
-    }
-  }
-  return touched;
-}
-
-// Lists the batch's Gaussians that touch this warp's patch, in order, and counts them.
-__device__ __forceinline__ int pick_own(Batches& shared) {
-  int warp = threadIdx.x / WARP, lane = threadIdx.x % WARP, picked = 0;
-  uint16_t* picks = shared.picks[warp];
-  LS_UNROLL
-  for (int word = 0; word < WARPS; word++) {
-    uint32_t bits = shared.touching[warp][word];
-    if (bits >> lane & 1)
-      picks[picked + __popc(bits & ((1u << lane) - 1))] = (word * WARP + lane) * sizeof(Fetched);
-    picked += __popc(bits);
-  }
-  if (lane < PADDING) picks[picked + lane] = THREADS * sizeof(Fetched);
-  __syncwarp();
-  return picked;
-}
-
-struct TileWork {
-  const PackedGaussian* gaussians;
-  const uint32_t* entries;
-  int count, left, top, x, y;
-  bool exhaustive, inside;
-
-  __device__ __forceinline__ TileWork(const ls_projection& projection, const ls_bins& bins,
-                                      bool exhaustive)
-      : gaussians(packed_gaussians(projection)), exhaustive(exhaustive) {
-    const ls_bin_list list = bin_lists(bins)[blockIdx.x / TILES_PER_BIN];
-    int tile = blockIdx.x % TILES_PER_BIN, patch = threadIdx.x / WARP, lane = threadIdx.x % WARP;
-    entries = bins.entries + list.start;
-    count = int(list.count);
-    left = list.column * BIN_SIDE + tile % (BIN_SIDE / TILE_SIDE) * TILE_SIDE;
-    top = list.row * BIN_SIDE + tile / (BIN_SIDE / TILE_SIDE) * TILE_SIDE;
-    x = left + patch % PATCH_COLUMNS * PATCH_WIDTH + lane % PATCH_WIDTH;
-    y = top + patch / PATCH_COLUMNS * PATCH_HEIGHT + lane / PATCH_WIDTH;
-    inside = x < bins.width && y < bins.height;
-  }
-
-  // Pixels outside the image are finished from the start.
-  __device__ __forceinline__ Blended empty_pixel() const {
-    return {grey(0.0f), inside ? 1.0f : 0.0f};
-  }
-
-  // `use` gets each batch's picks for this warp, and says whether the warp has more to do. Once all
-  // warps are through a batch, each thread whose Gaussian touched the tile calls `retire`.
-  template <class Use, class Retire>
-  __device__ __forceinline__ void each_batch(Batches& shared, Use use, Retire retire) const {
-    auto entry_at = [&](int place) { return entries[min(place + int(threadIdx.x), count - 1)]; };
-    uint32_t index = entry_at(0), next_index = entry_at(THREADS);
-    PackedGaussian gaussian = gaussians[index];
-    if (threadIdx.x == 0) shared.fetched[THREADS] = {};
-    bool open = true, was_touched = false;
-    for (int first = 0;; first += THREADS) {
-      uint32_t touched = 0;
-      if (first + threadIdx.x < count)
-        touched = exhaustive ? ~0u : patches_touched(gaussian.ellipse, left, top);
-      bool goes_on = __syncthreads_or(open) && first < count;
-      if (was_touched) retire();
-      if (!goes_on) return;
-      was_touched = touched;
-      if (touched) shared.fetched[threadIdx.x] = {gaussian.ellipse, colour_of(gaussian), index};
-      LS_UNROLL
-      for (int patch = 0; patch < WARPS; patch++) {
-        uint32_t bits = __ballot_sync(ALL_LANES, touched >> patch & 1);
-        if (threadIdx.x % WARP == 0) shared.touching[patch][threadIdx.x / WARP] = bits;
+    for (int i = 0; i < Rounds; i++) fetched[i] = tile.gaussians[indices[i]];
+    int kept = 0;
+    LS_UNROLL
+    for (int i = 0; i < Rounds; i++) {
+      const Ellipse& e = fetched[i].ellipse;
+      bool is_near = first + i * WARP + lane < left_in_list && tile.is_near(e);
+      uint32_t near = __ballot_sync(ALL_LANES, is_near);
+      if (int slot = first + kept + __popc(near & lanes_before()); is_near) {
+        firsts[slot] = {e.x, e.y, e.slope, e.across};
+        seconds[slot] = {e.down, e.peak, from_bits(fetched[i].low), from_bits(fetched[i].high)};
       }
-      index = next_index;
-      gaussian = gaussians[index];
-      next_index = entry_at(first + 2 * THREADS);
-      __syncthreads();
-      if (open) open = use(shared.picks[threadIdx.x / WARP], pick_own(shared));
+      kept += __popc(near);
     }
-  }
-
-  // `visit` gets the next AT_ONCE picks, each with its alpha at this thread's pixel.
-  template <class Visit>
-  __device__ __forceinline__ void each_alpha(const Batches& shared, const uint16_t* picks,
-                                             Visit visit) const {
-    uint2 offsets = *reinterpret_cast<const uint2*>(picks);
-    LS_UNROLL
-    for (uint32_t offset :
-         {offsets.x & 0xffff, offsets.x >> 16, offsets.y & 0xffff, offsets.y >> 16}) {
-      const Fetched one =
-          *reinterpret_cast<const Fetched*>(reinterpret_cast<const char*>(shared.fetched) + offset);
-      const Row row = row_of(one.ellipse, float(y) + 0.5f);
-      visit(one, alpha_at(height_at(one.ellipse, row, float(x) + 0.5f)));
-    }
-  }
-
-  // `visit` gets each Gaussian with its weight in the pixel, in step with the rest of the warp.
-  template <class Visit>
-  __device__ __forceinline__ void blend(Batches& shared, Blended& pixel, Visit visit) const {
-    auto use = [&](const uint16_t* picks, int picked) {
-      bool open = true;
+    __syncwarp();
 #pragma unroll 1
-      for (int pick = 0; pick < picked && open; pick += AT_ONCE) {
-        each_alpha(shared, picks + pick, [&](const Fetched& one, float alpha) {
-          visit(one, blend_behind(pixel, alpha, one.colour));
-        });
-        open = __any_sync(ALL_LANES, pixel.transmittance > MIN_TRANSMITTANCE || exhaustive);
+    for (int i = 0; i < Rounds; i++) {
+      uint32_t touched = 0;
+      if (int slot = first + i * WARP + lane; i * WARP + lane < kept) {
+        const float4 second = seconds[slot];
+        const Ellipse ellipse = ellipse_of(firsts[slot], second);
+        const Vec3 colour = colour_of({{ellipse, bits_of(second.z), bits_of(second.w)}});
+        seconds[slot] = {second.x, second.y, colour.x, colour.y};
+        blues[slot] = colour.z;
+        touched = tile.patches_touched<SIDE, SIDE>(ellipse);
+//STAT: STAT("near", 1); STAT("touch patch", __popc(touched));
       }
-      return open;
+      if (i * WARP < kept) touched = transposed(touched);
+      if (lane < PATCHES) touching[lane][warp * Rounds + i] = touched;
+    }
+  }
+
+  // Lists the patch's Gaussians in order, and counts them.
+  __device__ __forceinline__ int pick(int patch, bool is_open) {
+    constexpr int OWN = WORDS / LANES;
+    const int member = threadIdx.x % LANES;
+    uint32_t words[OWN], own = 0;
+    LS_UNROLL
+    for (int i = 0; i < OWN; i++) own += __popc(words[i] = is_open ? touching[patch][member * OWN + i] : 0);
+    uint32_t place = warp_exclusive_sum(own);
+    place -= __shfl_sync(ALL_LANES, place, 0, LANES);
+    const int count = __shfl_sync(ALL_LANES, place + own, LANES - 1, LANES);
+    // From the last, since the highest bit is the quickest to find.
+    uint16_t* next = picks[patch] + place + own;
+    LS_UNROLL
+    for (int i = OWN - 1; i >= 0; i--) {
+      for (uint32_t bits = words[i]; bits;) {
+        int bit = WARP - 1 - __clz(bits);
+        *--next = ((member * OWN + i) * WARP + bit) * sizeof(float4);
+        bits ^= 1u << bit;
+      }
+    }
+    const int end = warp_max(count) + STEPS - 1;
+#pragma unroll 1
+    for (int i = count + member; i < end; i += LANES) picks[patch][i] = BATCH * sizeof(float4);
+    __syncwarp();
+    return count;
+  }
+
+  template <class T> __device__ static T at(const T* items, uint32_t offset) {
+    return *reinterpret_cast<const T*>(reinterpret_cast<const char*>(items) + offset);
+  }
+
+  __device__ __forceinline__ void blend(uint32_t offset, float x, float y, Blended (&pixels)[2]) {
+    const float4 second = at(seconds, offset);
+    const Ellipse ellipse = ellipse_of(at(firsts, offset), second);
+    const Vec3 colour{second.z, second.w, at(blues, offset / 4)};
+    const Row row = row_of(ellipse, y);
+//STAT: STAT("steps", threadIdx.x % 32 == 0);
+    LS_UNROLL
+    for (int i = 0; i < 2; i++) {
+      float height = height_at(ellipse, row, x + float(i));
+      // The two tests of alpha_at and blend_behind, made as one.
+      bool counts = (height >= FAINTEST) & (pixels[i].transmittance > MIN_TRANSMITTANCE);
+      float weight = counts ? unclipped_alpha(height) * pixels[i].transmittance : 0.0f;
+      pixels[i] = {pixels[i].colour + colour * weight, pixels[i].transmittance - weight};
+    }
+  }
+
+  // (x, y) is the thread's first pixel, from the tile's corner.
+  __device__ __forceinline__ void run(const Tile& tile, int x, int y, Blended (&pixels)[2]) {
+    const int patch = y / SIDE * PATCHES_ACROSS + x / SIDE;
+    const float across = float(tile.left + x) + 0.5f, down = float(tile.top + y) + 0.5f;
+    auto is_open = [&] {
+      return fmaxf(pixels[0].transmittance, pixels[1].transmittance) > tile.finished;
     };
-    each_batch(shared, use, [] {});
+    uint32_t indices[Rounds];
+    auto read_entries = [&](int first) {
+      first += threadIdx.x / WARP * Rounds * WARP + threadIdx.x % WARP;
+      LS_UNROLL
+      for (int i = 0; i < Rounds; i++) indices[i] = tile.entry(first + i * WARP);
+    };
+    read_entries(0);
+    if (threadIdx.x == 0) firsts[BATCH] = seconds[BATCH] = {}, blues[BATCH] = 0.0f;
+    for (int first = 0; first < tile.count; first += BATCH) {
+//STAT: STAT("batches", threadIdx.x == 0);
+      fetch(tile, indices, tile.count - first);
+      read_entries(first + BATCH);
+      __syncthreads();
+      uint32_t open = __ballot_sync(ALL_LANES, is_open()) >> (threadIdx.x % WARP / LANES * LANES);
+      const int count = pick(patch, open & ((1u << LANES) - 1));
+#pragma unroll 1
+      for (int step = 0; __any_sync(ALL_LANES, step < count && is_open()); step += STEPS) {
+        const uint2 two = *reinterpret_cast<const uint2*>(picks[patch] + step);
+        const uint32_t offsets[] = {two.x & 0xffff, two.x >> 16, two.y & 0xffff, two.y >> 16};
+        LS_UNROLL
+        for (uint32_t offset : offsets) blend(offset, across, down, pixels);
+      }
+      if (!__syncthreads_or(is_open())) return;
+    }
   }
 };
 
-template <class Writer, class Args>
-__global__ void __launch_bounds__(THREADS) blend_kernel(LS_PARAMETER Args args) {
-  __shared__ Batches shared;
+template <class Writer, class Args, int Rounds>
+__global__ void __launch_bounds__(TileBlend<Rounds>::BLOCK, Rounds == 2 ? 9 : 6) blend_kernel(LS_PARAMETER Args args) {
+  using Shared = TileBlend<Rounds>;
+  __shared__ Shared shared;
+  // A warp has a quarter of the tile, and each eight lanes a quarter of that.
+  const int warp = threadIdx.x / WARP, lane = threadIdx.x % WARP;
+  const int x = warp % 2 * 8 + lane / 8 % 2 * 4 + lane % 2 * 2;
+  const int y = warp / 2 * 8 + lane / 16 * 4 + lane / 2 % 4;
   wait_for_previous_kernel();
-  const TileWork work(args.projection, args.bins, args.exhaustive);
-  Blended pixel = work.empty_pixel();
-  if (work.count) work.blend(shared, pixel, [](const Fetched&, float) {});
+  const Tile tile(args.projection, args.bins, args.exhaustive);
+  Blended pixels[] = {empty_pixel(args.bins, tile.left + x, tile.top + y),
+                      empty_pixel(args.bins, tile.left + x + 1, tile.top + y)};
+  if (tile.count) shared.run(tile, x, y, pixels);
+
+  // Whole rows are quicker to store.
+  static_assert(Shared::BATCH >= TILE_SIDE * TILE_SIDE);
+  LS_UNROLL
+  for (int i = 0; i < 2; i++) {
+    const Vec3 colour = pixels[i].colour;
+    shared.firsts[y * TILE_SIDE + x + i] = float4{colour.x, colour.y, colour.z, pixels[i].transmittance};
+  }
+  __syncthreads();
   const Writer writer(args);
-  if (work.x < writer.width && work.y < writer.height) writer.write(pixel, work.x, work.y);
+  LS_UNROLL
+  for (int i = 0; i < 2; i++) {
+    const int place = i * Shared::BLOCK + threadIdx.x;
+    const int column = tile.left + place % TILE_SIDE, row = tile.top + place / TILE_SIDE;
+    const float4 pixel = shared.firsts[place];
+    if (column < writer.width && row < writer.height)
+      writer.write({{pixel.x, pixel.y, pixel.z}, pixel.w}, column, row);
+  }
 }
-
-// Blends twice, because a Gaussian's error depends on the finished pixel.
-__global__ void __launch_bounds__(THREADS, 4)
-    importance_kernel(LS_PARAMETER ls_importance_args args) {
-  __shared__ Batches shared;
-  wait_for_previous_kernel();
-  const TileWork work(args.projection, args.bins, false);
-  if (!work.count) return;
-  Blended finished = work.empty_pixel(), again = finished;
-  work.blend(shared, finished, [](const Fetched&, float) {});
-  work.blend(shared, again, [&](const Fetched& one, float weight) {
-    Importance importance = importance_of(weight, one.colour, again, finished);
-    importance = {warp_sum(importance.weight), warp_sum(importance.error)};
-    if (threadIdx.x % WARP || !importance.weight) return;
-    auto* sums = reinterpret_cast<unsigned long long*>(args.sums) + one.index;
-    atomicAdd(sums, importance.weight);
-    atomicAdd(sums + args.projection.count, importance.error);
-  });
-}
-
-inline int tile_count(const ls_bins& bins) { return BinGrid(bins, 0).count() * TILES_PER_BIN; }
 
 } // namespace ls

@@ -23,7 +23,7 @@ struct Reservation {
   }
 
   __device__ Slot slot() const {
-    uint32_t before = __popc(peers & ((1u << threadIdx.x % WARP) - 1));
+    uint32_t before = __popc(peers & lanes_before());
     return {bin, (__shfl_sync(ALL_LANES, first_index, __ffs(peers) - 1) + before) |
                      place << PLACE_SHIFT};
   }

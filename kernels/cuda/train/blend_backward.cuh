@@ -1,4 +1,4 @@
-// ls_blend_backward on a GPU, over the same tiles and batches as the forward pass.
+// ls_blend_backward on a GPU.
 //
 // A warp takes eight Gaussians at a time. First each lane is a pixel, and leaves its terms in
 // shared memory. Then each lane sums one row of the patch for one Gaussian, which needs far fewer
@@ -6,7 +6,7 @@
 // Gaussian costs one set of global atomics a tile.
 #pragma once
 #include "../../shared/train/sums.h"
-#include "../gaussians/blend.cuh"
+#include "../gaussians/tile_walk.cuh"
 
 namespace ls {
 
@@ -63,11 +63,12 @@ __global__ void __launch_bounds__(THREADS, 3)
     blend_backward_kernel(LS_PARAMETER ls_blend_backward_args args) {
   __shared__ BackwardTile shared;
   wait_for_previous_kernel();
-  const TileWork work(args.projection, args.bins, false);
+  const TileWalk work(args.projection, args.bins);
   if (!work.count) return;
   const int lane = threadIdx.x % WARP, row = lane / GROUP, member = lane % GROUP;
   const int middle_x = work.left + TILE_SIDE / 2, middle_y = work.top + TILE_SIDE / 2;
-  BackwardPixel pixel(args, work.inside ? work.y * args.bins.width + work.x : 0, work.inside);
+  const bool inside = work.x < args.bins.width && work.y < args.bins.height;
+  BackwardPixel pixel(args, inside ? work.y * args.bins.width + work.x : 0, inside);
   float gradients[PATCH_WIDTH][3];
   LS_UNROLL
   for (int i = 0; i < PATCH_WIDTH * 3; i++)

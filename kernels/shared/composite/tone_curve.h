@@ -7,7 +7,7 @@ namespace ls {
 // Close to 1 - exp(-light), as photographic film saturates.
 LS_SHARED float roll_off(float light) {
   float x = clamp(light, 0.0f, 1.0e4f);
-  return 1.0f - 1.0f / (1.0f + x * (1.0f + x * (0.5f + x * (1.0f / 6.0f))));
+  return 1.0f - bounded_inverse(1.0f + x * (1.0f + x * (0.5f + x * (1.0f / 6.0f))));
 }
 
 // Light past white spills into the other channels, so that any bright colour burns to white.
