@@ -6,8 +6,8 @@ namespace ls {
 
 constexpr int THREADS = 256, WARPS = THREADS / WARP;
 
-// What every card from Turing on gives a block, if the kernel asks for it.
-constexpr int MAX_SHARED = 64 * 1024;
+// What every card gives a block, and what those from Volta on do if the kernel asks for it.
+constexpr int SMALL_SHARED = 48 * 1024, LARGE_SHARED = 64 * 1024;
 
 template <class T> __device__ __forceinline__ T* shared_memory() {
   extern __shared__ uint4 memory[];
@@ -16,14 +16,21 @@ template <class T> __device__ __forceinline__ T* shared_memory() {
 
 __device__ __forceinline__ uint32_t lanes_before() { return (1u << threadIdx.x % WARP) - 1; }
 
+// For numbers below 2^16, where it is exact, and far quicker than a division of integers.
+__device__ __forceinline__ int quotient(int top, int bottom) {
+  return int(__fdividef(float(top) + 0.5f, float(bottom)));
+}
+
 // Each lane gives a row of a square of bits, and gets a column.
 __device__ __forceinline__ uint32_t transposed(uint32_t bits) {
-  uint32_t low = 0x0000ffffu;
+  auto from = [&](int step) { return __shfl_xor_sync(ALL_LANES, bits, step); };
+  bits = __byte_perm(bits, from(16), threadIdx.x & 16 ? 0x3276 : 0x5410);
+  bits = __byte_perm(bits, from(8), threadIdx.x & 8 ? 0x3715 : 0x6240);
   LS_UNROLL
-  for (int step = WARP / 2; step; step /= 2, low ^= low << step) {
-    uint32_t other = __shfl_xor_sync(ALL_LANES, bits, step);
-    bits = threadIdx.x & step ? (bits & ~low) | (other >> step & low)
-                              : (bits & low) | (other << step & ~low);
+  for (uint32_t step = 4, low = 0x0f0f0f0f; step; step /= 2, low ^= low << step) {
+    const bool is_upper = threadIdx.x & step;
+    const uint32_t other = from(step), kept = is_upper ? ~low : low;
+    bits = (bits & kept) | (__funnelshift_l(other, other, is_upper ? -step : step) & ~kept);
   }
   return bits;
 }

@@ -16,13 +16,20 @@ inline void check(cudaError_t status) {
                            cudaGetErrorString(status));
 }
 
-template <class Kernel> void allow_max_shared(Kernel kernel) {
-  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, MAX_SHARED));
+// How many blocks of a kernel the card runs at once. It also lets them have that much shared memory.
+template <class Kernel> int blocks_that_fit(Kernel kernel, int threads, int shared_bytes) {
+  int card = 0, processors = 0, each = 0;
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes));
+  check(cudaGetDevice(&card));
+  check(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, card));
+  check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, threads, shared_bytes));
+  return processors * each;
 }
 
 struct Queue {
   cudaStream_t stream;
   bool dependent_launch; // the kernels were built with wait_for_previous_kernel
+  bool has_large_shared;
 
   template <class Kernel, class... Args>
   void launch(Kernel kernel, dim3 blocks, dim3 threads, const Args&... args) const {
@@ -60,7 +67,7 @@ public:
     if (!event) {
       check(cudaStreamCreateWithFlags(&queue.stream, cudaStreamNonBlocking));
       check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
-      queue.dependent_launch = main.dependent_launch;
+      queue = {queue.stream, main.dependent_launch, main.has_large_shared};
     }
     follow(main, queue);
     forked = true;

@@ -53,9 +53,7 @@ struct ls_context {
     cudaFuncAttributes attributes;
     ls::check(cudaFuncGetAttributes(&attributes, ls::order_kernel));
     path = "sm_" + std::to_string(attributes.binaryVersion);
-    queue = {static_cast<cudaStream_t>(options.stream), attributes.ptxVersion >= 90};
-    ls::allow_max_shared(ls::sum_kernel<3>);
-    ls::allow_max_shared(ls::sum_kernel<4>);
+    queue = {static_cast<cudaStream_t>(options.stream), attributes.ptxVersion >= 90, attributes.ptxVersion >= 70};
   }
 
   void join() { side_stream.join(queue); }
@@ -79,9 +77,8 @@ struct ls_context {
 
   template <int First, int Second, bool Plain> void finish(const ls_finish_args& args) {
     const ls_level& half = args.layers.pyramid.level[1];
-    int pairs = ls::tune("PAIRS", 1);
-    dim3 blocks(ls::ceil_div(half.width, pairs * ls::WARP), ls::ceil_div(half.height, ls::WARPS));
-    queue.launch(pairs == 1 ? ls::finish_kernel<First, Second, Plain, 1> : ls::finish_kernel<First, Second, Plain, 2>, blocks, dim3(ls::WARP, ls::WARPS), args);
+    dim3 blocks(ls::ceil_div(half.width, ls::WARP), ls::ceil_div(half.height, ls::WARPS));
+    queue.launch(ls::finish_kernel<First, Second, Plain, 1>, blocks, dim3(ls::WARP, ls::WARPS), args);
   }
 
   void sample(const ls_sample_args& args) {
@@ -116,7 +113,7 @@ struct ls_context {
   void bin(const ls_bin_args& args) { binner.bin(queue, args); }
 
   template <class Writer, class Args> void blend(const Args& args) {
-    queue.launch(ls::tune("ROUNDS", 2) == 2 ? ls::blend_kernel<Writer, Args, 2> : ls::blend_kernel<Writer, Args, 4>, ls::tile_count(args.bins), 128, args);
+    queue.launch_with_shared(ls::tune("PAD", 0), ls::tune("BLEND", 8) == 8 ? ls::blend_kernel<Writer, Args, 8> : ls::blend_kernel<Writer, Args, 10>, ls::tile_count(args.bins), 128, args);
   }
 
   void importance(const ls_importance_args& args) {

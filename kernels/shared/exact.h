@@ -28,6 +28,13 @@
 
 namespace ls {
 
+// A GPU gains by branching round work that would change nothing. A CPU's loop would not vectorise.
+#ifdef __CUDA_ARCH__
+constexpr bool ON_GPU = true;
+#else
+constexpr bool ON_GPU = false;
+#endif
+
 // Both give the bound when the value is NaN.
 template <class T> LS_SHARED T at_least(T value, T bound) { return value > bound ? value : bound; }
 template <class T> LS_SHARED T at_most(T value, T bound) { return value < bound ? value : bound; }
@@ -82,12 +89,11 @@ LS_SHARED int ceil_div(int count, int step) { return (count + step - 1) / step; 
 
 LS_SHARED float smoothstep(float from, float to, float value) {
   float t = saturate((value - from) / (to - from));
-  return t * t * (3.0f - 2.0f * t);
+  return t * t * exactly_times_plus(-2.0f, t, 3.0f);
 }
 
-// Every float becomes an integer through one of these three, which are defined for any input.
-LS_SHARED int32_t floor_int(float value) {
-  float bounded = clamp(value, -1.0e9f, 1.0e9f);
+// Only for a value that is known to fit.
+LS_SHARED int32_t bounded_floor(float bounded) {
 #ifdef __CUDA_ARCH__
   return __float2int_rd(bounded);
 #else
@@ -96,6 +102,9 @@ LS_SHARED int32_t floor_int(float value) {
   return whole - (float(whole) > bounded ? 1 : 0);
 #endif
 }
+
+// Any other float becomes an integer through one of these three, which are defined for any input.
+LS_SHARED int32_t floor_int(float value) { return bounded_floor(clamp(value, -1.0e9f, 1.0e9f)); }
 
 LS_SHARED int32_t round_within(float value, float most) {
   return int32_t(clamp(value, 0.0f, most) + 0.5f);
@@ -122,7 +131,7 @@ LS_SHARED float two_to(int32_t power) { return from_bits(uint32_t(power + 127) <
 // Within 4 parts in a million.
 LS_SHARED float exp2_near(float power) {
   float bounded = clamp(power, -60.0f, 60.0f);
-  int32_t whole = floor_int(bounded);
+  int32_t whole = bounded_floor(bounded);
   float f = bounded - float(whole);
   return two_to(whole) *
          (1.0000036f + f * (0.6929696f + f * (0.24162124f + f * (0.05171778f + f * 0.01368399f))));
@@ -138,8 +147,8 @@ LS_SHARED float log2_near(float value) {
 
 // sin(2 pi turns), within 0.00001.
 LS_SHARED float wave(float turns) {
-  float t = 2.0f * (turns - float(floor_int(turns))) - 1.0f;
-  float triangle = 1.0f - 2.0f * fabsf(fabsf(t) - 0.5f);
+  float t = exactly_times_plus(2.0f, turns - float(floor_int(turns)), -1.0f);
+  float triangle = exactly_times_plus(-2.0f, fabsf(fabsf(t) - 0.5f), 1.0f);
   float x = t < 0.0f ? triangle : -triangle, x2 = x * x;
   return x * (1.570791f + x2 * (-0.6458927f + x2 * (0.07943394f + x2 * -0.004332863f)));
 }
@@ -157,7 +166,7 @@ LS_SHARED uint32_t random_word(uint32_t seed, uint32_t index, uint32_t stream) {
 
 // Above 0 and below 1.
 LS_SHARED float uniform(uint32_t word) {
-  return exactly_times_plus(float(int32_t(word >> 9)), 0x1p-23f, 0x1p-24f);
+  return from_bits(0x3f800000u + (word >> 9)) - (1.0f - 0x1p-24f);
 }
 
 // The sum of four bytes: a bell curve with mean 0, deviation 1 and tails that end at 3.45.

@@ -1,11 +1,9 @@
 // ls_bin on a GPU: one sort by depth, then a list for each bin in that order, with no second sort.
 // The host never waits for a count.
 //
-// A block takes a chunk of the order. For each column of bins it makes a mask of the Gaussians that
-// touch it, and likewise for each row. A list's members are then the AND of two masks, which costs
-// the same for Gaussians of any size.
-//   count_kernel    how many of each chunk fall in each list
-//   offsets_kernel  where each list lies, and each chunk's part of it
+// A block takes a range of the order, and the time that it needs follows its entries alone.
+//   count_kernel    how many of each range fall in each list
+//   offsets_kernel  where each list lies, and each range's part of it
 //   list_kernel     the entries, and the bins in the order they are to be blended
 #pragma once
 #include "../launch.cuh"
@@ -13,7 +11,7 @@
 
 namespace ls {
 
-constexpr int CHUNK = 1024, CHUNK_WORDS = CHUNK / WARP;
+constexpr int SHORTEST_RANGE = 2 * THREADS, LONGEST_RANGE = (1 << 16) - THREADS, USUAL_RANGES = 1024;
 
 struct ListRange {
   uint32_t start, count;
@@ -21,71 +19,59 @@ struct ListRange {
 
 struct Listing {
   ls_bins out;
+  int most_ranges;
   const uint2* sorted;
-  uint32_t* parts; // by chunk and list: first a count, then an offset
+  uint32_t* parts; // by range and list: first a count, then an offset
   ListRange* ranges;
   Census* census;
 
   __device__ BinGrid grid() const { return finest_grid(out, census->entries); }
-  __device__ int visible() const { return census->visible(); }
+
+  __device__ int range_length() const {
+    return max(ceil_div(census->visible, most_ranges * THREADS) * THREADS, tune_range);
+  }
+  int tune_range;
 };
 
-// In shared memory: four words at a time, of all columns and then all rows.
-struct Masks {
-  BinGrid grid;
-  int lines;
-
-  static size_t bytes(BinGrid grid) {
-    return sizeof(uint32_t) * CHUNK_WORDS * (grid.columns + grid.rows);
-  }
-
-  __device__ Masks(BinGrid grid, BinBox box, bool valid)
-      : grid(grid), lines(grid.columns + grid.rows) {
-    int word = threadIdx.x / WARP, lane = threadIdx.x % WARP;
-    uint32_t* own = shared_memory<uint32_t>() + word / 4 * 4 * lines + word % 4;
-    auto mark = [&](int offset, int count, int first, int last) {
-      for (int base = 0; base < count; base += WARP) {
-        auto from = [&](int line) { return __funnelshift_lc(0, ~0u, max(line - base, 0)); };
-        uint32_t mask = transposed(valid ? from(first) & ~from(last + 1) : 0);
-        if (base + lane < count) own[4 * (offset + base + lane)] = mask;
-      }
-    };
-    mark(0, grid.columns, box.left(grid.level), box.right(grid.level));
-    mark(grid.columns, grid.rows, box.top(grid.level), box.bottom(grid.level));
-    __syncthreads();
-  }
-
-  __device__ uint32_t word_of(int line, int word) const {
-    return shared_memory<uint32_t>()[(word / 4 * lines + line) * 4 + word % 4];
-  }
-
-  template <class Visit> __device__ void each_word(int list, Visit visit) const {
-    const uint4* column = shared_memory<uint4>() + list % grid.columns;
-    const uint4* row = shared_memory<uint4>() + grid.columns + list / grid.columns;
-    LS_UNROLL
-    for (int word = 0; word < CHUNK_WORDS; word += 4) {
-      uint4 a = column[word / 4 * lines], b = row[word / 4 * lines];
-      visit(word, a.x & b.x);
-      visit(word + 1, a.y & b.y);
-      visit(word + 2, a.z & b.z);
-      visit(word + 3, a.w & b.w);
-    }
-  }
-};
-
-__global__ void __launch_bounds__(CHUNK) count_kernel(const Listing listing) {
+// A box adds to the four corners of a table, whose running sums are then the counts.
+__global__ void __launch_bounds__(THREADS) count_kernel(const Listing listing) {
   wait_for_previous_kernel();
-  int position = blockIdx.x * CHUNK + threadIdx.x;
-  int visible = listing.visible();
-  if (blockIdx.x * CHUNK >= visible) return;
-  const BinBox box{position < visible ? listing.sorted[position].x : 0};
-  const Masks masks(listing.grid(), box, position < visible);
-  for (int list = threadIdx.x; list < masks.grid.count(); list += CHUNK) {
-    uint32_t count = 0;
-    masks.each_word(list, [&](int, uint32_t members) { count += __popc(members); });
-    listing.parts[size_t(blockIdx.x) * masks.grid.count() + list] = count;
+  const int length = listing.range_length(), first = blockIdx.x * length;
+  const int end = min(first + length, listing.census->visible);
+  if (first >= end) return;
+  const BinGrid grid = listing.grid();
+  const int pitch = grid.columns | 1;
+  int* table = shared_memory<int>();
+  for (int i = threadIdx.x; i < grid.rows * pitch; i += THREADS) table[i] = 0;
+  __syncthreads();
+#pragma unroll 4
+  for (int position = first + threadIdx.x; position < end; position += THREADS) {
+    const BinBox box{listing.sorted[position].x};
+    const int left = box.left(grid.level), right = box.right(grid.level) + 1;
+    auto mark_row = [&](int row, int sign) {
+      if (row == grid.rows) return;
+      atomicAdd(table + row * pitch + left, sign);
+      if (right < grid.columns) atomicAdd(table + row * pitch + right, -sign);
+    };
+    mark_row(box.top(grid.level), 1);
+    mark_row(box.bottom(grid.level) + 1, -1);
+  }
+  __syncthreads();
+  if (int row = threadIdx.x; row < grid.rows) {
+#pragma unroll 8
+    for (int column = 0, sum = 0; column < grid.columns; column++)
+      table[row * pitch + column] = sum += table[row * pitch + column];
+  }
+  __syncthreads();
+  if (int column = threadIdx.x; column < grid.columns) {
+    uint32_t* counts = listing.parts + size_t(blockIdx.x) * grid.count() + column;
+#pragma unroll 8
+    for (int row = 0, sum = 0; row < grid.rows; row++)
+      counts[row * grid.columns] = sum += table[row * pitch + column];
   }
 }
+
+static_assert(LS_MAX_SIDE / BIN_SIDE <= THREADS, "a thread sums a whole row or column");
 
 constexpr int LISTS_PER_BLOCK = 8, SEGMENTS = 64;
 
@@ -94,7 +80,7 @@ constexpr int LISTS_PER_BLOCK = 8, SEGMENTS = 64;
 __global__ void __launch_bounds__(LISTS_PER_BLOCK* SEGMENTS) offsets_kernel(const Listing listing) {
   __shared__ uint32_t before[LISTS_PER_BLOCK][SEGMENTS + 1];
   wait_for_previous_kernel();
-  int lists = listing.grid().count(), chunks = ceil_div(listing.visible(), CHUNK);
+  int lists = listing.grid().count(), chunks = ceil_div(listing.census->visible, listing.range_length());
   int column = threadIdx.x % LISTS_PER_BLOCK, segment = threadIdx.x / LISTS_PER_BLOCK;
   int list = blockIdx.x * LISTS_PER_BLOCK + column, length = ceil_div(chunks, SEGMENTS);
   int first = segment * length, end = list < lists ? min(first + length, chunks) : 0;
@@ -132,7 +118,8 @@ __device__ __forceinline__ void order_bins(const Listing& listing, BinGrid grid)
   __shared__ uint32_t next[WARP];
   const BinGrid all(listing.out, 0);
   auto each_bin = [&](auto visit) {
-    for (int bin = threadIdx.x; bin < all.count(); bin += CHUNK) {
+#pragma unroll 8
+    for (int bin = threadIdx.x; bin < all.count(); bin += THREADS) {
       int column = bin % all.columns, row = bin / all.columns;
       ListRange range = listing.ranges[grid.list_of(column, row)];
       // Half octaves, from 2^20 entries down.
@@ -149,36 +136,104 @@ __device__ __forceinline__ void order_bins(const Listing& listing, BinGrid grid)
   each_bin([&](uint32_t slot, ls_bin_list list) { bin_lists(listing.out)[slot] = list; });
 }
 
-__global__ void __launch_bounds__(CHUNK) list_kernel(const Listing listing) {
-  __shared__ uint32_t indices[CHUNK];
+// A block lists its range a Gaussian for each thread at a time. For each column of bins it makes a
+// mask of those that touch it, and likewise for each row, so a list's members are the AND of two
+// masks. The entries are then dealt out evenly, and each counts the members before it.
+class ListWriter {
+public:
+  static size_t bytes(BinGrid grid) {
+    return sizeof(uint4) * (MASK * (grid.columns + grid.rows) + 2 * vectors_of(grid));
+  }
+
+  __device__ ListWriter(const Listing& listing, BinGrid grid, int range)
+      : grid(grid), entries(listing.out.entries), starts(listing.parts + size_t(range) * grid.count()),
+        masks(shared_memory<uint4>()), written(masks + MASK * (grid.columns + grid.rows)),
+        claimed(written + vectors_of(grid)) {
+    for (int i = threadIdx.x; i < vectors_of(grid); i += THREADS) claimed[i] = {};
+  }
+
+  // `own` is a box and an index.
+  __device__ __forceinline__ void write(uint2 own, bool exists) {
+    __shared__ uint32_t firsts[THREADS], warp_totals[WARPS];
+    __shared__ uint2 gaussians[THREADS];
+    const int warp = threadIdx.x / WARP, lane = threadIdx.x % WARP;
+    const BinBox box{own.x >> grid.level & (255u >> grid.level) * 0x01010101u};
+    const uint32_t count = exists ? box.entries(0) : 0, in_warp = warp_exclusive_sum(count);
+    __syncthreads();
+    if (lane == WARP - 1) warp_totals[warp] = in_warp + count;
+    for (int i = threadIdx.x; i < vectors_of(grid); i += THREADS) written[i] = claimed[i];
+    for (int i = threadIdx.x; i < MASK * (grid.columns + grid.rows); i += THREADS) masks[i] = {};
+    __syncthreads();
+    firsts[threadIdx.x] = in_warp + warp_sum(lane < warp ? warp_totals[lane] : 0);
+    const uint32_t total = warp_sum(lane < WARPS ? warp_totals[lane] : 0);
+    gaussians[threadIdx.x] = {box.bits, own.y};
+    auto mark = [&](int first, int last) {
+#pragma unroll 1
+      for (int line = first; exists && line <= last; line++)
+        atomicOr(reinterpret_cast<uint32_t*>(masks + MASK * line) + warp, 1u << lane);
+    };
+    mark(box.left(0), box.right(0));
+    mark(grid.columns + box.top(0), grid.columns + box.bottom(0));
+    __syncthreads();
+#pragma unroll 2
+    for (uint32_t entry = threadIdx.x; entry < total; entry += THREADS) {
+      int owner = 0;
+      LS_UNROLL
+      for (int step = THREADS / 2; step; step /= 2) owner += firsts[owner + step] <= entry ? step : 0;
+      write_entry(gaussians[owner], owner, entry - firsts[owner]);
+    }
+  }
+
+private:
+  static constexpr int MASK = WARPS / 4; // vectors
+
+  static LS_SHARED int vectors_of(BinGrid grid) { return ceil_div(grid.count(), 8); }
+
+  __device__ __forceinline__ void write_entry(uint2 gaussian, int owner, int place_in_box) {
+    const BinBox box{gaussian.x};
+    const int width = box.right(0) - box.left(0) + 1, down = quotient(place_in_box, width);
+    const int column = box.left(0) + place_in_box - down * width, row = box.top(0) + down;
+    const int list = row * grid.columns + column;
+    uint32_t place = starts[list] + reinterpret_cast<const uint16_t*>(written)[list];
+    auto earlier = [&](int word) { return __funnelshift_lc(~0u, 0, max(owner - word * WARP, 0)); };
+    LS_UNROLL
+    for (int i = 0; i < MASK; i++) {
+      const uint4 a = masks[MASK * column + i], b = masks[MASK * (grid.columns + row) + i];
+      place += __popc(a.x & b.x & earlier(4 * i)) + __popc(a.y & b.y & earlier(4 * i + 1)) +
+               __popc(a.z & b.z & earlier(4 * i + 2)) + __popc(a.w & b.w & earlier(4 * i + 3));
+    }
+    entries[place] = gaussian.y;
+    atomicAdd(reinterpret_cast<uint32_t*>(claimed) + list / 2, 1u << list % 2 * 16);
+  }
+
+  const BinGrid grid;
+  uint32_t* entries;
+  const uint32_t* starts;
+  uint4* masks;             // of the columns, and then of the rows
+  uint4 *written, *claimed; // 16 bits for each list: before these Gaussians, and with them
+};
+
+__global__ void __launch_bounds__(THREADS, 6) list_kernel(const Listing listing) {
   wait_for_previous_kernel();
   const BinGrid grid = listing.grid();
   if (blockIdx.x == 0) return order_bins(listing, grid);
-  int chunk = blockIdx.x - 1, position = chunk * CHUNK + threadIdx.x, visible = listing.visible();
-  if (chunk * CHUNK >= visible) return;
-  const uint2 own = position < visible ? listing.sorted[position] : uint2{};
-  indices[threadIdx.x] = own.y;
-  const Masks masks(grid, {own.x}, position < visible);
-  for (int list = threadIdx.x; list < grid.count(); list += CHUNK) {
-    uint32_t* entry = listing.out.entries + listing.parts[size_t(chunk) * grid.count() + list];
-    // Most words are empty. One loop over the members of the rest keeps the lanes in step.
-    uint32_t words = 0, members = 0;
-    masks.each_word(list, [&](int word, uint32_t any) { words |= any ? 1u << word : 0; });
-    const int column = list % grid.columns, row = grid.columns + list / grid.columns;
-    for (int word = 0; words | members; members &= members - 1) {
-      if (!members) {
-        word = __ffs(words) - 1, words &= words - 1;
-        members = masks.word_of(column, word) & masks.word_of(row, word);
-      }
-      *entry++ = indices[word * WARP + __ffs(members) - 1];
-    }
+  const int range = blockIdx.x - 1, length = listing.range_length();
+  const int end = min((range + 1) * length, listing.census->visible);
+  if (range * length >= end) return;
+  ListWriter writer(listing, grid, range);
+  auto read = [&](int first) { return listing.sorted[min(first + int(threadIdx.x), end - 1)]; };
+  uint2 next = read(range * length);
+  for (int first = range * length; first < end; first += THREADS) {
+    const uint2 own = next;
+    next = read(first + THREADS);
+    writer.write(own, first + int(threadIdx.x) < end);
   }
 }
 
 class Binner {
 public:
   void bin(const Queue& queue, const ls_bin_args& args) {
-    const int count = args.projection.count, chunks = ceil_div(count, CHUNK);
+    const int count = args.projection.count, most_ranges = clamp(ceil_div(count, tune("RANGE", 512)), 1, at_least(tune("RANGES", USUAL_RANGES), ceil_div(count, LONGEST_RANGE)));
     const int blocks = at_least(ceil_div(count, KEYS_PER_BLOCK), 1);
     const BinGrid finest = finest_grid<uint32_t>(args.bins, nullptr);
     Census* both = censuses.take<Census>(2, queue);
@@ -188,18 +243,18 @@ public:
                          sorted.take<uint2>(count, queue),
                          reinterpret_cast<uint2*>(args.bins.entries),
                          progress.take<uint32_t>(2 * size_t(blocks) * RADIX, queue),
-                         blocks};
-    const Listing listing{args.bins, sort.sorted,
-                          parts.take<uint32_t>(size_t(chunks) * finest.count(), queue),
-                          ranges.take<ListRange>(finest.count(), queue), sort.census};
+                         blocks, finest.level, args.bins.capacity};
+    const Listing listing{args.bins, most_ranges, sort.sorted,
+                          parts.take<uint32_t>(size_t(most_ranges) * finest.count(), queue),
+                          ranges.take<ListRange>(finest.count(), queue), sort.census, tune("RANGE", 512)};
     cleared = 1 - cleared;
     queue.launch(census_kernel, blocks, SORT_THREADS, sort, both + cleared);
     for (int pass = 0; pass < DIGITS; pass++)
-      queue.launch(sort_kernel, blocks, SORT_THREADS, sort, pass);
-    queue.launch_with_shared(Masks::bytes(finest), count_kernel, chunks, CHUNK, listing);
+      queue.launch(tune("SORT", 2) == 2 ? sort_kernel<2> : sort_kernel<3>, blocks, SORT_THREADS, sort, pass);
+    queue.launch_with_shared(sizeof(int) * finest.rows * (finest.columns | 1), count_kernel, most_ranges, THREADS, listing);
     queue.launch(offsets_kernel, ceil_div(finest.count(), LISTS_PER_BLOCK),
                  LISTS_PER_BLOCK * SEGMENTS, listing);
-    queue.launch_with_shared(Masks::bytes(finest), list_kernel, 1 + chunks, CHUNK, listing);
+    queue.launch_with_shared(ListWriter::bytes(finest), list_kernel, 1 + most_ranges, THREADS, listing);
   }
 
 private:

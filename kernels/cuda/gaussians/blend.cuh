@@ -8,6 +8,18 @@
 
 namespace ls {
 
+// blend_behind(pixel, alpha_at(height), colour), with one predicate for the tests of both. Left to
+// itself, nvcc puts the alpha under it too, which then has to wait for the Gaussian before.
+__device__ __forceinline__ void blend_if_seen(Blended& pixel, float height, Vec3 colour) {
+  const float weight = unclipped_alpha(height) * pixel.transmittance;
+  const Vec3 added = colour * weight;
+  asm("{ .reg .pred seen; setp.ge.f32 seen, %8, %9; setp.gt.and.f32 seen, %3, %10, seen;"
+      "@seen add.rn.f32 %0, %0, %4; @seen add.rn.f32 %1, %1, %5; @seen add.rn.f32 %2, %2, %6;"
+      "@seen sub.rn.f32 %3, %3, %7; }"
+      : "+f"(pixel.colour.x), "+f"(pixel.colour.y), "+f"(pixel.colour.z), "+f"(pixel.transmittance)
+      : "f"(added.x), "f"(added.y), "f"(added.z), "f"(weight), "f"(height), "f"(FAINTEST), "f"(MIN_TRANSMITTANCE));
+}
+
 template <int Rounds> struct TileBlend {
   static constexpr int SIDE = 4, PATCHES_ACROSS = TILE_SIDE / SIDE;
   static constexpr int PATCHES = PATCHES_ACROSS * PATCHES_ACROSS, LANES = SIDE * SIDE / 2;
@@ -15,8 +27,10 @@ template <int Rounds> struct TileBlend {
   static constexpr int STEPS = 4; // Gaussians that a thread works on at once, to hide latency
 
   // Nine floats of each Gaussian. The last is blank, and pads the shorter lists of a warp.
-  float4 firsts[BATCH + 1], seconds[BATCH + 1];
-  float blues[BATCH + 1];
+  struct Slot {
+    float4 first, second;
+    float blue;
+  } slots[BATCH + 1];
   uint32_t touching[PATCHES][WORDS + 1];             // a bit for each of the batch
   alignas(8) uint16_t picks[PATCHES][BATCH + STEPS]; // as offsets in bytes
 
@@ -37,8 +51,8 @@ template <int Rounds> struct TileBlend {
       bool is_near = first + i * WARP + lane < left_in_list && tile.is_near(e);
       uint32_t near = __ballot_sync(ALL_LANES, is_near);
       if (int slot = first + kept + __popc(near & lanes_before()); is_near) {
-        firsts[slot] = {e.x, e.y, e.slope, e.across};
-        seconds[slot] = {e.down, e.peak, from_bits(fetched[i].low), from_bits(fetched[i].high)};
+        slots[slot].first = {e.x, e.y, e.slope, e.across};
+        slots[slot].second = {e.down, e.peak, from_bits(fetched[i].low), from_bits(fetched[i].high)};
       }
       kept += __popc(near);
     }
@@ -47,11 +61,11 @@ template <int Rounds> struct TileBlend {
     for (int i = 0; i < Rounds; i++) {
       uint32_t touched = 0;
       if (int slot = first + i * WARP + lane; i * WARP + lane < kept) {
-        const float4 second = seconds[slot];
-        const Ellipse ellipse = ellipse_of(firsts[slot], second);
+        const float4 second = slots[slot].second;
+        const Ellipse ellipse = ellipse_of(slots[slot].first, second);
         const Vec3 colour = colour_of({{ellipse, bits_of(second.z), bits_of(second.w)}});
-        seconds[slot] = {second.x, second.y, colour.x, colour.y};
-        blues[slot] = colour.z;
+        slots[slot].second = {second.x, second.y, colour.x, colour.y};
+        slots[slot].blue = colour.z;
         touched = tile.patches_touched<SIDE, SIDE>(ellipse);
 //STAT: STAT("near", 1); STAT("touch patch", __popc(touched));
       }
@@ -76,34 +90,27 @@ template <int Rounds> struct TileBlend {
     for (int i = OWN - 1; i >= 0; i--) {
       for (uint32_t bits = words[i]; bits;) {
         int bit = WARP - 1 - __clz(bits);
-        *--next = ((member * OWN + i) * WARP + bit) * sizeof(float4);
+        *--next = ((member * OWN + i) * WARP + bit) * sizeof(Slot);
         bits ^= 1u << bit;
       }
     }
     const int end = warp_max(count) + STEPS - 1;
 #pragma unroll 1
-    for (int i = count + member; i < end; i += LANES) picks[patch][i] = BATCH * sizeof(float4);
+    for (int i = count + member; i < end; i += LANES) picks[patch][i] = BATCH * sizeof(Slot);
     __syncwarp();
     return count;
   }
 
-  template <class T> __device__ static T at(const T* items, uint32_t offset) {
-    return *reinterpret_cast<const T*>(reinterpret_cast<const char*>(items) + offset);
-  }
-
   __device__ __forceinline__ void blend(uint32_t offset, float x, float y, Blended (&pixels)[2]) {
-    const float4 second = at(seconds, offset);
-    const Ellipse ellipse = ellipse_of(at(firsts, offset), second);
-    const Vec3 colour{second.z, second.w, at(blues, offset / 4)};
+    const Slot slot = *reinterpret_cast<const Slot*>(reinterpret_cast<const char*>(slots) + offset);
+    const Ellipse ellipse = ellipse_of(slot.first, slot.second);
+    const Vec3 colour{slot.second.z, slot.second.w, slot.blue};
     const Row row = row_of(ellipse, y);
 //STAT: STAT("steps", threadIdx.x % 32 == 0);
     LS_UNROLL
     for (int i = 0; i < 2; i++) {
       float height = height_at(ellipse, row, x + float(i));
-      // The two tests of alpha_at and blend_behind, made as one.
-      bool counts = (height >= FAINTEST) & (pixels[i].transmittance > MIN_TRANSMITTANCE);
-      float weight = counts ? unclipped_alpha(height) * pixels[i].transmittance : 0.0f;
-      pixels[i] = {pixels[i].colour + colour * weight, pixels[i].transmittance - weight};
+      blend_if_seen(pixels[i], height, colour);
     }
   }
 
@@ -121,7 +128,7 @@ template <int Rounds> struct TileBlend {
       for (int i = 0; i < Rounds; i++) indices[i] = tile.entry(first + i * WARP);
     };
     read_entries(0);
-    if (threadIdx.x == 0) firsts[BATCH] = seconds[BATCH] = {}, blues[BATCH] = 0.0f;
+    if (threadIdx.x == 0) slots[BATCH] = Slot{};
     for (int first = 0; first < tile.count; first += BATCH) {
 //STAT: STAT("batches", threadIdx.x == 0);
       fetch(tile, indices, tile.count - first);
@@ -130,7 +137,7 @@ template <int Rounds> struct TileBlend {
       uint32_t open = __ballot_sync(ALL_LANES, is_open()) >> (threadIdx.x % WARP / LANES * LANES);
       const int count = pick(patch, open & ((1u << LANES) - 1));
 #pragma unroll 1
-      for (int step = 0; __any_sync(ALL_LANES, step < count && is_open()); step += STEPS) {
+      for (int step = 0; __any_sync(ALL_LANES, (step < count) & is_open()); step += STEPS) {
         const uint2 two = *reinterpret_cast<const uint2*>(picks[patch] + step);
         const uint32_t offsets[] = {two.x & 0xffff, two.x >> 16, two.y & 0xffff, two.y >> 16};
         LS_UNROLL
@@ -141,8 +148,8 @@ template <int Rounds> struct TileBlend {
   }
 };
 
-template <class Writer, class Args, int Rounds>
-__global__ void __launch_bounds__(TileBlend<Rounds>::BLOCK, Rounds == 2 ? 9 : 6) blend_kernel(LS_PARAMETER Args args) {
+template <class Writer, class Args, int Blocks, int Rounds = 2>
+__global__ void __launch_bounds__(TileBlend<Rounds>::BLOCK, Blocks) blend_kernel(LS_PARAMETER Args args) {
   using Shared = TileBlend<Rounds>;
   __shared__ Shared shared;
   // A warp has a quarter of the tile, and each eight lanes a quarter of that.
@@ -151,27 +158,27 @@ __global__ void __launch_bounds__(TileBlend<Rounds>::BLOCK, Rounds == 2 ? 9 : 6)
   const int y = warp / 2 * 8 + lane / 16 * 4 + lane / 2 % 4;
   wait_for_previous_kernel();
   const Tile tile(args.projection, args.bins, args.exhaustive);
+  const Writer writer(args);
+  auto each_row = [&](auto visit) {
+    LS_UNROLL
+    for (int i = 0; i < 2; i++) {
+      const int place = i * Shared::BLOCK + threadIdx.x;
+      const int column = tile.left + place % TILE_SIDE, row = tile.top + place / TILE_SIDE;
+      if (column < writer.width && row < writer.height) visit(place, column, row);
+    }
+  };
+  if (!tile.count) return each_row([&](int, int column, int row) { writer.write_empty(column, row, 1); });
   Blended pixels[] = {empty_pixel(args.bins, tile.left + x, tile.top + y),
                       empty_pixel(args.bins, tile.left + x + 1, tile.top + y)};
-  if (tile.count) shared.run(tile, x, y, pixels);
+  shared.run(tile, x, y, pixels);
 
   // Whole rows are quicker to store.
   static_assert(Shared::BATCH >= TILE_SIDE * TILE_SIDE);
+  auto* finished = reinterpret_cast<Blended*>(shared.slots);
   LS_UNROLL
-  for (int i = 0; i < 2; i++) {
-    const Vec3 colour = pixels[i].colour;
-    shared.firsts[y * TILE_SIDE + x + i] = float4{colour.x, colour.y, colour.z, pixels[i].transmittance};
-  }
+  for (int i = 0; i < 2; i++) finished[y * TILE_SIDE + x + i] = pixels[i];
   __syncthreads();
-  const Writer writer(args);
-  LS_UNROLL
-  for (int i = 0; i < 2; i++) {
-    const int place = i * Shared::BLOCK + threadIdx.x;
-    const int column = tile.left + place % TILE_SIDE, row = tile.top + place / TILE_SIDE;
-    const float4 pixel = shared.firsts[place];
-    if (column < writer.width && row < writer.height)
-      writer.write({{pixel.x, pixel.y, pixel.z}, pixel.w}, column, row);
-  }
+  each_row([&](int place, int column, int row) { writer.write(finished[place], column, row); });
 }
 
 } // namespace ls

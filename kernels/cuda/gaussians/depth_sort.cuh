@@ -13,12 +13,11 @@ constexpr int KEYS_PER_THREAD = 8, KEYS_PER_BLOCK = KEYS_PER_THREAD * SORT_THREA
 
 // What is known before the sort. It is zero before census_kernel.
 struct Census {
-  unsigned long long entries[BIN_LEVELS]; // the last is the number of visible Gaussians
+  unsigned long long entries[BIN_LEVELS]; // the total length of the lists
+  int visible;
   uint32_t farthest, nearest_inverted;
   uint32_t allocated; // entries, so far
   uint32_t histograms[DIGITS][RADIX];
-
-  __device__ int visible() const { return int(entries[BIN_LEVELS - 1]); }
 };
 
 struct DepthSort {
@@ -27,6 +26,8 @@ struct DepthSort {
   uint2 *sorted, *spare; // a depth and an index, and in the end a box and an index
   uint32_t* progress;    // by parity of the pass, block and digit: a count, and one of the flags
   int blocks;
+  int finest;        // the first level that has few enough lists
+  uint32_t capacity; // for entries
 
   static constexpr uint32_t OWN = 1u << 30, RUNNING_TOTAL = 1u << 31;
 
@@ -39,65 +40,57 @@ __device__ __forceinline__ uint32_t digit_of(uint32_t key, int pass) {
   return key >> (pass * DIGIT_BITS) & (RADIX - 1);
 }
 
+// Adds a block's entries at one level to the census.
+__device__ __forceinline__ void count_entries(const DepthSort& sort, int level) {
+  uint32_t total = 0;
+  LS_UNROLL
+  for (int i = 0; i < KEYS_PER_THREAD; i++) {
+    int index = blockIdx.x * KEYS_PER_BLOCK + i * SORT_THREADS + threadIdx.x;
+    total += BinBox{index < sort.projection.count ? sort.projection.boxes[index] : BinBox::EMPTY}.entries(level);
+  }
+  total = warp_sum(total);
+  if (threadIdx.x % WARP == 0 && total) atomicAdd(sort.census->entries + level, total);
+}
+
 // Clearing the next call's census here saves a launch.
 __global__ void __launch_bounds__(SORT_THREADS)
     census_kernel(LS_PARAMETER DepthSort sort, Census* next) {
-  __shared__ uint32_t histograms[DIGITS][RADIX], entries[BIN_LEVELS], farthest, nearest_inverted;
+  __shared__ uint32_t histograms[DIGITS][RADIX], visible, farthest, nearest_inverted;
   const int thread = threadIdx.x;
   for (auto& histogram : histograms) histogram[thread] = 0;
-  if (thread < BIN_LEVELS) entries[thread] = 0;
-  if (thread == 0) farthest = nearest_inverted = 0;
+  if (thread == 0) visible = farthest = nearest_inverted = 0;
   __syncthreads();
   wait_for_previous_kernel();
-  for (unsigned i = thread; blockIdx.x == 0 && i < sizeof(Census) / 4; i += SORT_THREADS)
-    reinterpret_cast<uint32_t*>(next)[i] = 0;
-  *sort.progress_of(0, blockIdx.x) = 0;
-  uint32_t boxes[KEYS_PER_THREAD], depths[KEYS_PER_THREAD], most = 0, least = CULLED;
+  uint32_t depths[KEYS_PER_THREAD], count = 0, most = 0, least = CULLED;
   LS_UNROLL
   for (int i = 0; i < KEYS_PER_THREAD; i++) {
     int index = blockIdx.x * KEYS_PER_BLOCK + i * SORT_THREADS + thread;
-    boxes[i] = index < sort.projection.count ? sort.projection.boxes[index] : BinBox::EMPTY;
     depths[i] = index < sort.projection.count ? sort.projection.depths[index] : CULLED;
   }
+  count_entries(sort, sort.finest);
+  for (unsigned i = thread; blockIdx.x == 0 && i < sizeof(Census) / 4; i += SORT_THREADS)
+    reinterpret_cast<uint32_t*>(next)[i] = 0;
+  *sort.progress_of(0, blockIdx.x) = 0;
   LS_UNROLL
   for (uint32_t depth : depths) {
     if (depth == CULLED) continue;
-    most = max(most, depth), least = min(least, depth);
+    count++, most = max(most, depth), least = min(least, depth);
     LS_UNROLL
     for (int pass = 0; pass < DIGITS; pass++) atomicAdd(&histograms[pass][digit_of(depth, pass)], 1);
   }
-  LS_UNROLL
-  for (int level = 0; level < BIN_LEVELS; level++) {
-    uint32_t total = 0;
-    LS_UNROLL
-    for (uint32_t bits : boxes) total += BinBox{bits}.entries(level);
-    total = warp_sum(total);
-    if (thread % WARP == 0) atomicAdd(entries + level, total);
-  }
-  most = warp_max(most), least = warp_max(~least);
-  if (thread % WARP == 0) atomicMax(&farthest, most), atomicMax(&nearest_inverted, least);
+  count = warp_sum(count), most = warp_max(most), least = warp_max(~least);
+  if (thread % WARP == 0)
+    atomicAdd(&visible, count), atomicMax(&farthest, most), atomicMax(&nearest_inverted, least);
   __syncthreads();
   Census& census = *sort.census;
   LS_UNROLL
   for (int pass = 0; pass < DIGITS; pass++) {
-    if (uint32_t count = histograms[pass][thread])
-      atomicAdd(&census.histograms[pass][thread], count);
+    if (uint32_t keys = histograms[pass][thread]) atomicAdd(&census.histograms[pass][thread], keys);
   }
-  if (thread < BIN_LEVELS) atomicAdd(census.entries + thread, entries[thread]);
   if (thread) return;
+  atomicAdd(&census.visible, int(visible));
   atomicMax(&census.farthest, farthest);
   atomicMax(&census.nearest_inverted, nearest_inverted);
-}
-
-// The lanes whose digit is this one's. With so many different values, this beats lanes_with.
-__device__ __forceinline__ uint32_t lanes_with_digit(uint32_t digit, uint32_t lanes) {
-  LS_UNROLL
-  for (int bit = 0; bit < DIGIT_BITS; bit++) {
-    bool is_set = digit & 1u << bit;
-    uint32_t set = __ballot_sync(ALL_LANES, is_set);
-    lanes &= is_set ? set : ~set;
-  }
-  return lanes;
 }
 
 // How many keys of this thread's digit the earlier blocks have. Blocks start in order, so those
@@ -122,16 +115,19 @@ __device__ __forceinline__ uint32_t look_back(const DepthSort& sort, int pass) {
   }
 }
 
-__global__ void __launch_bounds__(SORT_THREADS, 2) sort_kernel(LS_PARAMETER DepthSort sort, int pass) {
+template <int Blocks> __global__ void __launch_bounds__(SORT_THREADS, Blocks) sort_kernel(LS_PARAMETER DepthSort sort, int pass) {
+  struct Ranking {
+    uint16_t counts[SORT_WARPS][RADIX];    // then offsets in `staged`
+    uint32_t lanes[SORT_WARPS][RADIX / 2]; // that have one of two digits
+  };
   __shared__ union {
-    uint16_t counts[SORT_WARPS][RADIX]; // then offsets in `staged`
+    Ranking ranking;
     uint2 staged[KEYS_PER_BLOCK];
   } shared;
   __shared__ uint32_t shifts[RADIX], warp_totals[2][SORT_WARPS];
   const int thread = threadIdx.x, warp = thread / WARP, lane = thread % WARP;
   LS_UNROLL
-  for (unsigned i = 0; i < sizeof shared.counts / sizeof(uint2); i += SORT_THREADS)
-    shared.staged[i + thread] = {};
+  for (int i = 0; i < KEYS_PER_BLOCK; i += SORT_THREADS) shared.staged[i + thread] = {};
   __syncthreads();
   wait_for_previous_kernel();
 
@@ -141,7 +137,12 @@ __global__ void __launch_bounds__(SORT_THREADS, 2) sort_kernel(LS_PARAMETER Dept
   const int passes = (census.farthest >> 2 * DIGIT_BITS) - nearest < RADIX ? 3 : DIGITS;
   const uint32_t turn = pass == 2 && passes == 3 ? nearest : 0;
   auto digit = [&](uint32_t key) { return digit_of(key - (turn << 2 * DIGIT_BITS), pass); };
-  const int count = pass ? census.visible() : sort.projection.count;
+  // Few views need the coarser levels, so they are counted only now.
+  if (pass == 0 && census.entries[sort.finest] > sort.capacity) {
+#pragma unroll 1
+    for (int level = sort.finest + 1; level < BIN_LEVELS - 1; level++) count_entries(sort, level);
+  }
+  const int count = pass ? census.visible : sort.projection.count;
   if (pass >= passes || int(blockIdx.x) * KEYS_PER_BLOCK >= count) return;
   const bool to_sorted = (passes - pass) % 2;
   const uint2* from = to_sorted ? sort.spare : sort.sorted;
@@ -160,11 +161,17 @@ __global__ void __launch_bounds__(SORT_THREADS, 2) sort_kernel(LS_PARAMETER Dept
   LS_UNROLL
   for (int i = 0; i < KEYS_PER_THREAD; i++) {
     const bool is_visible = items[i].x != CULLED;
-    uint32_t peers = lanes_with_digit(digit(items[i].x), __ballot_sync(ALL_LANES, is_visible));
-    uint16_t& so_far = shared.counts[warp][digit(items[i].x)];
+    const uint32_t is_odd = digit(items[i].x) % 2;
+    uint32_t& lanes = shared.ranking.lanes[warp][digit(items[i].x) / 2];
+    if (is_visible) atomicOr(&lanes, 1u << lane);
+    const uint32_t odd = __ballot_sync(ALL_LANES, is_odd);
+    __syncwarp();
+    const uint32_t peers = lanes & (is_odd ? odd : ~odd);
+    uint16_t& so_far = shared.ranking.counts[warp][digit(items[i].x)];
     places[i] = so_far + __popc(peers & lanes_before());
     __syncwarp();
-    if (is_visible && peers >> lane == 1) so_far = places[i] + 1;
+    if (peers >> lane == 1) so_far = places[i] + 1;
+    lanes = 0;
     __syncwarp();
   }
   __syncthreads();
@@ -172,7 +179,7 @@ __global__ void __launch_bounds__(SORT_THREADS, 2) sort_kernel(LS_PARAMETER Dept
   // From here a thread also stands for a digit.
   uint32_t in_block = 0;
   LS_UNROLL
-  for (const auto& counts : shared.counts) in_block += counts[thread];
+  for (const auto& counts : shared.ranking.counts) in_block += counts[thread];
   volatile uint32_t* progress = sort.progress_of(pass, blockIdx.x);
   *progress = in_block | sort.OWN;
   uint32_t first_in_block = warp_exclusive_sum(in_block), first_in_all = warp_exclusive_sum(in_all);
@@ -186,14 +193,14 @@ __global__ void __launch_bounds__(SORT_THREADS, 2) sort_kernel(LS_PARAMETER Dept
   const int staged = warp_sum(lane < SORT_WARPS ? warp_totals[0][lane] : 0);
   uint32_t next = first_in_block;
   LS_UNROLL
-  for (auto& counts : shared.counts) {
+  for (auto& counts : shared.ranking.counts) {
     uint32_t own = counts[thread];
     counts[thread] = next;
     next += own;
   }
   __syncthreads();
   LS_UNROLL
-  for (int i = 0; i < KEYS_PER_THREAD; i++) places[i] += shared.counts[warp][digit(items[i].x)];
+  for (int i = 0; i < KEYS_PER_THREAD; i++) places[i] += shared.ranking.counts[warp][digit(items[i].x)];
   __syncthreads();
   LS_UNROLL
   for (int i = 0; i < KEYS_PER_THREAD; i++) {

@@ -75,18 +75,37 @@ __device__ __forceinline__ Splat prefetched_splat(const ls_draw_args& draw, int 
 template <int Style>
 __device__ __forceinline__ void bin_point(const ls_draw_args& draw, const SplatScratch& scratch,
                                           int index) {
-  Footprint footprint = footprint_of<Style>(draw, prefetched_splat<Style>(draw, index));
-  bool valid = index < scratch.points;
-  bool fine = valid && shows(footprint.fine, draw.target.pyramid, footprint.level);
-  bool coarse = valid && shows(footprint.coarse, draw.target.pyramid, footprint.level + 1);
-  const Reservation reservation(scratch, footprint.fine, footprint.level, fine);
-  if (fine) store_stamp<Style>(scratch, index, footprint.fine);
+  const Splat splat = prefetched_splat<Style>(draw, index);
+  const ls_pyramid& pyramid = draw.target.pyramid;
+  const LevelChoice choice = choose_level(splat.variance + 0.25f * square(splat.blur), pyramid.levels);
+  const bool valid = index < scratch.points;
+  // As footprint_of does, but a warp whose points all fit one level skips their coarse stamps.
+  Stamp fine{};
+  const float power[4] = {splat.power.x, splat.power.y, splat.power.z, splat.coverage};
+  LS_UNROLL
+  for (int channel = 0; channel < CHANNELS<Style>; channel++)
+    fine.power[channel] = int32_t(clamp(power[channel], 0.0f, MAX_POWER) * draw.share + 0.5f);
+  auto bin = [&](const Stamp& stamp, int level, int slot) {
+    bool wanted = valid & ((stamp.power[0] | stamp.power[1] | stamp.power[2] | stamp.power[3]) != 0) &
+      (stamp.x + TAPS > -REACH) & (stamp.x <= pyramid.level[level].width + REACH) & (stamp.y + TAPS > -REACH) & (stamp.y <= pyramid.level[level].height + REACH);
+    const Reservation reservation(scratch, stamp, level, wanted);
+    if (wanted) store_stamp<Style>(scratch, slot, stamp);
+    return reservation;
+  };
   Slot second{UNBINNED, 0};
-  if (__any_sync(ALL_LANES, coarse)) {
-    const Reservation reservation(scratch, footprint.coarse, footprint.level + 1, coarse);
-    if (coarse) store_stamp<Style>(scratch, scratch.points + index, footprint.coarse);
-    second = reservation.slot();
+  if (__any_sync(ALL_LANES, choice.coarse_share > 0.0f)) {
+    Stamp coarse{};
+    LS_UNROLL
+    for (int channel = 0; channel < CHANNELS<Style>; channel++) {
+      const int32_t whole = fine.power[channel];
+      coarse.power[channel] = min(int32_t(float(whole) * choice.coarse_share + 0.5f), whole);
+      fine.power[channel] -= coarse.power[channel];
+    }
+    position_stamp<false>(coarse, splat, choice.level + 1, NARROWEST);
+    second = bin(coarse, choice.level + 1, scratch.points + index).slot();
   }
+  position_stamp<true>(fine, splat, choice.level, choice.variance);
+  const Reservation reservation = bin(fine, choice.level, index);
   Slot first = reservation.slot();
   if (!valid) return;
   scratch.slots[index] = first;

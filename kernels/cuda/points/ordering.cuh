@@ -44,7 +44,7 @@ __device__ __forceinline__ void plan_tile(const ls_pyramid& pyramid, const Splat
   if (place.column) load += own[-1].counts[CROSSES_RIGHT] + own[-1].counts[CROSSES_BOTH];
   if (place.row) load += above->counts[CROSSES_BOTH] + above->counts[CROSSES_DOWN];
   if (place.column && place.row) load += above[-1].counts[CROSSES_BOTH];
-  int extra = valid && load ? (load - 1) / LOAD_PER_JOB : 0, split = 0, first = 0;
+  int extra = valid && load ? (load - 1) / scratch.load_per_job : 0, split = 0, first = 0;
   if (extra) split = atomicAdd(&scratch.totals->splits, 1);
   if (split >= MAX_SPLIT_TILES) extra = 0;
   if (extra) first = atomicAdd(&scratch.totals->extra_jobs, extra);
@@ -56,7 +56,7 @@ __device__ __forceinline__ void plan_tile(const ls_pyramid& pyramid, const Splat
   for (int bin = 0; bin < CROSSINGS; bin++) own->edges[bin + 1] = edge += counts[bin];
   own->first_job = load > LONG_JOB
                        ? atomicAdd(&scratch.totals->long_jobs, extra + 1)
-                       : scratch.max_jobs() - 1 - atomicAdd(&scratch.totals->short_jobs, 1);
+                       : ~atomicAdd(&scratch.totals->short_jobs, 1);
   own->parts = extra + 1;
   own->split = split;
   own->parts_ended = 0;
@@ -96,7 +96,9 @@ __device__ __forceinline__ void write_jobs(const ls_pyramid& pyramid, const Spla
   job.parts = own.parts;
   job.has_discs = own.disc_load != 0;
   job.tile = tile;
-  for (job.part = 0; job.part < job.parts; job.part++) scratch.jobs[own.first_job + job.part] = job;
+  job.left = place.left, job.top = place.top, job.level = place.level;
+  const int first_job = own.first_job < 0 ? scratch.totals->long_jobs + ~own.first_job : own.first_job;
+  for (job.part = 0; job.part < job.parts; job.part++) scratch.jobs[first_job + job.part] = job;
   for (int bin = 0; bin < CROSSINGS; bin++) own.counts[bin] = 0;
   own.disc_load = 0;
 }

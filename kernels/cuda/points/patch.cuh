@@ -9,25 +9,33 @@
 
 namespace ls {
 
-constexpr int BATCH_PER_THREAD = 3, BATCH = BATCH_PER_THREAD * THREADS;
-
 // What stamps spill over the tile's edges lands in margins that nothing reads, so neighbouring
 // rows and planes share theirs. An odd pitch spreads a column over the banks.
 constexpr int MARGIN = TAPS - 1, PITCH = TILE + MARGIN + 1, PLANE = (TILE + MARGIN) * PITCH;
 
-template <int Channels> struct Workspace {
-  static constexpr int USED = 2 * Channels * PLANE + MARGIN * PITCH + MARGIN;
-  static constexpr int VECTORS_PER_THREAD = (USED - 1) / (4 * THREADS) + 1;
-  alignas(16) uint32_t words[VECTORS_PER_THREAD * 4 * THREADS]; // the patch, then its carries
+constexpr int patch_words(int channels) { return (channels * PLANE + MARGIN * PITCH + MARGIN + 3) / 4 * 4; }
+
+// Light seldom carries, so its carries go to main memory, which leaves room for more blocks. So do
+// a photo's, on a card that lacks the room.
+template <int Channels, int Threads, int PerThread, bool HoldsCarries> struct Workspace {
+  static constexpr int CHANNELS = Channels, BLOCK = Threads, PER_THREAD = PerThread, BATCH = PerThread * Threads;
+  static constexpr int WORDS = patch_words(Channels);
+  static constexpr bool HOLDS_CARRIES = HoldsCarries;
+  alignas(16) uint32_t words[WORDS];
+  uint32_t own_carries[HoldsCarries ? WORDS : 1];
   uint4 stamps[BATCH];
   uint32_t coverages[Channels == 4 ? BATCH : 1];
   uint32_t scheduled[BATCH]; // a stamp's index here, and its place as in an entry
   uint64_t disc_bits[WARP];
   uint32_t per_bank[2][WARP]; // fine stamps, then coarse
-  uint32_t carried, is_last;
+  uint32_t carried, is_last, next_job;
+
+  // Zero between jobs, but for the margins.
+  __device__ uint32_t* carries(const SplatScratch& scratch) {
+    return HoldsCarries ? own_carries : scratch.carries + blockIdx.x * WORDS;
+  }
 };
 
-static_assert(sizeof(Workspace<4>) <= MAX_SHARED);
 static_assert(PLANE < 1 << (32 - PLACE_SHIFT), "an entry holds a place in the patch");
 
 __device__ __forceinline__ int patch_index(int x, int y) {
@@ -58,9 +66,9 @@ __device__ __forceinline__ uint32_t high_word(uint32_t a, uint32_t b, uint32_t c
 }
 
 // `Skip` leaves out the outer taps, which are zero in a coarse stamp.
-template <int Channels, int Skip>
-__device__ __forceinline__ void add_stamp(Workspace<Channels>& space, int index) {
-  constexpr int ROW = (TAPS - 2 * Skip) * Channels;
+template <int Skip, class Space>
+__device__ __forceinline__ void add_stamp(Space& space, const SplatScratch& scratch, int index) {
+  constexpr int Channels = Space::CHANNELS, ROW = (TAPS - 2 * Skip) * Channels;
   uint32_t slot = space.scheduled[index] & STAMP_MASK;
   const Unpacked stamp(space.stamps[slot], Channels == 4 ? space.coverages[slot] : 0);
   uint32_t* corner = space.words + (space.scheduled[index] >> PLACE_SHIFT);
@@ -84,7 +92,9 @@ __device__ __forceinline__ void add_stamp(Workspace<Channels>& space, int index)
     if (!any) continue;
     atomicOr(&space.carried, 1);
     LS_UNROLL
-    for (int i = 0; i < ROW; i++) atomicAdd(word(i) + Channels * PLANE, before[i]);
+    for (int i = 0; i < ROW; i++) {
+      if (Space::HOLDS_CARRIES || before[i]) atomicAdd(space.carries(scratch) + int(word(i) - space.words), before[i]);
+    }
   }
 }
 
@@ -112,11 +122,11 @@ public:
            (position < mean ? half(in_kept, coarse) : half(in_rest, coarse) - mean);
   }
 
-  // A warp runs every eighth round, from `round`.
-  template <class Add> __device__ void run(int coarse, uint32_t round, Add add) const {
+  // The warps take the rounds in turn, and this one starts at `round`.
+  template <int Warps, class Add> __device__ void run(int coarse, uint32_t round, Add add) const {
     uint32_t mean = half(means, coarse), rest = half(totals - all_kept, coarse);
     uint32_t shared_rounds = ceil_div(rest, WARP);
-    for (; round < mean + shared_rounds; round += WARPS) {
+    for (; round < mean + shared_rounds; round += Warps) {
       uint32_t shared = threadIdx.x % WARP * shared_rounds + round - mean;
       if (round < mean ? round < half(kept, coarse) : shared < rest)
         add(first(coarse) +
@@ -135,30 +145,38 @@ private:
 };
 
 // Takes every `step`th entry, so that each part of a crowded tile has stamps from all over it.
-template <int Channels>
-__device__ __forceinline__ void add_batch(Workspace<Channels>& space, const SplatScratch& scratch,
+template <class Space>
+__device__ __forceinline__ void add_batch(Space& space, const SplatScratch& scratch,
                                           const TileJob& job, uint32_t first, uint32_t step) {
+  constexpr int BLOCK = Space::BLOCK, ITS_WARPS = BLOCK / WARP;
   int lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
-  uint32_t own[BATCH_PER_THREAD] = {}, position[BATCH_PER_THREAD] = {};
+  uint32_t own[Space::PER_THREAD] = {}, position[Space::PER_THREAD] = {};
   // Most batches are far from full, so a warp stops where its own lanes run out.
   auto each_slot = [&](auto work) {
     LS_UNROLL
-    for (int i = 0; i < BATCH_PER_THREAD; i++) {
-      if (!__any_sync(ALL_LANES, first + (i * THREADS + threadIdx.x) * step < job.end[3])) break;
+    for (int i = 0; i < Space::PER_THREAD; i++) {
+      if (!__any_sync(ALL_LANES, first + (i * BLOCK + threadIdx.x) * step < job.end[3])) break;
       work(i);
     }
   };
   each_slot([&](int i) {
-    uint32_t index = first + (i * THREADS + threadIdx.x) * step;
+    uint32_t index = first + (i * BLOCK + threadIdx.x) * step;
     own[i] = index < job.end[3] ? entry_at(job, scratch.order, index) : UNBINNED;
   });
+  // The patch is cleared while the first entries are on their way.
+  if (first < step) {
+    LS_UNROLL
+    for (int i = 0; i < Space::WORDS / 4; i += BLOCK) {
+      if (i + threadIdx.x < Space::WORDS / 4) reinterpret_cast<uint4*>(space.words)[i + threadIdx.x] = uint4{};
+    }
+  }
   each_slot([&](int i) {
     if (own[i] == UNBINNED) return;
     uint32_t coarse = own[i] >> COARSE_BIT & 1,
              index = coarse * scratch.points + own[i] % LS_MAX_POINTS;
-    start_copy(space.stamps[i * THREADS + threadIdx.x], scratch.stamps[index]);
-    if (Channels == 4)
-      start_copy(space.coverages[i * THREADS + threadIdx.x], scratch.coverages[index]);
+    start_copy(space.stamps[i * BLOCK + threadIdx.x], scratch.stamps[index]);
+    if (Space::CHANNELS == 4)
+      start_copy(space.coverages[i * BLOCK + threadIdx.x], scratch.coverages[index]);
     position[i] = atomicAdd(&space.per_bank[coarse][(own[i] >> PLACE_SHIFT) % WARP], 1);
   });
   __syncthreads();
@@ -167,13 +185,13 @@ __device__ __forceinline__ void add_batch(Workspace<Channels>& space, const Spla
     uint32_t index =
         schedule.index_of(own[i] >> COARSE_BIT & 1, own[i] >> PLACE_SHIFT, position[i]);
     if (own[i] != UNBINNED)
-      space.scheduled[index] = (own[i] & ~STAMP_MASK) | (i * THREADS + threadIdx.x);
+      space.scheduled[index] = (own[i] & ~STAMP_MASK) | (i * BLOCK + threadIdx.x);
   });
   wait_for_copies();
   __syncthreads();
   if (warp < 2) space.per_bank[warp][lane] = 0;
-  schedule.run(0, warp, [&](uint32_t index) { add_stamp<Channels, 0>(space, index); });
-  schedule.run(1, WARPS - 1 - warp, [&](uint32_t index) { add_stamp<Channels, 1>(space, index); });
+  schedule.run<ITS_WARPS>(0, warp, [&](uint32_t index) { add_stamp<0>(space, scratch, index); });
+  schedule.run<ITS_WARPS>(1, ITS_WARPS - 1 - warp, [&](uint32_t index) { add_stamp<1>(space, scratch, index); });
   __syncthreads();
 }
 

@@ -21,7 +21,8 @@ enum Crossing { INSIDE, CROSSES_RIGHT, CROSSES_BOTH, CROSSES_DOWN, CROSSINGS };
 struct alignas(64) TileBins {
   uint32_t counts[CROSSINGS], disc_load; // zero between draws
   uint32_t edges[CROSSINGS + 1];         // of its bins, in the order
-  uint32_t first_job, parts, split, parts_ended;
+  int32_t first_job;                     // among the long jobs, or -1 less that among the short
+  uint32_t parts, split, parts_ended;
 };
 
 // The work of one block of sum_kernel. Its entries are four runs of the order: its own, and
@@ -29,9 +30,12 @@ struct alignas(64) TileBins {
 struct alignas(16) TileJob {
   uint32_t end[4];    // the running total of their lengths
   uint32_t offset[4]; // added to an index in that total, gives an index in the order
-  int32_t cell, stride;
+  int32_t cell;
+  int16_t left, top;
+  uint16_t stride, level;
   uint16_t part, parts;
-  uint32_t tile : 18, width : 6, height : 6, has_discs : 1;
+  uint32_t tile;
+  uint8_t width, height, has_discs;
 };
 
 // An entry in the order: the point's index, whether this is its coarse stamp, and its cell in the
@@ -51,14 +55,14 @@ struct alignas(8) Slot {
 static_assert(2 * LS_MAX_STARS == 64 * WARP, "each lane holds a word of a tile's disc bits");
 
 struct Totals {
-  uint32_t entries, splits, extra_jobs, long_jobs, short_jobs;
+  uint32_t entries, splits, extra_jobs, long_jobs, short_jobs, jobs_taken;
 };
 
 struct SplatScratch {
   Grid grid;
   int points, disc_count, max_extra_jobs;
   TileBins* tiles;
-  TileJob* jobs; // the long jobs from the front, and the short ones from the back
+  TileJob* jobs; // the long ones first
   uint4* stamps; // packed: every point's fine stamp, then every coarse one, as are the next two
   uint32_t* coverages; // for photo
   Slot* slots;
@@ -67,6 +71,8 @@ struct SplatScratch {
   uint64_t* disc_bits; // per tile, which discs touch it; zero between draws
   Totals* totals;
   uint64_t* splits; // the sums of each split tile, zero between draws
+  uint32_t* carries; // a patch of them for each block of sum_kernel
+  int load_per_job;
 
   LS_SHARED int tile_blocks() const { return ceil_div(grid.count, THREADS); }
   LS_SHARED int max_jobs() const { return grid.count + max_extra_jobs; }

@@ -1,4 +1,4 @@
-// A block sums one tile, or its part of a crowded one.
+// A block takes one job after another: a tile, or its part of a crowded one.
 //   1. It adds the stamps to a patch.
 //   2. A thread takes four cells into registers, and adds the discs that cover them.
 //   3. It stores the sums. The parts of a split tile add theirs up first, and the last one stores.
@@ -7,133 +7,146 @@
 
 namespace ls {
 
-constexpr int CELLS_PER_THREAD = TILE / WARPS;
-
-// A thread's cells lie in one column, a block's worth of rows apart.
+// Four cells of a row. A warp has four whole rows of them.
 template <int Channels> struct Cells {
-  uint64_t sums[CELLS_PER_THREAD][Channels] = {};
+  static constexpr int COUNT = 4, PER_ROW = TILE / COUNT, PER_TILE = TILE * PER_ROW;
+  int index, x, y; // in the tile
+  uint64_t sums[Channels][COUNT] = {};
+
+  __device__ explicit Cells(unsigned index) : index(index), x(index % PER_ROW * COUNT), y(index / PER_ROW) {}
 
   template <class Visit> __device__ __forceinline__ void each(Visit visit) {
     LS_UNROLL
-    for (int i = 0; i < CELLS_PER_THREAD; i++) {
+    for (int channel = 0; channel < Channels; channel++) {
       LS_UNROLL
-      for (int channel = 0; channel < Channels; channel++)
-        visit(threadIdx.x % WARP, threadIdx.x / WARP + i * WARPS, channel, sums[i][channel]);
+      for (int i = 0; i < COUNT; i++) visit(channel, i, sums[channel][i]);
     }
   }
 
-  __device__ void add_disc(const Disc disc, const ls_level& level, const TilePlace& place) {
-    Box box = drawn_box(disc, level);
-    int x = place.left + threadIdx.x % WARP;
-    if (x < box.left || x > box.right) return;
+  template <class Space> __device__ __forceinline__ void read(Space& space, const SplatScratch& scratch, bool carried) {
+    const int first = patch_index(x, y);
+    each([&](int channel, int i, uint64_t& sum) { sum = space.words[first + channel * PLANE + i]; });
+    if (!carried) return;
+    each([&](int channel, int i, uint64_t& sum) {
+      sum |= uint64_t(atomicExch(space.carries(scratch) + first + channel * PLANE + i, 0)) << 32;
+    });
+  }
+
+  __device__ __forceinline__ void add_disc(const Disc disc, const ls_level& level, const TilePlace& place) {
+    const Box box = drawn_box(disc, level);
+    const int left = place.left + x, row = place.top + y;
+    if (row < box.top || row > box.bottom || left > box.right || left + COUNT <= box.left) return;
     LS_UNROLL
-    for (int i = 0; i < CELLS_PER_THREAD; i++) {
-      int y = place.top + threadIdx.x / WARP + i * WARPS;
-      if (y < box.top || y > box.bottom) continue;
-      int32_t weight = disc_weight(disc, x - disc.left, y - disc.top);
-      sums[i][0] += disc_addend(disc.power.x, weight);
-      sums[i][1] += disc_addend(disc.power.y, weight);
-      sums[i][2] += disc_addend(disc.power.z, weight);
+    for (int i = 0; i < COUNT; i++) {
+      int32_t weight = disc_weight(disc, left + i - disc.left, row - disc.top);
+      weight = left + i >= box.left && left + i <= box.right ? weight : 0;
+      sums[0][i] += disc_addend(disc.power.x, weight);
+      sums[1][i] += disc_addend(disc.power.y, weight);
+      sums[2][i] += disc_addend(disc.power.z, weight);
+    }
+  }
+
+  // The lanes look through their own bits side by side, for the discs that meet the warp's rows.
+  __device__ __forceinline__ void add_discs(const SplatScratch& scratch, const ls_level& level,
+                                            const TilePlace& place, uint64_t bits) {
+    constexpr int ROWS = WARP / PER_ROW;
+    const int top = place.top + y / ROWS * ROWS;
+    for (; __any_sync(ALL_LANES, bits != 0); bits &= bits - 1) {
+      const int own = 64 * (threadIdx.x % WARP) + __ffsll(bits) - 1;
+      const Disc* disc = scratch.discs + own;
+      const bool meets = bits && disc->top < top + ROWS && disc->top + disc->side > top;
+      for (uint32_t lanes = __ballot_sync(ALL_LANES, meets); lanes; lanes &= lanes - 1)
+        add_disc(scratch.discs[__shfl_sync(ALL_LANES, own, __ffs(lanes) - 1)], level, place);
+    }
+  }
+
+  template <class Visit>
+  __device__ __forceinline__ void each_total(const SplatScratch& scratch, const TileJob& job, Visit visit) {
+    auto* totals = reinterpret_cast<unsigned long long*>(scratch.splits) +
+                   scratch.tiles[job.tile].split * Channels * TILE * TILE + index;
+    each([&](int channel, int i, uint64_t& sum) { visit(totals + (channel * COUNT + i) * PER_TILE, sum); });
+  }
+
+  __device__ __forceinline__ void store(const ls_target& target, const TileJob& job) {
+    if (x >= job.width || y >= job.height) return;
+    const int cell = job.cell + y * job.stride + x;
+    if (needs_sums(target))
+      return each([&](int channel, int i, uint64_t sum) { store_sum(target, channel, cell + i, sum); });
+    LS_UNROLL
+    for (int channel = 0; channel < Channels; channel++) {
+      const uint64_t* own = sums[channel];
+      *reinterpret_cast<float4*>(target.light + (channel * target.pyramid.cells + cell)) =
+          float4{sum_to_float(own[0]), sum_to_float(own[1]), sum_to_float(own[2]), sum_to_float(own[3])};
     }
   }
 };
 
-// Each warp goes through all the discs, for its own rows.
-template <int Channels>
-__device__ __forceinline__ void add_discs(Cells<Channels>& cells, const SplatScratch& scratch,
-                                          const ls_pyramid& pyramid, int tile, uint64_t own_bits) {
-  const TilePlace place = scratch.grid.place_of(pyramid, tile);
-  for (unsigned lanes = __ballot_sync(ALL_LANES, own_bits != 0); lanes; lanes &= lanes - 1) {
-    int lane = __ffs(lanes) - 1;
-    for (uint64_t bits = __shfl_sync(ALL_LANES, own_bits, lane); bits; bits &= bits - 1)
-      cells.add_disc(scratch.discs[64 * lane + __ffsll(bits) - 1], pyramid.level[place.level],
-                     place);
+template <class Space>
+__device__ __forceinline__ void store_job(Space& space, const ls_target& target, const SplatScratch& scratch, const TileJob& job) {
+  using Own = Cells<Space::CHANNELS>;
+  auto each_four = [&](auto visit) {
+#pragma unroll 1
+    for (unsigned index = threadIdx.x; index < Own::PER_TILE; index += Space::BLOCK) visit(Own(index));
+  };
+  const bool carried = space.carried;
+  each_four([&](Own cells) {
+    if (job.end[3]) cells.read(space, scratch, carried);
+    if (job.has_discs) {
+      const TilePlace place{job.level, 0, 0, job.left, job.top, 0, 0};
+      const int lane = threadIdx.x % WARP;
+      const bool is_own = lane - quotient(lane, job.parts) * job.parts == job.part;
+      cells.add_discs(scratch, target.pyramid.level[job.level], place, is_own ? space.disc_bits[lane] : 0);
+    }
+    if (job.parts == 1) return cells.store(target, job);
+    cells.each_total(scratch, job, [](auto* total, uint64_t sum) {
+      if (sum) atomicAdd(total, sum);
+    });
+  });
+  if (job.parts > 1) {
+    __threadfence();
+    __syncthreads();
+    if (threadIdx.x == 0) space.is_last = atomicAdd(&scratch.tiles[job.tile].parts_ended, 1) == job.parts - 1u;
+    __syncthreads();
+    if (!space.is_last) return;
+    __threadfence();
+    each_four([&](Own cells) {
+      cells.each_total(scratch, job, [](auto* total, uint64_t& sum) { sum = atomicExch(total, 0); });
+      cells.store(target, job);
+    });
   }
-}
-
-// True for the last part to end, which then holds the whole tile's sums.
-template <int Channels>
-__device__ __forceinline__ bool merge_parts(Workspace<Channels>& space, Cells<Channels>& cells,
-                                            const SplatScratch& scratch, TileBins& tile,
-                                            uint32_t parts) {
-  auto* split =
-      reinterpret_cast<unsigned long long*>(scratch.splits) + tile.split * Channels * TILE * TILE;
-  cells.each([&](int x, int y, int channel, uint64_t sum) {
-    if (sum) atomicAdd(split + (channel * TILE + y) * TILE + x, sum);
-  });
-  __threadfence();
-  __syncthreads();
-  if (threadIdx.x == 0) space.is_last = atomicAdd(&tile.parts_ended, 1) == parts - 1;
-  __syncthreads();
-  if (!space.is_last) return false;
-  __threadfence();
-  cells.each([&](int x, int y, int channel, uint64_t& sum) {
-    sum = atomicExch(split + (channel * TILE + y) * TILE + x, 0);
-  });
-  return true;
+  if (job.has_discs && threadIdx.x < WARP) scratch.disc_bits[job.tile * WARP + threadIdx.x] = 0;
 }
 
 // The long jobs come first, so that the short ones can even out the end.
-template <int Channels>
-__global__ void __launch_bounds__(THREADS, Channels == 3 ? 4 : 3)
+template <class Space>
+__global__ void __launch_bounds__(Space::BLOCK, (Space::CHANNELS == 3 ? 1024 : 768) / Space::BLOCK)
     sum_kernel(LS_PARAMETER ls_target target, LS_PARAMETER SplatScratch scratch) {
-  auto& space = *shared_memory<Workspace<Channels>>();
+  auto& space = *shared_memory<Space>();
   if (threadIdx.x < 2 * WARP) space.per_bank[threadIdx.x / WARP][threadIdx.x % WARP] = 0;
-  if (threadIdx.x == 0) space.carried = false;
+  for (int i = threadIdx.x; Space::HOLDS_CARRIES && i < Space::WORDS; i += Space::BLOCK) space.own_carries[i] = 0;
   __syncthreads();
   wait_for_previous_kernel();
-  const Totals totals = *scratch.totals;
-  if (blockIdx.x >= totals.long_jobs + totals.short_jobs) return;
-  const TileJob job =
-      scratch.jobs[blockIdx.x < totals.long_jobs ? blockIdx.x
-                                                 : gridDim.x - 1 - (blockIdx.x - totals.long_jobs)];
-  bool owns_disc_bits = job.has_discs && threadIdx.x < WARP;
-  if (owns_disc_bits)
-    start_copy(space.disc_bits[threadIdx.x], scratch.disc_bits[job.tile * WARP + threadIdx.x]);
-  if (!job.end[3] && !job.has_discs && adds_in_place(target)) return;
-
-  Cells<Channels> cells;
-  if (job.end[3]) {
-    LS_UNROLL
-    for (int i = 0; i < space.VECTORS_PER_THREAD; i++)
-      reinterpret_cast<uint4*>(space.words)[i * THREADS + threadIdx.x] = {};
-    uint32_t first = job.part;
-    do add_batch(space, scratch, job, first, job.parts);
-    while ((first += BATCH * job.parts) < job.end[3]);
-    cells.each([&](int x, int y, int channel, uint64_t& sum) {
-      sum = space.words[channel * PLANE + patch_index(x, y)];
-    });
-    if (space.carried) {
-      cells.each([&](int x, int y, int channel, uint64_t& sum) {
-        sum |= uint64_t(space.words[(Channels + channel) * PLANE + patch_index(x, y)]) << 32;
-      });
+  const uint32_t jobs = scratch.totals->long_jobs + scratch.totals->short_jobs;
+  TileJob job = scratch.jobs[blockIdx.x];
+  if (blockIdx.x >= jobs) return;
+  while (true) {
+    if (threadIdx.x == 0) space.carried = false;
+    if (job.has_discs && threadIdx.x < WARP)
+      start_copy(space.disc_bits[threadIdx.x], scratch.disc_bits[job.tile * WARP + threadIdx.x]);
+    if (job.end[3]) {
+      uint32_t first = job.part;
+      do add_batch(space, scratch, job, first, job.parts);
+      while ((first += Space::BATCH * job.parts) < job.end[3]);
+    } else {
+      wait_for_copies();
+      __syncthreads();
     }
-  }
-  if (job.has_discs) {
-    wait_for_copies();
+    const uint32_t taken = threadIdx.x == 0 ? atomicAdd(&scratch.totals->jobs_taken, 1) : 0;
+    if (job.end[3] || job.has_discs || !adds_in_place(target)) store_job(space, target, scratch, job);
+    if (threadIdx.x == 0) space.next_job = gridDim.x + taken;
     __syncthreads();
-    bool own = threadIdx.x % WARP % job.parts == job.part;
-    add_discs(cells, scratch, target.pyramid, job.tile,
-              own ? space.disc_bits[threadIdx.x % WARP] : 0);
-  }
-  if (job.parts > 1 && !merge_parts(space, cells, scratch, scratch.tiles[job.tile], job.parts))
-    return;
-  if (owns_disc_bits) scratch.disc_bits[job.tile * WARP + threadIdx.x] = 0;
-
-  if (threadIdx.x % WARP >= job.width) return;
-  if (needs_sums(target)) {
-    cells.each([&](int x, int y, int channel, uint64_t sum) {
-      if (y < job.height) store_sum(target, channel, job.cell + y * job.stride + x, sum);
-    });
-  } else {
-    float* light = target.light + (job.cell + threadIdx.x / WARP * job.stride + threadIdx.x % WARP);
-    LS_UNROLL
-    for (int i = 0; i < CELLS_PER_THREAD && threadIdx.x / WARP + i * WARPS < job.height; i++) {
-      LS_UNROLL
-      for (int channel = 0; channel < Channels; channel++)
-        light[i * WARPS * job.stride + channel * target.pyramid.cells] =
-            sum_to_float(cells.sums[i][channel]);
-    }
+    if (space.next_job >= jobs) return;
+    job = scratch.jobs[space.next_job];
   }
 }
 

@@ -60,9 +60,19 @@ LS_SHARED void put_pair(float* cell, Pair pair) {
   even(cell)[1] = pair.right;
 }
 
+// Four times the light that a coarser cell gets from four in a line.
+LS_SHARED float halved(float before, float first, float second, float after) {
+  return before + after + 3.0f * (first + second);
+}
+
 LS_SHARED float halve_row(const float* at) {
   Pair middle = pair_at(at);
-  return at[-1] + at[2] + 3.0f * (middle.left + middle.right);
+  return halved(at[-1], middle.left, middle.right, at[2]);
+}
+
+// From four finer rows that are halved already.
+LS_SHARED float downsampled(float own, const float* rows) {
+  return own + halved(rows[0], rows[1], rows[2], rows[3]) * (1.0f / 16.0f);
 }
 
 // A level's own light plus all finer light, over the level and one cell around it. It works on two
@@ -94,10 +104,7 @@ struct Downsample {
     LS_UNROLL
     for (int i = 0; i < 6; i++)
       halves[i] = halve_row(finer + ((2 * y - 1 + i) * finer_stride + 2 * column - 2));
-    float upper =
-        own[cell] + (halves[0] + halves[3] + 3.0f * (halves[1] + halves[2])) * (1.0f / 16.0f);
-    float lower = own[cell + stride] +
-                  (halves[2] + halves[5] + 3.0f * (halves[3] + halves[4])) * (1.0f / 16.0f);
+    float upper = downsampled(own[cell], halves), lower = downsampled(own[cell + stride], halves + 2);
     glow[cell] = upper;
     glow[cell + stride] = y < rows ? lower : 0.0f;
   }
@@ -108,6 +115,11 @@ LS_SHARED Pair upsampled(const float* near, const float* far) {
   float middle = 3.0f * (3.0f * near[0] + far[0]);
   return {(middle + (3.0f * near[-1] + far[-1])) * (1.0f / 64.0f),
           (middle + (3.0f * near[1] + far[1])) * (1.0f / 64.0f)};
+}
+
+LS_SHARED Pair with_own_light(Pair above, float keep, Pair own, float bloom, Pair halo) {
+  return {above.left + keep * own.left + bloom * halo.left,
+          above.right + keep * own.right + bloom * halo.right};
 }
 
 // Works on squares of four cells, from two left of the level and one above it, since those lie
@@ -132,9 +144,7 @@ struct Upsample {
   }
 
   LS_SHARED Pair summed(Pair above, int cell) const {
-    Pair own = pair_at(light + cell), halo = pair_at(glow + cell);
-    return {above.left + keep * own.left + bloom * halo.left,
-            above.right + keep * own.right + bloom * halo.right};
+    return with_own_light(above, keep, pair_at(light + cell), bloom, pair_at(glow + cell));
   }
 
   LS_SHARED void operator()(int column, int step) const {

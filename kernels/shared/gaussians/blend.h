@@ -55,7 +55,7 @@ struct ImageWriter {
   }
 
   // A run of pixels that no Gaussian touches.
-  void write_empty(int left, int y, int count) const {
+  LS_SHARED void write_empty(int left, int y, int count) const {
     for (int x = left; x < left + count; x++) write({grey(0.0f), 1.0f}, x, y);
   }
 };

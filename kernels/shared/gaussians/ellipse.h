@@ -67,27 +67,22 @@ LS_SHARED Vec3 colour_of(const PackedGaussian& gaussian) {
          (1.0f / COLOUR_STEPS);
 }
 
-struct ExactMaths {
-  static LS_SHARED float divide(float top, float bottom) { return top / bottom; }
-  static LS_SHARED float root(float value) { return sqrtf(value); }
-};
-
 // Where an ellipse is bright enough to count, with a margin that covers all rounding. Culling by
 // it therefore changes no bit.
-template <class Maths> struct OutlineBy {
+struct Outline {
   float x, y, slope, down;
   float room, per_across;
   float tall, wide; // half of each
   float corner;     // how far below the centre its rightmost point is
   float margin;
 
-  LS_SHARED explicit OutlineBy(const Ellipse& e)
+  LS_SHARED explicit Outline(const Ellipse& e)
       : x(e.x), y(e.y), slope(e.slope), down(e.down), room(e.peak - FAINTEST + 2.0e-5f),
-        per_across(Maths::divide(1.0f, e.across)) {
-    float tall2 = Maths::divide(room, down);
-    tall = Maths::root(tall2);
-    wide = Maths::root(room * per_across + square(slope) * tall2);
-    corner = Maths::divide(slope * tall2, wide);
+        per_across(1.0f / e.across) {
+    float tall2 = room / down;
+    tall = sqrtf(tall2);
+    wide = sqrtf(room * per_across + square(slope) * tall2);
+    corner = slope * tall2 / wide;
     margin = 0.01f + 1.0e-5f * (fabsf(x) + wide);
   }
 
@@ -99,11 +94,9 @@ template <class Maths> struct OutlineBy {
   // `side` is -1 for the left, and 1 for the right.
   LS_SHARED float edge(float side, float top, float bottom) const {
     float dy = clamp(side * corner, top - y, bottom - y);
-    float half = Maths::root(at_least(room - down * square(dy), 1.0e-9f) * per_across);
+    float half = sqrtf(at_least(room - down * square(dy), 1.0e-9f) * per_across);
     return x + slope * dy + side * (half + margin);
   }
 };
-
-using Outline = OutlineBy<ExactMaths>;
 
 } // namespace ls

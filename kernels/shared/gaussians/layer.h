@@ -19,14 +19,17 @@ template <bool Accumulates> struct LayerWriter {
         vignette(args.vignette), gain(vec3(args.gain)), backdrop(args.backdrop) {}
 
   LS_SHARED void write(const Blended& pixel, int x, int y) const {
-    Vec3 own = pixel.colour * gain * vignette_root(frame, vignette, x, y);
+    Vec3 own = pixel.colour * gain;
+    if (!ON_GPU || vignette != 0.0f) own = own * vignette_root(frame, vignette, x, y);
     cells.write<Accumulates>(x, y, backdrop.raster_of(own, pixel.transmittance), share);
   }
 
   // A run of pixels that no Gaussian touches, which are zero in a layer.
-  void write_empty(int left, int y, int count) const {
-    for (int channel = 0; !Accumulates && channel < 4; channel++)
-      memset(cells.at(channel, left, y), 0, size_t(count) * sizeof(float));
+  LS_SHARED void write_empty(int left, int y, int count) const {
+    for (int channel = 0; !Accumulates && channel < 4; channel++) {
+      float* run = cells.at(channel, left, y);
+      for (int x = 0; x < count; x++) run[x] = 0.0f;
+    }
   }
 };
 

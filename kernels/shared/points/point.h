@@ -122,6 +122,7 @@ LS_SHARED Vec3 lamp_light(const ls_lamp& lamp, const Point& point) {
 
 // A loop makes a rate, in turns a second, fit a whole number of times.
 LS_SHARED float looped_rate(const ls_draw_args& draw, float rate) {
+  if (ON_GPU && draw.loop.open == 1.0f) return rate;
   float turns = float(at_least(floor_int(rate * draw.loop.period + 0.5f), 1));
   return rate * draw.loop.open + turns * draw.loop.frequency;
 }
@@ -159,6 +160,7 @@ struct Feather {
   LS_SHARED void operator()(const ls_draw_args& draw, PointRef ref, PointState& state) const {
     Point point = load_point(ref);
     float inside = inside_feather(draw.feather, point);
+    if (ON_GPU && inside == 1.0f) return;
     Vec3 offset =
         in_cloud(random_word(draw.seed, point.rank, EDGE_JITTER)) * Vec3{0.9f, 0.9f, 2.0f};
     state.position = state.position + offset * (draw.look.dust * square(square(1.0f - inside)));

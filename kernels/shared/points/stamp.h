@@ -79,7 +79,7 @@ template <bool Blurred>
 LS_SHARED void position_stamp(Stamp& stamp, const Splat& splat, int level, float variance) {
   float x = clamp(splat.x * two_to(-level), -1.0e5f, 1.0e5f);
   float y = clamp(splat.y * two_to(-level), -1.0e5f, 1.0e5f);
-  int32_t column = floor_int(x), row = floor_int(y);
+  int32_t column = bounded_floor(x), row = bounded_floor(y);
   float blur = 0.5f * (variance - NARROWEST);
   stamp.x = column - TAPS / 2;
   stamp.y = row - TAPS / 2;
