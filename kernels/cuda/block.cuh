@@ -16,6 +16,11 @@ template <class T> __device__ __forceinline__ T* shared_memory() {
 
 __device__ __forceinline__ uint32_t lanes_before() { return (1u << threadIdx.x % WARP) - 1; }
 
+// 128 bytes, into the second-level cache.
+__device__ __forceinline__ void prefetch_line(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
 // For numbers below 2^16, where it is exact, and far quicker than a division of integers.
 __device__ __forceinline__ int quotient(int top, int bottom) {
   return int(__fdividef(float(top) + 0.5f, float(bottom)));

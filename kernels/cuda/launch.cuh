@@ -16,14 +16,8 @@ inline void check(cudaError_t status) {
                            cudaGetErrorString(status));
 }
 
-// How many blocks of a kernel the card runs at once. It also lets them have that much shared memory.
-template <class Kernel> int blocks_that_fit(Kernel kernel, int threads, int shared_bytes) {
-  int card = 0, processors = 0, each = 0;
-  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes));
-  check(cudaGetDevice(&card));
-  check(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, card));
-  check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, threads, shared_bytes));
-  return processors * each;
+template <class Kernel> void allow_large_shared(Kernel kernel) {
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, LARGE_SHARED));
 }
 
 struct Queue {

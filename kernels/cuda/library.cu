@@ -54,9 +54,9 @@ struct ls_context {
     ls::check(cudaFuncGetAttributes(&attributes, ls::order_kernel));
     path = "sm_" + std::to_string(attributes.binaryVersion);
     queue = {static_cast<cudaStream_t>(options.stream), attributes.ptxVersion >= 90, attributes.ptxVersion >= 70};
+    if (queue.has_large_shared) ls::allow_large_shared(ls::sum_kernel<ls::Workspace<4, 256, 3>>);
   }
 
-  void join() { side_stream.join(queue); }
   void activate() { ls::check(cudaSetDevice(ordinal)); }
   const char* code_path() const { return path.c_str(); }
 
@@ -73,12 +73,26 @@ struct ls_context {
     each(width, height, ls::BatchOfOne<Work>{work});
   }
 
-  void collapse(const ls_layers& layers) { ls::collapse_levels(queue, layers); }
+  void collapse(const ls_layers& layers) {
+    // A layer that was splatted on the side stream stays there, while its light is in the cache.
+    if (layers.count == 2 && side_light == layers.layer[1].light && ls::tune("APART", 1)) {
+      ls_layers one = layers;
+      one.count = 1, one.layer[0] = layers.layer[1];
+      ls::collapse_levels(side_stream.queue, one);
+      one.layer[0] = layers.layer[0];
+      ls::collapse_levels(queue, one);
+      side_stream.join(queue);
+    } else {
+      side_stream.join(queue);
+      ls::collapse_levels(queue, layers);
+    }
+    side_light = nullptr;
+  }
 
   template <int First, int Second, bool Plain> void finish(const ls_finish_args& args) {
     const ls_level& half = args.layers.pyramid.level[1];
     dim3 blocks(ls::ceil_div(half.width, ls::WARP), ls::ceil_div(half.height, ls::WARPS));
-    queue.launch(ls::finish_kernel<First, Second, Plain, 1>, blocks, dim3(ls::WARP, ls::WARPS), args);
+    queue.launch(ls::finish_kernel<First, Second, Plain>, blocks, dim3(ls::WARP, ls::WARPS), args);
   }
 
   void sample(const ls_sample_args& args) {
@@ -101,7 +115,7 @@ struct ls_context {
 
   template <int Style> void splat(const ls_draw_args& draw) {
     bool on_side = draw.target.side_stream;
-    if (on_side) side_stream.fork(queue);
+    if (on_side) side_stream.fork(queue), side_light = draw.target.light;
     splatters[on_side].splat<Style>(on_side ? side_stream.queue : queue, draw);
   }
 
@@ -113,7 +127,8 @@ struct ls_context {
   void bin(const ls_bin_args& args) { binner.bin(queue, args); }
 
   template <class Writer, class Args> void blend(const Args& args) {
-    queue.launch_with_shared(ls::tune("PAD", 0), ls::tune("BLEND", 8) == 8 ? ls::blend_kernel<Writer, Args, 8> : ls::blend_kernel<Writer, Args, 10>, ls::tile_count(args.bins), 128, args);
+    // A dependent launch would put the first blocks, which are the longest, on the same processor.
+    ls::Queue{queue.stream, ls::tune("PDL", 0) != 0, false}.launch_with_shared(ls::tune("PAD", 0), ls::blend_kernel<Writer, Args>, ls::tile_count(args.bins), 128, args);
   }
 
   void importance(const ls_importance_args& args) {
@@ -136,6 +151,7 @@ private:
   ls::Queue queue;
   ls::Scratch sort_space;
   ls::SideStream side_stream;
+  const float* side_light = nullptr;
   ls::Splatter splatters[2];
   ls::Binner binner;
 };

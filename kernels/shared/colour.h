@@ -4,6 +4,8 @@
 
 namespace ls {
 
+constexpr float SRGB_KNEE = 0.0031308f; // in linear light. The curve is straight below it
+
 // The darkest levels do not use it.
 LS_SHARED float fourth_root(float linear) { return bounded_sqrt(bounded_sqrt(clamp(linear, 0.003f, 1.0f))); }
 
@@ -13,7 +15,7 @@ LS_SHARED float srgb_level(float linear, float s) {
   float curve =
       -15.678196f +
       s * (41.690895f + s * (318.6953f + s * (-144.68596f + s * (71.649025f + s * -16.672417f))));
-  return bounded < 0.0031308f ? bounded * (12.92f * 255.0f) : curve;
+  return bounded < SRGB_KNEE ? bounded * (12.92f * 255.0f) : curve;
 }
 
 LS_SHARED float srgb_level(float linear) { return srgb_level(linear, fourth_root(linear)); }
@@ -34,11 +36,11 @@ LS_SHARED Vec3 linear_light(Vec3 srgb) {
 
 // These two are good to 16 bits, after a step of Newton's method on y^12 = x^5. Both are 0..1.
 LS_SHARED float precise_srgb(float linear) {
-  float x = clamp(linear, 0.0031308f, 1.0f),
+  float x = clamp(linear, SRGB_KNEE, 1.0f),
         y = (srgb_level(x) * (1.0f / 255.0f) + 0.055f) / 1.055f;
   float y4 = square(square(y)), ratio = square(square(x)) * x / (square(y4) * y4);
   float curve = y * (11.0f + ratio) * (1.055f / 12.0f) - 0.055f;
-  return linear < 0.0031308f ? at_least(linear, 0.0f) * 12.92f : at_most(curve, 1.0f);
+  return linear < SRGB_KNEE ? at_least(linear, 0.0f) * 12.92f : at_most(curve, 1.0f);
 }
 
 LS_SHARED float precise_linear(float srgb) {

@@ -89,7 +89,6 @@ inline void run_sample(ls_context& device, const ls_sample_args& args) { device.
 inline void run_sort(ls_context& device, const ls_sort_args& args) { device.sort(args); }
 inline void run_arrange(ls_context& device, const ls_arrange_args& args) { arrange(device, args); }
 inline void run_collapse(ls_context& device, const ls_layers& layers) {
-  device.join();
   device.collapse(layers);
 }
 

@@ -16,11 +16,11 @@ inline void collapse_levels(const Queue& queue, const ls_layers& layers) {
     last = at_least(last, last_glow(plane_of(layers, index)));
   if (last) {
     const int rows = tune("STRIP", 4);
-    queue.launch(strip_kernel, Strip::blocks(level[1], rows, planes), dim3(WARP, Strip::PER_BLOCK), layers, rows);
+    queue.launch(strip_kernel, Strip::blocks(level[1], rows, planes), WARP, layers, rows);
   }
   for (int first = Strip::DEPTH + 1; first <= last; first += WINDOW_DEPTH)
     queue.launch(window_kernel, window_blocks(level[first], planes), THREADS, layers, first);
-  queue.launch(upsample_kernel, upsample_blocks(level[1], planes), THREADS, layers);
+  queue.launch(upsample_kernel, upsample_blocks(level[1], planes), THREADS, layers, last > 0);
 }
 
 } // namespace ls

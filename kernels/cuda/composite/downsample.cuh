@@ -21,17 +21,28 @@ inline int glow_cells(int side, int times) { return ceil_div(side, 1 << times) +
 // of level 2, and every other lane has one of level 3. Two lanes at each side only feed the rest.
 class Strip {
 public:
-  static constexpr int DEPTH = 3, MARGIN = 2, COLUMNS = WARP - 2 * MARGIN, PER_BLOCK = 4;
+  static constexpr int DEPTH = 3, MARGIN = 2, COLUMNS = WARP - 2 * MARGIN;
 
   static dim3 blocks(const ls_level& first, int rows, int planes) {
     return dim3(ceil_div(2 * glow_cells(first.width, 2), COLUMNS),
-                ceil_div(glow_cells(first.height, 2), rows * PER_BLOCK), planes);
+                ceil_div(glow_cells(first.height, 2), rows), planes);
   }
 
   __device__ explicit Strip(const Plane& plane)
       : plane(plane), level(plane.pyramid.level), last(last_glow(plane)),
         x(int(blockIdx.x * COLUMNS + threadIdx.x) - MARGIN - 2),
         nearest_x(clamp(x, -2, (level[0].width + 3) / 4)) {}
+
+  // The steps would each wait for main memory in turn. Four lanes cover a row of level 0, and two
+  // of level 1.
+  __device__ __forceinline__ void prefetch(int first, int end) const {
+    const int lane = threadIdx.x, left = x - lane + MARGIN;
+    auto column = [&](int part) { return clamp(left + part, -2, (level[0].width + 3) / 4); };
+    for (int row = 8 * first + 7 + lane / 4; row < 8 * end + 7; row += WARP / 4)
+      prefetch_line(light_at(0, 4 * column(lane % 4 * 8), row));
+    for (int row = 4 * first + 3 + lane / 2; row < 4 * end + 3; row += WARP / 2)
+      prefetch_line(light_at(1, 2 * column(lane % 2 * 16), row));
+  }
 
   // Makes row `y` of level 3, and the finer rows that it is the first to need.
   __device__ __forceinline__ void step(int y, bool stores) {
@@ -98,14 +109,15 @@ private:
   float lefts[10] = {}, rights[10] = {}, firsts[6] = {}, seconds[4] = {};
 };
 
-__global__ void __launch_bounds__(WARP* Strip::PER_BLOCK, 4)
+__global__ void __launch_bounds__(WARP, 20)
     strip_kernel(LS_PARAMETER ls_layers layers, int rows) {
   const Plane plane = plane_of(layers, blockIdx.z);
-  const int first = int(blockIdx.y * Strip::PER_BLOCK + threadIdx.y) * rows - 1;
+  const int first = int(blockIdx.y) * rows - 1;
   const int end = min(first + rows, ceil_div(layers.pyramid.level[1].height, 4) + 1);
   Strip strip(plane);
   wait_for_previous_kernel();
-  if (last_glow(plane) < 1 || first >= end) return;
+  if (last_glow(plane) < 1) return;
+  strip.prefetch(first, end);
 #pragma unroll 1
   for (int y = first - 2; y < end; y++) strip.step(y, y >= first);
 }

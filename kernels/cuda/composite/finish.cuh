@@ -1,4 +1,4 @@
-// A thread finishes two rows of `Pairs` pairs of pixels, which share what they read, and packs them.
+// A thread finishes a square of four pixels, which share what they read, and packs them.
 #pragma once
 #include "../../shared/composite/pixel.h"
 #include "../block.cuh"
@@ -24,43 +24,50 @@ __device__ __forceinline__ void pack_square(const ls_pack_args& args, int column
   args.bytes[at + area / 4] = red_chroma_709(sums[0], sums[1], sums[2]);
 }
 
-template <int First, int Second, bool Plain, int Pairs>
-__global__ void __launch_bounds__(THREADS) finish_kernel(LS_PARAMETER ls_finish_args args) {
+template <int First, int Second, bool Plain>
+__global__ void __launch_bounds__(THREADS, Plain ? 6 : 4) finish_kernel(LS_PARAMETER ls_finish_args args) {
   const ls_pyramid& pyramid = args.layers.pyramid;
-  const int first_pair = (blockIdx.x * WARP + threadIdx.x) * Pairs;
-  const int row = blockIdx.y * WARPS + threadIdx.y;
+  const int pair = blockIdx.x * WARP + threadIdx.x, row = blockIdx.y * WARPS + threadIdx.y;
   const int pairs = pyramid.level[1].width, height = pyramid.level[0].height;
-  auto finished = [&](Rgba first, Rgba second, int x, int y) {
-    Rgba shown = composite<First, Second>(first, second, vec3(args.background));
-    return encode_pixel(shown, roots_of(shown), !Plain && args.transparent, x, y);
-  };
+  const bool transparent = !Plain && args.transparent;
   wait_for_previous_kernel();
-  if (first_pair >= pairs || 2 * row >= height) return;
-  // What lies past the frame's edge is read from the padding, and not stored.
-  uint2 squares[Pairs][2];
+  if (pair >= pairs || 2 * row >= height) return;
+  // A row past the frame's edge is read from the padding, and not stored.
+  Rgba shown[4];
+  float brightest = 0.0f;
   LS_UNROLL
-  for (int i = 0; i < 2 * Pairs; i++) {
-    int pair = first_pair + i / 2, y = 2 * row + i % 2;
-    PixelPair first = stored_pair<First, Plain>(pyramid, args.layers.layer[0], pair, y), second{};
+  for (int i = 0; i < 2; i++) {
+    PixelPair first = stored_pair<First, Plain>(pyramid, args.layers.layer[0], pair, 2 * row + i), second{};
     if constexpr (Second != NO_LAYER)
-      second = stored_pair<Second, Plain>(pyramid, args.layers.layer[1], pair, y);
-    squares[i / 2][i % 2] = {finished(first.left, second.left, 2 * pair, y),
-                             finished(first.right, second.right, 2 * pair + 1, y)};
+      second = stored_pair<Second, Plain>(pyramid, args.layers.layer[1], pair, 2 * row + i);
+    shown[2 * i] = composite<First, Second>(first.left, second.left, vec3(args.background));
+    shown[2 * i + 1] = composite<First, Second>(first.right, second.right, vec3(args.background));
   }
+  LS_UNROLL
+  for (const auto [colour, alpha] : shown)
+    brightest = fmaxf(fmaxf(fmaxf(brightest, colour.x), fmaxf(colour.y, colour.z)), transparent ? alpha : 0.0f);
+  uint32_t pixels[4];
+  auto encode = [&](auto roots) {
+    LS_UNROLL
+    for (int i = 0; i < 4; i++)
+      pixels[i] = encode_pixel(shown[i], roots(shown[i]), transparent, 2 * pair + i % 2, 2 * row + i / 2);
+  };
+  // Much of a film is dark enough for the straight part of the sRGB curve, which needs no roots.
+  if (brightest < SRGB_KNEE) {
+    encode([](Rgba) { return Rgba{}; });
+  } else {
+    encode([](Rgba pixel) { return roots_of(pixel); });
+  }
+  const uint2 square[] = {{pixels[0], pixels[1]}, {pixels[2], pixels[3]}};
+  uint2* stored = reinterpret_cast<uint2*>(args.pixels) + (2 * row * pairs + pair);
+  stored[0] = square[0];
+  if (2 * row + 1 < height) stored[pairs] = square[1];
+  if (!args.bytes) return;
   const ls_pack_args pack = packing_of(args);
+  if (args.packing == LS_PACK_YUV420) return pack_square(pack, pair, row, square);
   LS_UNROLL
-  for (int i = 0; i < Pairs; i++) {
-    if (first_pair + i >= pairs) break;
-    uint2* pixels = reinterpret_cast<uint2*>(args.pixels) + (2 * row * pairs + first_pair + i);
-    pixels[0] = squares[i][0];
-    if (2 * row + 1 < height) pixels[pairs] = squares[i][1];
-    if (args.bytes && args.packing == LS_PACK_YUV420)
-      pack_square(pack, first_pair + i, row, squares[i]);
-  }
-  if (!args.bytes || args.packing == LS_PACK_YUV420) return;
-  LS_UNROLL
-  for (int i = 0; i < 4 * Pairs; i++) {
-    int x = 2 * first_pair + i / 2, y = 2 * row + i % 2;
+  for (int i = 0; i < 4; i++) {
+    int x = 2 * pair + i / 2, y = 2 * row + i % 2;
     if (x >= pack.width || y >= height) continue;
     args.packing == LS_PACK_RGBA ? PackRgba{pack}(x, y) : PackRgb{pack}(x, y);
   }

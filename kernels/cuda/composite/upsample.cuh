@@ -78,7 +78,7 @@ private:
 };
 
 // A thread has one square of any of the levels above 2, one of level 2, and three of level 1.
-__global__ void __launch_bounds__(THREADS, 5) upsample_kernel(LS_PARAMETER ls_layers layers) {
+__global__ void __launch_bounds__(THREADS, 5) upsample_kernel(LS_PARAMETER ls_layers layers, bool follows_glow) {
   constexpr int UNIFORM = 6, SQUARES = first_square(LS_MAX_LEVELS);
   static_assert(squares_at(1) == 3 * THREADS && squares_at(2) <= THREADS && SQUARES - squares_at(2) <= THREADS);
   __shared__ alignas(2 * sizeof(float)) float windows[4 * SQUARES];
@@ -90,10 +90,12 @@ __global__ void __launch_bounds__(THREADS, 5) upsample_kernel(LS_PARAMETER ls_la
   const int start = l == 3 ? STARTS[0] : l == 4 ? STARTS[1] : l == 5 ? STARTS[2] : STARTS[3] + beyond * squares_at(UNIFORM);
   const int width = window_at(l).width;
   constexpr int SECOND = window_at(2).width, FIRST = window_at(1).width;
-  wait_for_previous_kernel();
+  // A kernel starts only when the one before the previous is done, so the light may be ready.
+  if (!follows_glow) wait_for_previous_kernel();
   Square coarse(plane, l, square - start, width), second(plane, 2, thread, SECOND);
-  coarse.read_glow(plane), second.read_glow(plane);
   Square firsts[] = {{plane, 1, thread, FIRST}, {plane, 1, thread + THREADS, FIRST}, {plane, 1, thread + 2 * THREADS, FIRST}};
+  if (follows_glow) wait_for_previous_kernel();
+  coarse.read_glow(plane), second.read_glow(plane);
 
   float* window = windows + 4 * start;
 #pragma unroll 1

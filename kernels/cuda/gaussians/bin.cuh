@@ -11,7 +11,7 @@
 
 namespace ls {
 
-constexpr int SHORTEST_RANGE = 2 * THREADS, LONGEST_RANGE = (1 << 16) - THREADS, USUAL_RANGES = 1024;
+constexpr int SHORTEST_RANGE = 2 * THREADS, LONGEST_RANGE = 1 << 16, MOST_RANGES = 1088;
 
 struct ListRange {
   uint32_t start, count;
@@ -85,9 +85,9 @@ __global__ void __launch_bounds__(LISTS_PER_BLOCK* SEGMENTS) offsets_kernel(cons
   int list = blockIdx.x * LISTS_PER_BLOCK + column, length = ceil_div(chunks, SEGMENTS);
   int first = segment * length, end = list < lists ? min(first + length, chunks) : 0;
   uint32_t* parts = listing.parts + list;
-  uint32_t sum = 0;
-#pragma unroll 8
-  for (int chunk = first; chunk < end; chunk++) sum += parts[size_t(chunk) * lists];
+  uint32_t counts[MOST_RANGES / SEGMENTS], sum = 0;
+  LS_UNROLL
+  for (int i = 0; i < MOST_RANGES / SEGMENTS; i++) sum += counts[i] = first + i < end ? parts[(first + i) * lists] : 0;
   before[column][segment] = sum;
   __syncthreads();
   int lane = threadIdx.x % WARP;
@@ -105,11 +105,10 @@ __global__ void __launch_bounds__(LISTS_PER_BLOCK* SEGMENTS) offsets_kernel(cons
   }
   __syncthreads();
   uint32_t next = before[column][segment];
-#pragma unroll 8
-  for (int chunk = first; chunk < end; chunk++) {
-    uint32_t count = parts[size_t(chunk) * lists];
-    parts[size_t(chunk) * lists] = next;
-    next += count;
+  LS_UNROLL
+  for (int i = 0; i < MOST_RANGES / SEGMENTS; i++) {
+    if (first + i < end) parts[(first + i) * lists] = next;
+    next += counts[i];
   }
 }
 
@@ -170,7 +169,7 @@ public:
     auto mark = [&](int first, int last) {
 #pragma unroll 1
       for (int line = first; exists && line <= last; line++)
-        atomicOr(reinterpret_cast<uint32_t*>(masks + MASK * line) + warp, 1u << lane);
+        atomicOr(mask_words(warp) + line, 1u << lane);
     };
     mark(box.left(0), box.right(0));
     mark(grid.columns + box.top(0), grid.columns + box.bottom(0));
@@ -187,22 +186,24 @@ public:
 private:
   static constexpr int MASK = WARPS / 4; // vectors
 
+  __device__ uint32_t* mask_words(int warp) const {
+    return reinterpret_cast<uint32_t*>(masks) + warp * (grid.columns + grid.rows);
+  }
+
   static LS_SHARED int vectors_of(BinGrid grid) { return ceil_div(grid.count(), 8); }
 
-  __device__ __forceinline__ void write_entry(uint2 gaussian, int owner, int place_in_box) {
+  __device__ __forceinline__ void write_entry(uint2 gaussian, unsigned owner, int place_in_box) {
     const BinBox box{gaussian.x};
     const int width = box.right(0) - box.left(0) + 1, down = quotient(place_in_box, width);
     const int column = box.left(0) + place_in_box - down * width, row = box.top(0) + down;
     const int list = row * grid.columns + column;
-    uint32_t place = starts[list] + reinterpret_cast<const uint16_t*>(written)[list];
-    auto earlier = [&](int word) { return __funnelshift_lc(~0u, 0, max(owner - word * WARP, 0)); };
-    LS_UNROLL
-    for (int i = 0; i < MASK; i++) {
-      const uint4 a = masks[MASK * column + i], b = masks[MASK * (grid.columns + row) + i];
-      place += __popc(a.x & b.x & earlier(4 * i)) + __popc(a.y & b.y & earlier(4 * i + 1)) +
-               __popc(a.z & b.z & earlier(4 * i + 2)) + __popc(a.w & b.w & earlier(4 * i + 3));
-    }
-    entries[place] = gaussian.y;
+    const uint32_t start = starts[list];
+    uint32_t place = reinterpret_cast<const uint16_t*>(written)[list];
+    auto members = [&](int warp) { return mask_words(warp)[column] & mask_words(warp)[grid.columns + row]; };
+    place += __popc(members(owner / WARP) & ((1u << owner % WARP) - 1));
+#pragma unroll 1
+    for (unsigned warp = 0; warp < owner / WARP; warp++) place += __popc(members(warp));
+    entries[start + place] = gaussian.y;
     atomicAdd(reinterpret_cast<uint32_t*>(claimed) + list / 2, 1u << list % 2 * 16);
   }
 
@@ -213,7 +214,7 @@ private:
   uint4 *written, *claimed; // 16 bits for each list: before these Gaussians, and with them
 };
 
-__global__ void __launch_bounds__(THREADS, 6) list_kernel(const Listing listing) {
+__global__ void __launch_bounds__(THREADS, 8) list_kernel(const Listing listing) {
   wait_for_previous_kernel();
   const BinGrid grid = listing.grid();
   if (blockIdx.x == 0) return order_bins(listing, grid);
@@ -233,7 +234,7 @@ __global__ void __launch_bounds__(THREADS, 6) list_kernel(const Listing listing)
 class Binner {
 public:
   void bin(const Queue& queue, const ls_bin_args& args) {
-    const int count = args.projection.count, most_ranges = clamp(ceil_div(count, tune("RANGE", 512)), 1, at_least(tune("RANGES", USUAL_RANGES), ceil_div(count, LONGEST_RANGE)));
+    const int count = args.projection.count, most_ranges = clamp(ceil_div(count, tune("RANGE", 512)), 1, tune("RANGES", 1056));
     const int blocks = at_least(ceil_div(count, KEYS_PER_BLOCK), 1);
     const BinGrid finest = finest_grid<uint32_t>(args.bins, nullptr);
     Census* both = censuses.take<Census>(2, queue);
@@ -250,7 +251,7 @@ public:
     cleared = 1 - cleared;
     queue.launch(census_kernel, blocks, SORT_THREADS, sort, both + cleared);
     for (int pass = 0; pass < DIGITS; pass++)
-      queue.launch(tune("SORT", 2) == 2 ? sort_kernel<2> : sort_kernel<3>, blocks, SORT_THREADS, sort, pass);
+      queue.launch(sort_kernel, blocks, SORT_THREADS, sort, pass);
     queue.launch_with_shared(sizeof(int) * finest.rows * (finest.columns | 1), count_kernel, most_ranges, THREADS, listing);
     queue.launch(offsets_kernel, ceil_div(finest.count(), LISTS_PER_BLOCK),
                  LISTS_PER_BLOCK * SEGMENTS, listing);

@@ -1,8 +1,8 @@
 // ls_blend and ls_film_blend on a GPU. A block blends a tile, and a thread two pixels of a row.
 // Eight lanes share a patch of 4 by 4 pixels, and go through only the Gaussians that touch it.
 //
-// The bin's list comes in batches. Each warp takes a quarter of a batch, keeps the Gaussians that
-// come near the tile, and marks the patches that each touches. Each patch then lists its own.
+// The block gathers a batch of the bin's Gaussians that come near the tile, and marks the patches
+// that each touches. Each patch then lists its own.
 #pragma once
 #include "tile.cuh"
 
@@ -20,10 +20,10 @@ __device__ __forceinline__ void blend_if_seen(Blended& pixel, float height, Vec3
       : "f"(added.x), "f"(added.y), "f"(added.z), "f"(weight), "f"(height), "f"(FAINTEST), "f"(MIN_TRANSMITTANCE));
 }
 
-template <int Rounds> struct TileBlend {
+struct TileBlend {
   static constexpr int SIDE = 4, PATCHES_ACROSS = TILE_SIDE / SIDE;
   static constexpr int PATCHES = PATCHES_ACROSS * PATCHES_ACROSS, LANES = SIDE * SIDE / 2;
-  static constexpr int BLOCK = PATCHES * LANES, BATCH = Rounds * BLOCK, WORDS = BATCH / WARP;
+  static constexpr int BLOCK = PATCHES * LANES, ROUNDS = 2, BATCH = ROUNDS * BLOCK, WORDS = BATCH / WARP;
   static constexpr int STEPS = 4; // Gaussians that a thread works on at once, to hide latency
 
   // Nine floats of each Gaussian. The last is blank, and pads the shorter lists of a warp.
@@ -34,44 +34,84 @@ template <int Rounds> struct TileBlend {
   uint32_t touching[PATCHES][WORDS + 1];             // a bit for each of the batch
   alignas(8) uint16_t picks[PATCHES][BATCH + STEPS]; // as offsets in bytes
 
+  uint4 near_of_warps[2];                            // how many each kept, in alternate steps
+  int first_left_out;
+
   __device__ static Ellipse ellipse_of(float4 first, float4 second) {
     return {first.x, first.y, first.z, first.w, second.x, second.y};
   }
 
-  __device__ __forceinline__ void fetch(const Tile& tile, const uint32_t (&indices)[Rounds],
-                                        int left_in_list) {
-    const int warp = threadIdx.x / WARP, lane = threadIdx.x % WARP, first = warp * Rounds * WARP;
-    PackedGaussian fetched[Rounds];
-    LS_UNROLL
-    for (int i = 0; i < Rounds; i++) fetched[i] = tile.gaussians[indices[i]];
-    int kept = 0;
-    LS_UNROLL
-    for (int i = 0; i < Rounds; i++) {
-      const Ellipse& e = fetched[i].ellipse;
-      bool is_near = first + i * WARP + lane < left_in_list && tile.is_near(e);
-      uint32_t near = __ballot_sync(ALL_LANES, is_near);
-      if (int slot = first + kept + __popc(near & lanes_before()); is_near) {
+  // Where a block is in its bin's list, with the entries that this thread takes next.
+  struct Cursor {
+    int first;
+    uint32_t indices[ROUNDS];
+
+    __device__ int place(int i) const { return first + threadIdx.x / WARP * ROUNDS * WARP + i * WARP + threadIdx.x % WARP; }
+
+    __device__ __forceinline__ void move(const Tile& tile, int to) {
+      first = to;
+      LS_UNROLL
+      for (int i = 0; i < ROUNDS; i++) indices[i] = tile.entry(place(i));
+    }
+  };
+
+  // Goes on until the batch is full or the list ends, and says how many it holds.
+  __device__ __forceinline__ int gather(const Tile& tile, Cursor& cursor) {
+    const int warp = threadIdx.x / WARP;
+    int held = 0;
+#pragma unroll 1
+    for (int turn = 0; held <= BATCH - BATCH / 8 && cursor.first < tile.count; turn ^= 1) {
+      PackedGaussian fetched[ROUNDS];
+      LS_UNROLL
+      for (int i = 0; i < ROUNDS; i++) fetched[i] = tile.gaussians[cursor.indices[i]];
+      const int first_place = cursor.place(0);
+      cursor.move(tile, cursor.first + BATCH);
+      uint32_t near[ROUNDS], kept = 0;
+      LS_UNROLL
+      for (int i = 0; i < ROUNDS; i++) {
+        near[i] = __ballot_sync(ALL_LANES, (first_place + i * WARP < tile.count) & tile.is_near(fetched[i].ellipse));
+        kept += __popc(near[i]);
+      }
+      if (threadIdx.x % WARP == 0) (&near_of_warps[turn].x)[warp] = kept;
+      __syncthreads();
+//STAT: STAT("turns", threadIdx.x == 0);
+      const uint4 all = near_of_warps[turn];
+      int next = held + (warp > 0 ? all.x : 0) + (warp > 1 ? all.y : 0) + (warp > 2 ? all.z : 0);
+      held += all.x + all.y + all.z + all.w;
+      LS_UNROLL
+      for (int i = 0; i < ROUNDS; i++) {
+        const Ellipse& e = fetched[i].ellipse;
+        const int slot = next + __popc(near[i] & lanes_before());
+        next += __popc(near[i]);
+        if (!(near[i] >> threadIdx.x % WARP & 1)) continue;
+        if (slot == BATCH) first_left_out = first_place + i * WARP;
+        if (slot >= BATCH) continue;
         slots[slot].first = {e.x, e.y, e.slope, e.across};
         slots[slot].second = {e.down, e.peak, from_bits(fetched[i].low), from_bits(fetched[i].high)};
       }
-      kept += __popc(near);
     }
-    __syncwarp();
+    __syncthreads();
+    if (held > BATCH) cursor.move(tile, first_left_out);
+    return min(held, BATCH);
+  }
+
+  // Also unpacks their colours.
+  __device__ __forceinline__ void mark(const Tile& tile, int held) {
 #pragma unroll 1
-    for (int i = 0; i < Rounds; i++) {
+    for (int slot = threadIdx.x; slot < BATCH; slot += BLOCK) {
       uint32_t touched = 0;
-      if (int slot = first + i * WARP + lane; i * WARP + lane < kept) {
+      if (slot < held) {
         const float4 second = slots[slot].second;
         const Ellipse ellipse = ellipse_of(slots[slot].first, second);
         const Vec3 colour = colour_of({{ellipse, bits_of(second.z), bits_of(second.w)}});
         slots[slot].second = {second.x, second.y, colour.x, colour.y};
         slots[slot].blue = colour.z;
         touched = tile.patches_touched<SIDE, SIDE>(ellipse);
-//STAT: STAT("near", 1); STAT("touch patch", __popc(touched));
       }
-      if (i * WARP < kept) touched = transposed(touched);
-      if (lane < PATCHES) touching[lane][warp * Rounds + i] = touched;
+      if (__any_sync(ALL_LANES, touched)) touched = transposed(touched);
+      if (slot % WARP < PATCHES) touching[slot % WARP][slot / WARP] = touched;
     }
+    __syncthreads();
   }
 
   // Lists the patch's Gaussians in order, and counts them.
@@ -121,19 +161,12 @@ template <int Rounds> struct TileBlend {
     auto is_open = [&] {
       return fmaxf(pixels[0].transmittance, pixels[1].transmittance) > tile.finished;
     };
-    uint32_t indices[Rounds];
-    auto read_entries = [&](int first) {
-      first += threadIdx.x / WARP * Rounds * WARP + threadIdx.x % WARP;
-      LS_UNROLL
-      for (int i = 0; i < Rounds; i++) indices[i] = tile.entry(first + i * WARP);
-    };
-    read_entries(0);
+    Cursor cursor;
+    cursor.move(tile, 0);
     if (threadIdx.x == 0) slots[BATCH] = Slot{};
-    for (int first = 0; first < tile.count; first += BATCH) {
+    while (cursor.first < tile.count) {
 //STAT: STAT("batches", threadIdx.x == 0);
-      fetch(tile, indices, tile.count - first);
-      read_entries(first + BATCH);
-      __syncthreads();
+      mark(tile, gather(tile, cursor));
       uint32_t open = __ballot_sync(ALL_LANES, is_open()) >> (threadIdx.x % WARP / LANES * LANES);
       const int count = pick(patch, open & ((1u << LANES) - 1));
 #pragma unroll 1
@@ -148,10 +181,9 @@ template <int Rounds> struct TileBlend {
   }
 };
 
-template <class Writer, class Args, int Blocks, int Rounds = 2>
-__global__ void __launch_bounds__(TileBlend<Rounds>::BLOCK, Blocks) blend_kernel(LS_PARAMETER Args args) {
-  using Shared = TileBlend<Rounds>;
-  __shared__ Shared shared;
+template <class Writer, class Args>
+__global__ void __launch_bounds__(TileBlend::BLOCK, 8) blend_kernel(LS_PARAMETER Args args) {
+  __shared__ TileBlend shared;
   // A warp has a quarter of the tile, and each eight lanes a quarter of that.
   const int warp = threadIdx.x / WARP, lane = threadIdx.x % WARP;
   const int x = warp % 2 * 8 + lane / 8 % 2 * 4 + lane % 2 * 2;
@@ -162,7 +194,7 @@ __global__ void __launch_bounds__(TileBlend<Rounds>::BLOCK, Blocks) blend_kernel
   auto each_row = [&](auto visit) {
     LS_UNROLL
     for (int i = 0; i < 2; i++) {
-      const int place = i * Shared::BLOCK + threadIdx.x;
+      const int place = i * TileBlend::BLOCK + threadIdx.x;
       const int column = tile.left + place % TILE_SIDE, row = tile.top + place / TILE_SIDE;
       if (column < writer.width && row < writer.height) visit(place, column, row);
     }
@@ -172,13 +204,19 @@ __global__ void __launch_bounds__(TileBlend<Rounds>::BLOCK, Blocks) blend_kernel
                       empty_pixel(args.bins, tile.left + x + 1, tile.top + y)};
   shared.run(tile, x, y, pixels);
 
-  // Whole rows are quicker to store.
-  static_assert(Shared::BATCH >= TILE_SIDE * TILE_SIDE);
-  auto* finished = reinterpret_cast<Blended*>(shared.slots);
+  // Whole rows are quicker to store. They go through planes, since storing a pixel as one vector
+  // would tie its registers together, at the cost of moves in the inner loop.
+  auto* planes = reinterpret_cast<float(*)[TILE_SIDE * TILE_SIDE]>(shared.slots);
   LS_UNROLL
-  for (int i = 0; i < 2; i++) finished[y * TILE_SIDE + x + i] = pixels[i];
+  for (int i = 0; i < 2; i++) {
+    const float values[] = {pixels[i].colour.x, pixels[i].colour.y, pixels[i].colour.z, pixels[i].transmittance};
+    LS_UNROLL
+    for (int plane = 0; plane < 4; plane++) planes[plane][y * TILE_SIDE + x + i] = values[plane];
+  }
   __syncthreads();
-  each_row([&](int place, int column, int row) { writer.write(finished[place], column, row); });
+  each_row([&](int place, int column, int row) {
+    writer.write({{planes[0][place], planes[1][place], planes[2][place]}, planes[3][place]}, column, row);
+  });
 }
 
 } // namespace ls

@@ -42,6 +42,7 @@ __device__ __forceinline__ uint32_t digit_of(uint32_t key, int pass) {
 
 // Adds a block's entries at one level to the census.
 __device__ __forceinline__ void count_entries(const DepthSort& sort, int level) {
+  __shared__ uint32_t of_warps[SORT_WARPS];
   uint32_t total = 0;
   LS_UNROLL
   for (int i = 0; i < KEYS_PER_THREAD; i++) {
@@ -49,7 +50,11 @@ __device__ __forceinline__ void count_entries(const DepthSort& sort, int level) 
     total += BinBox{index < sort.projection.count ? sort.projection.boxes[index] : BinBox::EMPTY}.entries(level);
   }
   total = warp_sum(total);
-  if (threadIdx.x % WARP == 0 && total) atomicAdd(sort.census->entries + level, total);
+  __syncthreads();
+  if (threadIdx.x % WARP == 0) of_warps[threadIdx.x / WARP] = total;
+  __syncthreads();
+  total = warp_sum(threadIdx.x < SORT_WARPS ? of_warps[threadIdx.x] : 0);
+  if (threadIdx.x == 0) atomicAdd(sort.census->entries + level, total);
 }
 
 // Clearing the next call's census here saves a launch.
@@ -115,7 +120,7 @@ __device__ __forceinline__ uint32_t look_back(const DepthSort& sort, int pass) {
   }
 }
 
-template <int Blocks> __global__ void __launch_bounds__(SORT_THREADS, Blocks) sort_kernel(LS_PARAMETER DepthSort sort, int pass) {
+__global__ void __launch_bounds__(SORT_THREADS, 2) sort_kernel(LS_PARAMETER DepthSort sort, int pass) {
   struct Ranking {
     uint16_t counts[SORT_WARPS][RADIX];    // then offsets in `staged`
     uint32_t lanes[SORT_WARPS][RADIX / 2]; // that have one of two digits

@@ -79,7 +79,8 @@ __device__ __forceinline__ void write_jobs(const ls_pyramid& pyramid, const Spla
   const int last[] = {CROSSES_DOWN, CROSSES_BOTH, CROSSES_DOWN, CROSSES_BOTH};
   TilePlace place = scratch.grid.place_of(pyramid, tile);
   TileBins& own = scratch.tiles[tile];
-  TileJob job;
+  TileJob job{};
+  const int first_job = own.first_job < 0 ? scratch.totals->long_jobs + ~own.first_job : own.first_job;
   uint32_t total = 0;
   LS_UNROLL
   for (int run = 0; run < 4; run++) {
@@ -90,14 +91,11 @@ __device__ __forceinline__ void write_jobs(const ls_pyramid& pyramid, const Spla
     job.end[run] = total += exists ? from.edges[last[run] + 1] - from.edges[first[run]] : 0;
   }
   job.cell = cell_at(pyramid.level[place.level], place.left, place.top);
-  job.stride = pyramid.level[place.level].stride;
-  job.width = place.width;
-  job.height = place.height;
+  job.split = own.split;
   job.parts = own.parts;
   job.has_discs = own.disc_load != 0;
   job.tile = tile;
   job.left = place.left, job.top = place.top, job.level = place.level;
-  const int first_job = own.first_job < 0 ? scratch.totals->long_jobs + ~own.first_job : own.first_job;
   for (job.part = 0; job.part < job.parts; job.part++) scratch.jobs[first_job + job.part] = job;
   for (int bin = 0; bin < CROSSINGS; bin++) own.counts[bin] = 0;
   own.disc_load = 0;

@@ -13,27 +13,16 @@ namespace ls {
 // rows and planes share theirs. An odd pitch spreads a column over the banks.
 constexpr int MARGIN = TAPS - 1, PITCH = TILE + MARGIN + 1, PLANE = (TILE + MARGIN) * PITCH;
 
-constexpr int patch_words(int channels) { return (channels * PLANE + MARGIN * PITCH + MARGIN + 3) / 4 * 4; }
-
-// Light seldom carries, so its carries go to main memory, which leaves room for more blocks. So do
-// a photo's, on a card that lacks the room.
-template <int Channels, int Threads, int PerThread, bool HoldsCarries> struct Workspace {
+template <int Channels, int Threads, int PerThread> struct Workspace {
   static constexpr int CHANNELS = Channels, BLOCK = Threads, PER_THREAD = PerThread, BATCH = PerThread * Threads;
-  static constexpr int WORDS = patch_words(Channels);
-  static constexpr bool HOLDS_CARRIES = HoldsCarries;
-  alignas(16) uint32_t words[WORDS];
-  uint32_t own_carries[HoldsCarries ? WORDS : 1];
+  static constexpr int VECTORS = (2 * Channels * PLANE + MARGIN * PITCH + MARGIN + 3) / 4;
+  alignas(16) uint32_t words[4 * VECTORS]; // the patch, then its carries
   uint4 stamps[BATCH];
   uint32_t coverages[Channels == 4 ? BATCH : 1];
   uint32_t scheduled[BATCH]; // a stamp's index here, and its place as in an entry
   uint64_t disc_bits[WARP];
   uint32_t per_bank[2][WARP]; // fine stamps, then coarse
-  uint32_t carried, is_last, next_job;
-
-  // Zero between jobs, but for the margins.
-  __device__ uint32_t* carries(const SplatScratch& scratch) {
-    return HoldsCarries ? own_carries : scratch.carries + blockIdx.x * WORDS;
-  }
+  uint32_t carried, is_last;
 };
 
 static_assert(PLANE < 1 << (32 - PLACE_SHIFT), "an entry holds a place in the patch");
@@ -67,7 +56,7 @@ __device__ __forceinline__ uint32_t high_word(uint32_t a, uint32_t b, uint32_t c
 
 // `Skip` leaves out the outer taps, which are zero in a coarse stamp.
 template <int Skip, class Space>
-__device__ __forceinline__ void add_stamp(Space& space, const SplatScratch& scratch, int index) {
+__device__ __forceinline__ void add_stamp(Space& space, int index) {
   constexpr int Channels = Space::CHANNELS, ROW = (TAPS - 2 * Skip) * Channels;
   uint32_t slot = space.scheduled[index] & STAMP_MASK;
   const Unpacked stamp(space.stamps[slot], Channels == 4 ? space.coverages[slot] : 0);
@@ -92,9 +81,7 @@ __device__ __forceinline__ void add_stamp(Space& space, const SplatScratch& scra
     if (!any) continue;
     atomicOr(&space.carried, 1);
     LS_UNROLL
-    for (int i = 0; i < ROW; i++) {
-      if (Space::HOLDS_CARRIES || before[i]) atomicAdd(space.carries(scratch) + int(word(i) - space.words), before[i]);
-    }
+    for (int i = 0; i < ROW; i++) atomicAdd(word(i) + Channels * PLANE, before[i]);
   }
 }
 
@@ -166,8 +153,8 @@ __device__ __forceinline__ void add_batch(Space& space, const SplatScratch& scra
   // The patch is cleared while the first entries are on their way.
   if (first < step) {
     LS_UNROLL
-    for (int i = 0; i < Space::WORDS / 4; i += BLOCK) {
-      if (i + threadIdx.x < Space::WORDS / 4) reinterpret_cast<uint4*>(space.words)[i + threadIdx.x] = uint4{};
+    for (int i = 0; i < Space::VECTORS; i += BLOCK) {
+      if (i + threadIdx.x < Space::VECTORS) reinterpret_cast<uint4*>(space.words)[i + threadIdx.x] = uint4{};
     }
   }
   each_slot([&](int i) {
@@ -190,8 +177,8 @@ __device__ __forceinline__ void add_batch(Space& space, const SplatScratch& scra
   wait_for_copies();
   __syncthreads();
   if (warp < 2) space.per_bank[warp][lane] = 0;
-  schedule.run<ITS_WARPS>(0, warp, [&](uint32_t index) { add_stamp<0>(space, scratch, index); });
-  schedule.run<ITS_WARPS>(1, ITS_WARPS - 1 - warp, [&](uint32_t index) { add_stamp<1>(space, scratch, index); });
+  schedule.run<ITS_WARPS>(0, warp, [&](uint32_t index) { add_stamp<0>(space, index); });
+  schedule.run<ITS_WARPS>(1, ITS_WARPS - 1 - warp, [&](uint32_t index) { add_stamp<1>(space, index); });
   __syncthreads();
 }
 

@@ -30,12 +30,10 @@ struct alignas(64) TileBins {
 struct alignas(16) TileJob {
   uint32_t end[4];    // the running total of their lengths
   uint32_t offset[4]; // added to an index in that total, gives an index in the order
-  int32_t cell;
-  int16_t left, top;
-  uint16_t stride, level;
   uint16_t part, parts;
-  uint32_t tile;
-  uint8_t width, height, has_discs;
+  int16_t left, top;
+  uint32_t tile : 18, level : 4, has_discs : 1, split : 9;
+  int32_t cell;
 };
 
 // An entry in the order: the point's index, whether this is its coarse stamp, and its cell in the
@@ -55,7 +53,7 @@ struct alignas(8) Slot {
 static_assert(2 * LS_MAX_STARS == 64 * WARP, "each lane holds a word of a tile's disc bits");
 
 struct Totals {
-  uint32_t entries, splits, extra_jobs, long_jobs, short_jobs, jobs_taken;
+  uint32_t entries, splits, extra_jobs, long_jobs, short_jobs;
 };
 
 struct SplatScratch {
@@ -71,7 +69,6 @@ struct SplatScratch {
   uint64_t* disc_bits; // per tile, which discs touch it; zero between draws
   Totals* totals;
   uint64_t* splits; // the sums of each split tile, zero between draws
-  uint32_t* carries; // a patch of them for each block of sum_kernel
   int load_per_job;
 
   LS_SHARED int tile_blocks() const { return ceil_div(grid.count, THREADS); }

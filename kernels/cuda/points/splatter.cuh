@@ -22,23 +22,19 @@ public:
                  THREADS, draw.target.pyramid, scratch);
     if constexpr (Style == LS_STYLE_LIGHT) {
       int v = tune("SUM", 0);
-      if (v == 0) sum<Workspace<3, 128, 4, false>>(queue, draw.target, scratch);
-      if (v == 1) sum<Workspace<3, 256, 3, false>>(queue, draw.target, scratch);
+      if (v == 0) sum<Workspace<3, 256, 3>>(queue, draw.target, scratch);
+      if (v == 1) sum<Workspace<3, 192, 2>>(queue, draw.target, scratch);
+      if (v == 2) sum<Workspace<3, 256, 2>>(queue, draw.target, scratch);
     } else if (queue.has_large_shared) {
-      sum<Workspace<4, THREADS, 3, true>>(queue, draw.target, scratch);
+      sum<Workspace<4, THREADS, 3>>(queue, draw.target, scratch);
     } else {
-      sum<Workspace<4, THREADS, 3, false>>(queue, draw.target, scratch);
+      sum<Workspace<4, 192, 1>>(queue, draw.target, scratch);
     }
   }
 
 private:
   template <class Space> void sum(const Queue& queue, const ls_target& target, SplatScratch& scratch) {
-    static_assert(sizeof(Space) <= (Space::HOLDS_CARRIES ? LARGE_SHARED : SMALL_SHARED));
-    int& resident = resident_blocks[Space::CHANNELS - 3 + 2 * (Space::BLOCK == 128)];
-    if (!resident) resident = blocks_that_fit(sum_kernel<Space>, Space::BLOCK, sizeof(Space));
-    const int blocks = at_most(resident, scratch.max_jobs());
-    if (!Space::HOLDS_CARRIES) scratch.carries = carries[Space::CHANNELS - 3].template take<uint32_t>(resident * Space::WORDS, queue);
-    queue.launch_with_shared(sizeof(Space), sum_kernel<Space>, blocks, Space::BLOCK, target, scratch);
+    queue.launch_with_shared(sizeof(Space), sum_kernel<Space>, scratch.max_jobs(), Space::BLOCK, target, scratch);
   }
 
   SplatScratch scratch_for(const Queue& queue, const ls_draw_args& draw, int channels) {
@@ -60,12 +56,10 @@ private:
             discs.take<Disc>(disc_count, queue),
             disc_bits.take<uint64_t>(grid.count * WARP, queue),
             totals.take<Totals>(1, queue),
-            splits.take<uint64_t>(max_split_tiles * channels * TILE * TILE, queue), nullptr, tune("LOAD", LOAD_PER_JOB)};
+            splits.take<uint64_t>(max_split_tiles * channels * TILE * TILE, queue), tune("LOAD", LOAD_PER_JOB)};
   }
 
   Scratch tiles, jobs, stamps, coverages, slots, order, discs, disc_bits, totals, splits;
-  Scratch carries[2]; // the margins of light's patches lie elsewhere than a photo's
-  int resident_blocks[4] = {};
 };
 
 } // namespace ls

@@ -1,4 +1,4 @@
-// A block takes one job after another: a tile, or its part of a crowded one.
+// A block sums one tile, or its part of a crowded one.
 //   1. It adds the stamps to a patch.
 //   2. A thread takes four cells into registers, and adds the discs that cover them.
 //   3. It stores the sums. The parts of a split tile add theirs up first, and the last one stores.
@@ -23,12 +23,12 @@ template <int Channels> struct Cells {
     }
   }
 
-  template <class Space> __device__ __forceinline__ void read(Space& space, const SplatScratch& scratch, bool carried) {
+  template <class Space> __device__ __forceinline__ void read(const Space& space) {
     const int first = patch_index(x, y);
     each([&](int channel, int i, uint64_t& sum) { sum = space.words[first + channel * PLANE + i]; });
-    if (!carried) return;
+    if (!space.carried) return;
     each([&](int channel, int i, uint64_t& sum) {
-      sum |= uint64_t(atomicExch(space.carries(scratch) + first + channel * PLANE + i, 0)) << 32;
+      sum |= uint64_t(space.words[first + (Channels + channel) * PLANE + i]) << 32;
     });
   }
 
@@ -63,13 +63,14 @@ template <int Channels> struct Cells {
   template <class Visit>
   __device__ __forceinline__ void each_total(const SplatScratch& scratch, const TileJob& job, Visit visit) {
     auto* totals = reinterpret_cast<unsigned long long*>(scratch.splits) +
-                   scratch.tiles[job.tile].split * Channels * TILE * TILE + index;
+                   job.split * Channels * TILE * TILE + index;
     each([&](int channel, int i, uint64_t& sum) { visit(totals + (channel * COUNT + i) * PER_TILE, sum); });
   }
 
   __device__ __forceinline__ void store(const ls_target& target, const TileJob& job) {
-    if (x >= job.width || y >= job.height) return;
-    const int cell = job.cell + y * job.stride + x;
+    const ls_level& level = target.pyramid.level[job.level];
+    if (job.left + x >= level.stride - LS_PAD || job.top + y >= level.height + LS_PAD) return;
+    const int cell = job.cell + y * level.stride + x;
     if (needs_sums(target))
       return each([&](int channel, int i, uint64_t sum) { store_sum(target, channel, cell + i, sum); });
     LS_UNROLL
@@ -86,13 +87,14 @@ __device__ __forceinline__ void store_job(Space& space, const ls_target& target,
   using Own = Cells<Space::CHANNELS>;
   auto each_four = [&](auto visit) {
 #pragma unroll 1
-    for (unsigned index = threadIdx.x; index < Own::PER_TILE; index += Space::BLOCK) visit(Own(index));
+    for (unsigned first = 0; first < Own::PER_TILE; first += Space::BLOCK) {
+      if (Own::PER_TILE % Space::BLOCK == 0 || first + threadIdx.x < Own::PER_TILE) visit(Own(first + threadIdx.x));
+    }
   };
-  const bool carried = space.carried;
   each_four([&](Own cells) {
-    if (job.end[3]) cells.read(space, scratch, carried);
+    if (job.end[3]) cells.read(space);
     if (job.has_discs) {
-      const TilePlace place{job.level, 0, 0, job.left, job.top, 0, 0};
+      const TilePlace place{int(job.level), 0, 0, job.left, job.top, 0, 0};
       const int lane = threadIdx.x % WARP;
       const bool is_own = lane - quotient(lane, job.parts) * job.parts == job.part;
       cells.add_discs(scratch, target.pyramid.level[job.level], place, is_own ? space.disc_bits[lane] : 0);
@@ -119,35 +121,29 @@ __device__ __forceinline__ void store_job(Space& space, const ls_target& target,
 
 // The long jobs come first, so that the short ones can even out the end.
 template <class Space>
-__global__ void __launch_bounds__(Space::BLOCK, (Space::CHANNELS == 3 ? 1024 : 768) / Space::BLOCK)
+__global__ void __launch_bounds__(Space::BLOCK, 228 * 1024 / (sizeof(Space) + 1024))
     sum_kernel(LS_PARAMETER ls_target target, LS_PARAMETER SplatScratch scratch) {
   auto& space = *shared_memory<Space>();
   if (threadIdx.x < 2 * WARP) space.per_bank[threadIdx.x / WARP][threadIdx.x % WARP] = 0;
-  for (int i = threadIdx.x; Space::HOLDS_CARRIES && i < Space::WORDS; i += Space::BLOCK) space.own_carries[i] = 0;
+  if (threadIdx.x == 0) space.carried = false;
   __syncthreads();
   wait_for_previous_kernel();
-  const uint32_t jobs = scratch.totals->long_jobs + scratch.totals->short_jobs;
-  TileJob job = scratch.jobs[blockIdx.x];
-  if (blockIdx.x >= jobs) return;
-  while (true) {
-    if (threadIdx.x == 0) space.carried = false;
-    if (job.has_discs && threadIdx.x < WARP)
-      start_copy(space.disc_bits[threadIdx.x], scratch.disc_bits[job.tile * WARP + threadIdx.x]);
-    if (job.end[3]) {
-      uint32_t first = job.part;
-      do add_batch(space, scratch, job, first, job.parts);
-      while ((first += Space::BATCH * job.parts) < job.end[3]);
-    } else {
-      wait_for_copies();
-      __syncthreads();
-    }
-    const uint32_t taken = threadIdx.x == 0 ? atomicAdd(&scratch.totals->jobs_taken, 1) : 0;
-    if (job.end[3] || job.has_discs || !adds_in_place(target)) store_job(space, target, scratch, job);
-    if (threadIdx.x == 0) space.next_job = gridDim.x + taken;
+  // It is read along with the count, and not after it, to wait for memory only once.
+  const TileJob job = scratch.jobs[blockIdx.x];
+  if ((blockIdx.x >= scratch.totals->long_jobs + scratch.totals->short_jobs) |
+      (!job.end[3] & !job.has_discs & adds_in_place(target)))
+    return;
+  if (job.has_discs && threadIdx.x < WARP)
+    start_copy(space.disc_bits[threadIdx.x], scratch.disc_bits[job.tile * WARP + threadIdx.x]);
+  if (job.end[3]) {
+    uint32_t first = job.part;
+    do add_batch(space, scratch, job, first, job.parts);
+    while ((first += Space::BATCH * job.parts) < job.end[3]);
+  } else if (job.has_discs) {
+    wait_for_copies();
     __syncthreads();
-    if (space.next_job >= jobs) return;
-    job = scratch.jobs[space.next_job];
   }
+  store_job(space, target, scratch, job);
 }
 
 } // namespace ls
