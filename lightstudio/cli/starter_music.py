@@ -1,7 +1,6 @@
 """The music that `init` is given: its files, its length, its bars and where it changes."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 from lightstudio.cli.starter_cuts import choose_cuts
 from lightstudio.core.errors import InputError
 from lightstudio.core.files import head_of
+from lightstudio.core.records import record
 from lightstudio.formats.music.attacks import Doubles
 from lightstudio.formats.music.audio import read_audio
 from lightstudio.formats.music.found_meter import Rhythm
@@ -20,7 +20,7 @@ from lightstudio.formats.music.sections import changes_in_notes, changes_in_soun
 SHORTEST_BAR, LONGEST_BAR = Fraction(1, 2), 12  # seconds: a MIDI file's bars may be of no use
 
 
-@dataclass(frozen=True)
+@record
 class Bars:
     meter: Meter
     count: int  # in the music, without a last one that it hardly starts
@@ -34,7 +34,7 @@ class Bars:
         return choose_cuts(self.changes_at(lines), [length * scale for length in lengths])
 
 
-@dataclass(frozen=True)
+@record
 class StarterMusic:
     files: dict[str, Path]  # by their keys in the score
     length: Fraction

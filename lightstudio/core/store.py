@@ -12,12 +12,13 @@ import time
 import zlib
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from lightstudio.core.records import record
 
 Bytes = NDArray[np.uint8]
 
@@ -61,7 +62,7 @@ def _link_or_copy(source: Path, target: Path) -> None:
         shutil.copyfile(source, target)
 
 
-@dataclass(frozen=True)
+@record
 class Store:
     """`read` and `write` take bytes, and treat any failure as a miss. `fetch` and `add` take files,
     and leave it to the caller to `trim`."""

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from lightstudio.core.errors import OutputError
+from lightstudio.core.records import record
 from lightstudio.encode.encoding import Encoding
 from lightstudio.encode.sinks import Pixels, empty_frame
 from lightstudio.encode.yuv import SUBSAMPLING, yuv_planes
@@ -42,7 +42,7 @@ FAILURE_CAUSES = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Feed:
     """How frames go down the pipe to ffmpeg."""
 
@@ -54,7 +54,7 @@ class Feed:
         return (frame if is_ready else yuv_planes(frame, self.pixels)).data
 
 
-@dataclass(frozen=True)
+@record
 class Encoder:
     name: str  # ffmpeg's
     options: str  # {crf} stands for the quality

@@ -1,8 +1,8 @@
 """An output's settings, and the types that describe its container and sound to ffmpeg."""
 
-from dataclasses import dataclass
 from fractions import Fraction
 
+from lightstudio.core.records import record
 from lightstudio.core.vectors import Size
 from lightstudio.encode.soundtrack import Soundtrack
 from lightstudio.native.abi import Packing
@@ -17,7 +17,7 @@ def is_mostly_footage(timeline: Timeline) -> bool:
     return 2 * frames > timeline.frame_count
 
 
-@dataclass(frozen=True)
+@record
 class Encoding:
     size: Size
     fps: Fraction
@@ -39,7 +39,7 @@ class Encoding:
         return picture_packing(self.transparent, self.is_deep)
 
 
-@dataclass(frozen=True)
+@record
 class SoundCodec:
     name: str  # ffmpeg's
     kilobits: int | None = None  # per second and channel
@@ -53,7 +53,7 @@ class SoundCodec:
         return f"-c:a {self.name} {bits} -ar {rate} {self.options}"
 
 
-@dataclass(frozen=True)
+@record
 class Container:
     options: str
     sound: SoundCodec | None = None

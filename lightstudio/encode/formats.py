@@ -3,12 +3,13 @@
 import logging
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from lightstudio.core.errors import InputError, suggest
+from lightstudio.core.records import record
 from lightstudio.encode.encoders import Encoder
 from lightstudio.encode.encoding import Container, Encoding, SoundCodec
 from lightstudio.encode.sinks import ExrStills, Sink, Stills
@@ -26,7 +27,7 @@ class Crf(NamedTuple):
     draft: int
 
 
-@dataclass(frozen=True)
+@record
 class Format:
     suffix: str
     codec: str  # as --codec names it

@@ -1,12 +1,12 @@
 """The part of a sound that plays during a clip, with its fades."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lightstudio.core.records import record
 from lightstudio.formats.music.audio import Sound
 from lightstudio.score.timeline import Timeline
 
@@ -14,7 +14,7 @@ BLOCK = 1 << 18  # samples at a time, so that memory does not grow with the film
 TRIMMED_FADE = Fraction(1, 2)
 
 
-@dataclass(frozen=True)
+@record
 class Soundtrack:
     sound: Sound
     start: Fraction  # the sound's time at the clip's first frame; outside the sound is silence

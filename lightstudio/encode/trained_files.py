@@ -3,12 +3,12 @@
 import json
 import logging
 import math
-from dataclasses import dataclass
 from pathlib import Path
 
 from lightstudio.core.atomic_writes import StagedFile
 from lightstudio.core.errors import InputError
 from lightstudio.core.files import natural_order
+from lightstudio.core.records import record
 from lightstudio.encode.overwriting import OverwriteRule
 from lightstudio.encode.sheet import Panel, labelled_grid, spread
 from lightstudio.encode.sinks import encode_png
@@ -28,7 +28,7 @@ _INNER_FOLDERS = "images", "sparse", "colmap"
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@record
 class Training:
     """What `lightstudio.train_capture` made."""
 

@@ -1,6 +1,6 @@
 """Traced points in the host's memory."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, cached_property
 from typing import Any, Self
 
@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lightstudio.core import exact
+from lightstudio.core.records import identity_record, record
 
 
-@dataclass(frozen=True)
+@record
 class Viewpoint:
     """A picture's camera. The picture is 2 units high at z = 0, and the eye is on the z axis."""
 
@@ -25,7 +26,7 @@ class Viewpoint:
         return 1 / exact.tan_degrees(self.fov / 2)
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class Points:
     """One row per point, in priority order."""
 

@@ -1,9 +1,9 @@
 """Settled artwork: the texture that a view needs, and where each pixel reads it."""
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
+from lightstudio.core.records import identity_record
 from lightstudio.core.vectors import Place, Size, Vector, add, cross, dot, scaled
 from lightstudio.formats.artwork.artwork import Artwork
 from lightstudio.render.gaussians.view import View
@@ -17,7 +17,7 @@ HEAD_ON = (1, 0, 0), (0, -1, 0), (0, 0, -1)
 Matrix = tuple[Vector, Vector, Vector]  # rows
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class PlacedArtwork:
     """A page on the picture's plane."""
 

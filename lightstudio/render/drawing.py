@@ -1,11 +1,11 @@
 """Turns a layer's description into the kernels' arguments, for points or for Gaussians."""
 
 import math
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from lightstudio.core import exact
+from lightstudio.core.records import record
 from lightstudio.core.vectors import Size, Vector, add, length
 from lightstudio.native import abi
 from lightstudio.render.camera import place_camera
@@ -48,7 +48,7 @@ LayerStyle = Style | Literal["raster"]
 Draw = abi.DrawArgs | GaussianDraw | abi.ArtworkArgs
 
 
-@dataclass(frozen=True)
+@record
 class Drawing:
     """With its defaults, a layer is blank."""
 

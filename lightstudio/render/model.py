@@ -1,9 +1,10 @@
 """A source on a device, ready to draw."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
+from lightstudio.core.records import record
 from lightstudio.native import abi
 from lightstudio.render.artwork import PlacedArtwork
 from lightstudio.render.gaussians.buffers import DeviceGaussians
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 INK_GAIN = 0.5  # the density of a picture's shadows, over the light of its highlights
 
 
-@dataclass(frozen=True)
+@record
 class Model:
     body: Cloud | DeviceGaussians
     stars: Cloud  # Gaussians draw none, but a morph needs partners for the other shot's stars

@@ -11,6 +11,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from lightstudio.core.files import FileVersions
+from lightstudio.core.records import record
 from lightstudio.core.vectors import Size
 from lightstudio.native import abi
 from lightstudio.native.device import Buffer, Device
@@ -62,7 +63,7 @@ class _Recent(Generic[Kept]):
             del self._kept[min(self._kept.items(), key=lambda item: item[1].last_use)[0]]
 
 
-@dataclass(frozen=True)
+@record
 class Stencil:
     coverage: Buffer
     rectangle: tuple[int, int, int, int]  # left, top, width, height

@@ -4,7 +4,6 @@ Any prefix samples the whole picture, so these hold for every number of points.
 """
 
 import math
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from lightstudio.core import exact
 from lightstudio.core.exact_arrays import weighted_quantile
+from lightstudio.core.records import identity_record
 from lightstudio.core.vectors import Vector
 from lightstudio.formats.points import Points, linear_levels
 from lightstudio.render.gaussians.subject_frame import SubjectFrame
@@ -29,7 +29,7 @@ FEWEST_ON_SKIN = 8
 NEIGHBOURS = 5
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class Subject:
     # Its extent on the picture's plane, where the picture is 2 high and y is up.
     left: float

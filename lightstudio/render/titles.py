@@ -1,11 +1,11 @@
 """A title as rectangles of coverage: its shadow, then its letters."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from lightstudio.core.exact_arrays import WHITE, box_blur
+from lightstudio.core.records import record
 from lightstudio.core.vectors import Place, Size
 from lightstudio.formats.text.fill import Coverage, fill
 from lightstudio.formats.text.layout import Lettering, typeset
@@ -14,7 +14,7 @@ SHADOW_RADIUS = 0.09  # ems, for each of two box blurs
 SHADOW_BOOST = 3
 
 
-@dataclass(frozen=True)
+@record
 class TitleShape:
     """All that decides which pixels a title covers."""
 

@@ -5,12 +5,13 @@ fades out towards them, so the rare point that strays further leaves no edge.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from lightstudio.core.records import record
 from lightstudio.core.vectors import Place, Size
 from lightstudio.native import abi
 from lightstudio.render.camera import place_camera
@@ -63,7 +64,7 @@ class Rect(NamedTuple):
         return abi.Rect(left=self.left, top=self.top, width=width + even * width % 2, height=height)
 
 
-@dataclass(frozen=True)
+@record
 class Viewport:
     frame: Size
     rect: Rect

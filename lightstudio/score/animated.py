@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from itertools import pairwise
 from typing import Annotated, Any, Generic, Self, TypeVar
@@ -10,6 +10,7 @@ from typing import Annotated, Any, Generic, Self, TypeVar
 from pydantic import Field, model_validator
 
 from lightstudio.core import exact
+from lightstudio.core.records import record
 from lightstudio.score.description import Interpolation
 from lightstudio.score.easing import EASINGS, Easing, hold, linear, ping_pong
 from lightstudio.score.fields import EasingField, Limits, TimeField
@@ -28,7 +29,7 @@ def require_return_time(last: Fraction, room: Fraction, fps: Fraction) -> None:
         )
 
 
-@dataclass(frozen=True)
+@record
 class Track:
     """An animated value whose times are known, in seconds from its shot's start."""
 

@@ -2,11 +2,12 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
 from lightstudio.core.errors import suggest
+from lightstudio.core.records import record
 from lightstudio.formats.music.meter import Meter
 from lightstudio.score.lazy_meter import LazyMeter
 from lightstudio.score.units import LONGEST_FILM, Time, format_time, round_half_up
@@ -39,7 +40,7 @@ class Step(NamedTuple):
     unit: Literal["second", "beat", "bar", "moment"]
 
 
-@dataclass(frozen=True)
+@record
 class Clock:
     fps: Fraction
     meter: Meter | LazyMeter | None = None

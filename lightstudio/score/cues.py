@@ -1,11 +1,12 @@
 """A layer that shows a subtitle file cue by cue, and the transitions of those cues."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
 from lightstudio.core import exact
+from lightstudio.core.records import record, values_of
 from lightstudio.score.description import Camera, Flight, TransitionState
 from lightstudio.score.shot import Shot
 from lightstudio.score.source import Source
@@ -22,7 +23,7 @@ def shows_cues(source: Source | type[Source]) -> bool:
     return "lyrics" in source.default_cases
 
 
-@dataclass(frozen=True)
+@record
 class CueLayer(Shot):
     """Only its cues are drawn. Its own source and transitions are its first cue's, and stand for
     them all wherever layers are listed or tried."""
@@ -30,7 +31,7 @@ class CueLayer(Shot):
     cues: tuple[Shot, ...] = ()  # in order of their start. Their keyframes count from the layer's
 
 
-@dataclass(frozen=True)
+@record
 class StaggeredFlight(Flight):
     """Each word has a delay of its own, in place of a front."""
 
@@ -38,7 +39,7 @@ class StaggeredFlight(Flight):
     across: float = 0  # how much greater the delay is at a word's start
 
 
-@dataclass(frozen=True)
+@record
 class CueTransition(Transition):
     """A whole line arrives or leaves. It has no run-up, which would use up its few frames."""
 
@@ -63,7 +64,7 @@ class CueTransition(Transition):
         return replace(flight, front=(onwards / reading.lines, 1 - 1 / reading.lines, 0, 0))
 
 
-@dataclass(frozen=True)
+@record
 class WordByWord(Transition):
     """One flight brings all of a cue's words, so that they cost no more than one layer does."""
 
@@ -87,7 +88,7 @@ class WordByWord(Transition):
         flight = self._flight(part if part.front else _IN_PLACE, True)
         crossing = WORD_SPREAD * self.lead
         waiting = self._total - self.lead + crossing
-        own: dict[str, Any] = vars(flight) | {
+        own: dict[str, Any] = values_of(flight) | {
             "front": (0, 0, 0, 0),
             "fitted": False,
             "spread": waiting / self._total,

@@ -1,9 +1,10 @@
 """What one frame shows, as plain hashable values. This is all that the renderer reads."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol, get_args
 
+from lightstudio.core.records import record
 from lightstudio.core.vectors import Place, Size, Vector
 from lightstudio.formats.text.layout import Lettering
 from lightstudio.score.moves import Pose
@@ -29,7 +30,7 @@ AMBER = 1.0, 0.4, 0.06
 DEFAULT_POINTS: dict[Style, int] = {"light": 300_000, "ink": 300_000, "photo": 600_000}
 
 
-@dataclass(frozen=True)
+@record
 class Lamp:
     position: Vector
     color: Vector
@@ -37,7 +38,7 @@ class Lamp:
     placed: bool = False  # by the score. Around a capture, any other goes with the camera
 
 
-@dataclass(frozen=True)
+@record
 class Interpolation:
     """An interpolation between two focuses, whose distances only the loaded source can give."""
 
@@ -46,7 +47,7 @@ class Interpolation:
     share: float
 
 
-@dataclass(frozen=True)
+@record
 class FocusPoint:
     """A place in the picture, from 0 to 1 from its top left."""
 
@@ -57,7 +58,7 @@ class FocusPoint:
 Focus = float | Literal["subject", "near", "far"] | FocusPoint | Interpolation
 
 
-@dataclass(frozen=True)
+@record
 class Framing:
     fit: Fit
     position: Place  # as object-position in CSS
@@ -68,7 +69,7 @@ class Framing:
     is_placed: bool = False  # the score gives the position, so a cover does not follow the subject
 
 
-@dataclass(frozen=True)
+@record
 class Camera:
     """None leaves a value to be worked out from the cloud."""
 
@@ -89,7 +90,7 @@ class Camera:
     midway: "Camera | None" = None  # the camera half way through the current transition
 
 
-@dataclass(frozen=True)
+@record
 class Pulse:
     """What one note, or one level of the music, does to the points just now."""
 
@@ -106,7 +107,7 @@ class Pulse:
 Direction = tuple[float, float, float, float]
 
 
-@dataclass(frozen=True)
+@record
 class Flight:
     """How points leave a shot. Those that arrive do this backwards."""
 
@@ -123,7 +124,7 @@ class Flight:
     fitted: bool = False  # the front crosses the source, and not the whole frame
 
 
-@dataclass(frozen=True)
+@record
 class TransitionState:
     """How far one shot is through a transition."""
 
@@ -135,7 +136,7 @@ class TransitionState:
     alone: bool = False  # an entrance or an exit
 
 
-@dataclass(frozen=True)
+@record
 class Blend:
     """How one of the score's own layers meets what is behind it."""
 
@@ -143,7 +144,7 @@ class Blend:
     shadow: float
 
 
-@dataclass(frozen=True)
+@record
 class Layer:
     source: Source
     time: float  # seconds into the shot
@@ -159,7 +160,7 @@ class Layer:
     clip_frame: int | None = None  # the number of the frame that a clip shows
 
 
-@dataclass(frozen=True)
+@record
 class Title:
     lettering: Lettering
     size: float  # the em, as a share of the shorter side
@@ -170,7 +171,7 @@ class Title:
     shadow: float
 
 
-@dataclass(frozen=True)
+@record
 class EffectCode:
     kernel: Path
     script: Path
@@ -185,7 +186,7 @@ class EffectCode:
     twin: int = 0  # counts effects that are otherwise alike, since each has a memory of its own
 
 
-@dataclass(frozen=True)
+@record
 class Effect:
     code: EffectCode
     number: int  # the frame's
@@ -204,7 +205,7 @@ class FrameLookup(Protocol):
     def describe(self, number: int) -> "Frame": ...
 
 
-@dataclass(frozen=True)
+@record
 class EffectHistory:
     """The earlier frames that reach a frame through its effects' memories."""
 
@@ -215,7 +216,7 @@ class EffectHistory:
         return self.frame_source.describe(number % self.frame_source.frame_count)
 
 
-@dataclass(frozen=True)
+@record
 class Frame:
     size: Size
     background: Vector

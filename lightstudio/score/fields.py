@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import Annotated, Any, Literal, NamedTuple, cast
 
@@ -12,6 +11,7 @@ from pydantic_core import CoreSchema, core_schema
 
 from lightstudio.core import exact, vectors
 from lightstudio.core.errors import suggest
+from lightstudio.core.records import record
 from lightstudio.core.text_files import known_encoding
 from lightstudio.score import description, units
 from lightstudio.score.easing import EASINGS, Easing, parse_easing
@@ -221,7 +221,7 @@ def parse_near_part(value: object) -> float | Literal["auto"] | None:
     return float(share)
 
 
-@dataclass(frozen=True)
+@record
 class Asset:
     """A file whose bytes an effect reads."""
 

@@ -4,12 +4,12 @@ The parser, the defaults, the JSON Schema and the manual's tables all follow fro
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from functools import cache
 from typing import Any, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from lightstudio.core.records import identity_record
 from lightstudio.score.fields import Limits, Parsed, Schema
 
 
@@ -19,7 +19,7 @@ class Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class Default:
     """Values are written as a score would write them."""
 

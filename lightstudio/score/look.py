@@ -1,11 +1,12 @@
 """The keys of a shot's look. One line in `Look` declares a key that can be animated."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import field, fields
 from functools import cache
 from typing import Annotated, Any, get_args
 
 from pydantic import Field, create_model
 
+from lightstudio.core.records import record
 from lightstudio.core.vectors import Vector
 from lightstudio.score import fields as kinds
 from lightstudio.score.animated import Animated
@@ -23,7 +24,7 @@ def _number(low: float, high: float, meaning: str, default: float, **cases: floa
     return _key(Annotated[float, between(low, high)], meaning, default, **cases)
 
 
-@dataclass(frozen=True)
+@record
 class Look:
     """A shot's look at one moment."""
 
@@ -81,7 +82,7 @@ class Look:
     settle: float = _number(
         0, 1, "How far a logo at rest shows as its exact artwork.", 1, named_points=0
     )
-    tint: Vector = _key(kinds.Colour, "Multiplies the shot's colours.", "#ffffff")  # noqa: RUF009
+    tint: Vector = _key(kinds.Colour, "Multiplies the shot's colours.", "#ffffff")
     vignette: float = _number(0, 1, "Darkens the shot towards the frame's corners.", 0)
 
 

@@ -2,7 +2,6 @@
 
 import threading
 from collections import Counter
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import ClassVar, NamedTuple
 from weakref import WeakValueDictionary
 
 from lightstudio.core.errors import InputError
+from lightstudio.core.records import identity_record
 from lightstudio.formats.music.analysis import AudioFeatures, analyse_audio
 from lightstudio.formats.music.audio import Sound, read_audio
 from lightstudio.formats.music.found_meter import Rhythm
@@ -67,7 +67,7 @@ class Recording:
             raise InputError(f"{self._path}: {error}") from None
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class Music:
     audio: Path | None
     midi: Path | None

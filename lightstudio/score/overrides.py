@@ -1,19 +1,19 @@
 """What a command's options may change without editing the score."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from lightstudio.core.errors import InputError
+from lightstudio.core.records import record
 from lightstudio.core.vectors import Size, Vector
 from lightstudio.score import units
 
 Parsed = TypeVar("Parsed")
 
 
-@dataclass(frozen=True)
+@record
 class Overrides:
     size: Size | None = None
     fps: Fraction | None = None

@@ -1,15 +1,15 @@
 """Which frame of a clip its shot shows at each moment."""
 
-from dataclasses import dataclass
 from fractions import Fraction
 
+from lightstudio.core.records import identity_record
 from lightstudio.formats.footage.clip import Clip
 from lightstudio.formats.footage.times import FrameTimes
 
 MOST_SAMPLES, SAMPLE_GAP = 6, Fraction(1, 2)  # the least seconds of the clip between two
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class Playback:
     times: FrameTimes
     start: Fraction  # in the clip

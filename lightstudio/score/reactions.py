@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from fractions import Fraction
 from functools import cached_property
 from operator import attrgetter
@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from lightstudio.core.records import identity_record
 from lightstudio.core.vectors import Vector
 from lightstudio.formats.music.analysis import BANDS, SPECTRUM_BANDS
 from lightstudio.formats.music.midi import Note
@@ -40,7 +41,7 @@ class _Scheduled(NamedTuple):
     event: MusicEvent
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class EventSchedule:
     """The music's notes and onsets at the film's frames, which serve reactions of any decay."""
 
@@ -89,7 +90,7 @@ class EventSchedule:
         return _Scheduled(math.ceil(time * self.fps), event._replace(time_struck=time))
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class SignalReader:
     """One signal of the music, as seen from the film's frames."""
 

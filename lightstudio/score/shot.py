@@ -3,12 +3,12 @@
 import math
 from bisect import bisect_right
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
 from lightstudio.core import exact
+from lightstudio.core.records import record
 from lightstudio.score.animated import Track
 from lightstudio.score.camera_path import CameraPath
 from lightstudio.score.description import (
@@ -61,7 +61,7 @@ def _sway(progress: float, fov: float, amount: float) -> Pose:
     return Pose(fov * away * yaw, fov * away * pitch, 0.02 * abs(away), zoom=0.14 * abs(away))
 
 
-@dataclass(frozen=True)
+@record
 class Span:
     start: Fraction
     end: Fraction
@@ -76,7 +76,7 @@ class Span:
         return float(self.length) if self.closed else 0
 
 
-@dataclass(frozen=True)
+@record
 class Reaction:
     reader: SignalReader
     drive: str
@@ -92,7 +92,7 @@ class ReactionSample(NamedTuple):
     pulse: Pulse
 
 
-@dataclass(frozen=True)
+@record
 class Rig:
     """All that places a shot's camera."""
 
@@ -112,7 +112,7 @@ class Rig:
         return self.move == "still" and not self.path and all(len(t.times) == 1 for t in tracks)
 
 
-@dataclass(frozen=True)
+@record
 class Shot:
     """One of the score's shots, or one of its layers."""
 

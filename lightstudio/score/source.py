@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import threading
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+
+from lightstudio.core.records import record
 
 if TYPE_CHECKING:
     from lightstudio.core.vectors import Vector
@@ -52,7 +53,7 @@ class Reading(NamedTuple):
     lines: int
 
 
-@dataclass(frozen=True)
+@record
 class Source(ABC):
     noun: ClassVar[str]  # for messages: "a picture"
     table: ClassVar[type[Table]]  # the keys that only this kind has

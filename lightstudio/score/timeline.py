@@ -4,7 +4,7 @@ import os
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from itertools import chain
@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol, TypeVar
 
 from lightstudio.core.errors import InputError
+from lightstudio.core.records import record
 from lightstudio.core.vectors import Size
 from lightstudio.score.clock import Clock
 from lightstudio.score.cues import CueLayer
@@ -69,7 +70,7 @@ class _Posed(NamedTuple):
     camera: Camera
 
 
-@dataclass(frozen=True)
+@record
 class Timeline:
     path: Path
     text: str

@@ -1,15 +1,16 @@
 """A title whose times are known, and how it looks at any moment."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 
+from lightstudio.core.records import record
 from lightstudio.core.vectors import Place
 from lightstudio.formats.text.layout import Lettering
 from lightstudio.score.description import Title
 from lightstudio.score.shot import Tracks, values_at
 
 
-@dataclass(frozen=True)
+@record
 class TimedTitle:
     lettering: Lettering
     anchor: Place

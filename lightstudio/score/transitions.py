@@ -1,11 +1,11 @@
 """The kinds of transition: what the shot that leaves does, and what the one that arrives does."""
 
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
 
 from lightstudio.core import exact
+from lightstudio.core.records import record
 from lightstudio.core.vectors import Vector
 from lightstudio.score.description import AMBER, Camera, Direction, Flight, TransitionState
 from lightstudio.score.easing import Easing, smootherstep
@@ -91,7 +91,7 @@ class Participant(NamedTuple):
     seed: int = 0  # for a transition that has none
 
 
-@dataclass(frozen=True)
+@record
 class Transition:
     name: str
     length: Fraction
@@ -104,8 +104,8 @@ class Transition:
     color: Vector | None = None
     seed: int | None = None
     scale: float = 1
-    leaver: Participant = Participant()  # noqa: RUF009
-    arriver: Participant = Participant()  # noqa: RUF009
+    leaver: Participant = Participant()
+    arriver: Participant = Participant()
 
     @property
     def paired(self) -> bool:

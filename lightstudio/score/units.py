@@ -4,11 +4,11 @@ import datetime
 import math
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from fractions import Fraction
 from numbers import Real
 
 from lightstudio.core import exact
+from lightstudio.core.records import record
 from lightstudio.core.vectors import Size, Vector
 
 SMALLEST_SIDE, LARGEST_SIDE = 16, 8192
@@ -76,7 +76,7 @@ def as_typed(value: object) -> Fraction:
     return value if isinstance(value, Fraction) else Fraction(repr(number))
 
 
-@dataclass(frozen=True)
+@record
 class Time:
     """Seconds, frames, or a name whose meaning depends on the film: a marker, beats or bars."""
 

@@ -3,12 +3,12 @@
 import hashlib
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
 from lightstudio.core.errors import reading
 from lightstudio.core.files import FileVersions
+from lightstudio.core.records import record
 from lightstudio.score.timeline import Timeline
 
 
@@ -21,7 +21,7 @@ def fingerprint(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
-@dataclass(frozen=True)
+@record
 class Input:
     alias: str  # the relative path at which a worker reads it, made from its digest
     digest: str

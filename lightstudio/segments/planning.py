@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import fields, is_dataclass, replace
 from fractions import Fraction
 from functools import cache
 from itertools import chain, pairwise
@@ -10,6 +10,7 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
+from lightstudio.core.records import record
 from lightstudio.core.revision import code_revision, source_revision
 from lightstudio.encode.encoders import Feed
 from lightstudio.formats.ffmpeg import ffmpeg_version
@@ -29,7 +30,7 @@ LONGEST_TEXT = 1000  # characters of a serialised object, above which its hash s
 _PLAIN = frozenset({int, float, str, bool, type(None), Fraction})
 
 
-@dataclass(frozen=True)
+@record
 class OutputSpec:
     """What is made of each segment's frames: a video or OpenEXR files, their hashes, or both."""
 
@@ -55,7 +56,7 @@ class OutputSpec:
         return self.packing(suffix).name, suffix == HASHES or (self.arguments, self.fps)
 
 
-@dataclass(frozen=True)
+@record
 class Segment:
     numbers: range
     keys: dict[str, str]  # of each of its files, by suffix

@@ -1,13 +1,14 @@
 """A logo or other flat artwork as a source. Its ink is traced, and its points settle into it."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
+from lightstudio.core.records import record
 from lightstudio.core.vectors import Place
 from lightstudio.formats.artwork.artwork import Artwork, read_artwork
 from lightstudio.formats.artwork.pixels import straight
@@ -50,7 +51,7 @@ class ArtworkTable(RasterTable, ColouredTable):
     )
 
 
-@dataclass(frozen=True)
+@record
 class ArtworkSource(Source):
     noun = "a logo"
     table = ArtworkTable

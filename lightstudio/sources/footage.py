@@ -1,13 +1,14 @@
 """A video, an animated picture or a numbered sequence as a source."""
 
 from contextlib import closing, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from lightstudio.core.errors import InputError
+from lightstudio.core.records import record
 from lightstudio.formats.footage.animation import Animation, is_animation
 from lightstudio.formats.footage.clip import Clip
 from lightstudio.formats.footage.footage import Files, Footage, read_footage
@@ -60,7 +61,7 @@ def _timing(context: Context, table: Any, here: KeyPath) -> tuple[Fraction, Frac
     return start, Fraction(1 if table.speed is None else str(table.speed))
 
 
-@dataclass(frozen=True)
+@record
 class FootageSource(Source):
     noun = "a clip"
     table = ClipTable

@@ -3,7 +3,7 @@
 import math
 import unicodedata
 from bisect import bisect_right
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from lightstudio.core.records import record, values_of
 from lightstudio.formats.points import Points
 from lightstudio.formats.subtitles.cues import Cue
 from lightstudio.formats.subtitles.reader import from_time
@@ -91,7 +92,7 @@ class _Area(NamedTuple):
         return cls(width / grown, tallest / grown, room / scale, inset / scale, anchor)
 
 
-@dataclass(frozen=True)
+@record
 class LyricsSource(WordsSource):
     """One cue. It does not name its file, so that an edit there changes only its own frames."""
 
@@ -186,7 +187,7 @@ class LyricsSource(WordsSource):
             shot = replace(
                 shot, source=replace(blank, lettering=replace(blank.lettering, text="."))
             )
-        return CueLayer(**vars(shot), cues=tuple(cues))
+        return CueLayer(**values_of(shot), cues=tuple(cues))
 
     def _showing(self, cue: Cue, where: str, area: _Area, scales_points: bool) -> Self:
         """Wrapped, and smaller if it would not fit. It has no text if the cue draws nothing."""

@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -12,6 +12,7 @@ from PIL import ExifTags
 
 from lightstudio.core.errors import InputError
 from lightstudio.core.files import head_of
+from lightstudio.core.records import record
 from lightstudio.formats.depth.maps import depth_beside
 from lightstudio.formats.pictures.images import open_header
 from lightstudio.formats.pictures.picture import (
@@ -79,7 +80,7 @@ def picture_settings(
     )
 
 
-@dataclass(frozen=True)
+@record
 class PictureSource(Source):
     noun = "a picture"
     table = PictureTable

@@ -2,10 +2,10 @@
 
 import hashlib
 import logging
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from lightstudio.core.records import record
 from lightstudio.formats import traced
 from lightstudio.formats.captures.formats import kind_of
 from lightstudio.formats.points import Points
@@ -25,7 +25,7 @@ class TracedTable(Table):
     """Its depth, mask and density were settled when it was traced."""
 
 
-@dataclass(frozen=True)
+@record
 class TracedSource(Source):
     noun = "a traced file"
     table = TracedTable

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from lightstudio.core.errors import InputError
 from lightstudio.core.exact_arrays import WHITE, box_blur, uniform
+from lightstudio.core.records import record
 from lightstudio.core.vectors import Size, Vector
 from lightstudio.formats.pictures.picture import Picture
 from lightstudio.formats.points import Points, Viewpoint, nearest_levels
@@ -69,7 +70,7 @@ class WordsTable(TypeTable, ColouredTable):
     tracking: fields.Tracking | None = key("Space added between letters, in ems.", 0)
 
 
-@dataclass(frozen=True)
+@record
 class WordsSource(Source):
     noun = "a shot of words"
     table: ClassVar[type[Table]] = WordsTable

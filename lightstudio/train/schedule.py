@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
 from lightstudio.core import exact, exact_arrays
+from lightstudio.core.records import record
 from lightstudio.native import abi
 
 # Adam's rates at the first step and at the last.
@@ -44,7 +44,7 @@ def _between(first: float, last: float, share: float) -> float:
     return first * exact.power(last / first, share)
 
 
-@dataclass(frozen=True)
+@record
 class Schedule:
     steps: int
     photos: int

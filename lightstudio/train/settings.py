@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from lightstudio.core.errors import InputError
+from lightstudio.core.records import record
 from lightstudio.native import abi
 from lightstudio.train.schedule import Schedule, whole_batches
 from lightstudio.train.views import TrainingView
@@ -20,7 +20,7 @@ STEPS_PER_PHOTO, FEWEST_STEPS, MOST_STEPS = 70, 4000, 30_000
 PIXELS_PER_GAUSSIAN, FEWEST_GAUSSIANS, MOST_GAUSSIANS = 30, 150_000, 1_000_000
 
 
-@dataclass(frozen=True)
+@record
 class Settings:
     steps: int | None = None
     max_gaussians: int | None = None

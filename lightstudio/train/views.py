@@ -1,6 +1,6 @@
 """The pinhole cameras that training sees its photos through, once they are undistorted."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from lightstudio.core.errors import InputError
 from lightstudio.core.exact import atan_degrees
+from lightstudio.core.records import record
 from lightstudio.core.vectors import Size, Vector, add, scaled
 from lightstudio.formats.captures.cameras import View
 from lightstudio.formats.datasets.dataset import Lens, PosedPhoto
@@ -21,7 +22,7 @@ QUARTER_TURNS = {(0, -1): 0, (1, 0): 1, (0, 1): 2, (-1, 0): 3}
 Rows = NDArray[np.float64]
 
 
-@dataclass(frozen=True)
+@record
 class TrainingView:
     name: str
     lens: Lens  # with no distortion

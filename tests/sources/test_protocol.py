@@ -1,6 +1,6 @@
 """A kind of source that the package has never seen works through the protocol alone."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +9,7 @@ import pytest
 from support.helpers import frames_of, mistakes_in, noise_picture, timeline_of, write_score
 
 from lightstudio import InputError, sources
+from lightstudio.core.records import record
 from lightstudio.formats.pictures.picture import Picture, read_picture
 from lightstudio.render.model import Model
 from lightstudio.render.points.tracer import trace_picture
@@ -26,7 +27,7 @@ class SlidesTable(Table):
     unread: Animated[Annotated[float, between(0, 1)]] | None = key("It can be animated.", 1)
 
 
-@dataclass(frozen=True)
+@record
 class Slides(Source):
     """A text file that lists pictures, which show in turn."""
 

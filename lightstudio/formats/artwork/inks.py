@@ -5,11 +5,11 @@ of a fixed size.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lightstudio.core.records import identity_record
 from lightstudio.formats.artwork.pixels import (
     Colour,
     Map,
@@ -35,7 +35,7 @@ Levels = NDArray[np.uint8]
 Tone = Callable[[Levels], Levels]  # gives each colour a level
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class Replacement:
     """Inks whose tone is at most `split` are replaced, where they lie in `zone`."""
 

@@ -2,13 +2,13 @@
 
 import json
 import math
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from lightstudio.core.errors import InputError
 from lightstudio.core.exact import atan_degrees, cos_degrees, sin_degrees
 from lightstudio.core.files import head_of, natural_order
+from lightstudio.core.records import record
 from lightstudio.core.text_files import read_text
 from lightstudio.core.vectors import Vector, cross, length
 
@@ -18,7 +18,7 @@ _LARGEST = 1e30  # so that a product of three stays finite
 _MOST_BYTES = 256 << 20
 
 
-@dataclass(frozen=True)
+@record
 class View:
     name: str
     position: Vector
@@ -29,7 +29,7 @@ class View:
     shift: tuple[float, float] = 0, 0  # of its principal point, right and down in frame heights
 
 
-@dataclass(frozen=True)
+@record
 class Crop:
     """A box, whose corners are measured from `origin` along `axes`."""
 
@@ -39,7 +39,7 @@ class Crop:
     axes: tuple[Vector, Vector, Vector] = (1, 0, 0), (0, 1, 0), (0, 0, 1)
 
 
-@dataclass(frozen=True)
+@record
 class CameraFile:
     views: tuple[View, ...]
     seconds: float | None  # the duration of a path; None for photographs
@@ -73,7 +73,7 @@ def _json_in(path: Path) -> object:
     raise InputError(f"{path}: {cause}: {_EXPORT_AGAIN}")
 
 
-@dataclass(frozen=True)
+@record
 class _JsonObject:
     """A JSON object, and its location for error messages."""
 

@@ -5,12 +5,13 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO
 
 from lightstudio.core.errors import InputError, reason
 from lightstudio.core.files import head_of
+from lightstudio.core.records import record
 from lightstudio.formats.captures.decoding import damaged
 from lightstudio.formats.pictures import images
 
@@ -19,7 +20,7 @@ ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, OverflowError, *images.DECODE_ERRO
 _ENCRYPTED = 1
 
 
-@dataclass(frozen=True)
+@record
 class CaptureFile:
     path: Path  # for a zip member, the zip's path followed by the member's name
     member: zipfile.ZipInfo | None = None

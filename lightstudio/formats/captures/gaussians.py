@@ -1,12 +1,13 @@
 """A capture in the host's memory, in its file's own coordinates."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from math import isqrt
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lightstudio.core.records import identity_record, record
 from lightstudio.core.vectors import Vector
 from lightstudio.formats.captures.cameras import View
 
@@ -14,7 +15,7 @@ HARMONIC_0 = 0.28209479177387814  # a colour is 0.5 plus this times the first co
 SHAPE_PLANES = 11  # those before the harmonics
 
 
-@dataclass(frozen=True)
+@record
 class UpHint:
     """What a file says about which way is up."""
 
@@ -23,13 +24,13 @@ class UpHint:
     either_way: bool = False  # the opposite direction is just as common
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class StoredCamera:
     view: View
     elements: dict[str, NDArray[Any]]  # as the file has them
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class Gaussians:
     """The values of an INRIA PLY, with one row of `planes` per property. The kernels read that
     array directly, and the properties below are views of it."""
@@ -85,7 +86,7 @@ class Gaussians:
         return replace(self, planes=planes, extras=extras, precise=precise)
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class PointCloud:
     """Points with no size. Each array has three rows."""
 

@@ -4,7 +4,6 @@ import io
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any
 
@@ -15,6 +14,7 @@ from pydantic import Field
 
 from lightstudio.core.errors import InputError
 from lightstudio.core.files import head_of
+from lightstudio.core.records import record
 from lightstudio.core.text_files import decode_text
 from lightstudio.formats.captures.capture_file import (
     ZIP_START,
@@ -89,7 +89,7 @@ class Meta(Part):
         return [name for part in parts if part for name in part.files]
 
 
-@dataclass(frozen=True)
+@record
 class SogFiles:
     meta: Path  # inside a zip, the zip's path followed by the member's name
     archive: zipfile.ZipFile | None = None

@@ -6,9 +6,9 @@ whereas some refuse a file with one of SPZ's own extensions.
 """
 
 import io
-from dataclasses import dataclass
 from typing import Self
 
+from lightstudio.core.records import record
 from lightstudio.formats import exact_gzip
 from lightstudio.formats.captures import ply_metadata
 from lightstudio.formats.captures.capture_file import CaptureFile
@@ -29,7 +29,7 @@ def extra_field(gaussians: Gaussians, to_own: Transform) -> bytes:
     return exact_gzip.subfield(_SUBFIELD, file.getvalue())
 
 
-@dataclass(frozen=True)
+@record
 class SpzNotes:
     to_own: Transform
     up_hint: UpHint | None

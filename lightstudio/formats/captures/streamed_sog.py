@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import Field, NonNegativeInt
 
 from lightstudio.core.errors import InputError
+from lightstudio.core.records import record
 from lightstudio.formats.captures import decoding, sog, sog_files
 from lightstudio.formats.captures.capture_file import ZIP_START, CaptureFile, open_zip
 from lightstudio.formats.captures.decoding import CONVERT_HINT, MOST_ROWS, damaged
@@ -55,7 +56,7 @@ class _Index(Part):
     model: str | None = None
 
 
-@dataclass(frozen=True)
+@record
 class StreamedSog:
     index: CaptureFile
     levels: list[dict[str, list[_Run]]]  # finest first, each with its runs by their chunk's name

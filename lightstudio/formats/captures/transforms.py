@@ -1,12 +1,13 @@
 """Moves Gaussians by an affine transform: their positions, shapes and harmonics."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lightstudio.core import exact_arrays
+from lightstudio.core.records import record
 from lightstudio.core.vectors import Vector, add, cross, dot, length, scaled
 from lightstudio.formats.captures.decoding import is_far_from_origin, slices
 from lightstudio.formats.captures.gaussians import Gaussians
@@ -20,7 +21,7 @@ _FLATTEST = -40  # a log scale; a flat Gaussian needs some thickness to keep its
 _SWEEPS = 6  # Jacobi's method converges quadratically, and three columns need about four
 
 
-@dataclass(frozen=True)
+@record
 class Transform:
     axes: Axes = UNIT_AXES  # the matrix's columns
     offset: Vector = (0.0, 0.0, 0.0)

@@ -1,16 +1,16 @@
 """What training starts from, in the dataset's own coordinates."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lightstudio.core.records import identity_record, record
 from lightstudio.core.vectors import Size, Vector
 
 
-@dataclass(frozen=True)
+@record
 class Lens:
     """OpenCV's rational model, in the pixels of an image of `size` whose centres lie at halves."""
 
@@ -23,7 +23,7 @@ class Lens:
     tangential: tuple[float, float] = 0.0, 0.0
 
 
-@dataclass(frozen=True)
+@record
 class PosedPhoto:
     name: str  # relative to the folder of photos, with its extension
     path: Path
@@ -34,7 +34,7 @@ class PosedPhoto:
     orientation: int = 1  # the EXIF turn from the stored pixels to those of the lens
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class Dataset:
     photos: tuple[PosedPhoto, ...]  # in the order of their names
     test_photos: tuple[PosedPhoto, ...]  # which the dataset itself keeps for scoring

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from lightstudio.core.errors import InputError
 from lightstudio.core.files import natural_order
+from lightstudio.core.records import record
 from lightstudio.core.vectors import Size, Vector
 from lightstudio.formats.datasets.dataset import Dataset, Lens, PosedPhoto
 from lightstudio.formats.datasets.folders import Finder, portable
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 LARGEST = 1e30  # of any number in a dataset, so that its products stay finite
 
 
-@dataclass(frozen=True)
+@record
 class ListedPhoto:
     name: str
     lens: Lens | Callable[[Size], Lens]  # some files leave the size to the photo

@@ -6,7 +6,6 @@ import math
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -14,6 +13,7 @@ from typing import Any
 from lightstudio.core.errors import InputError
 from lightstudio.core.exact import tan_degrees
 from lightstudio.core.files import head_of
+from lightstudio.core.records import record
 from lightstudio.core.text_files import read_text
 from lightstudio.core.vectors import Size, Vector, cross, direction, dot, length, scaled
 from lightstudio.formats.datasets.dataset import Dataset, Lens
@@ -41,7 +41,7 @@ _OTHER_LENSES = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class _Fields:
     """A JSON object, without its nulls. A frame's has the keys of the whole file too."""
 

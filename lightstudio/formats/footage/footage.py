@@ -1,9 +1,10 @@
 """A clip with its depth and its masks, opened and ready to trace."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from lightstudio.core.errors import InputError
+from lightstudio.core.records import identity_record
 from lightstudio.formats.footage.clip import Clip
 from lightstudio.formats.footage.maps import MapClip, near_mask, read_depth_clip, read_mask_clip
 from lightstudio.formats.footage.opening import open_clip
@@ -12,7 +13,7 @@ from lightstudio.formats.pictures.picture import PictureOptions
 Files = tuple[Path, ...]  # one, or those of a sequence
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class Footage:
     colours: Clip
     samples: tuple[int, ...]  # the frames that stand for all that are shown

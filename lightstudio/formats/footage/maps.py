@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Iterable
 from contextlib import closing
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lightstudio.core.errors import InputError
+from lightstudio.core.records import identity_record
 from lightstudio.formats.depth.direction import UnclearDepthError, larger_is_farther
 from lightstudio.formats.depth.maps import in_colour, read_depth, read_levels
 from lightstudio.formats.depth.nearness import near_part, nearness_of
@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 Table = NDArray[np.float32]  # from 0 to 1, for every sample
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class MapClip:
     clip: Clip
     number_for: Callable[[int], int]  # from a frame of the colours

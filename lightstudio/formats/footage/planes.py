@@ -1,12 +1,12 @@
 """A frame as it is stored: planes of samples, and what they stand for."""
 
-from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lightstudio.core.records import identity_record
 from lightstudio.core.vectors import Size
 
 Weights = tuple[float, float]  # of red and of blue in luma
@@ -57,7 +57,7 @@ class Layout(NamedTuple):
         )
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class Planes:
     samples: NDArray[Any]  # one plane after another
     layout: Layout

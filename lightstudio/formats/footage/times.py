@@ -1,12 +1,13 @@
 """When each frame of a clip shows."""
 
 import math
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+from lightstudio.core.records import identity_record
 
 USUAL_RATES = [
     *map(Fraction, (24, 25, 30, 48, 50, 60, 90, 100, 120, 240, 10, 12, 15, 20)),
@@ -15,7 +16,7 @@ USUAL_RATES = [
 JITTER = 0.002  # seconds, by which a phone's clock or a file's rounding may miss a steady rate
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class FrameTimes:
     starts: NDArray[np.int64]  # in ticks from the first frame, and then the clip's end
     tick: Fraction  # in seconds

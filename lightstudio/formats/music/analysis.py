@@ -5,12 +5,12 @@ They affect pixels, so they use only integer sums, running sums and real + - * /
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lightstudio.core.records import identity_record
 from lightstudio.formats.music.audio import Sound
 from lightstudio.formats.music.fourier import Floats
 from lightstudio.formats.music.onsets import SpectralFlux, find_onsets
@@ -28,7 +28,7 @@ MAX_GAIN = 30  # so that leakage from neighbouring bands is not amplified either
 ONSET_FLOOR = 1e-4  # the faintest band that counts towards an onset, against the mean power
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class AudioFeatures:
     """Value i depends only on the sound up to time i * step. The last value is of silence."""
 

@@ -1,6 +1,5 @@
 """What the beat is found from: how hard the sound attacks in each hop of about 10 ms."""
 
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from typing import TypeVar
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lightstudio.core import exact_arrays
+from lightstudio.core.records import identity_record
 from lightstudio.formats.music.audio import Sound
 from lightstudio.formats.music.spectrogram import Spectrogram, band_power
 
@@ -25,7 +25,7 @@ QUIET = 8  # times less loudness, which is 36 dB
 UNITS = 16  # of loudness, in the square root of a sample's step
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class Attacks:
     """Loudness is the fourth root of a band's power, summed over bands. In a logarithm, a hi-hat
     would count for as much as a kick, and the beat could not be told from its parts."""

@@ -5,7 +5,6 @@ import logging
 import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 from typing import IO
@@ -16,6 +15,7 @@ from numpy.typing import NDArray
 from lightstudio.core import exact
 from lightstudio.core.errors import InputError
 from lightstudio.core.files import head_of
+from lightstudio.core.records import identity_record
 from lightstudio.formats.ffmpeg import Ffmpeg
 from lightstudio.formats.footage.opening import is_video
 from lightstudio.formats.music.midi_events import is_midi
@@ -33,7 +33,7 @@ AUDIBLE = 3  # decibels
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class Sound:
     samples: NDArray[np.int16]  # frames x channels (1 or 2)
     rate: int

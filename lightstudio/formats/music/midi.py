@@ -9,6 +9,7 @@ from pathlib import Path
 
 from lightstudio.core.errors import InputError
 from lightstudio.core.files import read_prefix
+from lightstudio.core.records import identity_record, record
 from lightstudio.core.text_files import decode_text
 from lightstudio.formats.music.meter import Meter, PiecewiseLinear, Signature
 from lightstudio.formats.music.midi_events import META, Event, MalformedError, MidiFile, parse
@@ -23,7 +24,7 @@ SMPTE_RATES = {24: Fraction(24), 25: Fraction(25), 29: Fraction(30000, 1001), 30
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
-@dataclass(frozen=True)
+@record
 class Note:
     start: Fraction  # seconds
     end: Fraction  # includes the sustain pedal
@@ -33,7 +34,7 @@ class Note:
     channel: int  # 0 to 15
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class Song:
     notes: tuple[Note, ...]  # by start, then in the file's order
     length: Fraction  # to the last end-of-track

@@ -1,8 +1,9 @@
 """Parses a Standard MIDI File into tracks of events. The parser is our own, because real files
 break the standard, as with data bytes over 127 and running status after SysEx."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from lightstudio.core.records import record
 
 META, END_OF_TRACK = 0xFF, 0x2F
 SYSEX = (0xF0, 0xF7)
@@ -22,7 +23,7 @@ class Event(NamedTuple):
     data: bytes  # for a meta event, its type comes first
 
 
-@dataclass(frozen=True)
+@record
 class MidiFile:
     format: int
     division: int

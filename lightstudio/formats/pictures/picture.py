@@ -1,7 +1,6 @@
 """A picture with its mask and depth, decoded and ready to trace."""
 
 import hashlib
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from lightstudio.core.errors import InputError
+from lightstudio.core.records import record
 from lightstudio.formats.depth.maps import Depth, embedded_depth, read_depth
 from lightstudio.formats.depth.nearness import near_part
 from lightstudio.formats.depth.outlines import with_whole_outlines
@@ -31,7 +31,7 @@ NO_DEPTH_HINT = (
 )
 
 
-@dataclass(frozen=True)
+@record
 class PictureOptions:
     """How to interpret a picture's depth and mask."""
 
@@ -40,7 +40,7 @@ class PictureOptions:
     keep_near: float | Literal["auto"] | None = None  # a share of the depth's range
 
 
-@dataclass(frozen=True)
+@record
 class Picture:
     rgb: NDArray[np.uint8]  # rows, columns, sRGB
     mask: NDArray[np.uint8] | None = None  # the picture's size

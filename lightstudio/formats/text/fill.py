@@ -6,11 +6,11 @@ coverage. Heights are integers that cancel exactly, so nothing leaks past a glyp
 """
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lightstudio.core.records import identity_record
 from lightstudio.formats.text.layout import Block
 from lightstudio.formats.text.outline import GRID, Integers, box_of, expand_ranges
 
@@ -22,7 +22,7 @@ _EDGES_AT_ONCE = 4096
 Floats = NDArray[np.float64]
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class Coverage:
     left: int
     top: int

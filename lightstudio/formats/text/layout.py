@@ -3,11 +3,11 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from lightstudio.core.records import identity_record, record
 from lightstudio.formats.text.font import BUNDLED, Font, load_font
 from lightstudio.formats.text.outline import GRID, Box, Integers, box_of
 from lightstudio.formats.text.shaping import Paragraph
@@ -21,7 +21,7 @@ LONGEST_WORD = 20  # ems: a longer run is an address, or a script that has no sp
 _LONG_TEXT = 1000  # characters, each of which has about 6 KB of edges
 
 
-@dataclass(frozen=True)
+@record
 class Lettering:
     text: str  # never markup
     fonts: tuple[Path, ...] = ()  # tried in order for each cluster; the bundled font comes last
@@ -53,7 +53,7 @@ class SetGlyph(NamedTuple):
         return own[0] + self.x, own[1] + self.y, own[2] + self.x, own[3] + self.y
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class Layout:
     """Lengths are in ems, with y down, from the top left of the layout box."""
 
@@ -64,7 +64,7 @@ class Layout:
     has_ink: bool
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class Block(Layout):
     ink: tuple[float, float, float, float] | None  # left, top, right, bottom of what is drawn
     edges: Integers  # in grid steps, as `boundary` gives them

@@ -1,10 +1,11 @@
 """A glyph's curves as straight edges on an integer grid."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+
+from lightstudio.core.records import identity_record
 
 GRID = 1 << 16  # steps to the em
 _TOLERANCE = 4  # steps that an edge may stray from its curve: 1/8 pixel at a 2000 pixel em
@@ -15,7 +16,7 @@ Box = tuple[int, int, int, int]  # left, top, right, bottom
 Point = tuple[float, float]
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class Outline:
     edges: Integers  # rows of x0, y0, x1, y1, with y down; every contour is closed
     box: Box

@@ -1,7 +1,6 @@
 """A paragraph split into runs of one direction, script and font, and shaped a line at a time."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import accumulate, groupby
 from typing import NamedTuple
@@ -9,6 +8,7 @@ from typing import NamedTuple
 import regex
 import uharfbuzz as hb
 
+from lightstudio.core.records import record
 from lightstudio.formats.text.bidi import embedding_levels, visual_order
 from lightstudio.formats.text.font import Font, Glyph
 
@@ -31,7 +31,7 @@ class _Style(NamedTuple):
     font: Font
 
 
-@dataclass(frozen=True)
+@record
 class Line:
     glyphs: list[tuple[Font, Glyph]]  # x is from the line's left end
     width: int

@@ -1,10 +1,11 @@
 """How a clip's points get their light."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from lightstudio.core.records import identity_record
 from lightstudio.formats.footage.footage import Footage
 from lightstudio.native import abi
 from lightstudio.native.device import Buffer, Device
@@ -12,7 +13,7 @@ from lightstudio.render.footage.frames import FrameSurvey, Surveying, map_size
 from lightstudio.render.points.cloud import Cloud
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class Shading:
     """All that is decided once for a shot."""
 

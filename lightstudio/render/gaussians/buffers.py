@@ -1,12 +1,13 @@
 """A capture's Gaussians on a device, and what each of them adds to a view."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lightstudio.core.records import identity_record
 from lightstudio.core.vectors import Size
 from lightstudio.formats.captures.decoding import is_far_from_origin
 from lightstudio.formats.captures.gaussians import SHAPE_PLANES, Gaussians
@@ -19,7 +20,7 @@ from lightstudio.render.gaussians.view import View
 NEAR = 0.01  # as in gsplat, and scaled down for a subject smaller than one unit
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class DeviceGaussians:
     device: Device
     planes: Buffer

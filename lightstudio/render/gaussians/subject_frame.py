@@ -4,7 +4,6 @@ The subject frame gives a capture the coordinates of a picture: y is up, the fro
 subject is about 2 across. Lamps, dust and music work in it as they do on a picture.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lightstudio.core.exact_arrays import weighted_quantile
+from lightstudio.core.records import identity_record
 from lightstudio.core.vectors import Vector, add, dot, scaled
 from lightstudio.formats.captures.cameras import View
 from lightstudio.formats.points import Viewpoint
@@ -43,7 +43,7 @@ def ends_of(rows: Rows, weights: Rows, share: float) -> tuple[Rows, Rows]:
     return low, high
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class SubjectFrame:
     """Its centre, axes and unit are in the capture's coordinates."""
 

@@ -2,13 +2,13 @@
 
 import logging
 import time
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lightstudio.core import exact
 from lightstudio.core.exact_arrays import total
+from lightstudio.core.records import identity_record
 from lightstudio.core.vectors import Size, add, cross, dot, length
 from lightstudio.render.gaussians.buffers import DeviceGaussians
 from lightstudio.render.gaussians.subject_frame import Rows, lengths
@@ -23,7 +23,7 @@ PROGRESS_EVERY = 2  # seconds
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class Survey:
     """From `pixels` on, each has a column for each Gaussian."""
 

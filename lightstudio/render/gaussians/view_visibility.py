@@ -1,13 +1,13 @@
 """Occlusion for a capture's points of light: each point's visibility in the surveyed views."""
 
 import math
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from lightstudio.core.records import identity_record
 from lightstudio.core.vectors import Size
 from lightstudio.native import abi
 from lightstudio.native.device import Buffer
@@ -48,7 +48,7 @@ def visibility_arrays(
     return {"showing": showing, "positions": positions, "forwards": forwards, "depths": depths}
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class ViewVisibility:
     showing: Buffer  # a row for each view, and a byte for each point
     positions: Rows

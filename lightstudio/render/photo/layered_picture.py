@@ -1,11 +1,11 @@
 """A picture with its depth layers on a device, and the textures that are made from it."""
 
-from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lightstudio.core.records import identity_record
 from lightstudio.core.vectors import Size
 from lightstudio.formats.pictures.picture import Picture
 from lightstudio.formats.points import linear_levels, rounded_levels
@@ -64,7 +64,7 @@ class Photo(Protocol):
     def texture(self, device: Device, size: Size) -> abi.Texture: ...
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class LayeredPicture:
     picture: Picture  # stays on the host, since a frame needs only a texture of its own size
     layers: abi.DepthLayers

@@ -1,17 +1,18 @@
 """Points on a device, one plane of floats per property."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from lightstudio.core.records import record
 from lightstudio.formats.points import Points, Viewpoint, linear_levels, rounded_levels
 from lightstudio.native import abi
 from lightstudio.native.device import Buffer, Device
 
 
-@dataclass(frozen=True)
+@record
 class Cloud:
     device: Device
     planes: Buffer

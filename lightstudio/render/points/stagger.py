@@ -1,11 +1,11 @@
 """Delays each word of a cue by its own time, within one flight."""
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lightstudio.core.records import identity_record
 from lightstudio.native.device import Buffer
 from lightstudio.render.points.cloud import Cloud
 from lightstudio.score.cues import StaggeredFlight
@@ -14,7 +14,7 @@ from lightstudio.score.description import Flight
 NOISE_GAIN = 1.6  # as in flight.h
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class WordCloud(Cloud):
     word: NDArray[np.intp]  # which word each point belongs to
     along: NDArray[np.float64]  # from 0 where that word's reading starts, to 1

@@ -1,13 +1,14 @@
 """The maps that tracing and the photo style both start from, and where a picture lies in space."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lightstudio.core.errors import InputError
 from lightstudio.core.exact_arrays import weighted_quantile
+from lightstudio.core.records import record
 from lightstudio.core.vectors import Size
 from lightstudio.formats.pictures.picture import Picture
 from lightstudio.formats.points import Viewpoint, linear_levels
@@ -22,7 +23,7 @@ EYE = Viewpoint(1, FOV, 0, "even").eye
 NEAREST, FARTHEST = 0.78, 1.4  # as multiples of the distance from the eye to the picture's plane
 
 
-@dataclass(frozen=True)
+@record
 class Survey:
     picture: abi.Picture
     findings: abi.Findings

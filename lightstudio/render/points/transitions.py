@@ -1,11 +1,11 @@
 """Prepares a transition: pairs of points, flight paths, and the wipe that delays each point."""
 
 import math
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
+from lightstudio.core.records import record
 from lightstudio.core.vectors import Place
 from lightstudio.native import abi
 from lightstudio.native.device import Buffer
@@ -18,7 +18,7 @@ from lightstudio.score.description import Direction, Flight, Layer
 FRONT_REACH = 0.75  # points past this share of the way to the frame's edge leave together
 
 
-@dataclass(frozen=True)
+@record
 class TransitionPaths:
     """The routes of a shot's points in a transition, and the subject that they morph with."""
 

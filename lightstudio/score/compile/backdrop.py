@@ -6,9 +6,9 @@ A layer therefore never changes a frame outside its own time.
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 
+from lightstudio.core.records import record
 from lightstudio.core.vectors import Vector, dot
 from lightstudio.score.animated import Track
 from lightstudio.score.description import Style
@@ -25,7 +25,7 @@ def _is_photo(shot: Shot) -> bool:
     return shot.style == "photo" and shot.source.opaque
 
 
-@dataclass(frozen=True)
+@record
 class Backdrop:
     background: Track
     aspect: Fraction  # of the film

@@ -6,6 +6,7 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from lightstudio.core.records import values_of
 from lightstudio.score.clock import Clock
 from lightstudio.score.compile.cue_schedule import Slot, exit_of
 from lightstudio.score.cues import CueTransition, WordByWord
@@ -82,7 +83,7 @@ class CueSpans(NamedTuple):
         seed = zlib.crc32(f"{slot.start} {table.seed or 0}".encode())
         length, ease = len(frames) / self.clock.fps, table.ease or linear
         settings = table.direction, table.amount, table.glow, ease, True, table.color
-        return vars(Transition(name, length, frames, *settings, seed, table.scale, own, own))
+        return values_of(Transition(name, length, frames, *settings, seed, table.scale, own, own))
 
 
 def _length(table: TransitionTable, compiled: Transition | None, usual: Fraction) -> Fraction:

@@ -3,9 +3,10 @@ and no music; each file in them is named by its contents."""
 
 import io
 import pickle
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
+from lightstudio.core.records import identity_record, record
 from lightstudio.score.description import Frame
 from lightstudio.score.source import Source
 from lightstudio.score.timeline import Timeline
@@ -15,7 +16,7 @@ from lightstudio.segments.planning import OutputSpec, Segment
 TIMELINE_ID = "timeline"  # the pickle's id for the timeline, which an effect's history names
 
 
-@dataclass(frozen=True)
+@record
 class WorkerSettings:
     """With no number of threads, a worker uses all that Dask gave it."""
 
@@ -24,7 +25,7 @@ class WorkerSettings:
     max_temp: int
 
 
-@dataclass(frozen=True)
+@record
 class Task:
     frames: bytes
     numbers: range
@@ -33,7 +34,7 @@ class Task:
     settings: WorkerSettings
 
 
-@dataclass(frozen=True)
+@record
 class Result:
     missing_inputs: tuple[str, ...] = ()  # inputs to send, before the task is given again
     files: dict[str, bytes] = field(default_factory=dict)  # by suffix
@@ -44,7 +45,7 @@ class Result:
     temperature: int | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class ShippedFrames:
     """Stands in for the timeline on a worker. A segment is too short to load sources ahead."""
 

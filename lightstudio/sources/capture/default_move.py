@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
+from lightstudio.core.records import record
 from lightstudio.core.vectors import add, cross, direction, scaled
 from lightstudio.render.gaussians.region import UP, Aim, Move
 from lightstudio.sources.capture.trial_views import Rater, Views, steps_of
@@ -45,7 +46,7 @@ def merit_of(qualities: Sequence[float], worth: float) -> float:
     return math.sqrt(min(qualities) * mean * math.sqrt(worth * max(len(qualities) - 1, 0.01)))
 
 
-@dataclass(frozen=True)
+@record
 class Trial:
     """One kind of move, to both sides of a good view."""
 

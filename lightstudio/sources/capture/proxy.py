@@ -1,7 +1,6 @@
 """A few opaque ellipsoids that stand in for a capture, and the small trial views drawn of them."""
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from lightstudio.core import exact_arrays
 from lightstudio.core.exact import LN2
 from lightstudio.core.exact_arrays import quantile, total
+from lightstudio.core.records import identity_record
 from lightstudio.formats.captures.gaussians import Gaussians
 from lightstudio.native import abi
 from lightstudio.native.device import Buffer, Device
@@ -79,7 +79,7 @@ def _ellipsoids(gaussians: Gaussians, frame: SubjectFrame) -> NDArray[np.float32
     return np.pad(planes, ((0, 0), (0, -len(chosen) % abi.TRIAL_BATCH)))
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class Proxy:
     """Everything is in one subject frame."""
 

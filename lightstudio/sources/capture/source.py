@@ -3,13 +3,14 @@
 import logging
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, get_args
 
 from pydantic import model_validator
 
+from lightstudio.core.records import record
 from lightstudio.core.vectors import Vector
 from lightstudio.formats.captures.cameras import Crop, View, read_cameras
 from lightstudio.formats.captures.formats import check_level, files_of, kind_of
@@ -79,7 +80,7 @@ class CaptureTable(Table):
     )
 
 
-@dataclass(frozen=True)
+@record
 class CaptureSource(Source):
     noun = "a capture"
     table = CaptureTable

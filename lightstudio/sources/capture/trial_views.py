@@ -1,7 +1,6 @@
 """The one rule that rates a view of a capture."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple, Self
@@ -9,6 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from lightstudio.core.exact_arrays import quantile
+from lightstudio.core.records import identity_record
 from lightstudio.core.vectors import Vector
 from lightstudio.render.gaussians.region import Aim
 from lightstudio.render.gaussians.subject_frame import Rows, lengths
@@ -60,7 +60,7 @@ def _near_photos(quality: Rows, gaps: Rows) -> Rows:
     return np.asarray(np.sqrt(quality) / (1 + _squared(_squared(gaps))))
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class Rater:
     proxy: Proxy
     slope: float  # the tangent of half the vertical angle of view

@@ -1,10 +1,9 @@
 """Guesses which way is up in a capture. Few files say, and many break their format's convention."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from lightstudio.core.exact import cos_degrees
+from lightstudio.core.records import record
 from lightstudio.core.vectors import Vector, add, direction, dot
 from lightstudio.formats.captures.gaussians import Gaussians, PointCloud, UpHint
 from lightstudio.sources.capture.up_cues import Cues, cues_both_ways
@@ -24,7 +23,7 @@ _LINE_WEIGHT = 1.5  # the score added for the strongest line
 _TILTED_WEIGHT = 1  # a frame that no program has levelled still has its first camera's up
 
 
-@dataclass(frozen=True)
+@record
 class Up:
     axis: Vector  # of length 1
     sure: bool

@@ -1,18 +1,18 @@
 """Evidence that a direction is up. Each cue is at most 1, and negative if it suggests otherwise."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lightstudio.core.exact_arrays import quantile
+from lightstudio.core.records import record
 from lightstudio.core.vectors import Vector, cross, direction, dot
 from lightstudio.sources.capture.up_planes import MIN_PLANE_SHARE, THICKNESS
 from lightstudio.sources.capture.up_sample import Floats, Sample, along, cells_of
 
 
-@dataclass(frozen=True)
+@record
 class Cues:
     stability: float  # it would stand on its lowest points, and not topple
     ground: float  # things stand on its level surfaces, and do not hang from them

@@ -1,13 +1,13 @@
 """Finds the directions along which Gaussians line up. Built places have more upright edges and
 level surfaces than any others, so the vertical is usually the strongest of these."""
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from lightstudio.core.exact import cos_degrees
 from lightstudio.core.exact_arrays import total
+from lightstudio.core.records import identity_record
 from lightstudio.core.vectors import Vector, direction
 from lightstudio.formats.captures.gaussians import Gaussians
 from lightstudio.sources.capture.sampling import from_own_axes, sample_of
@@ -17,7 +17,7 @@ _SAMPLE, _SEEDS, _MOST_LINES = 4096, 192, 3
 _WITHIN, _APART = cos_degrees(9), cos_degrees(40)
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class Lines:
     """The long axes of needles and the normals of discs, weighted by how pronounced they are."""
 

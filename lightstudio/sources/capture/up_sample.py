@@ -1,13 +1,13 @@
 """A few thousand points that represent a capture's subject, normalised in position and scale."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lightstudio.core import exact_arrays
 from lightstudio.core.exact_arrays import total, uniform, weighted_quantile
+from lightstudio.core.records import identity_record
 from lightstudio.core.vectors import Vector
 from lightstudio.formats.captures.gaussians import Gaussians, PointCloud
 from lightstudio.render.gaussians import subject_frame
@@ -19,7 +19,7 @@ _READ, _SAMPLE_SIZE, _MIN_POINTS = 32768, 6144, 64
 _BACKGROUND = 5  # times the median distance from the middle
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class Sample:
     """Points of equal weight. A property that the capture does not record is zero."""
 

@@ -1,10 +1,11 @@
 """The part of a film that a page shows: one shot, alone and at rest."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 
 from lightstudio.core.errors import InputError
+from lightstudio.core.records import record
 from lightstudio.core.vectors import Vector
 from lightstudio.score.description import Frame, Layer, Style
 from lightstudio.score.shot import Shot
@@ -17,7 +18,7 @@ MOST_MINUTES = 10  # a browser holds the sound decoded, at 23 MB a minute
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@record
 class Clip:
     timeline: Timeline
     shot: Shot

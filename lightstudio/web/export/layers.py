@@ -2,11 +2,11 @@
 
 import io
 import logging
-from dataclasses import dataclass
 from typing import Any
 
 from PIL import Image
 
+from lightstudio.core.records import record
 from lightstudio.render.artwork import map_artwork
 from lightstudio.render.camera import place_camera
 from lightstudio.render.gaussians.view import View
@@ -21,7 +21,7 @@ DRAWN_SIDE = 3840  # pixels along the film's longer side, so that a logo is shar
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@record
 class Logo:
     layer: Shot
     frames: range

@@ -1,19 +1,19 @@
 """The HTML of an export. Its words come from the film, and never from the name of a file."""
 
 import html
-from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 from string import Template
 from urllib.parse import quote
 
+from lightstudio.core.records import record
 from lightstudio.web.export.clip import Clip
 from lightstudio.web.export.titles import Titles
 
 TEMPLATE = Path(__file__).with_name("index.html")
 
 
-@dataclass(frozen=True)
+@record
 class PageText:
     """What the page's author has given. The film supplies the rest."""
 

@@ -5,7 +5,6 @@ import io
 import json
 import logging
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from PIL import Image
 
 from lightstudio.core.atomic_writes import StagedFolder
 from lightstudio.core.errors import InputError
+from lightstudio.core.records import record
 from lightstudio.encode.overwriting import OverwriteRule
 from lightstudio.formats.points import nearest_levels
 from lightstudio.render.gaussians.view_visibility import ViewVisibility
@@ -45,7 +45,7 @@ PALE = 0.6  # a background's red, green and blue together, above which dark text
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@record
 class Site:
     points: int
     size: int  # bytes

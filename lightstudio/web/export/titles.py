@@ -4,13 +4,14 @@ import hashlib
 import logging
 import unicodedata
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from lightstudio.core import exact
+from lightstudio.core.records import record
 from lightstudio.core.vectors import Size
 from lightstudio.formats.text.font import BUNDLED, subset_of
 from lightstudio.formats.text.layout import LINE_BREAK, Lettering, typeset
@@ -30,7 +31,7 @@ LICENCE = BUNDLED.with_name("Inter-OFL.txt")
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@record
 class Titles:
     listed: list[dict[str, Any]]
     logos: list[dict[str, Any]]  # under them, and laid out with them unless they have a corner

@@ -1,10 +1,11 @@
 """A camera that is moved by hand: taken from any view, written as TOML, and put into a shot."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
 from lightstudio.core import exact
+from lightstudio.core.records import record, values_of
 from lightstudio.core.vectors import Place, Size, Vector, add, direction, dot, length
 from lightstudio.render.camera import place_camera
 from lightstudio.render.gaussians.view import view_of
@@ -39,7 +40,7 @@ def _written(value: Any) -> str:
     return repr(value).removesuffix(".0")
 
 
-@dataclass(frozen=True)
+@record
 class ManualCamera:
     """Each field is the score's key of that name, in the score's own coordinates."""
 
@@ -120,7 +121,7 @@ class ManualCamera:
     def keys(self, roll: bool = False) -> dict[str, Any]:
         """Those that differ from what a score takes by default. `roll` keeps even one of 0."""
         usual = {"roll": None if roll else 0, "shift": (0, 0)}
-        return {key: value for key, value in vars(self).items() if value != usual.get(key)}
+        return {key: value for key, value in values_of(self).items() if value != usual.get(key)}
 
     @property
     def toml(self) -> str:

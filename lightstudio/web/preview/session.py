@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterator, Set
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from PIL import Image
 
 from lightstudio.core.errors import InputError, LightstudioError
 from lightstudio.core.notes import WarningCollector
+from lightstudio.core.records import record
 from lightstudio.core.vectors import Place, Vector
 from lightstudio.encode.sinks import encode_png
 from lightstudio.encode.soundtrack import Soundtrack, soundtrack_of
@@ -34,7 +35,7 @@ DRAFT_QUALITY = 88
 MOST_REFUSALS = 8  # for one frame, since they travel in a header
 
 
-@dataclass(frozen=True)
+@record
 class FrameRequest:
     number: int
     height: int | None = None  # with one, the frame is a draft: smaller, lossy and with no shutter

@@ -8,12 +8,13 @@ import os
 import threading
 import time
 from collections.abc import Callable, Set
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from lightstudio.core.errors import LightstudioError
 from lightstudio.core.files import version_of
 from lightstudio.core.notes import WarningCollector
+from lightstudio.core.records import record
 from lightstudio.score.timeline import Timeline
 
 POLL_INTERVAL = 0.04  # seconds. A saved file must also stay unchanged for this long
@@ -22,7 +23,7 @@ RETRY_INTERVAL = 1.0  # seconds between reloads, while a file that is not yet kn
 Versions = dict[Path, tuple[int, ...] | None]
 
 
-@dataclass(frozen=True)
+@record
 class Snapshot:
     load: str = ""  # the timeline's id, which no other run of the preview repeats
     timeline: Timeline | None = None  # the last that loaded
