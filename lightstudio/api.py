@@ -34,7 +34,7 @@ from lightstudio.score.description import DEFAULT_POINTS, DENSITIES, MOST_POINTS
 from lightstudio.score.fields import parse_near_part
 from lightstudio.score.overrides import Overrides, parse_option
 from lightstudio.score.timeline import Timeline
-from lightstudio.sources.picture import BACKDROPS, MOST_RELIEF, BackdropChoice
+from lightstudio.sources.tables import BACKDROPS, MOST_RELIEF, BackdropChoice
 from lightstudio.train.settings import DEFAULT_SIDE, Settings
 
 __all__ = ["Film", "Points", "Training", "load", "save_points", "trace", "train_capture"]

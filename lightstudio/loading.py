@@ -5,12 +5,10 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from lightstudio.core.errors import InputError
 from lightstudio.core.files import head_of
 from lightstudio.core.text_files import decode_lossy
-from lightstudio.formats.captures.sog_files import FOLDER_METAS
+from lightstudio.formats.captures.sog_layout import FOLDER_METAS
 from lightstudio.formats.footage.sequence import PATTERN_HINT, is_pattern, name_of, numbered_files
 from lightstudio.score import units
 from lightstudio.score.clock import Clock
@@ -21,6 +19,7 @@ from lightstudio.score.overrides import Overrides
 from lightstudio.score.syntax import parse_tables, read_score
 from lightstudio.score.tables import Score
 from lightstudio.score.timeline import Timeline
+from lightstudio.score.validation import InvalidTableError, validate
 from lightstudio.sources import KINDS, kind_for, whole_score
 
 DRAFT_SHRINK = 2
@@ -93,14 +92,14 @@ def _validate(tables: dict[str, Any], diagnostics: Diagnostics) -> Score:
                 f"{diagnostics.path}: it has over {MOST_ENTRIES:,} of [[{name}]]: split the film"
             )
     try:
-        return whole_score().model_validate(tables)
-    except ValidationError as invalid:
-        diagnostics.add_invalid(invalid, whole_score())
-        for error in invalid.errors():
-            _drop_setting(tables, error["loc"])
+        return validate(whole_score(), tables)
+    except InvalidTableError as invalid:
+        diagnostics.add_invalid(invalid.mistakes, whole_score())
+        for mistake in invalid.mistakes:
+            _drop_setting(tables, mistake.key)
     try:
-        return whole_score().model_validate(tables)
-    except ValidationError:
+        return validate(whole_score(), tables)
+    except InvalidTableError:
         raise diagnostics.as_error() from None
 
 

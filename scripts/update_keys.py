@@ -3,16 +3,14 @@
 import json
 import re
 from pathlib import Path
-from typing import get_args
-
-from pydantic.fields import FieldInfo
+from typing import get_args, get_origin
 
 from lightstudio.score import look, tables
 from lightstudio.score.animated import Animated
-from lightstudio.score.keys import Default, Table, parser_in
+from lightstudio.score.keys import Key, Table, parser_in
 from lightstudio.score.schema import FILE_NAME, schema_text
 from lightstudio.sources import KINDS, whole_score
-from lightstudio.sources.capture.source import CropTable
+from lightstudio.sources.tables import CropTable
 
 ROOT = Path(__file__).resolve().parents[1]
 BLOCK = re.compile(r"(<!-- keys: ([a-z._]+) -->\n).*?(<!-- end of keys -->)", re.DOTALL)
@@ -63,9 +61,8 @@ def _written(value: object) -> str:
     return f"{value:,}" if type(value) in (int, float) else f"`{json.dumps(value)}`"
 
 
-def _default(field: FieldInfo, table: str) -> str:
-    default = field.json_schema_extra
-    if not isinstance(default, Default):
+def _default(field: Key, table: str) -> str:
+    if not (default := field.default):
         return "required"
     value, cases = default.value, default.cases
     if table in OWN_CASES:
@@ -79,8 +76,7 @@ def _default(field: FieldInfo, table: str) -> str:
 
 
 def _is_animated(annotation: object) -> bool:
-    is_class = isinstance(annotation, type) and issubclass(annotation, Animated)
-    return is_class or any(map(_is_animated, get_args(annotation)))
+    return get_origin(annotation) is Animated or any(map(_is_animated, get_args(annotation)))
 
 
 def table_of(name: str) -> str:
@@ -90,10 +86,10 @@ def table_of(name: str) -> str:
             continue  # it is a shot's
         if name == "clip" and key in TABLES["picture"].model_fields:
             continue
-        parser = parser_in(field.rebuild_annotation())
+        parser = parser_in(field.annotation)
         mark = " ~" * _is_animated(field.annotation)
         cells = f"`{key}`{mark}", _default(field, name), parser.takes if parser else ""
-        rows.append((not parser, f"| {' | '.join(cells)} | {field.description} |\n"))
+        rows.append((not parser, f"| {' | '.join(cells)} | {field.meaning} |\n"))
     rows.sort(key=lambda row: row[0])  # tables go last
     return "| Key | Default | Values | Meaning |\n|---|---|---|---|\n" + "".join(r for _, r in rows)
 

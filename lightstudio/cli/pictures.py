@@ -21,7 +21,7 @@ from lightstudio.formats.depth.estimation import DEFAULT_MODEL
 
 if TYPE_CHECKING:
     from lightstudio.score.description import Density
-    from lightstudio.sources.picture import BackdropChoice
+    from lightstudio.sources.tables import BackdropChoice
 
 
 @click.command()

@@ -1,13 +1,15 @@
 """Settled artwork: the texture that a view needs, and where each pixel reads it."""
 
 import math
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from lightstudio.core.records import identity_record
 from lightstudio.core.vectors import Place, Size, Vector, add, cross, dot, scaled
-from lightstudio.formats.artwork.artwork import Artwork
 from lightstudio.render.gaussians.view import View
 from lightstudio.render.viewport import Rect
+
+if TYPE_CHECKING:
+    from lightstudio.formats.artwork.artwork import Artwork
 
 OVERSAMPLING = 1.25  # the fewest texels across a pixel of artwork that moves
 TEXTURE_STEP = 256  # texels, so that a texture serves many frames of a move
@@ -21,7 +23,7 @@ Matrix = tuple[Vector, Vector, Vector]  # rows
 class PlacedArtwork:
     """A page on the picture's plane."""
 
-    shown: Artwork
+    shown: "Artwork"
     corner: Place  # of its top left
     unit: float  # the picture's lengths in one of the page's
 
@@ -68,7 +70,7 @@ def _corners(left: float, top: float, right: float, bottom: float) -> list[Place
     return [(x, y) for x in (left, right) for y in (top, bottom)]
 
 
-def _ink_box(artwork: Artwork) -> list[float]:
+def _ink_box(artwork: "Artwork") -> list[float]:
     return [share * artwork.size[index % 2] for index, share in enumerate(artwork.ink)]
 
 
@@ -83,7 +85,7 @@ def _clipped(rect: Rect, to: Rect) -> Rect:
     return Rect(*map(max, rect[:2], to[:2]), *map(min, rect[2:], to[2:]))
 
 
-def _aligned(artwork: Artwork, forward: Matrix, size: Size) -> Mapping:
+def _aligned(artwork: "Artwork", forward: Matrix, size: Size) -> Mapping:
     """The page moves by up to half a pixel, to start on a whole one and to be whole pixels wide."""
     depth, (width, height) = forward[2][2], artwork.size
     scale = exact_scale = forward[0][0] / depth

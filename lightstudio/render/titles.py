@@ -8,7 +8,7 @@ from lightstudio.core.exact_arrays import WHITE, box_blur
 from lightstudio.core.records import record
 from lightstudio.core.vectors import Place, Size
 from lightstudio.formats.text.fill import Coverage, fill
-from lightstudio.formats.text.layout import Lettering, typeset
+from lightstudio.formats.text.lettering import Lettering
 
 SHADOW_RADIUS = 0.09  # ems, for each of two box blurs
 SHADOW_BOOST = 3
@@ -26,6 +26,8 @@ class TitleShape:
     shadow: bool
 
     def coverage(self) -> Coverage | None:
+        from lightstudio.formats.text.layout import typeset  # which is slow to import
+
         block, em = typeset(self.lettering), self.size * min(self.frame)
         extents = block.width, block.height
         sides = zip(self.position, self.frame, self.anchor, extents, strict=True)

@@ -7,14 +7,12 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import Annotated, Any, Generic, Self, TypeVar
 
-from pydantic import Field, model_validator
-
 from lightstudio.core import exact
 from lightstudio.core.records import record
 from lightstudio.score.description import Interpolation
 from lightstudio.score.easing import EASINGS, Easing, hold, linear, ping_pong
-from lightstudio.score.fields import EasingField, Limits, TimeField
-from lightstudio.score.keys import Table
+from lightstudio.score.fields import SOME, EasingField, Limits, TimeField
+from lightstudio.score.keys import Table, optional, required
 from lightstudio.score.units import Time, format_time
 
 Value = TypeVar("Value")
@@ -98,30 +96,27 @@ class Track:
 
 
 class Keyframe(Table, Generic[Value]):
-    at: TimeField
-    value: Value
-    ease: EasingField | None = None
+    at: TimeField = required()
+    value: Value = required()
+    ease: EasingField | None = optional()
 
 
 class Animated(Table, Generic[Value]):
     """A constant, `{ from, to, ease }` or `{ keys = [{ at, value, ease }] }`."""
 
-    start: Value | None = Field(None, alias="from")
-    to: Value | None = None
-    ease: EasingField | None = None
-    keys: Annotated[list[Keyframe[Value]], Field(min_length=1)] | None = None
+    start: Value | None = optional(alias="from")
+    to: Value | None = optional()
+    ease: EasingField | None = optional()
+    keys: Annotated[list[Keyframe[Value]], SOME] | None = optional()
 
-    @model_validator(mode="before")
     @classmethod
-    def _constant_is_one_key(cls, written: object) -> object:
+    def long_form(cls, written: object) -> object:
         is_animated = isinstance(written, dict) and list(written) != ["file"]
         return written if is_animated else {"keys": [{"at": 0, "value": written}]}
 
-    @model_validator(mode="after")
-    def _has_one_form(self) -> Self:
+    def check(self) -> None:
         if [self.start, self.to].count(None) != (2 if self.keys else 0):
             raise ValueError("an animated value needs either `from` and `to`, or `keys`")
-        return self
 
     def track(self, span: Fraction, seconds: Callable[[Time], Fraction], limits: Limits) -> Track:
         """A key's easing shapes the way to it. The first key's is the default for the rest."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, Protocol, get_args
 
 from lightstudio.core.records import record
 from lightstudio.core.vectors import Place, Size, Vector
-from lightstudio.formats.text.layout import Lettering
+from lightstudio.formats.text.lettering import Lettering
 from lightstudio.score.moves import Pose
 from lightstudio.score.source import Source
 from lightstudio.score.units import SMALLEST_SIDE

@@ -4,17 +4,15 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import pairwise
 from pathlib import Path
-from typing import get_args
-
-from pydantic import BaseModel, ValidationError
-from pydantic_core import ErrorDetails
 
 from lightstudio.core.errors import InputError, suggest
+from lightstudio.score.keys import Table
 from lightstudio.score.lines import KeyPath, Lines
+from lightstudio.score.shapes import ListOf, NamesOf, Shape, TableOf
 from lightstudio.score.transitions import TRANSITIONS
 from lightstudio.score.units import show
+from lightstudio.score.validation import Mistake
 
 log = logging.getLogger(__name__)
 
@@ -53,12 +51,7 @@ _EXAMPLES = {
     "inputs": "inputs = { amount = 2 }",
     "music": 'music = { audio = "song.wav" }',
 }
-_EXPECTED = {
-    "model_type": "a table",
-    "dict_type": "a table",
-    "list_type": "a list",
-    "too_short": "at least one entry",
-}
+_EXPECTED = {"no table": "a table", "no list": "a list", "empty": "at least one entry"}
 
 
 class Diagnostics:
@@ -95,9 +88,9 @@ class Diagnostics:
         except (ValueError, InputError) as error:
             self.add(key, str(error))
 
-    def add_invalid(self, invalid: ValidationError, score: type[BaseModel]) -> None:
-        for error in invalid.errors():
-            self.add(error["loc"], _explain(error, score))
+    def add_invalid(self, mistakes: list[Mistake], score: type[Table]) -> None:
+        for mistake in mistakes:
+            self.add(mistake.key, _explain(mistake, score))
 
     def as_error(self) -> InputError:
         lines = self.text.split("\n")
@@ -116,30 +109,27 @@ def at_line(path: Path, lines: list[str], number: int, message: str) -> str:
     return f"{path}:{number}: {message}\n    {lines[number - 1].strip()[:200]}"
 
 
-def _explain(error: ErrorDetails, score: type[BaseModel]) -> str:
-    path, kind, written = error["loc"], error["type"], error["input"]
-    if kind == "value_error":
-        message = str(error["ctx"]["error"])
+def _explain(mistake: Mistake, score: type[Table]) -> str:
+    path, kind, written, detail = mistake
+    if kind == "wrong value":
         is_animated = isinstance(written, dict) and ("from" in written or "keys" in written)
-        if is_animated and "a table" in message:
+        if is_animated and "a table" in detail:
             return f'"{path[-1]}" cannot be animated here: give it one value'
-        return message
-    if kind == "extra_forbidden":
+        return detail
+    if kind == "unknown":
         return _explain_unknown(path, score)
     if path in _NOT_A_LIST:
         return _NOT_A_LIST[path]
-    if kind == "too_long":
-        return f'"{path[-1]}" can have at most {error["ctx"]["max_length"]} entries: remove some'
+    if kind == "too long":
+        return f'"{path[-1]}" can have at most {detail} entries: remove some'
     if kind == "missing":
         return f'"{path[-1]}" is missing: add it here'
-    if expected := _EXPECTED.get(kind):
-        name = [part for part in path if isinstance(part, str)][-1]
-        fix = f": write {_EXAMPLES[name]}" if expected == "a table" and name in _EXAMPLES else ""
-        return f'"{name}" should be {expected}, found {show(written)}{fix}'
-    return error["msg"]
+    expected, name = _EXPECTED[kind], [part for part in path if isinstance(part, str)][-1]
+    fix = f": write {_EXAMPLES[name]}" if expected == "a table" and name in _EXAMPLES else ""
+    return f'"{name}" should be {expected}, found {show(written)}{fix}'
 
 
-def _explain_unknown(path: KeyPath, score: type[BaseModel]) -> str:
+def _explain_unknown(path: KeyPath, score: type[Table]) -> str:
     name = str(path[-1])
     fix = suggest(name, _keys_of(score, path[:-1]))
     match path:
@@ -157,16 +147,15 @@ def _explain_unknown(path: KeyPath, score: type[BaseModel]) -> str:
     return f'unknown key "{name}": {fix}'
 
 
-def _keys_of(table: type[BaseModel], path: KeyPath) -> list[str]:
-    for before, name in pairwise(("", *path)):
-        # An effect's inputs have names of their own.
-        if isinstance(name, str) and before != "inputs":
-            table = next(_tables_in(table.model_fields[name].annotation))
-    return [field.alias or name for name, field in table.model_fields.items()]
-
-
-def _tables_in(annotation: object) -> Iterator[type[BaseModel]]:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        yield annotation
-    for inner in get_args(annotation):
-        yield from _tables_in(inner)
+def _keys_of(score: type[Table], path: KeyPath) -> list[str]:
+    shape: Shape = TableOf(score)
+    for name in path:
+        if isinstance(shape, ListOf) and isinstance(name, str):
+            shape = shape.entry  # a path may leave its numbers out
+        if isinstance(shape, TableOf):
+            shape = shape.shape_of(str(name))
+        elif isinstance(shape, ListOf | NamesOf):
+            shape = shape.entry
+    shape = shape.entry if isinstance(shape, ListOf) else shape
+    assert isinstance(shape, TableOf)
+    return [key.alias or name for name, key in shape.table.model_fields.items()]

@@ -6,9 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from typing import Annotated, Any, Literal, NamedTuple, cast
 
-from pydantic import BeforeValidator, GetCoreSchemaHandler, GetJsonSchemaHandler
-from pydantic_core import CoreSchema, core_schema
-
 from lightstudio.core import exact, vectors
 from lightstudio.core.errors import suggest
 from lightstudio.core.records import record
@@ -46,12 +43,6 @@ class Parsed:
         """`takes` is for the manual. Animation keeps a number within its `limits`."""
         self.parse, self.takes, self.limits, self.schema = parse, takes, limits, schema
 
-    def __get_pydantic_core_schema__(self, kind: object, _: GetCoreSchemaHandler) -> CoreSchema:
-        return core_schema.no_info_plain_validator_function(self.parse)
-
-    def __get_pydantic_json_schema__(self, core: CoreSchema, _: GetJsonSchemaHandler) -> Schema:
-        return dict(self.schema)
-
 
 def between(low: float, high: float) -> Parsed:
     def parse(value: object) -> float:
@@ -87,14 +78,15 @@ def one_of(what: str, names: Iterable[str]) -> Parsed:
     return Parsed(lambda value: _name(value, what, names), takes, enum=list(names))
 
 
-class _OneOrMore(BeforeValidator):
-    def __get_pydantic_json_schema__(self, core: CoreSchema, make: GetJsonSchemaHandler) -> Schema:
-        several = make(core)
-        return {"anyOf": [several["items"], several]}
+class Entries(NamedTuple):
+    """Annotates a list."""
+
+    may_be_empty: bool = True
+    most: int | None = None
+    may_be_bare: bool = False  # its brackets may be left out around a single entry
 
 
-# Annotates a list whose brackets may be left out around a single entry.
-ONE_OR_MORE = _OneOrMore(lambda value: value if isinstance(value, list) else [value])
+SOME, ONE_OR_MORE = Entries(may_be_empty=False), Entries(may_be_bare=True)
 SHIFT, DISTANCE = between(-1000, 1000), between(0.0001, 1e9)
 
 
@@ -191,7 +183,6 @@ def _text(value: object) -> str:
 
 
 def _file_name(value: object) -> str:
-    """Pydantic's own strings refuse a name whose bytes are not UTF-8."""
     if not isinstance(value, str) or not value:
         raise ValueError(f"expected a file name in quotes, found {show(value)}")
     return value

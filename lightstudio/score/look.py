@@ -4,15 +4,14 @@ from dataclasses import field, fields
 from functools import cache
 from typing import Annotated, Any, get_args
 
-from pydantic import Field, create_model
-
 from lightstudio.core.records import record
 from lightstudio.core.vectors import Vector
 from lightstudio.score import fields as kinds
 from lightstudio.score.animated import Animated
 from lightstudio.score.description import MOST_LAMPS, Style
 from lightstudio.score.fields import between, one_of
-from lightstudio.score.keys import Table, key, subtable
+from lightstudio.score.keys import Table, extended, key, subtable
+from lightstudio.score.validation import validate
 
 
 def _key(kind: Any, meaning: str, default: object, **cases: Any) -> Any:
@@ -118,12 +117,13 @@ _LISTED_LAMPS = [
 def listed_lamp(index: int) -> LightTable:
     """The defaults of an entry in `lights`, which depend on its place in the list."""
     color, position = _LISTED_LAMPS[index % len(_LISTED_LAMPS)]
-    return LightTable.model_validate({"position": position, "color": color, "strength": 1.4})
+    return validate(LightTable, {"position": position, "color": color, "strength": 1.4})
 
 
 def _with_keys_of_look(table: type[Table]) -> type[Table]:
     keys = {one.name: one.metadata["key"] for one in fields(Look) if one.metadata}
-    return create_model(table.__name__, __base__=table, **keys)
+    with_keys: type[Table] = extended(table.__name__, table, **keys)
+    return with_keys
 
 
 @_with_keys_of_look
@@ -135,7 +135,7 @@ class LookTable(Table):
         gaussians="photo",
         backdrop="photo",
     )
-    light: LightTable = subtable("The lamp that lights the shot.", LightTable)
-    lights: Annotated[list[LightTable], Field(max_length=MOST_LAMPS - 1)] | None = key(
+    light: LightTable = subtable("The lamp that lights the shot.")
+    lights: Annotated[list[LightTable], kinds.Entries(most=MOST_LAMPS - 1)] | None = key(
         "A list of up to seven lamps, in place of the default one."
     )

@@ -8,7 +8,9 @@ from __future__ import annotations
 
 import threading
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from fractions import Fraction
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
@@ -67,16 +69,6 @@ class Source(ABC):
     budget: PointBudget
 
     # From a score to a source.
-
-    @classmethod
-    @abstractmethod
-    def claims(cls, path: Path | None) -> bool:
-        """Whether a shot with this `source` is of this kind. It must be quick, and not raise."""
-
-    @classmethod
-    def demanded_by(cls, path: Path | None, table: Any) -> bool | None:
-        """Whether a shot's own keys make it of this kind, or None if they leave it to `claims`."""
-        return None
 
     @classmethod
     @abstractmethod
@@ -180,3 +172,20 @@ class Source(ABC):
 
     @abstractmethod
     def load(self, device: Device) -> Model: ...
+
+
+class Kind(NamedTuple):
+    """How to tell a kind of source without its code, which a film that lacks it never imports."""
+
+    location: str  # of its class, as module:name
+    table: type[Table]
+    # Whether a shot with this `source` is of this kind. It must be quick, and not raise.
+    claims: Callable[[Path | None], bool]
+    # Whether a shot's own keys make it of this kind, or None if they leave it to `claims`.
+    demanded_by: Callable[[Path | None, Any], bool | None] = lambda path, table: None
+
+    @property
+    def source(self) -> type[Source]:
+        module, _, name = self.location.partition(":")
+        found: type[Source] = getattr(import_module(module), name)
+        return found

@@ -2,15 +2,24 @@
 
 from collections import Counter
 from functools import cache
+from types import GenericAlias
 from typing import Annotated, Any, Literal, get_args
-
-from pydantic import Field, create_model, model_validator
 
 from lightstudio.score import fields, units
 from lightstudio.score.animated import Animated
 from lightstudio.score.description import DEFAULT_POINTS, MOST_POINTS, EffectStage, Fit
-from lightstudio.score.fields import Colour, FileName, TimeField, Vector, between, one_of, whole
-from lightstudio.score.keys import Table, key, setting, subtable
+from lightstudio.score.fields import (
+    SOME,
+    Colour,
+    Entries,
+    FileName,
+    TimeField,
+    Vector,
+    between,
+    one_of,
+    whole,
+)
+from lightstudio.score.keys import Table, extended, key, required, setting, subtable
 from lightstudio.score.look import LookTable
 from lightstudio.score.moves import MOVES
 from lightstudio.score.reactions import DRIVES, SIGNALS
@@ -20,7 +29,7 @@ from lightstudio.score.transitions import TRANSITIONS
 FORMAT = 1
 
 Align = Literal["left", "center", "right"]
-MidiTracks = Annotated[list[fields.MidiTrack], Field(min_length=1), fields.ONE_OR_MORE]
+MidiTracks = Annotated[list[fields.MidiTrack], Entries(may_be_empty=False, may_be_bare=True)]
 Seed = Annotated[int, whole(0, 0xFFFF_FFFF)]
 ANCHORS = {"top": 0, "middle": 0.5, "bottom": 1}
 
@@ -52,7 +61,7 @@ class CameraTable(Table):
         artwork="still",
     )
     amount: Animated[fields.Amount] | None = key("Scales the move. Below 0 reverses it.", 1)
-    keys: Annotated[list[CameraKey], Field(min_length=1)] | None = key(
+    keys: Annotated[list[CameraKey], SOME] | None = key(
         "A list of views that the camera passes through on a smooth path."
     )
     ease: fields.EasingField | None = key(
@@ -89,16 +98,13 @@ class CameraTable(Table):
 class ShortTable(Table):
     """The value of its first key may stand for the whole table."""
 
-    @model_validator(mode="before")
     @classmethod
-    def _from_short_form(cls, written: object) -> object:
+    def long_form(cls, written: object) -> object:
         return written if isinstance(written, dict) else {next(iter(cls.model_fields)): written}
 
 
 class TransitionTable(ShortTable):
-    type: Annotated[str, one_of("transition", TRANSITIONS)] = Field(
-        description="The kind of transition."
-    )
+    type: Annotated[str, one_of("transition", TRANSITIONS)] = required("The kind of transition.")
     duration: TimeField | None = key(
         "How long it takes. It never moves a cut.", otherwise="by its type, up to half the shot"
     )
@@ -120,9 +126,7 @@ class TransitionTable(ShortTable):
 
 
 class ReactTable(ShortTable):
-    to: Annotated[str, one_of("signal", SIGNALS)] = Field(
-        description="What in the music to follow."
-    )
+    to: Annotated[str, one_of("signal", SIGNALS)] = required("What in the music to follow.")
     drive: Annotated[str, one_of("drive", DRIVES)] = setting("What it changes.", "brightness")
     amount: Animated[fields.Amount] | None = key("Scales the reaction.", otherwise="1")
     decay: TimeField | None = key(
@@ -170,8 +174,8 @@ class ShotTable(Table):
     scale: Animated[Annotated[float, between(0.01, 100)]] | None = key("Magnifies the source.", 1)
     transition: TransitionTable | None = key("How the shot comes in.", otherwise="a cut")
     exit: TransitionTable | None = key("How it leaves into the background.", otherwise="a cut")
-    camera: CameraTable = subtable("The camera's move, lens and focus.", CameraTable)
-    look: LookTable = subtable("Overrides the film's look, key by key.", LookTable)
+    camera: CameraTable = subtable("The camera's move, lens and focus.")
+    look: LookTable = subtable("Overrides the film's look, key by key.")
     react: Reactions | None = key("How its points react to music.", otherwise="as under [music]")
 
 
@@ -293,11 +297,11 @@ class Score(Table):
     format: Annotated[int, fields.Parsed(_known_format, str(FORMAT), const=FORMAT)] = setting(
         "The version of the score's format.", FORMAT
     )
-    film: FilmTable = subtable("Settings for the whole film.", FilmTable)
-    look: LookTable = subtable("The look of every shot.", LookTable)
-    music: MusicTable = subtable("The soundtrack, and what points react to.", MusicTable)
+    film: FilmTable = subtable("Settings for the whole film.")
+    look: LookTable = subtable("The look of every shot.")
+    music: MusicTable = subtable("The soundtrack, and what points react to.")
     markers: dict[str, TimeField] = setting("A table of names, each for a moment of the film.", {})
-    shot: list[ShotTable] = Field(min_length=1, description="The shots, in order.")
+    shot: Annotated[list[ShotTable], SOME] = required("The shots, in order.")
     layer: list[LayerTable] = setting("Words, logos and pictures over or behind the shots.", [])
     text: list[TitleTable] = setting("Crisp titles and subtitles over the film.", [])
     effect: list[EffectTable] = setting("Post effects, in the order that they run.", [])
@@ -309,11 +313,14 @@ def score_table(*source_tables: type[Table]) -> type[Score]:
     # A table has to come before any that it inherits from.
     bases: Any = sorted(dict.fromkeys(source_tables), key=lambda table: -len(table.__mro__))
     tables = *bases, LayerTable
-    keys = {(name, one.description) for base in tables for name, one in base.model_fields.items()}
+    keys = {(name, one.meaning) for base in tables for name, one in base.model_fields.items()}
     if twice := [name for name, count in Counter(name for name, _ in keys).items() if count > 1]:
         raise TypeError(f"two tables declare a shot's {twice[0]}: rename one, or inherit it")
-    lists: dict[str, Any] = {}
-    for name, table in ("shot", ShotTable), ("layer", LayerTable):
-        entry: Any = create_model(table.__name__, __base__=(*bases, table))
-        lists[name] = list[entry], Score.model_fields[name]
-    return create_model("Score", __base__=Score, **lists)
+    shot, layer = (extended(table.__name__, *bases, table) for table in (ShotTable, LayerTable))
+    score: type[Score] = extended(
+        "Score",
+        Score,
+        shot=(Annotated[GenericAlias(list, shot), SOME], Score.model_fields["shot"]),
+        layer=(GenericAlias(list, layer), Score.model_fields["layer"]),
+    )
+    return score

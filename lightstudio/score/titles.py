@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from lightstudio.core.records import record
 from lightstudio.core.vectors import Place
-from lightstudio.formats.text.layout import Lettering
+from lightstudio.formats.text.lettering import Lettering
 from lightstudio.score.description import Title
 from lightstudio.score.shot import Tracks, values_at
 

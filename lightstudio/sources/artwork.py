@@ -12,7 +12,6 @@ from lightstudio.core.records import record
 from lightstudio.core.vectors import Place
 from lightstudio.formats.artwork.artwork import Artwork, read_artwork
 from lightstudio.formats.artwork.pixels import straight
-from lightstudio.formats.artwork.recognition import is_flat_artwork
 from lightstudio.formats.artwork.svg_file import is_svg
 from lightstudio.formats.depth.maps import depth_beside
 from lightstudio.formats.pictures.picture import Picture
@@ -23,17 +22,15 @@ from lightstudio.render.light_colours import GAIN, as_light
 from lightstudio.render.model import Model
 from lightstudio.render.points.cloud import Cloud
 from lightstudio.render.points.trace_cache import traced_model
-from lightstudio.score import fields
 from lightstudio.score.compile.backdrop import Backdrop
 from lightstudio.score.compile.context import Context, WrittenShot
 from lightstudio.score.compile.shots import LAYER_MARGIN
 from lightstudio.score.description import Fit, Style
-from lightstudio.score.keys import key
 from lightstudio.score.overrides import Overrides
 from lightstudio.score.shot import Shot
 from lightstudio.score.source import DECODING, PointBudget, Reading, Source, Summary
-from lightstudio.sources.picture import PictureSource, PictureTable, trace_flat
-from lightstudio.sources.shared_keys import ColouredTable, RasterTable
+from lightstudio.sources.picture import PictureSource, trace_flat
+from lightstudio.sources.tables import ArtworkTable
 
 MASK_SIDE = 2000  # pixels
 WIDEST, TALLEST = 0.78, 0.5  # shares of the frame
@@ -42,13 +39,6 @@ INK_GAIN = 1.1
 NEAR_BLACK, NEAR_WHITE = 80, 200  # levels
 
 Levels = tuple[int, ...]
-
-
-class ArtworkTable(RasterTable, ColouredTable):
-    reverse: fields.Switch | None = key(
-        "Whether inks that the background would hide turn white or black.",
-        otherwise="yes, unless the film is transparent",
-    )
 
 
 @record
@@ -66,17 +56,6 @@ class ArtworkSource(Source):
     fit: Fit
     aspect: Fraction  # of the film
     is_light: bool
-
-    @classmethod
-    def claims(cls, path: Path | None) -> bool:
-        return path is not None and (is_svg(path) or is_flat_artwork(path))
-
-    @classmethod
-    def demanded_by(cls, path: Path | None, table: Any) -> bool | None:
-        # A depth map, a mask or the like makes it a picture.
-        if table.model_fields_set.isdisjoint(PictureTable.model_fields):
-            return None
-        return bool(path and (table.artwork or is_svg(path)))
 
     @classmethod
     def style_on(cls, backdrop: Backdrop, table: Any, usual: Style) -> Style:

@@ -5,14 +5,14 @@ from dataclasses import field, replace
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 from lightstudio.core.errors import InputError
 from lightstudio.core.records import record
-from lightstudio.formats.footage.animation import Animation, is_animation
+from lightstudio.formats.footage.animation import Animation
 from lightstudio.formats.footage.clip import Clip
 from lightstudio.formats.footage.footage import Files, Footage, read_footage
-from lightstudio.formats.footage.opening import is_clip, open_clip
+from lightstudio.formats.footage.opening import open_clip
 from lightstudio.formats.footage.reader import ClipReader
 from lightstudio.formats.footage.sequence import files_of
 from lightstudio.formats.pictures.picture import PictureOptions
@@ -21,10 +21,8 @@ from lightstudio.render.footage.playhead import Player
 from lightstudio.render.footage.tracing import trace_footage
 from lightstudio.render.model import Model
 from lightstudio.render.points.tracer import Tracing
-from lightstudio.score import fields
 from lightstudio.score.compile.context import Context, WrittenShot
 from lightstudio.score.description import Density, Style
-from lightstudio.score.keys import key
 from lightstudio.score.lines import KeyPath
 from lightstudio.score.overrides import Overrides
 from lightstudio.score.playback import Playback
@@ -32,18 +30,8 @@ from lightstudio.score.shot import Shot
 from lightstudio.score.source import PointBudget, Source, Summary
 from lightstudio.score.units import format_time
 from lightstudio.sources.footage_film import bare_film, whole_laps
-from lightstudio.sources.picture import BackdropChoice, PictureTable, picture_settings
-
-
-class ClipTable(PictureTable):
-    start: fields.TimeField | None = key("How far into the clip it starts.", otherwise="0")
-    speed: Annotated[float, fields.between(0, 100)] | None = key(
-        "How fast it plays. 0 holds one frame.", 1
-    )
-    loop: fields.Switch | None = key(
-        "Whether it plays again from its beginning, or its last frame stays.",
-        otherwise="it plays again if the shot outlasts it",
-    )
+from lightstudio.sources.picture import picture_settings
+from lightstudio.sources.tables import BackdropChoice, ClipTable
 
 
 def _files(context: Context, shot: WrittenShot, name: str) -> Files:
@@ -77,16 +65,6 @@ class FootageSource(Source):
     relief: float
     backdrop: BackdropChoice
     samples: tuple[int, ...] = (0,)  # the frames that place its points
-
-    @classmethod
-    def claims(cls, path: Path | None) -> bool:
-        return path is not None and is_clip(path)
-
-    @classmethod
-    def demanded_by(cls, path: Path | None, table: Any) -> bool | None:
-        # An animated logo with a logo's keys is its first frame, as artwork.
-        wants_artwork = table.artwork or table.color or table.reverse is not None
-        return False if wants_artwork and path and is_animation(path) else None
 
     @classmethod
     def compile(cls, context: Context, shot: WrittenShot, budget: PointBudget) -> Self:

@@ -27,7 +27,6 @@ from lightstudio.render.framing import SUBJECT_FRINGE
 from lightstudio.render.model import Model
 from lightstudio.render.points.cloud import Cloud
 from lightstudio.render.points.stagger import WordCloud
-from lightstudio.score import fields
 from lightstudio.score.animated import Track
 from lightstudio.score.compile.context import Context, WrittenShot
 from lightstudio.score.compile.cue_schedule import MOST_AT_ONCE, Slot, as_sung, stack
@@ -35,11 +34,12 @@ from lightstudio.score.compile.cue_spans import CueSpans
 from lightstudio.score.compile.shots import LAYER_MARGIN, MUSIC_START
 from lightstudio.score.compile.text import cues_within, frame_sides, require_glyphs
 from lightstudio.score.cues import CueLayer
-from lightstudio.score.keys import Table, key
 from lightstudio.score.shot import Shot
 from lightstudio.score.source import PointBudget
 from lightstudio.score.tables import Align, TransitionTable
 from lightstudio.score.transitions import Participant
+from lightstudio.score.validation import validate
+from lightstudio.sources.tables import LyricsTable
 from lightstudio.sources.words import WordsSource
 
 SIZE, LINE_SPACING, SHADOW, POSITION = 0.08, 1.18, 0.85, (0.5, 1)
@@ -57,15 +57,6 @@ BOOST = 1.5  # in place of a lamp, which would dim the song's first and last lin
 FEWEST_POINTS = 4000
 LONGEST_CUE = 1000  # characters
 MASK_EM = 2400  # pixels, times the size
-
-
-class LyricsTable(Table):
-    subtitles: fields.FileName | None = key(
-        "In a layer: an LRC, SRT, WebVTT, ASS or SSA file, in place of text."
-    )
-    encoding: fields.Encoding | None = key(
-        'The encoding of subtitles that are not Unicode, such as "windows-1251".', otherwise="utf-8"
-    )
 
 
 class _Area(NamedTuple):
@@ -106,14 +97,6 @@ class LyricsSource(WordsSource):
     leading: float = 0  # a share of the shorter side, which a cue that shrinks keeps
     inset: float = 0  # see `_Area`
     label: str = field(default="", compare=False)  # of the whole layer
-
-    @classmethod
-    def claims(cls, path: Path | None) -> bool:
-        return False
-
-    @classmethod
-    def demanded_by(cls, path: Path | None, table: Any) -> bool:
-        return table.subtitles is not None
 
     @classmethod
     def compile(cls, context: Context, shot: WrittenShot, budget: PointBudget) -> Self:
@@ -160,9 +143,9 @@ class LyricsSource(WordsSource):
                 if source.lettering.text:
                     sources[Slot(cue, source.height + GAP * self.size, start, end)] = source
 
-        coming = table.transition or TransitionTable(type="gather")
+        coming = table.transition or validate(TransitionTable, "gather")
         spans = CueSpans(
-            context.clock, span, coming, table.exit or TransitionTable(type="disperse")
+            context.clock, span, coming, table.exit or validate(TransitionTable, "disperse")
         )
         if crowded := stack(list(sources), area.anchor, area.room, spans.entrance + spans.exit):
             warn(

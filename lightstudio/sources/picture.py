@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Any, Self
 
 from PIL import ExifTags
 
@@ -28,42 +28,17 @@ from lightstudio.render.points.cloud import Cloud
 from lightstudio.render.points.survey import survey_picture, without_backdrop
 from lightstudio.render.points.trace_cache import traced_model
 from lightstudio.render.points.tracer import Tracing, trace_picture
-from lightstudio.score import fields
 from lightstudio.score.compile.context import Context, WrittenShot
-from lightstudio.score.description import DENSITIES, Density, Style
-from lightstudio.score.keys import key
+from lightstudio.score.description import Density, Style
 from lightstudio.score.overrides import Overrides
 from lightstudio.score.source import DECODING, PointBudget, Source, Summary
-from lightstudio.sources.shared_keys import RasterTable
+from lightstudio.sources.tables import BackdropChoice, PictureTable
 
 _WITHOUT_DEPTH = re.compile(rb"\x89PNG|GIF8|RIFF|BM|II\*|MM\0\*")  # RIFF is WebP, the last two TIFF
 
 BARE_SHOT = {"duration": 8, "transition": "gather", "exit": "disperse"}
-BackdropChoice = Literal["auto", "keep", "drop"]
-BACKDROPS, MOST_RELIEF = get_args(BackdropChoice), 2
 
 log = logging.getLogger(__name__)
-
-
-class PictureTable(RasterTable):
-    depth: fields.FileName | None = key("A depth map.", otherwise="any depth inside the picture")
-    invert_depth: fields.Switch | None = key(
-        "Whether the map's larger values are farther away.", otherwise="judged from the map"
-    )
-    mask: fields.FileName | None = key(
-        "A mask, in which white keeps, black drops and grey thins.", otherwise="the picture's alpha"
-    )
-    invert_mask: fields.Switch | None = key("Makes the mask's black keep, and its white drop.")
-    keep_near: fields.NearPart = key("Keeps only this nearest share of the depth's range.")
-    density: Annotated[Density, fields.one_of("density", DENSITIES)] | None = key(
-        "Whether points gather on detail or spread evenly.", "detail", photo="even"
-    )
-    backdrop: Annotated[BackdropChoice, fields.one_of("backdrop", BACKDROPS)] | None = key(
-        "Whether a plain backdrop steps back (auto), stays (keep) or is taken away (drop).", "auto"
-    )
-    relief: Annotated[float, fields.between(0, MOST_RELIEF)] | None = key(
-        "Scales its depth. 0 is flat.", 1
-    )
 
 
 def picture_settings(
@@ -94,10 +69,6 @@ class PictureSource(Source):
     style: Style = "light"
     relief: float = 1
     backdrop: BackdropChoice = "auto"
-
-    @classmethod
-    def claims(cls, path: Path | None) -> bool:
-        return path is not None
 
     @classmethod
     def compile(cls, context: Context, shot: WrittenShot, budget: PointBudget) -> Self:

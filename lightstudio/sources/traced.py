@@ -7,22 +7,17 @@ from typing import Any, Self
 
 from lightstudio.core.records import record
 from lightstudio.formats import traced
-from lightstudio.formats.captures.formats import kind_of
 from lightstudio.formats.points import Points
 from lightstudio.native.device import Device
 from lightstudio.render.model import Model
 from lightstudio.render.points.cloud import Cloud
 from lightstudio.score.compile.context import Context, WrittenShot
-from lightstudio.score.keys import Table
 from lightstudio.score.overrides import Overrides
 from lightstudio.score.source import PointBudget, Source, Summary
-from lightstudio.sources.picture import BARE_SHOT, PictureTable
+from lightstudio.sources.picture import BARE_SHOT
+from lightstudio.sources.tables import PictureTable, TracedTable
 
 log = logging.getLogger(__name__)
-
-
-class TracedTable(Table):
-    """Its depth, mask and density were settled when it was traced."""
 
 
 @record
@@ -33,10 +28,6 @@ class TracedSource(Source):
 
     path: Path
     is_light: bool = True
-
-    @classmethod
-    def claims(cls, path: Path | None) -> bool:
-        return path is not None and kind_of(path) == "traced"
 
     @classmethod
     def compile(cls, context: Context, shot: WrittenShot, budget: PointBudget) -> Self:

@@ -19,7 +19,8 @@ from lightstudio.formats.points import Points, Viewpoint, nearest_levels
 from lightstudio.formats.text.bidi import runs_leftwards
 from lightstudio.formats.text.colour_glyphs import draw_colour_glyphs
 from lightstudio.formats.text.fill import fill
-from lightstudio.formats.text.layout import LONGEST_WORD, Lettering, lay_out, typeset, widest_word
+from lightstudio.formats.text.layout import LONGEST_WORD, lay_out, typeset, widest_word
+from lightstudio.formats.text.lettering import Lettering
 from lightstudio.native import abi
 from lightstudio.native.device import Device
 from lightstudio.render import light_colours
@@ -27,20 +28,18 @@ from lightstudio.render.model import Model
 from lightstudio.render.points.cloud import Cloud
 from lightstudio.render.points.trace_cache import traced_model
 from lightstudio.render.subject import Subject
-from lightstudio.score import fields
 from lightstudio.score.compile.backdrop import Backdrop
 from lightstudio.score.compile.context import Context, WrittenShot
 from lightstudio.score.compile.text import compile_lettering, frame_sides, require_glyphs
 from lightstudio.score.description import Style
 from lightstudio.score.easing import smootherstep
-from lightstudio.score.keys import Table, key
+from lightstudio.score.keys import Table
 from lightstudio.score.shot import Shot
 from lightstudio.score.source import PointBudget, Reading, Source, Summary
-from lightstudio.score.tables import TypeTable
 from lightstudio.sources.picture import trace_flat
-from lightstudio.sources.shared_keys import ColouredTable
+from lightstudio.sources.tables import LARGEST_WORDS, WordsTable
 
-LARGEST, SMALLEST_UNWRAPPED = 0.34, 0.17  # font sizes, where the score gives none
+SMALLEST_UNWRAPPED = 0.17  # a font size, where the score gives none
 TALLEST, WIDTH_WITH_A_SIZE = 0.6, 0.9  # shares of the frame
 GAIN = 1.7  # letters may glow brighter than a picture, whose highlights would burn out
 INK_GAIN = 1.25
@@ -60,14 +59,6 @@ class MaskPlacement(NamedTuple):
     x: float
     y: float
     size: Size
-
-
-class WordsTable(TypeTable, ColouredTable):
-    size: fields.TypeSize | None = key(
-        "The font size, as a share of the frame's shorter side.",
-        otherwise=f"as large as fits, up to {LARGEST}",
-    )
-    tracking: fields.Tracking | None = key("Space added between letters, in ems.", 0)
 
 
 @record
@@ -90,10 +81,6 @@ class WordsSource(Source):
     lift: float = 0  # above the frame's middle, as a share of the shorter side
 
     @classmethod
-    def claims(cls, path: Path | None) -> bool:
-        return path is None
-
-    @classmethod
     def style_on(cls, backdrop: Backdrop, table: Any, usual: Style) -> Style:
         return backdrop.style_for(table.color, usual) if table.color else usual
 
@@ -101,7 +88,7 @@ class WordsSource(Source):
     def compile(cls, context: Context, shot: WrittenShot, budget: PointBudget) -> Self:
         table: WordsTable = shot.table
         here, diagnostics, (across, down) = shot.here, context.diagnostics, frame_sides(context)
-        lettering, size, lines = cls.lettering_of(context, shot), table.size or LARGEST, 1
+        lettering, size, lines = cls.lettering_of(context, shot), table.size or LARGEST_WORDS, 1
         if table.text:
             context.refuse(table, here, ["fit"], f"fit is for a picture, not {cls.noun}: remove it")
         elif not (diagnostics.has((*here, "source")) or diagnostics.has((*here, "text"))):
@@ -275,7 +262,7 @@ def _fitted(lettering: Lettering, across: float, down: float) -> tuple[Lettering
 
     def size_of(lettering: Lettering) -> float:
         layout = lay_out(lettering)
-        return min(across / (layout.width or 1), down / (layout.height or 1), LARGEST)
+        return min(across / (layout.width or 1), down / (layout.height or 1), LARGEST_WORDS)
 
     sizes = {lettering: size_of(lettering)}
     if sizes[lettering] >= SMALLEST_UNWRAPPED:

@@ -13,6 +13,7 @@ from support.helpers import ROOT, SAMPLES, noise_picture, pixels_of, timeline_of
 
 from lightstudio.loading import load_timeline
 from lightstudio.score.schema import schema_text
+from lightstudio.score.validation import InvalidTableError, validate
 from lightstudio.sources import whole_score
 
 SCHEMA = json.loads(schema_text(whole_score()))
@@ -110,5 +111,5 @@ def test_the_schema_takes_every_sample(score):
 def test_the_schema_refuses_what_the_score_does(line):
     tables = tomli.loads(f"[[shot]]\nsource = 'a.png'\n{line}")
     assert not VALIDATOR.is_valid(tables)
-    with pytest.raises(ValueError, match="validation error"):
-        whole_score().model_validate(tables)
+    with pytest.raises(InvalidTableError):
+        validate(whole_score(), tables)

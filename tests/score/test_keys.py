@@ -7,9 +7,10 @@ from fractions import Fraction
 import pytest
 from support.helpers import ROOT, mistakes_in, noise_picture, timeline_of
 
-from lightstudio.score.keys import defaults_of, limits_of
+from lightstudio.score.keys import limits_of
 from lightstudio.score.look import Look, LookTable
 from lightstudio.score.tables import CameraTable
+from lightstudio.score.validation import defaults_of
 
 SCRIPT = runpy.run_path(ROOT / "scripts" / "update_keys.py")
 NUMBERS = [field.name for field in fields(Look) if field.type is float]

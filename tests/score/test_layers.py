@@ -4,6 +4,7 @@ import pytest
 from support.helpers import COFFEE, mistakes_in
 from support.layers import LOGO, film_of
 
+from lightstudio.score.shapes import TableOf
 from lightstudio.sources import whole_score
 
 WORDS = "text = 'a'"
@@ -15,9 +16,7 @@ def texts(layers):
 
 
 def test_a_layer_takes_every_key_of_a_shot():
-    shot, layer = (
-        whole_score().model_fields[name].annotation.__args__[0] for name in ("shot", "layer")
-    )
+    shot, layer = (TableOf(whole_score()).shape_of(name).entry.table for name in ("shot", "layer"))
     assert layer.model_fields.keys() - shot.model_fields.keys() == {"order", "opacity", "shadow"}
     assert shot.model_fields.keys() < layer.model_fields.keys()
 

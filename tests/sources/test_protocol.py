@@ -16,7 +16,7 @@ from lightstudio.render.points.tracer import trace_picture
 from lightstudio.score.animated import Animated
 from lightstudio.score.fields import between
 from lightstudio.score.keys import Table, key
-from lightstudio.score.source import Source, Summary
+from lightstudio.score.source import Kind, Source, Summary
 from lightstudio.score.tables import score_table
 
 FILM = "[film]\nsize = '64x48'\nfps = 4\n[[shot]]\nduration = 2\npoints = 2000\n"
@@ -37,10 +37,6 @@ class Slides(Source):
 
     pictures: tuple[Path, ...]
     rate: float
-
-    @classmethod
-    def claims(cls, path):
-        return path is not None and path.suffix == ".slides"
 
     @classmethod
     def compile(cls, context, shot, budget):
@@ -71,9 +67,10 @@ class Slides(Source):
 @pytest.fixture(autouse=True)
 def _slides():
     Path("talk.slides").write_text(f"{noise_picture('a.png')}\n{noise_picture('b.png', seed=1)}")
-    sources.KINDS.insert(0, Slides)
+    kind = Kind(f"{__name__}:Slides", SlidesTable, lambda path: str(path).endswith(".slides"))
+    sources.KINDS.insert(0, kind)
     yield
-    sources.KINDS.remove(Slides)
+    sources.KINDS.remove(kind)
 
 
 def test_each_frame_shows_what_the_source_holds_at_its_time(cpu):

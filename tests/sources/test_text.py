@@ -9,7 +9,8 @@ from scipy import ndimage
 from support.helpers import BIKE, PLAIN, SAMPLES, centre_of, frames_of, mistakes_in, timeline_of
 
 from lightstudio.formats.text.fill import fill
-from lightstudio.formats.text.layout import Lettering, lay_out, typeset
+from lightstudio.formats.text.layout import lay_out, typeset
+from lightstudio.formats.text.lettering import Lettering
 
 pytestmark = pytest.mark.usefixtures("kept_traces")
 # The only shot starts on the last frame, which leaves the titles on the bare background.

@@ -17,7 +17,8 @@ from lightstudio.formats.captures.decoding import CONVERT_HINT
 from lightstudio.formats.captures.gaussians import Gaussians, PointCloud, UpHint
 from lightstudio.formats.captures.gltf_files import GLB_START
 from lightstudio.formats.captures.ply_metadata import stored_camera
-from lightstudio.formats.captures.sog_files import META, has_meta, is_bundle, sog_paths
+from lightstudio.formats.captures.sog_files import has_meta, is_bundle, sog_paths
+from lightstudio.formats.captures.sog_layout import META
 from lightstudio.formats.captures.spz_notes import SpzNotes
 from lightstudio.formats.captures.streamed_sog import StreamedSog, index_in
 from lightstudio.formats.ply import PlyFile, is_ply, read_header

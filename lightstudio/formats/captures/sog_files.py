@@ -27,9 +27,9 @@ from lightstudio.formats.captures.capture_file import (
 )
 from lightstudio.formats.captures.decoding import CONVERT_HINT, damaged
 from lightstudio.formats.captures.json_parts import Part, parsed
+from lightstudio.formats.captures.sog_layout import META
 from lightstudio.formats.pictures import images
 
-FOLDER_METAS = META, STREAMED_META = "meta.json", "lod-meta.json"
 _MOST_META_BYTES = 8 << 20
 
 _Triple = tuple[float, float, float]

@@ -17,10 +17,13 @@ from lightstudio.formats.captures.capture_file import ZIP_START, CaptureFile, op
 from lightstudio.formats.captures.decoding import CONVERT_HINT, MOST_ROWS, damaged
 from lightstudio.formats.captures.gaussians import Gaussians
 from lightstudio.formats.captures.json_parts import Part, parsed
-from lightstudio.formats.captures.sog_files import META, STREAMED_META
+from lightstudio.formats.captures.sog_layout import (
+    META,
+    MOST_BY_DEFAULT,
+    MOST_LEVELS,
+    STREAMED_META,
+)
 
-MOST_LEVELS = 64
-MOST_BY_DEFAULT = 8_000_000  # Gaussians, which at degree 3 take 3.1 GB of a 4 GB card at 4K
 _MOST_INDEX_BYTES = 64 << 20
 
 log = logging.getLogger(__name__)

@@ -12,6 +12,7 @@ from lightstudio.formats.footage.clip import LONGEST_SIDE, Clip
 from lightstudio.formats.footage.planes import Planes
 from lightstudio.formats.footage.sequence import Sequence, numbered_files, read_colours
 from lightstudio.formats.footage.video import Video
+from lightstudio.formats.pictures.images import COMMON_START
 
 # MP4 and QuickTime, Matroska, AVI, two packings of MPEG-TS, MPEG-PS, Theora, and five more.
 _VIDEO_START = re.compile(
@@ -22,7 +23,6 @@ _VIDEO_START = re.compile(
 _PICTURE_BRAND = re.compile(rb"....ftyp(avi[fs]|hei.|hev[cx]|m[is]f1|crx )", re.DOTALL)
 # With one of these, a damaged file gets a video's error. They also name formats with no signature.
 SUFFIXES = ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".nut", ".dv"
-_PICTURE_START = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF....WEBP", re.DOTALL)
 
 
 def is_video(path: Path) -> bool:
@@ -30,7 +30,7 @@ def is_video(path: Path) -> bool:
         head = head_of(path)
     except (InputError, ValueError):  # such as a null in its name
         head = b""
-    if _PICTURE_BRAND.match(head) or _PICTURE_START.match(head):
+    if _PICTURE_BRAND.match(head) or COMMON_START.match(head):
         return False
     return bool(_VIDEO_START.match(head)) or path.suffix.lower() in SUFFIXES
 

@@ -35,6 +35,7 @@ from lightstudio.formats.pictures.tiff import (
 RAW_START = re.compile(
     rb"II\*\0....CR|....ftypcrx |II....HEAPCCDR|FUJIFILM|IIR[OS]|MMOR|IIU\0|\0MRM|FOVb", re.DOTALL
 )
+COMMON_START = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF....WEBP", re.DOTALL)
 HEIC_BRANDS = b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx"
 DECODE_ERRORS = (
     OSError,
@@ -75,6 +76,14 @@ class _IgnoredWarnings:
 
 
 _IGNORED_WARNINGS = _IgnoredWarnings()
+
+
+def starts_as_picture(path: Path) -> bool:
+    """Whether it is a PNG, a JPEG, a GIF or a WebP, whatever its name. It does not raise."""
+    try:
+        return bool(COMMON_START.match(head_of(path)))
+    except (InputError, ValueError):
+        return False
 
 
 def is_heic(head: bytes) -> bool:

@@ -4,11 +4,11 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
-from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from lightstudio.core.records import identity_record, record
+from lightstudio.core.records import identity_record
 from lightstudio.formats.text.font import BUNDLED, Font, load_font
+from lightstudio.formats.text.lettering import Lettering
 from lightstudio.formats.text.outline import GRID, Box, Integers, box_of
 from lightstudio.formats.text.shaping import Paragraph
 from lightstudio.formats.text.union import Placed, boundary
@@ -19,18 +19,6 @@ _INDENT_HALVES = {"left": 0, "center": 1, "right": 2}
 _MOST_LISTED = 5
 LONGEST_WORD = 20  # ems: a longer run is an address, or a script that has no spaces
 _LONG_TEXT = 1000  # characters, each of which has about 6 KB of edges
-
-
-@record
-class Lettering:
-    text: str  # never markup
-    fonts: tuple[Path, ...] = ()  # tried in order for each cluster; the bundled font comes last
-    weight: float = 500  # 100 to 900; a static font ignores it
-    align: Literal["left", "center", "right"] = "center"
-    width: float | None = None  # wrap to this many ems
-    line_spacing: float = 1.2  # ems between baselines
-    tracking: float = 0  # ems added between clusters that are not joined
-    in_colour: bool = False  # a font's colour glyphs are used, and not left out or outlined
 
 
 class SetGlyph(NamedTuple):

@@ -6,7 +6,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from lightstudio.formats.captures.sog_files import FOLDER_METAS
+from lightstudio.formats.captures.sog_layout import FOLDER_METAS
 from lightstudio.formats.footage.sequence import numbered_files
 from lightstudio.score.animated import Animated, Track
 from lightstudio.score.clock import Clock
@@ -18,7 +18,7 @@ from lightstudio.score.file_lookup import find_file, why_not_found
 from lightstudio.score.keys import Table, limits_of
 from lightstudio.score.lines import KeyPath
 from lightstudio.score.overrides import Overrides
-from lightstudio.score.source import Source
+from lightstudio.score.source import Kind, Source
 from lightstudio.score.tables import EffectTable, LayerTable, Score, TitleTable
 from lightstudio.score.units import Time, format_time
 
@@ -46,7 +46,7 @@ class Context:
     score: Score
     diagnostics: Diagnostics
     clock: Clock
-    kinds: Sequence[type[Source]]
+    kinds: Sequence[Kind]
     overrides: Overrides
     thinning: int
     files: set[Path] = field(default_factory=set)
@@ -161,12 +161,12 @@ class Context:
             inside = (f"{name}/{meta}" for meta in FOLDER_METAS)  # a SOG may be named by its folder
             path = self.file(next(filter(self._find, inside), name), (entries, index, "source"))
 
-        def takes(kind: type[Source]) -> bool:
+        def takes(kind: Kind) -> bool:
             if (demanded := kind.demanded_by(path, table)) is not None:
                 return demanded
             return self.shared(("kind", kind, path), lambda: kind.claims(path))
 
-        return path, next(filter(takes, self.kinds))
+        return path, next(filter(takes, self.kinds)).source
 
     def _find(self, name: str) -> Path | None:
         return self.shared(("file", name), lambda: find_file(self.diagnostics.path.parent, name))

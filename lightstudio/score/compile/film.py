@@ -12,14 +12,14 @@ from lightstudio.score.compile.effects import compile_effects
 from lightstudio.score.compile.music import compile_music
 from lightstudio.score.compile.shots import MUSIC_START, compile_shot, with_participants
 from lightstudio.score.compile.spans import compile_spans, layer_span
-from lightstudio.score.compile.text import compile_titles
-from lightstudio.score.keys import defaults_of
 from lightstudio.score.look import LookTable
 from lightstudio.score.music import Music
 from lightstudio.score.shot import Shot, Span
 from lightstudio.score.tables import FilmTable
 from lightstudio.score.timeline import Timeline
+from lightstudio.score.titles import TimedTitle
 from lightstudio.score.units import parse_time
+from lightstudio.score.validation import defaults_of
 
 
 def compile_score(context: Context, size: Size) -> Timeline:
@@ -37,7 +37,12 @@ def compile_score(context: Context, size: Size) -> Timeline:
     behind_titles = partial(
         Backdrop, tracks["background"], context.aspect, shots=shots, layers=layers
     )
-    titles, effects = compile_titles(context, end, behind_titles), compile_effects(context, end)
+    titles: tuple[TimedTitle, ...] = ()
+    if score.text:  # typesetting is slow to import
+        from lightstudio.score.compile.text import compile_titles
+
+        titles = compile_titles(context, end, behind_titles)
+    effects = compile_effects(context, end)
     risen = context.after(Fraction(0), score.music.fade_in, ("music", "fade_in"))
     if music and music.sound_start:
         with diagnostics.at("music", "audio"):

@@ -14,7 +14,6 @@ from lightstudio.score.compile.context import Context, WrittenShot
 from lightstudio.score.compile.music import compile_reactions
 from lightstudio.score.cues import shows_cues
 from lightstudio.score.description import SUBJECT_MARGIN, Style
-from lightstudio.score.keys import defaults_of
 from lightstudio.score.lines import KeyPath
 from lightstudio.score.look import LightTable, LookTable, listed_lamp
 from lightstudio.score.music import Music
@@ -22,6 +21,7 @@ from lightstudio.score.shot import Rig, Shot, Span, Tracks
 from lightstudio.score.source import PointBudget, Source
 from lightstudio.score.tables import CameraKey, LayerTable, ShotTable
 from lightstudio.score.transitions import Participant
+from lightstudio.score.validation import defaults_of
 
 LAYER_MARGIN = 0.06  # of the frame's shorter side
 FEWEST_IN_A_LAYER = 20_000  # points
@@ -145,8 +145,10 @@ def _refuse_keys_of_others(context: Context, written: WrittenShot, kind: type[So
     shot, here = written.table, written.here
     for name in sorted(shot.model_fields_set.difference(_own_keys(kind))):
         # Of kinds that share a table, the first speaks for all.
-        tables = {one.table: one for one in reversed(context.kinds)}
-        owners = [one for table, one in reversed(tables.items()) if name in table.model_fields]
+        tables = {
+            one.table: one for one in reversed(context.kinds) if name in one.table.model_fields
+        }
+        owners = [one.source for one in reversed(tables.values())]
         owners = [one for one in owners if not any(o.table in one.table.__bases__ for o in owners)]
         if owners and not context.diagnostics.has((*here, name)):  # unless its kind has refused it
             fix = _MEANT.get(name, owners[-1].misplaced_key_fix)

@@ -8,17 +8,18 @@ from pathlib import Path
 
 from lightstudio.formats.subtitles.cues import Cue
 from lightstudio.formats.subtitles.reader import read_subtitles, stacked
-from lightstudio.formats.text.layout import Lettering, describe_missing, lay_out
+from lightstudio.formats.text.layout import describe_missing, lay_out
+from lightstudio.formats.text.lettering import Lettering
 from lightstudio.formats.text.shaping import EMOJI
 from lightstudio.score.compile.backdrop import Backdrop
 from lightstudio.score.compile.context import Context, Window
 from lightstudio.score.fields import LONGEST_TEXT, Corner
-from lightstudio.score.keys import defaults_of
 from lightstudio.score.lines import KeyPath
 from lightstudio.score.shot import Tracks
 from lightstudio.score.tables import ANCHORS, Align, TitleTable, TypeTable
 from lightstudio.score.titles import TimedTitle
 from lightstudio.score.units import format_time
+from lightstudio.score.validation import defaults_of
 
 ALIGNS: dict[Align, float] = {"left": 0, "center": 0.5, "right": 1}
 

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,7 @@ from lightstudio.formats.captures.decoding import first_harmonic
 from lightstudio.formats.captures.gaussians import Gaussians
 from lightstudio.render.gaussians.subject_frame import Rows, SubjectFrame, along
 from lightstudio.sources.capture.sampling import colours_of, sample_of
-
-FloorKind = Literal["shadow", "mirror"]
+from lightstudio.sources.tables import FloorKind
 
 # Lengths are in the subject frame.
 ROOM: dict[FloorKind, float] = {"shadow": 0.1, "mirror": 0.45}  # that the framing leaves below it

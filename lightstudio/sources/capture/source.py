@@ -1,35 +1,29 @@
 """A Gaussian-splat capture or a plain point cloud as a source."""
 
 import logging
-import math
 from collections.abc import Sequence
 from dataclasses import field, replace
 from fractions import Fraction
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self, get_args
-
-from pydantic import model_validator
+from typing import Any, ClassVar, Self, get_args
 
 from lightstudio.core.records import record
 from lightstudio.core.vectors import Vector
 from lightstudio.formats.captures.cameras import Crop, View, read_cameras
-from lightstudio.formats.captures.formats import check_level, files_of, kind_of
-from lightstudio.formats.captures.streamed_sog import MOST_BY_DEFAULT, MOST_LEVELS
+from lightstudio.formats.captures.formats import check_level, files_of
 from lightstudio.native.device import Device
 from lightstudio.render.gaussians.subject_frame import SubjectFrame
 from lightstudio.render.model import Model
-from lightstudio.score import fields
 from lightstudio.score.animated import Track
 from lightstudio.score.compile.context import Context, WrittenShot
 from lightstudio.score.description import Camera
-from lightstudio.score.keys import Table, key
 from lightstudio.score.moves import TURN_SECONDS, Orbit
 from lightstudio.score.overrides import Overrides
 from lightstudio.score.shot import Shot
 from lightstudio.score.source import DECODING, PointBudget, Source, Summary
 from lightstudio.sources.capture import cameras, contents
 from lightstudio.sources.capture.filming import usual_aspect
-from lightstudio.sources.capture.floor import Floor, FloorKind
+from lightstudio.sources.capture.floor import Floor
 from lightstudio.sources.capture.model import capture_model
 from lightstudio.sources.capture.photos import (
     are_upright,
@@ -37,47 +31,11 @@ from lightstudio.sources.capture.photos import (
     photos_beside,
     read_photos,
 )
+from lightstudio.sources.tables import CaptureTable, FloorKind
 
 PHOTOS_A_SECOND = 4  # in a bare capture's flight through the cameras that it was trained on
 
 log = logging.getLogger(__name__)
-
-
-class CropTable(Table):
-    min: fields.Vector | None = key("The box's lowest corner.", otherwise="no limit")
-    max: fields.Vector | None = key("The box's highest corner.", otherwise="no limit")
-
-    @property
-    def box(self) -> Crop:
-        return Crop(self.min or (-math.inf,) * 3, self.max or (math.inf,) * 3)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _two_corners_are_a_box(cls, written: object) -> object:
-        if not isinstance(written, dict) and not (isinstance(written, list) and len(written) == 2):
-            raise ValueError("expected a box such as { min = [-1, -1, -1], max = [1, 1, 1] }")
-        return written if isinstance(written, dict) else {"min": written[0], "max": written[1]}
-
-    @model_validator(mode="after")
-    def _has_room(self) -> Self:
-        for axis, low, high in zip("xyz", self.box.low, self.box.high, strict=True):
-            if low >= high:
-                raise ValueError(f"this box is empty along {axis}: make min less than max")
-        return self
-
-
-class CaptureTable(Table):
-    crop: CropTable | None = key("Keeps only a box of the capture, in its own coordinates.")
-    antialiased: fields.Switch | None = key(
-        "Whether the capture was trained with antialiasing.", otherwise="as the file says"
-    )
-    floor: Annotated[str, fields.one_of("floor", ("none", *get_args(FloorKind)))] | None = key(
-        "What an object stands on: nothing, a soft shadow or a reflecting floor.", "none"
-    )
-    level: Annotated[int, fields.whole(0, MOST_LEVELS - 1)] | None = key(
-        "A streamed SOG's level of detail. 0 is the finest.",
-        otherwise=f"the finest with up to {MOST_BY_DEFAULT:,} Gaussians",
-    )
 
 
 @record
@@ -99,10 +57,6 @@ class CaptureSource(Source):
     floor: Floor | None = None
     photos: tuple[View, ...] = field(default=(), hash=False)  # that it was trained on
     aspect: float = 16 / 9  # of the film, which its default camera is chosen for
-
-    @classmethod
-    def claims(cls, path: Path | None) -> bool:
-        return path is not None and kind_of(path) == "capture"
 
     @classmethod
     def compile(cls, context: Context, shot: WrittenShot, budget: PointBudget) -> Self:
@@ -225,7 +179,3 @@ class PointCloudSource(CaptureSource):
 
     noun = "a point cloud"
     default_cases = ("capture",)
-
-    @classmethod
-    def claims(cls, path: Path | None) -> bool:
-        return path is not None and kind_of(path) == "cloud"

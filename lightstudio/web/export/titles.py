@@ -14,7 +14,8 @@ from lightstudio.core import exact
 from lightstudio.core.records import record
 from lightstudio.core.vectors import Size
 from lightstudio.formats.text.font import BUNDLED, subset_of
-from lightstudio.formats.text.layout import LINE_BREAK, Lettering, typeset
+from lightstudio.formats.text.layout import LINE_BREAK, typeset
+from lightstudio.formats.text.lettering import Lettering
 from lightstudio.score.description import Title
 from lightstudio.score.titles import TimedTitle
 from lightstudio.score.units import overlap

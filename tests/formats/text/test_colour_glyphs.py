@@ -6,7 +6,8 @@ from support.emoji_fonts import BLUE, EMOJI, KINDS, RED, YELLOW, emoji_font, sol
 
 from lightstudio import InputError
 from lightstudio.formats.text.colour_glyphs import draw_colour_glyphs
-from lightstudio.formats.text.layout import Lettering, lay_out, typeset
+from lightstudio.formats.text.layout import lay_out, typeset
+from lightstudio.formats.text.lettering import Lettering
 
 X, Y = np.meshgrid(np.arange(80) * 10 + 5.0, 795.0 - np.arange(80) * 10)  # in the font's units
 

@@ -18,7 +18,8 @@ from lightstudio.formats.text import union
 from lightstudio.formats.text.bidi import embedding_levels, visual_order
 from lightstudio.formats.text.fill import fill
 from lightstudio.formats.text.font import BUNDLED, load_font
-from lightstudio.formats.text.layout import Lettering, describe_missing, typeset
+from lightstudio.formats.text.layout import describe_missing, typeset
+from lightstudio.formats.text.lettering import Lettering
 from lightstudio.formats.text.outline import GRID
 from lightstudio.formats.text.shaping import Paragraph
 
