@@ -10,7 +10,7 @@ import pytest
 import tomli
 from support.helpers import ROOT, SAMPLES, pixels_of, timeline_of, write_midi
 
-from lightstudio.cli.main import commands
+from lightstudio.cli.commands import commands
 from lightstudio.score.moves import MOVES
 from lightstudio.score.schema import schema_text
 from lightstudio.score.shipped_effects import SHIPPED

@@ -17,10 +17,6 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\udc80-\udcff]")
 log = logging.getLogger("lightstudio")  # `info` is printed unless quiet, and `warning` always
 
 
-class Stopped(BaseException):
-    """Raised on a stop signal. Like KeyboardInterrupt, it passes through `except Exception`."""
-
-
 def _printable(text: str) -> str:
     """Escapes control characters and non-UTF-8 bytes, so that a name from a user's file cannot send
     commands to the terminal."""

@@ -1,46 +1,23 @@
-"""The entry point: the list of commands, and how failures become messages and exit statuses."""
+"""The entry point, and how failures become messages and exit statuses.
 
+It imports little, so that what is slow outside Python can start before the rest is imported.
+"""
+
+import atexit
+import os
 import signal
 import sys
+from contextlib import suppress
 from types import FrameType
 from typing import NoReturn
 
-import click
-
-from lightstudio.cli import captures, check, doctor, init, pictures, render, segments, train, web
-from lightstudio.cli.console import Stopped, say, show_notes
+from lightstudio.cli.warm_up import warm_up
 from lightstudio.core.errors import LightstudioError, reason
-from lightstudio.core.signals import STOP_SIGNALS
+from lightstudio.core.signals import STOP_SIGNALS, Stopped
 
-
-@click.group(
-    commands=[
-        init.init,
-        pictures.depth,
-        render.render,
-        pictures.trace,
-        render.still,
-        render.sheet,
-        web.preview,
-        web.export,
-        train.train,
-        captures.info,
-        captures.prune,
-        check.check,
-        check.verify,
-        check.diff,
-        segments.segments,
-        init.schema,
-        doctor.doctor,
-    ],
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-@click.version_option(package_name="lightstudio", message="lightstudio %(version)s")
-def commands() -> None:
-    """Turns pictures and Gaussian-splat captures into films made of points of light.
-
-    Start with: lightstudio render photo.jpg
-    """
+# Every call of a kernel and every write to ffmpeg ends in a wait for the interpreter. While another
+# thread loads a shot, each of those would last Python's default of 5 ms.
+SWITCH_INTERVAL = 0.0002  # seconds
 
 
 def _stop(number: int, frame: FrameType | None) -> NoReturn:
@@ -51,6 +28,11 @@ def _stop(number: int, frame: FrameType | None) -> NoReturn:
 
 
 def run(arguments: list[str]) -> int:
+    import click
+
+    from lightstudio.cli.commands import commands
+    from lightstudio.cli.console import say, show_notes
+
     show_notes()
     try:
         return commands.main(arguments, "lightstudio", standalone_mode=False) or 0
@@ -71,9 +53,26 @@ def run(arguments: list[str]) -> int:
         return 128 + int(stopped.args[0])
 
 
+def _exit_at_once(statuses: list[int]) -> None:
+    """Skips freeing each object and each buffer of a GPU, which the system does far sooner."""
+    with suppress(OSError, ValueError):  # which Python then meets again, and reports
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+        if statuses:
+            os._exit(statuses[0])
+
+
 def main() -> NoReturn:
+    statuses: list[int] = []
+    atexit.register(_exit_at_once, statuses)  # first, so that it follows every other clean-up
+    sys.setswitchinterval(SWITCH_INTERVAL)
+    warm_up(sys.argv[1:])
     for number in STOP_SIGNALS:
         # Leave SIGHUP alone if it is already ignored, as under nohup.
         if number != signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, _stop)
-    sys.exit(run(sys.argv[1:]))
+    try:
+        statuses.append(run(sys.argv[1:]))
+    except Stopped as stopped:  # before the command had started
+        statuses.append(128 + int(stopped.args[0]))
+    sys.exit(statuses[0])

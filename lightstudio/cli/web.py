@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from lightstudio.cli.console import Stopped, counted, log, say
+from lightstudio.cli.console import counted, log, say
 from lightstudio.cli.options import (
     PATH,
     capture_options,
@@ -24,6 +24,7 @@ from lightstudio.cli.options import (
     overrides_of,
     size_option,
 )
+from lightstudio.core.signals import Stopped
 
 
 def _open_browser(url: str) -> None:

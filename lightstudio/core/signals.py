@@ -3,3 +3,7 @@
 import signal
 
 STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT
+
+
+class Stopped(BaseException):
+    """Raised on a stop signal. Like KeyboardInterrupt, it passes through `except Exception`."""

@@ -26,7 +26,7 @@ from lightstudio.render.packings import OF_BYTES, OF_WORDS
 from lightstudio.render.planning import plan_frame
 from lightstudio.render.pyramids import BLACK
 from lightstudio.render.resources import ResourceCache
-from lightstudio.render.titles import TitleShape
+from lightstudio.render.title_shape import TitleShape
 from lightstudio.score.description import Frame, Layer, Title
 from lightstudio.score.source import Source
 from lightstudio.score.timeline import FrameSource, Timeline

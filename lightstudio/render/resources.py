@@ -21,7 +21,7 @@ from lightstudio.render.model import Model
 from lightstudio.render.photo.layered_picture import Photo
 from lightstudio.render.points.cloud import Cloud
 from lightstudio.render.points.transitions import TransitionPaths, flow_zoom, match, plan_routes
-from lightstudio.render.titles import TitleShape
+from lightstudio.render.title_shape import TitleShape
 from lightstudio.score.description import Camera, Frame, Layer
 from lightstudio.score.source import Source
 
@@ -186,8 +186,10 @@ class ResourceCache:
 
     def stencil(self, shape: TitleShape) -> Stencil | None:
         def make() -> Stencil | None:
+            from lightstudio.render.titles import coverage_of  # typesetting is slow to import
+
             with self.versions.reading(shape.lettering.fonts):
-                found = shape.coverage()
+                found = coverage_of(shape)
             if found is None:
                 return None
             height, width = found.alpha.shape

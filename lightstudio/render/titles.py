@@ -5,37 +5,24 @@ import math
 import numpy as np
 
 from lightstudio.core.exact_arrays import WHITE, box_blur
-from lightstudio.core.records import record
-from lightstudio.core.vectors import Place, Size
+from lightstudio.core.vectors import Size
 from lightstudio.formats.text.fill import Coverage, fill
-from lightstudio.formats.text.lettering import Lettering
+from lightstudio.formats.text.layout import typeset
+from lightstudio.render.title_shape import TitleShape
 
 SHADOW_RADIUS = 0.09  # ems, for each of two box blurs
 SHADOW_BOOST = 3
 
 
-@record
-class TitleShape:
-    """All that decides which pixels a title covers."""
-
-    lettering: Lettering
-    size: float
-    position: Place
-    anchor: Place
-    frame: Size
-    shadow: bool
-
-    def coverage(self) -> Coverage | None:
-        from lightstudio.formats.text.layout import typeset  # which is slow to import
-
-        block, em = typeset(self.lettering), self.size * min(self.frame)
-        extents = block.width, block.height
-        sides = zip(self.position, self.frame, self.anchor, extents, strict=True)
-        x, y = (place * side - anchor * extent * em for place, side, anchor, extent in sides)
-        letters = fill(block, em, x, y, self.frame)
-        if letters and self.shadow:
-            return _shadow(letters, math.ceil(min(em, *self.frame) * SHADOW_RADIUS), self.frame)
-        return letters
+def coverage_of(shape: TitleShape) -> Coverage | None:
+    block, em = typeset(shape.lettering), shape.size * min(shape.frame)
+    extents = block.width, block.height
+    sides = zip(shape.position, shape.frame, shape.anchor, extents, strict=True)
+    x, y = (place * side - anchor * extent * em for place, side, anchor, extent in sides)
+    letters = fill(block, em, x, y, shape.frame)
+    if letters and shape.shadow:
+        return _shadow(letters, math.ceil(min(em, *shape.frame) * SHADOW_RADIUS), shape.frame)
+    return letters
 
 
 def _shadow(letters: Coverage, radius: int, frame: Size) -> Coverage:

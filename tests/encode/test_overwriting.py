@@ -23,7 +23,7 @@ from support.helpers import (
 )
 from support.made_up_scene import colmap_project, views_round
 
-from lightstudio.cli.main import commands
+from lightstudio.cli.commands import commands
 from lightstudio.formats.ffmpeg import find_ffmpeg
 from lightstudio.render.renderer import Renderer
 from lightstudio.verify.difference import read_frames
