@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from lightstudio.cli.console import log, set_quiet
+from lightstudio.cli.warm_up import resume_collecting
 from lightstudio.core.errors import InputError
 from lightstudio.native.driver import MAX_TEMP, wake_gpu
 
@@ -116,7 +117,9 @@ def overrides_of(options: Mapping[str, Any]) -> "Overrides":
 def open_timeline(source: Path, options: Mapping[str, Any]) -> "Timeline":
     from lightstudio.loading import load_timeline
 
-    return load_timeline(source, overrides_of(options))
+    timeline = load_timeline(source, overrides_of(options))
+    resume_collecting()
+    return timeline
 
 
 def open_renderer(options: Mapping[str, Any], transparent: bool = False) -> "Renderer":

@@ -4,6 +4,7 @@ It only glances at the arguments. A wrong guess wastes a little work, and a fail
 where the command needs the same thing, and is reported there.
 """
 
+import gc
 import os
 import threading
 from contextlib import suppress
@@ -31,7 +32,15 @@ def warm_up(arguments: list[str]) -> None:
     if len(arguments) < 2 or arguments[0] not in DRAWING or {"-h", "--help"} & set(arguments):
         return
     wake_gpu(device_in(arguments))
+    gc.disable()  # imports leave no garbage to find
     # Importing NumPy would start a thread for each core, for products that no frame needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if arguments[0] == "render":
         threading.Thread(target=_ask_ffmpeg, daemon=True).start()
+
+
+def resume_collecting() -> None:
+    """Once the score is loaded. What exists by then stays to the end, so it is never searched."""
+    if not gc.isenabled():
+        gc.freeze()
+        gc.enable()

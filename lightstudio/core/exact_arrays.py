@@ -83,3 +83,9 @@ def box_blur(levels: NDArray[np.uint8], radius: int) -> NDArray[np.int32]:
     for _ in range(4):
         blurred = _box_mean(blurred, radius).T
     return blurred
+
+
+def distinct(values: NDArray[np.int64]) -> NDArray[np.int64]:
+    """As `np.unique`, whose first call imports masked arrays, which takes 20 ms."""
+    ordered = np.sort(values, axis=None)
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])

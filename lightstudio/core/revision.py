@@ -37,11 +37,13 @@ except OSError:
 @cache
 def _digest(suffixes: tuple[str, ...]) -> str:
     digests = []
-    for path in (Path(name) for name in _IMPORTED if name.endswith(suffixes)):
-        code = path.read_bytes()
-        if path.suffix in _SOURCE:
-            code = code.replace(b"\r\n", b"\n")  # Git may check text out either way
-        digests.append((path.name, hashlib.sha256(code).hexdigest()))
+    for path in (name for name in _IMPORTED if name.endswith(suffixes)):
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (pathlib doubles the time)
+            if path.endswith(_SOURCE):  # Git may check text out with either ending
+                digest = hashlib.sha256(file.read().replace(b"\r\n", b"\n"))
+            else:
+                digest = hashlib.file_digest(file, "sha256")
+        digests.append((path.rpartition("/")[2], digest.hexdigest()))
     return hashlib.sha256(repr(sorted(digests)).encode()).hexdigest()
 
 

@@ -24,6 +24,7 @@ PEAK = 29000  # 1 dB under full scale, which leaves room for an encoder's oversh
 # The reverb.
 DELAYS = (1031, 1213, 1429, 1637, 1871, 2111, 2381, 2687)  # primes, so that echoes seldom meet
 BLOCK = 1024  # under the shortest delay, so that a block never feeds itself
+SLIDE = 16 * BLOCK
 HALF_LIFE = 4800  # samples
 WET = 0.1
 DC = 1e-12  # an offset that keeps a dying echo clear of subnormal numbers, which are slow
@@ -80,24 +81,31 @@ def _add_reverb(mix: Floats) -> None:
     lines = len(DELAYS)
     # Divide by 2 for the two-sample mean below, and by the root to normalise the Hadamard matrix.
     gains = [[exp2(-delay / HALF_LIFE) / 2 / math.sqrt(lines)] for delay in DELAYS]
-    losses = np.array(gains, np.float32)
-    delay_lines = np.zeros((lines, max(DELAYS) + 1), np.float32)
+    losses = np.array(gains, np.float32).repeat(BLOCK, axis=1)
+    # Each line's samples slide along a longer row, and are moved back only when they reach its end.
+    span = max(DELAYS) + 1
+    rows = np.zeros((lines, span + SLIDE), np.float32)
+    echoes, spare = np.empty((2, lines, BLOCK), np.float32)
     for first in range(0, mix.shape[1], BLOCK):
-        dry = mix[:, first : first + BLOCK]
+        at, dry = first % SLIDE, mix[:, first : first + BLOCK]
         count = dry.shape[1]
+        if not at:
+            rows[:, :span] = rows[:, SLIDE:]
         # The mean of neighbouring samples is a low-pass filter, which dulls each echo.
-        echoes = _hadamard((delay_lines[:, :BLOCK] + delay_lines[:, 1 : BLOCK + 1]) * losses)
+        np.add(rows[:, at : at + BLOCK], rows[:, at + 1 : at + BLOCK + 1], out=spare)
+        spare *= losses
+        _hadamard(spare, echoes)
         wet = echoes[:2, :count] + echoes[4:6, :count]
         echoes.reshape(-1, 2, BLOCK)[:, :, :count] += dry * np.float32(WET) + np.float32(DC)
         dry += wet
-        delay_lines[:, :-BLOCK] = delay_lines[:, BLOCK:]
-        for line, delay in enumerate(DELAYS):
-            delay_lines[line, delay + 1 - BLOCK : delay + 1] = echoes[line]
+        for row, echo, delay in zip(rows, echoes, DELAYS, strict=True):
+            row[at + delay + 1 : at + delay + 1 + BLOCK] = echo
 
 
-def _hadamard(lines: Floats) -> Floats:
-    """A Hadamard transform of eight rows: each gets an equal share of every other."""
-    for _ in range(3):
-        even, odd = lines[::2], lines[1::2]
-        lines = np.concatenate([even + odd, even - odd])
-    return lines
+def _hadamard(lines: Floats, mixed: Floats) -> None:
+    """A Hadamard transform of eight rows: each gets an equal share of every other. It overwrites
+    `lines` too."""
+    for source, target in (lines, mixed), (mixed, lines), (lines, mixed):
+        even, odd = source[::2], source[1::2]
+        np.add(even, odd, out=target[:4])
+        np.subtract(even, odd, out=target[4:])

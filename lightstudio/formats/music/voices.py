@@ -57,7 +57,8 @@ def piano(pitch: int, length: int) -> Tone:
             wave = _damped_sine(hertz, half_life / (0.6 + 0.4 * number), length)
             softening = 1 / math.sqrt(1 + hertz * hertz / (2500 * 2500))
             for part, strength in zip(tone, strengths, strict=True):
-                part[: len(wave)] += wave * np.float32(strength * softening)
+                if strength:
+                    part[: len(wave)] += wave * np.float32(strength * softening)
     return _with_attack(tone, ATTACK)
 
 
@@ -91,8 +92,11 @@ def _damped_sine(hertz: float, half_life: float, length: int, phase: float = 0) 
     while done < length:
         count, shrink = min(done, length - done), exp2(-done / (half_life * RATE))
         c, s = shrink * cos_degrees(turn * done), shrink * sin_degrees(turn * done)
-        cosine[done : done + count] = cosine[:count] * c - sine[:count] * s
-        sine[done : done + count] = sine[:count] * c + cosine[:count] * s
+        later_sine = np.multiply(sine[:count], c, out=sine[done : done + count])
+        later_sine += cosine[:count] * s
+        if 3 * done < length:  # or else no later pass reads these
+            later_cosine = np.multiply(cosine[:count], c, out=cosine[done : done + count])
+            later_cosine -= sine[:count] * s
         done += count
     return sine
 

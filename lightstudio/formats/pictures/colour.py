@@ -21,6 +21,7 @@ MATRICES = {
     BT2020: [(1.6605, -0.5876, -0.0729), (-0.1246, 1.1329, -0.0083), (-0.0182, -0.1006, 1.1188)],
     DISPLAY_P3: [(1.2249, -0.2249, 0), (-0.0421, 1.0421, 0), (-0.0196, -0.0786, 1.0982)],
 }
+STRIP = 1 << 16  # pixels
 HDR_WHITE = 203  # the reference white, in cd/m²
 SHOULDER = 0.6  # HDR light above this rolls off towards white
 
@@ -52,7 +53,13 @@ def png_exponent(image: Image.Image) -> float | None:
 
 
 def _rgb(image: Image.Image) -> NDArray[np.uint8]:
-    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+    """In strips that fit the cache. A whole photo would be copied through new memory twice."""
+    width, height = image.size
+    rgb, rows = np.empty((height, width, 3), np.uint8), max(STRIP // width, 1)
+    for top in range(0, height, rows):
+        strip = image.crop((0, top, width, min(top + rows, height)))
+        rgb[top : top + rows] = strip if strip.mode == "RGB" else strip.convert("RGB")
+    return rgb
 
 
 def to_linear(signal: float, transfer: int) -> float:

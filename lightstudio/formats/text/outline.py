@@ -1,6 +1,8 @@
 """A glyph's curves as straight edges on an integer grid."""
 
 import math
+from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,39 +56,64 @@ class Pen:
         return Outline(edges, box) if box[0] < box[2] and box[1] < box[3] else None
 
     def _flatten(self, segments: list[tuple[Point, ...]]) -> Integers:
+        """In plain floats, since NumPy is slow on so few numbers."""
         curves = [
-            np.clip(_snap(segment, following) * (self._scale, -self._scale), -_LIMIT, _LIMIT)
-            for segment, following in zip(segments, segments[1:] + segments[:1], strict=True)
+            [(_limited(x * self._scale), _limited(y * -self._scale)) for x, y in _snap(one, later)]
+            for one, later in zip(segments, segments[1:] + segments[:1], strict=True)
         ]
-        points = [_sample(np.vstack([curves[n - 1][-1], curve])) for n, curve in enumerate(curves)]
-        return np.rint(np.concatenate(points)).astype(np.int64)
+        axes: tuple[list[float], list[float]] = [], []
+        for number, curve in enumerate(curves):
+            xs, ys = zip(curves[number - 1][-1], *curve, strict=True)
+            steps = _steps_along(xs, ys)
+            for axis, controls in zip(axes, (xs, ys), strict=True):
+                axis += _sample(controls, steps)
+        return np.rint(np.column_stack(axes)).astype(np.int64)
 
 
-def _snap(segment: tuple[Point, ...], following: tuple[Point, ...]) -> NDArray[np.float64]:
+def _limited(steps: float) -> float:
+    return min(max(steps, -_LIMIT), _LIMIT)
+
+
+def _rounded(point: Point) -> Point:
+    x, y = (round(value, 0) if math.isfinite(value) else 0.0 for value in point)
+    return x, y
+
+
+def _snap(segment: tuple[Point, ...], following: tuple[Point, ...]) -> list[Point]:
     """Rounds away the last bits of HarfBuzz's floats, which may differ between processors."""
-    points = np.rint(np.nan_to_num(segment, posinf=0, neginf=0))
+    points = list(map(_rounded, segment))
     if len(segment) == len(following) == 2 and all(
         abs(before + after - 2 * end) < 0.01
         for before, end, after in zip(*segment, following[0], strict=True)
     ):
         # TrueType implies a point halfway between two controls. Rounding it would leave a kink.
-        points[1] = (points[0] + np.rint(following[0])) / 2
-    return np.asarray(points, np.float64)
+        (x, y), (next_x, next_y) = points[0], _rounded(following[0])
+        points[1] = (x + next_x) / 2, (y + next_y) / 2
+    return points
 
 
-def _sample(controls: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Points along a Bézier curve, without its first; Wang's formula says how many."""
-    degree = len(controls) - 1
-    if degree == 1:
+def _steps_along(xs: Sequence[float], ys: Sequence[float]) -> int:
+    """How many edges a Bézier curve needs, by Wang's formula."""
+    degree, most = len(xs) - 1, 0.0
+    for n in range(degree - 1):
+        dx, dy = ((at[n + 2] - at[n + 1]) - (at[n + 1] - at[n]) for at in (xs, ys))
+        most = max(most, dx * dx + dy * dy)
+    bend = math.sqrt(most)
+    return max(1, math.ceil(math.sqrt(degree * (degree - 1) * bend / (8 * _TOLERANCE))))
+
+
+def _sample(controls: Sequence[float], steps: int) -> Sequence[float]:
+    """One coordinate of the points along a Bézier curve, without its first."""
+    if len(controls) == 2:
         return controls[1:]
-    dx, dy = np.diff(controls, 2, axis=0).T
-    bend = math.sqrt((dx * dx + dy * dy).max())
-    steps = max(1, math.ceil(math.sqrt(degree * (degree - 1) * bend / (8 * _TOLERANCE))))
-    t = (np.arange(1, steps + 1) / steps)[:, None]
-    points = controls[:, None]
-    for _ in range(degree):
-        points = points[:-1] * (1 - t) + points[1:] * t
-    return np.asarray(points[0])
+    shares = [(1 - step / steps, step / steps) for step in range(1, steps + 1)]
+    rows = [[a * s + b * t for s, t in shares] for a, b in pairwise(controls)]
+    while len(rows) > 1:
+        rows = [
+            [a * s + b * t for a, b, (s, t) in zip(*pair, shares, strict=True)]
+            for pair in pairwise(rows)
+        ]
+    return rows[0]
 
 
 def expand_ranges(first: Integers, counts: Integers) -> tuple[Integers, Integers]:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lightstudio.core.exact_arrays import distinct
 from lightstudio.formats.text.outline import Integers, Outline, expand_ranges
 
 _MOST_PIECES = 1 << 18  # held at once
@@ -77,7 +78,7 @@ def _outer(
 ) -> Integers:
     if not len(edges):
         return np.empty((0, 5), np.int64)
-    cuts = np.unique(edges[:, [1, 3]]) if cuts is None else cuts
+    cuts = distinct(edges[:, [1, 3]]) if cuts is None else cuts
     first, last = np.searchsorted(cuts, np.clip(edges[:, [1, 3]], cuts[0], cuts[-1])).T
     if (last - first).sum() > _MOST_PIECES and len(cuts) > 2:
         edges, winding = edges[last > first], winding[last > first]
@@ -94,7 +95,7 @@ def _outer(
     top, bottom = cuts[slab], cuts[slab + 1]
     share = above[crossed] / (above - below)[crossed]
     crossings = top[:-1][crossed] + np.rint(share * (bottom - top)[:-1][crossed]).astype(np.int64)
-    finer = np.union1d(cuts, crossings)
+    finer = distinct(np.concatenate([cuts, crossings]))
     if rounds and len(finer) > len(cuts):
         return _outer(edges, winding, finer, rounds - 1)
 
