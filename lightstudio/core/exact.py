@@ -12,9 +12,9 @@ _EXP_DIVISORS = tuple(map(float, range(17, 0, -1)))
 
 def sin_degrees(angle: float) -> float:
     folded = math.remainder(angle, 360.0)
-    if abs(folded) > 90:
+    if folded > 90.0 or folded < -90.0:
         folded = math.copysign(180.0, folded) - folded
-    x = folded * (math.pi / 180)
+    x = folded * RADIAN
     series = 1.0
     for divisor in _SINE_DIVISORS:
         series = 1.0 - series * x * x / divisor
@@ -41,6 +41,8 @@ def atan_degrees(slope: float) -> float:
 
 
 def exp2(power: float) -> float:
+    if not power:
+        return 1.0
     whole = math.floor(power)
     x = (power - whole) * LN2
     series = 1.0

@@ -1,13 +1,14 @@
 """Frozen dataclasses that are quick to declare, to make and to hash.
 
 `dataclass` compiles six methods for each class as its module is imported, which would be a sixth of
-a command's start-up. Its `__init__` and `__hash__` would take a third of the time of a frame.
+a command's start-up. Its guard against changes slows every value that a frame makes, so here it is
+the type checker that refuses them. A record is hashed only once.
 """
 
 from collections.abc import Callable
-from dataclasses import MISSING, Field, FrozenInstanceError, dataclass, field, fields
+from dataclasses import MISSING, Field, dataclass, field, fields
 from operator import attrgetter
-from typing import Any, NoReturn, TypeVar, dataclass_transform
+from typing import Any, TypeVar, dataclass_transform
 
 Class = TypeVar("Class", bound=type)
 
@@ -15,10 +16,6 @@ Class = TypeVar("Class", bound=type)
 def values_of(instance: Any) -> dict[str, Any]:
     """Its fields by name. `vars` would give what it has cached too."""
     return {one.name: getattr(instance, one.name) for one in fields(instance)}
-
-
-def _refuse_change(self: object, name: str, value: object = None) -> NoReturn:
-    raise FrozenInstanceError(f"cannot change field {name!r}")
 
 
 def _repr(self: Any) -> str:
@@ -32,7 +29,7 @@ def _state(self: object) -> dict[str, Any]:
 
 
 def _compile_init(cls: type) -> Callable[..., None]:
-    parameters, body = ["self"], ["__values = self.__dict__"]
+    parameters, body = ["self"], []
     names: dict[str, Any] = {"MISSING": MISSING}
     for one in fields(cls):
         name, value = one.name, one.name
@@ -41,7 +38,7 @@ def _compile_init(cls: type) -> Callable[..., None]:
         names[f"default_{name}"], names[f"make_{name}"] = one.default, one.default_factory
         if one.default_factory is not MISSING:
             value = f"make_{name}() if {name} is MISSING else {name}"
-        body.append(f"__values[{name!r}] = {value}")
+        body.append(f"self.{name} = {value}")
     if hasattr(cls, "__post_init__"):
         body.append("self.__post_init__()")
     exec(f"def __init__({', '.join(parameters)}): {'; '.join(body)}", names)
@@ -50,7 +47,7 @@ def _compile_init(cls: type) -> Callable[..., None]:
     return init
 
 
-def _freeze(cls: Any) -> None:
+def _declare(cls: Any) -> None:
     def first_init(self: object, /, *values: object, **named: object) -> None:
         cls.__init__ = init = _compile_init(cls)
         init(self, *values, **named)
@@ -58,13 +55,12 @@ def _freeze(cls: Any) -> None:
     cls.__doc__ = cls.__doc__ or cls.__name__  # or `dataclass` would inspect it for a signature
     dataclass(cls, init=False, repr=False, eq=False)
     cls.__init__, cls.__repr__ = first_init, _repr
-    cls.__setattr__ = cls.__delattr__ = _refuse_change
 
 
 @dataclass_transform(frozen_default=True, field_specifiers=(field, Field))
 def record(cls: Class) -> Class:
     """As `dataclass(frozen=True)`."""
-    _freeze(cls)
+    _declare(cls)
     compared = [one for one in fields(cls) if one.compare]
     to_compare = attrgetter("__class__", *(one.name for one in compared))
     to_hash = attrgetter("__class__", *(one.name for one in compared if one.hash is not False))
@@ -77,7 +73,7 @@ def record(cls: Class) -> Class:
     def hashed(self: Any) -> int:
         known: int | None = self._hash
         if known is None:
-            known = self.__dict__["_hash"] = hash(to_hash(self))
+            known = self._hash = hash(to_hash(self))
         return known
 
     for name, value in ("__eq__", equals), ("__hash__", hashed), ("__getstate__", _state):
@@ -89,5 +85,5 @@ def record(cls: Class) -> Class:
 @dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field, Field))
 def identity_record(cls: Class) -> Class:
     """As `dataclass(frozen=True, eq=False)`: it equals only itself."""
-    _freeze(cls)
+    _declare(cls)
     return cls

@@ -43,7 +43,11 @@ def turned(a: Vector, b: Vector, degrees: float) -> tuple[Vector, Vector]:
     if degrees == 0:
         return a, b
     cos, sin = exact.cos_degrees(degrees), exact.sin_degrees(degrees)
-    return add(scaled(a, cos), b, sin), add(scaled(b, cos), a, -sin)
+    (ax, ay, az), (bx, by, bz) = a, b
+    return (
+        (ax * cos + sin * bx, ay * cos + sin * by, az * cos + sin * bz),
+        (bx * cos - sin * ax, by * cos - sin * ay, bz * cos - sin * az),
+    )
 
 
 def solved(columns: tuple[Vector, Vector, Vector], sums: Vector) -> Vector:

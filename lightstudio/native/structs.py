@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 import numpy as np
 
 T = TypeVar("T")
+Copied = TypeVar("Copied", bound="Struct")
 ADDRESS = ctypes.POINTER(ctypes.c_char)
 _NULL = ADDRESS()  # assigning None would leave the field's last buffer alive
 
@@ -55,6 +56,13 @@ else:
         _fields_ = (("_positional", ctypes.c_char * 0),)
 
     Struct._positional = property(fset=_refuse_positional)
+
+
+def copy_of(struct: Copied) -> Copied:
+    """Only for a struct with no pointer set, since the copy keeps no buffer alive."""
+    kind: Any = type(struct)
+    copied: Copied = kind.from_buffer_copy(struct)
+    return copied
 
 
 class Array(Protocol[T]):

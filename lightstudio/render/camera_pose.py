@@ -53,8 +53,13 @@ def posed(
     forward, down = turned(forward, down, pose.pitch)
     distance *= exact.exp2(-pose.closer)
     sideways, upwards = pose.sideways + pose.slide, pose.upwards + pose.lift
-    position = add(add(add(target, right, sideways), forward, -distance), down, -upwards)
-    return position, *turned(right, down, roll + pose.roll), forward
+    position = (
+        target[0] + sideways * right[0] - distance * forward[0] - upwards * down[0],
+        target[1] + sideways * right[1] - distance * forward[1] - upwards * down[1],
+        target[2] + sideways * right[2] - distance * forward[2] - upwards * down[2],
+    )
+    right, down = turned(right, down, roll + pose.roll)
+    return position, right, down, forward
 
 
 def square_on(pose: Pose, subject: Subject) -> Pose:

@@ -8,6 +8,7 @@ from lightstudio.core import exact
 from lightstudio.core.records import record
 from lightstudio.core.vectors import Size, Vector, add, length
 from lightstudio.native import abi
+from lightstudio.native.structs import copy_of
 from lightstudio.render.camera import place_camera
 from lightstudio.render.feather import feather_of, has_border
 from lightstudio.render.flight import flight_args
@@ -181,49 +182,57 @@ def _point_draws(
     paths: TransitionPaths | None,
     as_depth: bool,
 ) -> tuple[abi.DrawArgs, ...]:
-    moments, subject, size = layer.exposures or (layer,), model.subject, viewport.frame
-
-    def draw_of(moment: Layer, share: float) -> abi.DrawArgs:
-        args = _common_args(moment, model, viewport, body.native, paths)
-        args.camera = place_camera(moment.camera, subject, size)
-        if layer.blend:
-            args.camera = viewport.seen(View.of(args.camera)).native()
-        args.share, args.relief = share / len(moments), not subject.subject_frame
-        if moment.look.style == "photo":
-            _set_photo_look(args, moment, body)
-        else:
-            deviation = POINT_DEVIATION * min(size) * moment.look.point_size
-            args.variance = deviation * deviation
-            light = subject.mean_light * body.count / share
-            args.star_power = moment.look.stars * STAR_SHARE * light
-            args.dark_stars = subject.moves
-            if has_border(subject):
-                args.feather = feather_of(moment.camera, subject, size)
-            if moment.look.stars:
-                if paths:
-                    args.stars = paths.stars
-                args.stars.cloud = model.stars.native
-        if model.view_visibility:
-            view = view_of(moment.camera, subject, size)
-            args.view_visibility = model.view_visibility.around(view)
-        if as_depth:
-            args.depth_unit = body.viewpoint.eye
-            args.occlusion *= args.relief  # it goes by z, which suits a picture alone
-        return args
-
-    draws = []
+    moments, draws = layer.exposures or (layer,), []
     for moment in moments:
         rounded = round_share(moment.look, body.count)
-        draws.append(draw_of(moment, 1 - rounded))
-        for end in range(body.count if rounded else 0, 0, -abi.MAX_STARS):
-            draws.append(discs := draw_of(moment, rounded))
+        draws.append(_point_draw(moment, model, body, viewport, paths, 1 - rounded, len(moments)))
+        for end in range(body.count, 0, -abi.MAX_STARS) if rounded else ():
+            discs = _point_draw(moment, model, body, viewport, paths, rounded, len(moments))
             discs.round_end = end
+            draws.append(discs)
+    for args in draws if as_depth else ():
+        args.depth_unit = body.viewpoint.eye
+        args.occlusion *= args.relief  # it goes by z, which suits a picture alone
     return tuple(draws)
+
+
+def _point_draw(
+    moment: Layer,
+    model: Model,
+    body: Cloud,
+    viewport: Viewport,
+    paths: TransitionPaths | None,
+    share: float,
+    exposures: int,
+) -> abi.DrawArgs:
+    look, subject, size = moment.look, model.subject, viewport.frame
+    args = _common_args(moment, model, viewport, body.native, paths)
+    args.camera = place_camera(moment.camera, subject, size)
+    if moment.blend:
+        args.camera = viewport.seen(View.of(args.camera)).native()
+    args.share, args.relief = share / exposures, not subject.subject_frame
+    if look.style == "photo":
+        _set_photo_look(args, moment, body)
+    else:
+        deviation = POINT_DEVIATION * min(size) * look.point_size
+        args.variance = deviation * deviation
+        light = subject.mean_light * body.count / share
+        args.star_power = look.stars * STAR_SHARE * light
+        args.dark_stars = subject.moves
+        if has_border(subject):
+            args.feather = feather_of(moment.camera, subject, size)
+        if look.stars:
+            if paths:
+                args.stars = paths.stars
+            args.stars.cloud = model.stars.native
+    if model.view_visibility:
+        args.view_visibility = model.view_visibility.around(view_of(moment.camera, subject, size))
+    return args
 
 
 def round_share(look: Look, count: int) -> float:
     """Of the points' light, which goes into discs in place of stamps."""
-    if look.style == "photo" or count > MOST_ROUND:
+    if count > MOST_ROUND or look.style == "photo":
         return 0
     return (1 - LEAST_SHARE) * smootherstep(look.point_size / ROUND_FROM - 1)
 
@@ -248,19 +257,17 @@ def _common_args(
     layer: Layer, model: Model, viewport: Viewport, body: abi.Cloud, paths: TransitionPaths | None
 ) -> abi.DrawArgs:
     look, period, size = layer.look, layer.period, viewport.frame
-    eye, loop = model.stars.viewpoint.eye, _loop(period)
-    args = abi.DrawArgs(seed=layer.seed, time=layer.time, eye=eye, loop=loop)
-    args.screen = viewport.screen
-    args.look, args.drift = _kernel_look(look), DRIFT_UNIT * look.drift
+    args = copy_of(_steady_args(look, period, layer.seed))
+    args.time, args.eye, args.screen = layer.time, model.stars.viewpoint.eye, viewport.screen
     if look.turbulence:
-        args.turbulence = TURBULENCE_UNIT * look.turbulence
         args.waves = flow_waves(layer.seed, 1, TURBULENCE_FINENESS, layer.time, period)
     set_lamps(args, layer, model.subject, size)
-    args.pulse_count = len(layer.pulses)
-    for index, pulse in enumerate(layer.pulses):
-        args.pulses[index] = place_pulse(pulse, model.subject)
-        if look.style == "ink":
-            args.pulses[index].glow = glow_as_ink(pulse.glow)
+    if layer.pulses:
+        args.pulse_count, placed = len(layer.pulses), args.pulses
+        for index, pulse in enumerate(layer.pulses):
+            placed[index] = place_pulse(pulse, model.subject)
+            if look.style == "ink":
+                placed[index].glow = glow_as_ink(pulse.glow)
     if paths:
         share, lead, _ = settling_of(layer, model)
         args.flight = flight_args(layer, model.subject, paths.partner, viewport, lead)
@@ -272,13 +279,11 @@ def _common_args(
 
 
 @lru_cache(maxsize=16)
-def _kernel_look(look: Look) -> abi.Look:
-    values = abi.Look(**{name: getattr(look, name) for name in LOOK_FIELDS})
+def _steady_args(look: Look, period: float, seed: int) -> abi.DrawArgs:
+    args = abi.DrawArgs(seed=seed, drift=DRIFT_UNIT * look.drift)
+    args.loop = abi.Loop(period=period, frequency=period and 1 / period, open=not period)
+    args.look = abi.Look(**{name: getattr(look, name) for name in LOOK_FIELDS})
     if look.style == "photo":
-        values.sparkle = values.twinkle = values.dust = 0
-    return values
-
-
-@lru_cache(maxsize=2)
-def _loop(period: float) -> abi.Loop:
-    return abi.Loop(period=period, frequency=period and 1 / period, open=not period)
+        args.look.sparkle = args.look.twinkle = args.look.dust = 0
+    args.turbulence = TURBULENCE_UNIT * look.turbulence
+    return args

@@ -5,13 +5,14 @@ The web player repeats `feather_of` in points.vert, since a page may have any sh
 
 from functools import lru_cache
 
-from lightstudio.core.vectors import Size
+from lightstudio.core.vectors import Place, Size, Vector
 from lightstudio.native import abi
-from lightstudio.render.camera import place_camera, steadied
+from lightstudio.render.camera import place_camera
 from lightstudio.render.composition import composition_of
 from lightstudio.render.subject import Subject
-from lightstudio.score.description import Camera
+from lightstudio.score.description import Camera, Framing
 from lightstudio.score.easing import smootherstep
+from lightstudio.score.moves import Pose
 
 # Shares of the picture's shorter side.
 HIDDEN, SHOWN = 0.1, 0.34  # for a border that lies outside the frame, and for one inside it
@@ -32,11 +33,22 @@ def subject_shares(subject: Subject) -> list[float]:
 
 
 def feather_of(camera: Camera, subject: Subject, size: Size) -> abi.Feather:
-    return _feather(steadied(camera, magnified=False), subject, size)
+    """It goes by where the picture lies with no move."""
+    by_hand = camera.position, camera.target, camera.fov
+    return _feather(subject, size, camera.framing, camera.shift, *by_hand)
 
 
 @lru_cache(maxsize=16)
-def _feather(camera: Camera, subject: Subject, size: Size) -> abi.Feather:
+def _feather(
+    subject: Subject,
+    size: Size,
+    framing: Framing,
+    shift: Place,
+    position: Vector | None,
+    target: Vector | None,
+    fov: float | None,
+) -> abi.Feather:
+    camera = Camera(Pose(), framing, 0, 0, position=position, target=target, fov=fov, shift=shift)
     view, lens = subject.sample.viewpoint, place_camera(camera, subject, size)
     unit, shorter, halves = lens.focal / view.eye, min(view.aspect, 1), (view.aspect, 1) * 2
     rooms = *lens.centre, size[0] - lens.centre[0], size[1] - lens.centre[1]

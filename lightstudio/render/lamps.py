@@ -8,27 +8,31 @@ from lightstudio.native import abi
 from lightstudio.render.gaussians.view import view_of
 from lightstudio.render.ink import density_of
 from lightstudio.render.subject import Subject
-from lightstudio.score.description import Layer
+from lightstudio.score.description import Lamp, Layer
 
 LAMP_SHARE = 0.45  # of a lamp's colour, that typically reaches a capture's near side
 
 
 def set_lamps(args: abi.DrawArgs, layer: Layer, subject: Subject, size: Size) -> None:
-    lamps, frame = [lamp for lamp in layer.lamps if lamp.strength], subject.subject_frame
     # Lamps often move, and seldom change their colour.
-    given = tuple([(lamp.color, lamp.strength) for lamp in lamps])
-    args.ambient, colours = _balanced(given, layer.look.style == "ink", frame is not None)
-    args.lamp_count = len(lamps)
-    for index, lamp in enumerate(lamps):
-        x, y, z = place = lamp.position
-        if frame and lamp.placed:
-            place = frame.point_from_capture(place)
-        elif frame:
-            view = view_of(layer.camera, subject, size)
-            beside = add(add(scaled(view.right, x), view.down, -y), view.forward, view.reach - z)
-            place = add(view.position, beside)
-        native = args.lamps[index]
+    frame, given, places = subject.subject_frame, [], []
+    for lamp in layer.lamps:
+        if lamp.strength:
+            given.append((lamp.color, lamp.strength))
+            places.append(_in_capture(lamp, layer, subject, size) if frame else lamp.position)
+    args.ambient, colours = _balanced(tuple(given), layer.look.style == "ink", frame is not None)
+    args.lamp_count, lamps = len(places), args.lamps
+    for index, place in enumerate(places):
+        native = lamps[index]
         native.position, native.colour = place, colours[index]
+
+
+def _in_capture(lamp: Lamp, layer: Layer, subject: Subject, size: Size) -> Vector:
+    if lamp.placed and subject.subject_frame:
+        return subject.subject_frame.point_from_capture(lamp.position)
+    (x, y, z), view = lamp.position, view_of(layer.camera, subject, size)
+    beside = add(add(scaled(view.right, x), view.down, -y), view.forward, view.reach - z)
+    return add(view.position, beside)
 
 
 @lru_cache(maxsize=16)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import NamedTuple
 
+from lightstudio.core.records import identity_record
 from lightstudio.core.vectors import add
 from lightstudio.native import abi
 from lightstudio.render.artwork import map_artwork
@@ -30,16 +31,17 @@ class PlannedLayer(NamedTuple):
     is_ink: bool = False  # which is dark, so that what sets it off is pale
 
 
-class FramePlan(NamedTuple):
+@identity_record
+class FramePlan:
     behind: Sequence[PlannedLayer]
     shots: Sequence[Drawing]
     over: Sequence[PlannedLayer]
 
 
 def plan_frame(frame: Frame, resources: ResourceCache, as_depth: bool = False) -> FramePlan:
-    size, shots = frame.size, list[Drawing]()
+    shots: list[Drawing] = []
     for layer in frame.layers:
-        shots += _drawings(frame, layer, whole_frame(size), resources, as_depth)
+        shots += _drawings(frame, layer, whole_frame(frame.size), resources, as_depth)
     if not (frame.behind or frame.over):
         return FramePlan((), shots, ())
     behind, over = (

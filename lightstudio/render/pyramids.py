@@ -45,6 +45,7 @@ class _Slot:
         self._light, self._glow = GrowingBuffer(device), GrowingBuffer(device)
         self._layout: tuple[abi.Pyramid, LayerStyle] | None = None
         self._bloom: tuple[float, float] | None = None
+        self._tint: Vector | None = None
 
     def prepare(self, pyramid: abi.Pyramid, drawing: Drawing, side: float) -> None:
         layer, style = self.layer, drawing.style
@@ -65,7 +66,9 @@ class _Slot:
             self._bloom = side, drawing.bloom
         layer.is_collapsed = not drawing.draws
         layer.gain, layer.exposure = drawing.gain, drawing.exposure
-        layer.tint, layer.opacity, layer.vignette = drawing.tint, drawing.opacity, drawing.vignette
+        layer.opacity, layer.vignette = drawing.opacity, drawing.vignette
+        if drawing.tint is not self._tint:  # an array is slow to set
+            layer.tint = self._tint = drawing.tint
 
 
 class Pyramids:
@@ -102,7 +105,7 @@ class Pyramids:
             self.viewport = viewport
             self._lay_out(lay_out(viewport.rect.size, self.size))
         self._drawings = drawings = drawings or (Drawing("light", (abi.DrawArgs(),)),)
-        if (count := len(drawings)) > 1:
+        if (count := len(drawings)) > 1 and "ink" in [one.style for one in drawings]:
             self._drawings = drawings = tuple(sorted(drawings, key=lambda one: one.style != "ink"))
         for index in range(count - 1, -1, -1):
             drawing, slot = drawings[index], self._slots[index]

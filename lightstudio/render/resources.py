@@ -6,7 +6,7 @@ from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar, TypeVarTuple
 
 import numpy as np
 
@@ -22,10 +22,11 @@ from lightstudio.render.photo.layered_picture import Photo
 from lightstudio.render.points.cloud import Cloud
 from lightstudio.render.points.transitions import TransitionPaths, flow_zoom, match, plan_routes
 from lightstudio.render.title_shape import TitleShape
-from lightstudio.score.description import Camera, Frame, Layer
+from lightstudio.score.description import Camera, Flight, Frame, Layer
 from lightstudio.score.source import Source
 
 Kept = TypeVar("Kept")
+Given = TypeVarTuple("Given")
 
 MODELS = 3  # two in a transition, and the next
 TEXTURES = 2  # for each logo, since a moving one's exposures may straddle two
@@ -47,10 +48,10 @@ class _Recent(Generic[Kept]):
     def __contains__(self, key: Hashable) -> bool:
         return key in self._kept
 
-    def get(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
+    def get(self, key: Hashable, make: Callable[[*Given], Kept], *given: *Given) -> Kept:
         if not (entry := self._kept.get(key)):
             self.make_room()
-            entry = self._kept[key] = _Entry(make())
+            entry = self._kept[key] = _Entry(make(*given))
         entry.last_use = self._uses = self._uses + 1
         return entry.value
 
@@ -69,16 +70,12 @@ class Stencil:
     rectangle: tuple[int, int, int, int]  # left, top, width, height
 
 
-class _End(NamedTuple):
-    """What decides the routes of one shot in a transition. Only a capture's depend on a view."""
+# What decides the routes of one shot in a transition. Only a capture's depend on a view.
+_End = tuple[Source, Camera | None, Size | None]
 
-    source: Source
-    midway: Camera | None
-    size: Size | None
 
-    @classmethod
-    def of(cls, source: Source, camera: Camera, size: Size) -> "_End":
-        return cls(source, camera.midway, size if camera.midway else None)
+def _end_of(source: Source, camera: Camera, size: Size) -> _End:
+    return source, camera.midway, size if camera.midway else None
 
 
 class ResourceCache:
@@ -113,18 +110,18 @@ class ResourceCache:
 
         self.models.drop(is_stale)
         self._ahead = {}
-        self._matches.drop(lambda ends: any(is_stale(end.source) for end in ends))
-        self._paths.drop(lambda key: any(end and is_stale(end.source) for end in key[:2]))
+        self._matches.drop(lambda ends: any(is_stale(end[0]) for end in ends))
+        self._paths.drop(lambda key: any(end and is_stale(end[0]) for end in key[:2]))
         self._textures.drop(lambda key: is_stale(key[0]))
         self._photos.drop(lambda key: is_stale(key[0]))
         self._stencils.drop(lambda shape: not files.isdisjoint(shape.lettering.fonts))
 
     def model(self, source: Source) -> Model:
-        def load() -> Model:
-            ahead = self._ahead.pop(source, None)
-            return ahead.result() if ahead else self._load(source)
+        return self.models.get(source, self._fetch, source)
 
-        return self.models.get(source, load)
+    def _fetch(self, source: Source) -> Model:
+        ahead = self._ahead.pop(source, None)
+        return ahead.result() if ahead else self._load(source)
 
     def _load(self, source: Source) -> Model:
         with self.versions.reading(source.files):
@@ -140,29 +137,30 @@ class ResourceCache:
         state = layer.transition_state
         if not state or not (flight := state.flight):
             return None
-        own = _End.of(layer.source, layer.camera, size)
-        other = state.partner and _End.of(*state.partner, size)
-
-        def plan() -> TransitionPaths:
-            partners: list[Buffer | None] = [None, None]
-            if other:
-                pair = (other, own) if state.arriving else (own, other)
-                matched = self._matches.get(pair, lambda: self._match(*pair))
-                partners = [both[state.arriving] for both in matched]
-            body, stars = (
-                plan_routes(cloud, layer, flight, theirs)
-                for cloud, theirs in zip(self._clouds_at(own), partners, strict=True)
-            )
-            return TransitionPaths(body, stars, self.model(other.source).subject if other else None)
-
+        own = _end_of(layer.source, layer.camera, size)
+        other = state.partner and _end_of(*state.partner, size)
         key = own, other, layer.look.style, layer.seed, state.arriving, flight, flow_zoom(layer)
-        return self._paths.get(key, plan)
+        return self._paths.get(key, self._plan_paths, layer, flight, own, other, state.arriving)
+
+    def _plan_paths(
+        self, layer: Layer, flight: Flight, own: _End, other: _End | None, arriving: bool
+    ) -> TransitionPaths:
+        partners: list[Buffer | None] = [None, None]
+        if other:
+            pair = (other, own) if arriving else (own, other)
+            partners = [both[arriving] for both in self._matches.get(pair, self._match, *pair)]
+        body, stars = (
+            plan_routes(cloud, layer, flight, theirs)
+            for cloud, theirs in zip(self._clouds_at(own), partners, strict=True)
+        )
+        return TransitionPaths(body, stars, self.model(other[0]).subject if other else None)
 
     def _clouds_at(self, end: _End) -> list[Cloud]:
         """The body and the stars, with a capture flattened into its midway view."""
-        model = self.model(end.source)
-        if end.midway and end.size:
-            snapshot = Snapshot(end.midway, model.subject, end.size)
+        source, midway, size = end
+        model = self.model(source)
+        if midway and size:
+            snapshot = Snapshot(midway, model.subject, size)
             return [snapshot.cloud(model.body), snapshot.cloud(model.stars)]
         assert isinstance(model.body, Cloud)
         return [model.body, model.stars]

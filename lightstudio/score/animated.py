@@ -4,10 +4,10 @@ from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
+from functools import cached_property
 from itertools import pairwise
 from typing import Annotated, Any, Generic, Self, TypeVar
 
-from lightstudio.core import exact
 from lightstudio.core.records import record
 from lightstudio.score.description import Interpolation
 from lightstudio.score.easing import EASINGS, Easing, hold, linear, ping_pong
@@ -70,6 +70,16 @@ class Track:
             easings=(back, back, *easings[1:], back),
         )
 
+    @cached_property
+    def _seconds(self) -> list[float]:
+        return list(map(float, self.times))
+
+    @cached_property
+    def _steps(self) -> list[tuple[int, int, int]]:
+        """From each key to the next: the start and the length, in ticks, and a second's ticks."""
+        ratios = pairwise(time.as_integer_ratio() for time in self.times)
+        return [(a * d, c * b - a * d, b * d) for (a, b), (c, d) in ratios]
+
     def at(self, time: Fraction) -> Any:
         if len(self.times) == 1:
             return self.values[0]
@@ -78,15 +88,22 @@ class Track:
             eased = any(easing is not linear for easing in self.easings)
             share = Fraction(ping_pong(float(time / period)))
             time = period - abs(period - 2 * time) if eased else period * share
-        after = bisect_right(self.times, time)
+        # Fractions are slow to compare, and only a tie of their floats needs them.
+        count, unit = time.as_integer_ratio()
+        after = bisect_right(self._seconds, seconds := count / unit)
+        if after and self._seconds[after - 1] == seconds:
+            after = bisect_right(self.times, time)
         if after in (0, len(self.times)):
             return self.values[max(after - 1, 0)]
-        start, end = self.times[after - 1], self.times[after]
-        progress = self.easings[after](exact.inverse_lerp(time, start, end))
+        start, length, ticks = self._steps[after - 1]
+        progress = self.easings[after]((count * ticks - start * unit) / (length * unit))
         return self._between(self.values[after - 1], self.values[after], progress)
 
     def _between(self, old: Any, new: Any, share: float) -> Any:
         if isinstance(old, tuple) and isinstance(new, tuple):
+            if len(old) == 3:  # as most are, for which this is thrice as quick
+                (x, y, z), (to_x, to_y, to_z) = old, new
+                return x + (to_x - x) * share, y + (to_y - y) * share, z + (to_z - z) * share
             return tuple([a + (b - a) * share for a, b in zip(old, new, strict=True)])
         if not (isinstance(old, float) and isinstance(new, float)):
             return Interpolation(old, new, share)

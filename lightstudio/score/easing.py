@@ -23,7 +23,7 @@ def hold(t: float) -> float:
 
 def smootherstep(t: float) -> float:
     """Starts and ends with neither speed nor acceleration, and rests outside 0 to 1."""
-    t = min(max(t, 0), 1)
+    t = 0 if t < 0 else 1 if t > 1 else t
     return t * t * t * (10 + t * (6 * t - 15))
 
 

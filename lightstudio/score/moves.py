@@ -13,30 +13,29 @@ TURN_SECONDS = 12
 class Pose(NamedTuple):
     """All zero is the place the picture was taken from."""
 
-    yaw: float = 0  # degrees to the right, around the subject
-    pitch: float = 0  # degrees up, around the subject
-    closer: float = 0  # in halvings of the distance to the subject
-    sideways: float = 0  # to the right, in the picture's half-heights
-    zoom: float = 0  # in doublings of the focal length
-    upwards: float = 0  # as sideways
-    roll: float = 0  # degrees clockwise
+    yaw: float = 0.0  # degrees to the right, around the subject
+    pitch: float = 0.0  # degrees up, around the subject
+    closer: float = 0.0  # in halvings of the distance to the subject
+    sideways: float = 0.0  # to the right, in the picture's half-heights
+    zoom: float = 0.0  # in doublings of the focal length
+    upwards: float = 0.0  # as sideways
+    roll: float = 0.0  # degrees clockwise
     # As sideways and upwards, while the lens shifts so that the subject's plane stays in place.
-    slide: float = 0
-    lift: float = 0
+    slide: float = 0.0
+    lift: float = 0.0
     # A capture's orbit, as degrees round it and as a swing from -1 to 1. Its region picks one.
-    turn: float = 0
-    sway: float = 0
+    turn: float = 0.0
+    sway: float = 0.0
 
 
-class Moment(NamedTuple):
-    progress: float  # through the shot, 0 to 1
-    seconds: float
-    period: float  # of a shot that loops, or else 0
+class Moment:
+    __slots__ = "period", "progress", "seconds", "t"
 
-    @property
-    def t(self) -> float:
-        """Progress for a move that ends elsewhere, and so has to come back in a loop."""
-        return ping_pong(self.progress) if self.period else self.progress
+    def __init__(self, progress: float, seconds: float, period: float) -> None:
+        """Progress runs from 0 to 1 through the shot. The period is 0 unless the shot loops."""
+        self.progress, self.seconds, self.period = progress, seconds, period
+        # Progress for a move that ends elsewhere, and so has to come back in a loop.
+        self.t = ping_pong(progress) if period else progress
 
     def wave(self, rate: float, phase: float) -> float:
         return exact.sin_degrees(360 * (closed_rate(rate, self.period) * self.seconds + phase))
@@ -89,7 +88,8 @@ MOVES: dict[str, Callable[[Moment], Pose]] = {
 
 
 def pose_of(move: str, now: Moment, amount: float) -> Pose:
-    return Pose._make([amount * part for part in MOVES[move](now)])
+    pose = MOVES[move](now)
+    return pose if amount == 1 else Pose._make([amount * part for part in pose])
 
 
 class Orbit(NamedTuple):

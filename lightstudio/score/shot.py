@@ -4,7 +4,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Callable, Mapping
 from fractions import Fraction
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from lightstudio.core import exact
@@ -44,14 +44,21 @@ def values_at(tracks: Tracks, time: Fraction) -> dict[str, Any]:
     return {name: track.at(time) for name, track in tracks.items()}
 
 
-def _animate(make: Callable[..., Made], tracks: Tracks) -> Callable[[Fraction], Made]:
+def _animate(make: Callable[..., Made], tracks: Tracks, **given: Any) -> Callable[[Fraction], Made]:
     """`make` of the tracks' values at a time. What never changes is worked out once."""
-    moving = {name: track for name, track in tracks.items() if len(track.times) > 1}
-    still = {name: track.values[0] for name, track in tracks.items() if name not in moving}
-    if moving:
-        return lambda time: make(**still, **values_at(moving, time))
-    made = make(**still)
-    return lambda time: made
+    moving = [(name, track) for name, track in tracks.items() if len(track.times) > 1]
+    still = given | {name: track.values[0] for name, track in tracks.items()}
+    if not moving:
+        made = make(**still)
+        return lambda time: made
+
+    def at(time: Fraction) -> Made:
+        values = still.copy()
+        for name, track in moving:
+            values[name] = track.at(time)
+        return make(**values)
+
+    return at
 
 
 def _sway(progress: float, fov: float, amount: float) -> Pose:
@@ -71,7 +78,7 @@ class Span:
     length: Fraction  # of its animation, which runs on through the transition that follows
     closed: bool  # it loops on its own
 
-    @property
+    @cached_property
     def period(self) -> float:
         return float(self.length) if self.closed else 0
 
@@ -140,26 +147,33 @@ class Shot:
         return self.span.start + self._cuts[index - 1] if index else None
 
     @cached_property
-    def _latest(self) -> list[tuple[Fraction, Fraction] | None]:
-        return [None]
+    def _latest(self) -> list[tuple[Fraction | None, Fraction]]:
+        return [(None, Fraction(0))]
 
     def _time(self, film_time: Fraction) -> Fraction:
-        # Subtracting fractions is slow, and a frame asks several times with the same object.
-        if (latest := self._latest[0]) and latest[0] is film_time:
-            return latest[1]
-        time = film_time - self.span.start
+        # Fractions are slow, and a frame asks several times with the same object.
+        asked, time = self._latest[0]
+        if asked is film_time:
+            return time
+        (a, b), (c, d) = film_time.as_integer_ratio(), self.span.start.as_integer_ratio()
         if self.span.closed:
-            time %= self.span.length
-        elif time.numerator < 0:  # a cut is rounded to a frame, which can fall before the start
-            time = Fraction(0)
+            time = Fraction(a * d - c * b, b * d) % self.span.length
+        elif not c and a >= 0:
+            time = film_time
+        else:  # a cut is rounded to a frame, which can fall before the start
+            time = Fraction(max(a * d - c * b, 0), b * d)
         self._latest[0] = film_time, time
         return time
 
     def _pose(self, time: Fraction) -> Pose:
-        rig, progress = self.rig, exact.inverse_lerp(time, 0, self.span.length)
+        (count, unit), (length, parts) = (
+            time.as_integer_ratio(),
+            self.span.length.as_integer_ratio(),
+        )
+        rig, progress = self.rig, count * parts / (length * unit)
         if rig.ease:
             progress = rig.ease(min(progress, 1))
-        now = Moment(progress, float(time), self.span.period)
+        now = Moment(progress, count / unit, self.span.period)
         amount = rig.lens["amount"]
         if rig.move == SWAY:
             return _sway(progress, rig.lens["fov"].at(time), amount.at(time))
@@ -182,7 +196,7 @@ class Shot:
 
     @cached_property
     def _look_at(self) -> Callable[[Fraction], Look]:
-        return _animate(partial(Look, self.style), self.look)
+        return _animate(Look, self.look, style=self.style)
 
     @cached_property
     def _lamps_at(self) -> list[Callable[[Fraction], Lamp]]:
@@ -191,15 +205,15 @@ class Shot:
     @cached_property
     def _framing_at(self) -> Callable[[Fraction], Framing]:
         rig = self.rig
-        make = partial(
+        return _animate(
             Framing,
-            rig.fit,
+            rig.framing,
+            fit=rig.fit,
             poses=self._poses,
             margin=rig.margin,
             is_placed=rig.is_placed,
             fixed=rig.is_fixed and self.source.settles,
         )
-        return _animate(make, rig.framing)
 
     @cached_property
     def _blend_at(self) -> Callable[[Fraction], Blend] | None:
@@ -228,10 +242,21 @@ class Shot:
     ) -> Layer:
         time = self._time(film_time)
         look, lamps = self._look_at(time), tuple([lamp_at(time) for lamp_at in self._lamps_at])
-        source, period = self.source.at(time), self.span.period
-        blend = self._blend_at(time) if self._blend_at else None
-        shown = source, float(time), period, seed, look, lamps, camera, pulses, state, blend
-        return Layer(*shown, clip_frame=self.playback.number_at(time) if self.playback else None)
+        count, unit = time.as_integer_ratio()
+        return Layer(
+            self.source.at(time),
+            count / unit,
+            self.span.period,
+            seed,
+            look,
+            lamps,
+            camera,
+            pulses,
+            state,
+            self._blend_at(time) if self._blend_at else None,
+            (),
+            self.playback.number_at(time) if self.playback else None,
+        )
 
     def reactions_at(
         self, film_time: Fraction, number: int, loop: int | None

@@ -9,14 +9,14 @@ from fractions import Fraction
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 from lightstudio.core.errors import InputError
-from lightstudio.core.records import record
+from lightstudio.core.records import identity_record, record
 from lightstudio.core.vectors import Size
 from lightstudio.score.clock import Clock
 from lightstudio.score.cues import CueLayer
-from lightstudio.score.description import Camera, EffectHistory, Frame, Layer, Pulse
+from lightstudio.score.description import Camera, EffectHistory, Frame, Layer, Pulse, Title
 from lightstudio.score.effects import TimedEffect, first_remembered
 from lightstudio.score.lines import KeyPath, Lines
 from lightstudio.score.music import Music
@@ -45,7 +45,8 @@ class FrameSource(Protocol):
     def sources_in(self, numbers: range) -> list[Source]: ...
 
 
-class _Role(NamedTuple):
+@identity_record
+class _Role:
     """A shot or a layer that is active in a frame."""
 
     shot: Shot
@@ -62,7 +63,8 @@ class _Role(NamedTuple):
         return cls(shot, coming, True) if coming and number in coming.frames else cls(shot)
 
 
-class _Posed(NamedTuple):
+@identity_record
+class _Posed:
     """A role at a moment."""
 
     role: _Role
@@ -102,7 +104,7 @@ class Timeline:
     def fps(self) -> Fraction:
         return self.clock.fps
 
-    @property
+    @cached_property
     def frame_count(self) -> int:
         return self.shots[-1].span.frames.stop
 
@@ -163,16 +165,12 @@ class Timeline:
         time, roles = self._time_of(number), self._roles(number)
         shutter = self.tracks["shutter"].at(time)
         posed = [self._posed(role, number, time) for role in roles]
-        layers = (
-            self._layer(own, partner, number, shutter)
-            for own, partner in zip(posed, reversed(posed), strict=True)
-        )
-        nearby = self._titles_by_step.get(number // INDEX_STEP, ())
-        titles = (timed.title(number, self.fps) for timed in nearby if number in timed.frames)
-        shown = self.size, self.tracks["background"].at(time), tuple(layers), tuple(titles)
+        layers = [self._layer(own, posed[~n], number, shutter) for n, own in enumerate(posed)]
+        titles = self._titles_at(number) if self.titles else ()
+        shown = self.size, self.tracks["background"].at(time), tuple(layers), titles
         behind, over = self._stacked(number, time, shutter) if self.layers else ((), ())
         if not self.effects:
-            return Frame(*shown, behind=behind, over=over)
+            return Frame(*shown, (), None, behind, over)
         effects = [
             one.effect(number, time, self.seed) for one in self.effects if number in one.frames
         ]
@@ -201,6 +199,10 @@ class Timeline:
     def _layers_by_step(self) -> dict[int, list[Shot]]:
         return self._by_step((layer.span.frames, layer) for layer in self._drawn_layers)
 
+    def _titles_at(self, number: int) -> tuple[Title, ...]:
+        nearby = self._titles_by_step.get(number // INDEX_STEP, ())
+        return tuple(timed.title(number, self.fps) for timed in nearby if number in timed.frames)
+
     def alone(self, shot: Shot, number: int, pulses: tuple[Pulse, ...] = ()) -> Frame:
         """A frame of one shot or layer, with no transition, motion blur, titles or effects."""
         time = self._time_of(number)
@@ -218,7 +220,11 @@ class Timeline:
 
     def shot_index(self, number: int) -> int:
         """Of the shot that a frame belongs to, or in a gap of the next one."""
-        return bisect_right(self.shots, number, key=lambda shot: shot.span.frames.stop)
+        return bisect_right(self._stops, number)
+
+    @cached_property
+    def _stops(self) -> list[int]:
+        return [shot.span.frames.stop for shot in self.shots]
 
     def _roles(self, number: int) -> list[_Role]:
         index = self.shot_index(number)
@@ -229,7 +235,7 @@ class Timeline:
         if not role.transition or role.transition.alone:
             return [role]
         lap = 0 if index else self.frame_count
-        return [_Role(self.shots[index - 1], role.transition, lap=lap), role]
+        return [_Role(self.shots[index - 1], role.transition, False, lap), role]
 
     def _layer_roles(self, number: int) -> list[_Role]:
         nearby = self._layers_by_step.get(number // INDEX_STEP, ())
@@ -244,7 +250,8 @@ class Timeline:
         return list(map(tuple, sides))
 
     def _time_of(self, frame: Fraction | int) -> Fraction:
-        return Fraction(frame * self.fps.denominator, self.fps.numerator)
+        frames, seconds = self.clock.fps.as_integer_ratio()
+        return Fraction(frame * seconds, frames)
 
     def _posed(self, role: _Role, moment: Fraction | int, time: Fraction | None = None) -> _Posed:
         """`time` is that moment's, if it is known."""
@@ -257,25 +264,40 @@ class Timeline:
             camera = replace(camera, midway=role.shot.camera(midway))
         return _Posed(role, time, camera)
 
-    def _layer(self, own: _Posed, partner: _Posed, number: int, shutter: float) -> Layer:
-        role, shot, transition = own.role, own.role.shot, own.role.transition
-        loop = self.frame_count if self.loop else None
-        pulses = tuple([sample.pulse for sample in shot.reactions_at(own.time, number, loop)])
+    def _layer_at(
+        self, own: _Posed, partner: _Posed, moment: Fraction | int, pulses: tuple[Pulse, ...]
+    ) -> Layer:
+        """The partner's time is that of the frame, and all else is of the moment."""
+        role, state = own.role, None
+        if transition := role.transition:
+            goal = None
+            if transition.paired:
+                goal = partner.role.shot.source_at(partner.time), partner.camera
+            state = transition.state_at(moment, role.arriving, goal)
+        return role.shot.layer(own.time, self.seed, own.camera, pulses, state)
 
-        def posed_at(posed: _Posed, moment: Fraction | int) -> _Posed:
-            return posed if moment == number else self._posed(posed.role, moment)
+    def _layer(self, own: _Posed, partner: _Posed, number: int, shutter: float) -> Layer:
+        pulses: tuple[Pulse, ...] = ()
+        if (shot := own.role.shot).reactions:
+            samples = shot.reactions_at(own.time, number, self.frame_count if self.loop else None)
+            pulses = tuple([sample.pulse for sample in samples])
+        if not shutter:
+            return self._layer_at(own, partner, number, pulses)
+        return self._exposed(own, partner, number, shutter, pulses)
+
+    def _exposed(
+        self, own: _Posed, partner: _Posed, number: int, shutter: float, pulses: tuple[Pulse, ...]
+    ) -> Layer:
+        role, shot = own.role, own.role.shot
 
         def layer_at(moment: Fraction | int) -> Layer:
-            _, time, camera = posed_at(own, moment)
-            goal = None
-            if transition and transition.paired:
-                other = partner.role.shot.source_at(partner.time)
-                goal = other, posed_at(partner, moment).camera
-            state = transition.state_at(moment, role.arriving, goal) if transition else None
-            return shot.layer(time, self.seed, camera, pulses, state)
+            if moment == number:
+                return self._layer_at(own, partner, moment, pulses)
+            other = partner
+            if role.transition and role.transition.paired:
+                other = replace(partner, camera=self._posed(partner.role, moment).camera)
+            return self._layer_at(self._posed(role, moment), other, moment, pulses)
 
-        if not shutter:
-            return layer_at(number)
         opens = number - Fraction(shutter) / 360
         if not shot.span.closed:
             opens = max(opens, Fraction(shot.span.frames.start - role.lap))

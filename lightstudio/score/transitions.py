@@ -4,7 +4,6 @@ from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
 
-from lightstudio.core import exact
 from lightstudio.core.records import record
 from lightstudio.core.vectors import Vector
 from lightstudio.score.description import AMBER, Camera, Direction, Flight, TransitionState
@@ -28,7 +27,7 @@ LIFT: Direction = (0, -0.35, -0.3, 0)
 
 def _run_up(frames: float) -> float:
     """Takes a few frames to reach full speed, so that even a short transition has no jolt."""
-    x = max(frames, 0)
+    x = 0 if frames < 0 else frames
     return x * x * x / (x * x + RUN_UP * RUN_UP)
 
 
@@ -107,7 +106,7 @@ class Transition:
     leaver: Participant = Participant()
     arriver: Participant = Participant()
 
-    @property
+    @cached_property
     def paired(self) -> bool:
         return TRANSITIONS[self.name].paired
 
@@ -117,10 +116,12 @@ class Transition:
         kind = TRANSITIONS[self.name]
         part = kind.arriving if arriving else kind.leaving
         start, end = (0, 1) if self.alone else part.window
-        gone = _run_up(exact.between(self.frames.start, frame))
-        left = _run_up(exact.between(frame, self.frames.stop))
+        count, unit = frame.as_integer_ratio()
+        gone = _run_up((count - self.frames.start * unit) / unit)
+        left = _run_up((self.frames.stop * unit - count) / unit)
         elapsed = gone / (gone + left)
-        progress = min(max((self.ease(elapsed) - start) / (end - start), 0), 1)
+        progress = (self.ease(elapsed) - start) / (end - start)
+        progress = 0 if progress < 0 else 1 if progress > 1 else progress
         away = 1 - progress if arriving else progress
         if part.front:
             # The last points go out together, and leave no step at the end.

@@ -58,7 +58,7 @@ def _rgb(image: Image.Image) -> NDArray[np.uint8]:
     rgb, rows = np.empty((height, width, 3), np.uint8), max(STRIP // width, 1)
     for top in range(0, height, rows):
         strip = image.crop((0, top, width, min(top + rows, height)))
-        rgb[top : top + rows] = strip if strip.mode == "RGB" else strip.convert("RGB")
+        rgb[top : top + rows] = np.asarray(strip if strip.mode == "RGB" else strip.convert("RGB"))
     return rgb
 
 

@@ -67,7 +67,7 @@ class Pen:
             steps = _steps_along(xs, ys)
             for axis, controls in zip(axes, (xs, ys), strict=True):
                 axis += _sample(controls, steps)
-        return np.rint(np.column_stack(axes)).astype(np.int64)
+        return np.asarray(np.rint(np.column_stack(axes)), np.int64)
 
 
 def _limited(steps: float) -> float:
