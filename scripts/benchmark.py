@@ -60,7 +60,16 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
     parser.add_argument("--captures", nargs="+", type=Path, default=captures.FILES)
     parser.add_argument("--dataset", type=Path, help="photos with poses, to train on")
+    parser.add_argument("--photo", type=Path, help="to time the start-up with")
+    parser.add_argument(
+        "--against",
+        action="append",
+        default=[],
+        metavar="COMMAND",
+        help="another lightstudio, for `starting` and `rendering` to time as well",
+    )
     options = parser.parse_args()
+    commands.PHOTO, commands.OTHER_PROGRAMS = options.photo, options.against
     training.DATASET = options.dataset and options.dataset.absolute()
     captures.FILES = [path.absolute() for path in options.captures]
     device = open_device(options.device)

@@ -4,13 +4,14 @@ that lists the segments."""
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from lightstudio.cli.console import counted, log, progress, report, say
+from lightstudio.cli.console import Advance, counted, log, progress, report, say
 from lightstudio.cli.options import heat_guard, heat_option, open_renderer, together
 from lightstudio.core.errors import InputError
 from lightstudio.native.driver import MAX_TEMP
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from lightstudio.encode.encoding import Encoding
     from lightstudio.encode.hashes import HashList
     from lightstudio.encode.sinks import Sink
+    from lightstudio.native.heat import HeatGuard
     from lightstudio.render.renderer import Renderer
     from lightstudio.score.timeline import Timeline
     from lightstudio.segments.rendering import Job
@@ -53,10 +55,17 @@ def drawing_here(
     """A renderer, and what to call after each frame: it shows progress, and pauses for heat."""
     renderer = open_renderer(options, transparent)
     renderer.begin(timeline)
-    guard = heat_guard(renderer.device, options["max_temp"])
-    with progress(renderer.device.name, frames, status=guard.status) as advance:
+    with ExitStack() as stack:
+
+        @cache
+        def watchers() -> tuple["HeatGuard", Advance]:
+            """Both are slow to start, so they wait until the encoder has frames to work on."""
+            guard = heat_guard(renderer.device, options["max_temp"])
+            meter = progress(renderer.device.name, frames, status=guard.status)
+            return guard, stack.enter_context(meter)
 
         def on_frame() -> None:
+            guard, advance = watchers()
             advance(1)
             guard.check(while_paused=lambda: advance(0))
 

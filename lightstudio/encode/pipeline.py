@@ -11,7 +11,8 @@ from lightstudio.render.renderer import Packed, Renderer
 from lightstudio.score.source import Source
 from lightstudio.score.timeline import FrameSource
 
-FRAMES_IN_FLIGHT = 8
+# Frames that wait to be written keep an encoder busy while the host prepares a shot or the music.
+BYTES_IN_FLIGHT, FEWEST_IN_FLIGHT, MOST_IN_FLIGHT = 128 << 20, 8, 40
 
 
 def read_ahead(
@@ -84,7 +85,8 @@ def write_frames(
                     for sink, pool in zip(sinks, pools, strict=True)
                 ]
             )
-            drain(leaving=FRAMES_IN_FLIGHT - 1)
+            fitting = BYTES_IN_FLIGHT // sum(pixels.nbytes for pixels in packed.values())
+            drain(leaving=min(max(fitting, FEWEST_IN_FLIGHT), MOST_IN_FLIGHT) - 1)
         drain(leaving=0)
         for sink in sinks:
             sink.finish()

@@ -1,12 +1,13 @@
 """`render` to mp4 beside ffmpeg alone, and the trade-offs behind the encoder's defaults."""
 
 import re
+import statistics
 import subprocess
 import time
 from dataclasses import replace
 
 from benchmarks import tables
-from benchmarks.commands import on, run
+from benchmarks.commands import on, programs, render_afresh, repeats_of_commands, run, waits_of
 from benchmarks.workload import FOLDER, SCORES, bike, cup, write_score
 from lightstudio.encode.encoding import Encoding, is_mostly_footage
 from lightstudio.encode.formats import X264, sink_for
@@ -70,7 +71,26 @@ def in_process(device: Device, timeline: Timeline, draft: bool = False) -> float
     return time.perf_counter() - start
 
 
+def _showcase(device: Device) -> None:
+    """ffmpeg alone is given only the frames, while `render` also makes and encodes the sound."""
+    timeline = load_timeline(score := SCORES / "showcase.toml")
+    _store(device, timeline, range(timeline.frame_count))
+    arguments, found = (score, "-o", OUT, *on(device)), {label: [] for label in programs()}
+    for program in programs().values():
+        render_afresh(program, *arguments, "--frames", 0)  # which writes the bytecode
+    for _ in range(repeats_of_commands(device)):
+        for label, program in programs().items():
+            alone, whole = _ffmpeg_alone(timeline, False), render_afresh(program, *arguments)
+            found[label].append((alone, whole, sum(waits_of(program, *arguments)), whole / alone))
+    RAW.unlink()
+    tables.header("Seconds for the showcase", "ffmpeg alone", "`render`", "its start-up", "ratio")
+    for label, rows in found.items():
+        *seconds, ratio = map(statistics.median, zip(*rows, strict=True))
+        tables.row(label, *seconds, tables.times(ratio))
+
+
 def rendering(device: Device) -> None:
+    _showcase(device)
     score = write_score(f"{bike(seconds=30)}{cup()}duration = 30\ntransition = 'morph'")
     tables.header(
         "Frames a second, for a minute's film",
