@@ -129,6 +129,12 @@ def open_renderer(options: Mapping[str, Any], transparent: bool = False) -> "Ren
     return Renderer(open_device(options["device"], options["threads"]), transparent)
 
 
+def preload_first(timeline: "Timeline", number: int) -> None:
+    """Call it before `open_renderer`, which may have to wait for a GPU to start."""
+    for source in timeline.sources_in(range(number, number + 1))[:1]:
+        source.preload()
+
+
 def heat_guard(device: "Device", max_temp: int | None) -> "HeatGuard":
     from lightstudio.native.heat import guard_for
 

@@ -20,6 +20,7 @@ from lightstudio.cli.options import (
     open_renderer,
     open_timeline,
     output_option,
+    preload_first,
     range_options,
 )
 from lightstudio.cli.segments import (
@@ -134,6 +135,7 @@ def render(
     if segmented:
         render_by_segments(timeline, encoding, film, hash_list, options)
     else:
+        preload_first(timeline, numbers.start)
         with drawing_here(timeline, options, len(numbers), transparent) as (renderer, on_frame):
             started = time.monotonic()
             render_into(timeline, renderer, numbers, sinks, on_frame)
@@ -187,6 +189,7 @@ def still(
         packing = Packing.LINEAR
         note_effects_left_out(timeline, range(number, number + 1))
     with StagedFile(output, OverwriteRule(timeline.files).check_named) as staged:
+        preload_first(timeline, number)
         renderer = open_renderer(options, transparent)
         renderer.begin(timeline)
         pixels = renderer.render(timeline.describe(number), [packing])[packing]

@@ -170,6 +170,10 @@ class Source(ABC):
         """Outside a draft."""
         return self.budget.points or self.budget.cap
 
+    def preload(self) -> None:  # noqa: B027
+        """May do the host's part of the next `load` now, while a GPU is still starting. That `load`
+        raises any error."""
+
     @abstractmethod
     def load(self, device: Device) -> Model: ...
 

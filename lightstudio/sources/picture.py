@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any, Self
 from PIL import ExifTags
 
 from lightstudio.core.errors import InputError
-from lightstudio.core.files import head_of
+from lightstudio.core.files import head_of, version_of
 from lightstudio.core.records import record
 from lightstudio.formats.depth.maps import depth_beside
 from lightstudio.formats.pictures.images import open_header
@@ -39,6 +39,7 @@ _WITHOUT_DEPTH = re.compile(rb"\x89PNG|GIF8|RIFF|BM|II\*|MM\0\*")  # RIFF is Web
 BARE_SHOT = {"duration": 8, "transition": "gather", "exit": "disperse"}
 
 log = logging.getLogger(__name__)
+_preloaded: dict[Hashable, Picture] = {}  # at most one, until it is loaded
 
 
 def picture_settings(
@@ -117,9 +118,19 @@ class PictureSource(Source):
             )
         return None
 
+    def _as_saved(self) -> Hashable:
+        return self, *map(version_of, self.files)
+
+    def preload(self) -> None:
+        _preloaded.clear()
+        saved = self._as_saved()
+        with suppress(InputError):
+            _preloaded[saved] = self.read()
+
     def load(self, device: Device) -> Model:
         # The file is read even when its points are cached, for their key and for its warnings.
-        picture, count, name = self.read(), self.budget.drawn(), self.mask or self.path
+        picture = _preloaded.pop(self._as_saved(), None) or self.read()
+        count, name = self.budget.drawn(), self.mask or self.path
         if self.backdrop == "drop":
             with _named(self.path):
                 picture = without_backdrop(device, picture)

@@ -5,11 +5,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
-from support.helpers import noise_picture
+from support.helpers import noise_picture, timeline_of
 
 from lightstudio.cli import warm_up
 from lightstudio.encode.marks import is_ours
+from lightstudio.sources import picture
 
 UNUSED_BY_A_PHOTO = {
     *("dask", "huggingface_hub", "lupa", "numpy.ma", "onnxruntime", "OpenEXR", "pydantic"),
@@ -46,6 +48,19 @@ def test_a_bare_photo_imports_nothing_heavy_that_it_has_no_use_for():
 
 def test_a_quick_exit_keeps_the_status_the_clean_ups_and_the_output():
     assert "click" in modules_after("render", "missing.jpg", "--device", "cpu", status=2)
+
+
+@pytest.mark.parametrize("is_saved_again", [False, True])
+def test_a_preloaded_picture_is_decoded_again_only_if_it_changes(cpu, monkeypatch, is_saved_again):
+    (source,) = timeline_of(f"[[shot]]\nsource = '{noise_picture('a.png')}'\npoints = 2000").sources
+    reads, read = [], picture.read_picture
+    monkeypatch.setattr(picture, "read_picture", lambda *given: reads.append(1) or read(*given))
+    source.preload()
+    if is_saved_again:
+        os.utime(noise_picture("a.png", seed=1), ns=(0, 0))
+    stars = cpu.download(source.load(cpu).stars.planes)
+    assert len(reads) == 1 + is_saved_again
+    assert np.array_equal(stars, cpu.download(source.load(cpu).stars.planes))
 
 
 def test_the_gpu_can_start_before_anything_slow_is_imported():

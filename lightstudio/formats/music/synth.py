@@ -5,6 +5,7 @@ from collections import defaultdict
 from fractions import Fraction
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from lightstudio.core.errors import InputError
 from lightstudio.core.exact import cos_degrees, exp2, sin_degrees
@@ -24,7 +25,7 @@ PEAK = 29000  # 1 dB under full scale, which leaves room for an encoder's oversh
 # The reverb.
 DELAYS = (1031, 1213, 1429, 1637, 1871, 2111, 2381, 2687)  # primes, so that echoes seldom meet
 BLOCK = 1024  # under the shortest delay, so that a block never feeds itself
-SLIDE = 16 * BLOCK
+STRETCH = 16 * BLOCK
 HALF_LIFE = 4800  # samples
 WET = 0.1
 DC = 1e-12  # an offset that keeps a dying echo clear of subnormal numbers, which are slow
@@ -82,30 +83,35 @@ def _add_reverb(mix: Floats) -> None:
     # Divide by 2 for the two-sample mean below, and by the root to normalise the Hadamard matrix.
     gains = [[exp2(-delay / HALF_LIFE) / 2 / math.sqrt(lines)] for delay in DELAYS]
     losses = np.array(gains, np.float32).repeat(BLOCK, axis=1)
-    # Each line's samples slide along a longer row, and are moved back only when they reach its end.
+    # Each line's samples slide along a longer row, and are moved back after each stretch.
     span = max(DELAYS) + 1
-    rows = np.zeros((lines, span + SLIDE), np.float32)
-    echoes, spare = np.empty((2, lines, BLOCK), np.float32)
-    for first in range(0, mix.shape[1], BLOCK):
-        at, dry = first % SLIDE, mix[:, first : first + BLOCK]
+    rows = np.zeros((lines, span + STRETCH), np.float32)
+    blocks = sliding_window_view(rows.reshape(-1), BLOCK, writeable=True)
+    inlets = np.arange(lines) * rows.shape[1] + DELAYS + 1
+    outlets, echoes = np.empty((2, lines, BLOCK), np.float32)
+    butterflies, pairs = _hadamard(outlets, echoes), echoes.reshape(-1, 2, BLOCK)
+    fed, wet = np.zeros((2, 2, STRETCH), np.float32)
+    for first in range(0, mix.shape[1], STRETCH):
+        dry = mix[:, first : first + STRETCH]
         count = dry.shape[1]
-        if not at:
-            rows[:, :span] = rows[:, SLIDE:]
-        # The mean of neighbouring samples is a low-pass filter, which dulls each echo.
-        np.add(rows[:, at : at + BLOCK], rows[:, at + 1 : at + BLOCK + 1], out=spare)
-        spare *= losses
-        _hadamard(spare, echoes)
-        wet = echoes[:2, :count] + echoes[4:6, :count]
-        echoes.reshape(-1, 2, BLOCK)[:, :, :count] += dry * np.float32(WET) + np.float32(DC)
-        dry += wet
-        for row, echo, delay in zip(rows, echoes, DELAYS, strict=True):
-            row[at + delay + 1 : at + delay + 1 + BLOCK] = echo
+        fed[:, :count] = dry * np.float32(WET) + np.float32(DC)
+        for at in range(0, count, BLOCK):
+            block = slice(at, at + BLOCK)
+            # The mean of neighbouring samples is a low-pass filter, which dulls each echo.
+            np.add(rows[:, block], rows[:, at + 1 : at + BLOCK + 1], outlets)
+            outlets *= losses
+            for even, odd, sums, differences in butterflies:
+                np.add(even, odd, sums)
+                np.subtract(even, odd, differences)
+            np.add(pairs[0], pairs[2], wet[:, block])
+            pairs += fed[:, block]
+            blocks[inlets + at] = echoes
+        dry += wet[:, :count]
+        rows[:, :span] = rows[:, STRETCH:]
 
 
-def _hadamard(lines: Floats, mixed: Floats) -> None:
-    """A Hadamard transform of eight rows: each gets an equal share of every other. It overwrites
-    `lines` too."""
-    for source, target in (lines, mixed), (mixed, lines), (lines, mixed):
-        even, odd = source[::2], source[1::2]
-        np.add(even, odd, out=target[:4])
-        np.subtract(even, odd, out=target[4:])
+def _hadamard(lines: Floats, mixed: Floats) -> list[tuple[Floats, Floats, Floats, Floats]]:
+    """The operands of a Hadamard transform of eight rows, in which each gets an equal share of
+    every other. Its three passes go back and forth, and end in `mixed`."""
+    passes = (lines, mixed), (mixed, lines), (lines, mixed)
+    return [(source[::2], source[1::2], target[:4], target[4:]) for source, target in passes]
