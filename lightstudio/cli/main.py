@@ -4,6 +4,7 @@ It imports little, so that what is slow outside Python can start before the rest
 """
 
 import atexit
+import ctypes
 import os
 import signal
 import sys
@@ -59,6 +60,7 @@ def _exit_at_once(statuses: list[int]) -> None:
         for stream in filter(None, (sys.stdout, sys.stderr)):
             stream.flush()
         if statuses:
+            ctypes.CDLL(None).fflush(None)  # a user's kernel may have printed
             os._exit(statuses[0])
 
 
