@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Collection, Generator, Iterable, Iterator, Set
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -221,9 +221,15 @@ class Renderer:
             loader.shutdown(wait=False)
 
     def _described(self, timeline: FrameSource, numbers: range) -> Iterator[Frame]:
-        """Descriptions and scripts take half as long in a run, while their code is in the cache."""
-        for first in range(0, len(numbers), FRAMES_IN_A_RUN):
-            frames = [timeline.describe(one) for one in numbers[first : first + FRAMES_IN_A_RUN]]
+        """Scripts take half as long in a run, while their code is in the cache. Without them, a run
+        would only leave a GPU idle."""
+        remaining = iter(numbers)
+        for number in remaining:
+            if not self._post_effects:
+                yield timeline.describe(number)
+                continue
+            run = number, *islice(remaining, FRAMES_IN_A_RUN - 1)
+            frames = [timeline.describe(one) for one in run]
             with self._lock:
                 if self._post_effects:
                     self._post_effects.run_scripts_ahead(frames)
