@@ -22,10 +22,14 @@ def device_in(arguments: list[str]) -> str:
 
 
 def _ask_ffmpeg() -> None:
+    # Not on the thread, since two threads that import one package can deadlock.
     from lightstudio.formats.ffmpeg import list_encoders
 
-    with suppress(LightstudioError, OSError):
-        list_encoders()
+    def ask() -> None:
+        with suppress(LightstudioError, OSError):
+            list_encoders()
+
+    threading.Thread(target=ask, daemon=True).start()
 
 
 def warm_up(arguments: list[str]) -> None:
@@ -36,7 +40,7 @@ def warm_up(arguments: list[str]) -> None:
     # Importing NumPy would start a thread for each core, for products that no frame needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if arguments[0] == "render":
-        threading.Thread(target=_ask_ffmpeg, daemon=True).start()
+        _ask_ffmpeg()
 
 
 def resume_collecting() -> None:

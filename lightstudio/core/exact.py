@@ -6,8 +6,6 @@ from fractions import Fraction
 LN2 = 0.6931471805599453
 RADIAN = math.pi / 180  # in a degree
 GOLDEN = 0.6180339887498949  # the golden ratio's fraction, for low-discrepancy sequences
-_SINE_DIVISORS = tuple(float(n * (n + 1)) for n in range(22, 0, -2))
-_EXP_DIVISORS = tuple(map(float, range(17, 0, -1)))
 
 
 def sin_degrees(angle: float) -> float:
@@ -15,14 +13,15 @@ def sin_degrees(angle: float) -> float:
     if folded > 90.0 or folded < -90.0:
         folded = math.copysign(180.0, folded) - folded
     x = folded * RADIAN
-    series = 1.0
-    for divisor in _SINE_DIVISORS:
-        series = 1.0 - series * x * x / divisor
-    return x * series
+    # Taylor's series. It is written out, as is the next, since every frame needs many.
+    series = 1.0 - (1.0 - (1.0 - x * x / 506.0) * x * x / 420.0) * x * x / 342.0
+    series = 1.0 - (1.0 - (1.0 - series * x * x / 272.0) * x * x / 210.0) * x * x / 156.0
+    series = 1.0 - (1.0 - (1.0 - series * x * x / 110.0) * x * x / 72.0) * x * x / 42.0
+    return x * (1.0 - (1.0 - series * x * x / 20.0) * x * x / 6.0)
 
 
 def cos_degrees(angle: float) -> float:
-    return 1.0 if angle == 0 else sin_degrees(90 - angle)
+    return 1.0 if not angle else sin_degrees(90.0 - angle)
 
 
 def tan_degrees(angle: float) -> float:
@@ -45,9 +44,11 @@ def exp2(power: float) -> float:
         return 1.0
     whole = math.floor(power)
     x = (power - whole) * LN2
-    series = 1.0
-    for divisor in _EXP_DIVISORS if x else ():
-        series = 1.0 + series * x / divisor
+    series = 1.0 + (1.0 + (1.0 + (1.0 + x / 17.0) * x / 16.0) * x / 15.0) * x / 14.0
+    series = 1.0 + series * x / 13.0
+    series = 1.0 + (1.0 + (1.0 + (1.0 + series * x / 12.0) * x / 11.0) * x / 10.0) * x / 9.0
+    series = 1.0 + (1.0 + (1.0 + (1.0 + series * x / 8.0) * x / 7.0) * x / 6.0) * x / 5.0
+    series = 1.0 + (1.0 + (1.0 + (1.0 + series * x / 4.0) * x / 3.0) * x / 2.0) * x
     return math.ldexp(series, whole)
 
 
@@ -68,13 +69,6 @@ def between(low: Fraction | int, high: Fraction | int) -> float:
     """The same as `float(high - low)`, but several times faster."""
     (a, b), (c, d) = low.as_integer_ratio(), high.as_integer_ratio()
     return (c * b - a * d) / (b * d)
-
-
-def inverse_lerp(value: Fraction, low: Fraction | int, high: Fraction) -> float:
-    """The same as `float((value - low) / (high - low))`, but several times faster."""
-    (a, b), (c, d) = low.as_integer_ratio(), high.as_integer_ratio()
-    n, m = value.as_integer_ratio()
-    return (n * b - a * m) * d / ((c * b - a * d) * m)
 
 
 def srgb_to_linear(encoded: float) -> float:

@@ -40,7 +40,7 @@ def direction(*choices: Vector) -> Vector:
 
 def turned(a: Vector, b: Vector, degrees: float) -> tuple[Vector, Vector]:
     """Two perpendicular axes, turned in their plane from `a` towards `b`."""
-    if degrees == 0:
+    if not degrees:
         return a, b
     cos, sin = exact.cos_degrees(degrees), exact.sin_degrees(degrees)
     (ax, ay, az), (bx, by, bz) = a, b

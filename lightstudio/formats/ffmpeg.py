@@ -14,6 +14,8 @@ from io import BufferedReader
 from pathlib import Path
 from typing import IO, Self, cast
 
+import imageio_ffmpeg
+
 from lightstudio.core.errors import OutputError, reason
 from lightstudio.core.files import version_of
 
@@ -21,8 +23,6 @@ VARIABLE = "IMAGEIO_FFMPEG_EXE"
 
 
 def find_ffmpeg() -> str:
-    import imageio_ffmpeg
-
     try:
         program = str(imageio_ffmpeg.get_ffmpeg_exe())
     except RuntimeError:

@@ -16,7 +16,7 @@ from lightstudio.render.flow import flow_waves
 from lightstudio.render.gaussians.buffers import DeviceGaussians
 from lightstudio.render.gaussians.view import View, view_of
 from lightstudio.render.ink import density_of, glow_as_ink
-from lightstudio.render.lamps import set_lamps
+from lightstudio.render.lamps import LampLights, lamps_of, set_lights
 from lightstudio.render.model import Model
 from lightstudio.render.points.cloud import Cloud
 from lightstudio.render.points.transitions import TransitionPaths
@@ -257,11 +257,14 @@ def _common_args(
     layer: Layer, model: Model, viewport: Viewport, body: abi.Cloud, paths: TransitionPaths | None
 ) -> abi.DrawArgs:
     look, period, size = layer.look, layer.period, viewport.frame
-    args = copy_of(_steady_args(look, period, layer.seed))
+    lights, places = lamps_of(layer, model.subject, size)
+    is_capture = model.subject.subject_frame is not None
+    args = copy_of(_steady_args(look, period, layer.seed, lights, is_capture))
     args.time, args.eye, args.screen = layer.time, model.stars.viewpoint.eye, viewport.screen
     if look.turbulence:
         args.waves = flow_waves(layer.seed, 1, TURBULENCE_FINENESS, layer.time, period)
-    set_lamps(args, layer, model.subject, size)
+    for index, place in enumerate(places):
+        args.lamps[index].position = place
     if layer.pulses:
         args.pulse_count, placed = len(layer.pulses), args.pulses
         for index, pulse in enumerate(layer.pulses):
@@ -279,11 +282,14 @@ def _common_args(
 
 
 @lru_cache(maxsize=16)
-def _steady_args(look: Look, period: float, seed: int) -> abi.DrawArgs:
+def _steady_args(
+    look: Look, period: float, seed: int, lights: LampLights, is_capture: bool
+) -> abi.DrawArgs:
     args = abi.DrawArgs(seed=seed, drift=DRIFT_UNIT * look.drift)
     args.loop = abi.Loop(period=period, frequency=period and 1 / period, open=not period)
     args.look = abi.Look(**{name: getattr(look, name) for name in LOOK_FIELDS})
     if look.style == "photo":
         args.look.sparkle = args.look.twinkle = args.look.dust = 0
     args.turbulence = TURBULENCE_UNIT * look.turbulence
+    set_lights(args, lights, look.style == "ink", is_capture)
     return args

@@ -1,7 +1,6 @@
 """A layer's lamps and its ambient light, as the kernels' arguments."""
 
 import math
-from functools import lru_cache
 
 from lightstudio.core.vectors import Size, Vector, add, scaled
 from lightstudio.native import abi
@@ -12,19 +11,17 @@ from lightstudio.score.description import Lamp, Layer
 
 LAMP_SHARE = 0.45  # of a lamp's colour, that typically reaches a capture's near side
 
+LampLights = tuple[tuple[Vector, float], ...]  # the colour and the strength of each that is on
 
-def set_lamps(args: abi.DrawArgs, layer: Layer, subject: Subject, size: Size) -> None:
-    # Lamps often move, and seldom change their colour.
-    frame, given, places = subject.subject_frame, [], []
+
+def lamps_of(layer: Layer, subject: Subject, size: Size) -> tuple[LampLights, list[Vector]]:
+    """Their light, which seldom changes, and their places, which often do."""
+    frame, lights, places = subject.subject_frame, [], []
     for lamp in layer.lamps:
         if lamp.strength:
-            given.append((lamp.color, lamp.strength))
+            lights.append((lamp.color, lamp.strength))
             places.append(_in_capture(lamp, layer, subject, size) if frame else lamp.position)
-    args.ambient, colours = _balanced(tuple(given), layer.look.style == "ink", frame is not None)
-    args.lamp_count, lamps = len(places), args.lamps
-    for index, place in enumerate(places):
-        native = lamps[index]
-        native.position, native.colour = place, colours[index]
+    return tuple(lights), places
 
 
 def _in_capture(lamp: Lamp, layer: Layer, subject: Subject, size: Size) -> Vector:
@@ -35,12 +32,8 @@ def _in_capture(lamp: Lamp, layer: Layer, subject: Subject, size: Size) -> Vecto
     return add(view.position, beside)
 
 
-@lru_cache(maxsize=16)
-def _balanced(
-    lamps: tuple[tuple[Vector, float], ...], is_ink: bool, is_capture: bool
-) -> tuple[Vector, list[Vector]]:
-    """The ambient light, and each lamp's. The first gives up what the lamps add, which keeps the
-    brightness."""
+def set_lights(args: abi.DrawArgs, lamps: LampLights, is_ink: bool, is_capture: bool) -> None:
+    """The ambient light gives up what the lamps add, which keeps the brightness."""
     if is_ink:
         lamps = tuple((density_of(colour), strength) for colour, strength in lamps)
     totals = [math.fsum(colour[c] * strength for colour, strength in lamps) for c in range(3)]
@@ -50,4 +43,6 @@ def _balanced(
     else:
         # On a picture, this gives a warm lamp a cool shade.
         gain, (red, green, blue) = 1, (1 / (1 + total) for total in totals)
-    return (red, green, blue), [scaled(colour, gain * strength) for colour, strength in lamps]
+    args.ambient, args.lamp_count = (red, green, blue), len(lamps)
+    for index, (colour, strength) in enumerate(lamps):
+        args.lamps[index].colour = scaled(colour, gain * strength)

@@ -57,8 +57,8 @@ def optional(alias: str = "") -> Any:
 class Table(ABC):
     """A table of the score, which `validate` makes. It never changes.
 
-    These are not pydantic's models, since importing and building those takes as long as all the
-    rest of a command's imports."""
+    These are not pydantic's models, since importing and building those would add half as much
+    again to a command's imports."""
 
     __slots__ = "__dict__", "model_fields_set"
 

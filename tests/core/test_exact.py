@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from lightstudio.core import exact
+from lightstudio.score.animated import Track
+from lightstudio.score.easing import hold, linear
 
 
 def test_our_functions_match_the_maths_library():
@@ -38,4 +40,12 @@ def test_the_quick_ratios_are_those_of_fractions():
             for _ in range(3)
         )
         assert exact.between(low, high) == float(high - low)
-        assert exact.inverse_lerp(value, low, high) == float((value - low) / (high - low))
+        (start, end), time = sorted((low, high)), low + (high - low) * (value % 1)
+        track = Track((start, end), (0.0, 1.0), (linear, linear))
+        assert track.at(time) == float((time - start) / (end - start))
+
+
+def test_a_track_tells_times_apart_that_round_to_one_float():
+    cut, least = Fraction(1, 3), Fraction(1, 10**30)
+    track = Track((Fraction(0), cut, 2 * cut), ("a", "b", "c"), (hold, hold, hold))
+    assert [track.at(time).old for time in (cut - least, cut, cut + least)] == ["a", "b", "b"]
