@@ -1,8 +1,8 @@
 cmake_minimum_required(VERSION 3.21)
 project(lightstudio LANGUAGES CXX)
 
-set(LIGHTSTUDIO_CUDA AUTO CACHE STRING "Build the CUDA library: AUTO (where nvcc is found), ON or OFF")
-set(LIGHTSTUDIO_CUDA_ARCH all CACHE STRING "all, or compute capabilities in rising order, such as 86 or 75,89")
+set(LIGHTSTUDIO_CUDA AUTO CACHE STRING "Build the CUDA library: AUTO (where there is a card), ON or OFF")
+set(LIGHTSTUDIO_CUDA_ARCH "" CACHE STRING "all, or compute capabilities such as 86, 75,89 or 52-virtual")
 set(LIGHTSTUDIO_NVCC "" CACHE STRING "The nvcc to use, where it is not on the PATH")
 option(LIGHTSTUDIO_STRICT "Treat warnings as errors" OFF)
 
@@ -58,56 +58,6 @@ install(FILES ${CMAKE_BINARY_DIR}/ranking.bin DESTINATION ${NATIVE})
 
 include(cmake/effects.cmake)
 
-if(NOT LIGHTSTUDIO_CUDA)
-  return()
+if(LIGHTSTUDIO_CUDA)
+  include(cmake/cuda.cmake)
 endif()
-if(LIGHTSTUDIO_NVCC)
-  set(nvcc ${LIGHTSTUDIO_NVCC})
-else()
-  find_program(nvcc nvcc PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES bin NO_CACHE)
-endif()
-if(nvcc)
-  execute_process(COMMAND ${nvcc} --version OUTPUT_VARIABLE banner)
-  string(REGEX MATCH "release ([0-9]+)" _ "${banner}")
-endif()
-if(NOT nvcc OR NOT CMAKE_MATCH_1 GREATER_EQUAL 12)
-  if(NOT LIGHTSTUDIO_CUDA STREQUAL AUTO)
-    message(FATAL_ERROR "LIGHTSTUDIO_CUDA is on, but no nvcc 12 or later was found: set LIGHTSTUDIO_NVCC")
-  endif()
-  message(STATUS "No nvcc 12 or later: building for the CPU alone")
-  return()
-endif()
-
-string(REPLACE , ";" architectures "${LIGHTSTUDIO_CUDA_ARCH}")
-if(architectures STREQUAL all)
-  # Turing to Blackwell, as far as this nvcc knows them.
-  execute_process(COMMAND ${nvcc} --list-gpu-code OUTPUT_VARIABLE known)
-  set(architectures "")
-  foreach(architecture 75 80 86 89 90 100 120)
-    if(known MATCHES "sm_${architecture}\n")
-      list(APPEND architectures ${architecture})
-    endif()
-  endforeach()
-endif()
-foreach(architecture ${architectures})
-  list(APPEND targets -gencode=arch=compute_${architecture},code=sm_${architecture})
-endforeach()
-# PTX of the newest, which the driver compiles for a card that is newer still.
-list(GET architectures -1 newest)
-list(APPEND targets -gencode=arch=compute_${newest},code=compute_${newest})
-
-# nvcc is called directly, with its lib folder, since the one from PyPI is not laid out as a toolkit.
-cmake_path(GET nvcc PARENT_PATH nvcc_folder)
-file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS kernels/lightstudio.h kernels/shared/* kernels/cuda/*)
-list(JOIN EXACT_HOST , exact_host)
-add_custom_command(
-  OUTPUT liblightstudio_cuda.so
-  COMMAND ${nvcc} -std=c++17 -O3 --shared --cudart=static --threads=0 ${targets} ${EXACT_CUDA}
-          ${HEADER_HASH} ${CUDA_WARNINGS} -Xcompiler=-fPIC,-fvisibility=hidden,${exact_host}
-          -Xlinker=--exclude-libs,ALL -L${nvcc_folder}/../lib
-          -o liblightstudio_cuda.so ${CMAKE_SOURCE_DIR}/kernels/cuda/library.cu
-  DEPENDS ${cuda_sources}
-  COMMENT "Building the CUDA library (LIGHTSTUDIO_CUDA=OFF leaves it out)"
-  VERBATIM)
-add_custom_target(lightstudio_cuda ALL DEPENDS liblightstudio_cuda.so)
-install(PROGRAMS ${CMAKE_BINARY_DIR}/liblightstudio_cuda.so DESTINATION ${NATIVE})

@@ -15,10 +15,26 @@ namespace {
 
 constexpr int CANDIDATES = 16, PLACES_PER_CANDIDATE = 4;
 constexpr int CROWD_RADIUS = 7; // cells
+constexpr int CROWD_WIDTH = 2 * CROWD_RADIUS + 1;
 
 struct Place {
   uint16_t x, y;
 };
+
+// How much a point crowds each cell around it.
+struct Weights {
+  int rows[CROWD_WIDTH][CROWD_WIDTH];
+
+  Weights() {
+    for (int dy = -CROWD_RADIUS; dy <= CROWD_RADIUS; dy++) {
+      for (int dx = -CROWD_RADIUS; dx <= CROWD_RADIUS; dx++) {
+        int closeness = ls::at_least(CROWD_RADIUS * CROWD_RADIUS - dx * dx - dy * dy, 0);
+        rows[dy + CROWD_RADIUS][dx + CROWD_RADIUS] = closeness * closeness * closeness;
+      }
+    }
+  }
+};
+const Weights WEIGHTS;
 
 // A grid with four to sixteen cells per point, and at most one point in a cell.
 class Neighbours {
@@ -34,11 +50,26 @@ public:
   void add(Place place) {
     int x = place.x >> shift(), y = place.y >> shift();
     cells[index(x, y)] = {place, true};
-    for (int dy = -CROWD_RADIUS; dy <= CROWD_RADIUS; dy++) {
-      for (int dx = -CROWD_RADIUS; dx <= CROWD_RADIUS; dx++) {
-        int closeness = ls::at_least(CROWD_RADIUS * CROWD_RADIUS - dx * dx - dy * dy, 0);
-        crowd[index(x + dx, y + dy)] += closeness * closeness * closeness;
+    int left = x - CROWD_RADIUS, top = y - CROWD_RADIUS;
+    bool wraps = left < 0 || left + CROWD_WIDTH > 1 << bits;
+    for (int row = 0; row < CROWD_WIDTH; row++) {
+      const int* weights = WEIGHTS.rows[row];
+      if (wraps) {
+        for (int at = 0; at < CROWD_WIDTH; at++) crowd[index(left + at, top + row)] += weights[at];
+      } else {
+        int* run = &crowd[index(left, top + row)];
+        for (int at = 0; at < CROWD_WIDTH; at++) run[at] += weights[at];
       }
+    }
+  }
+
+  // The grids outgrow the caches, and most of the time would go on waiting for memory.
+  void prefetch_crowding(Place place) const {
+    __builtin_prefetch(&crowd[index(place.x >> shift(), place.y >> shift())]);
+  }
+  void prefetch_cells(Place place) const {
+    for (int dy = -1; dy <= 1; dy++) {
+      __builtin_prefetch(&cells[index(place.x >> shift(), (place.y >> shift()) + dy)]);
     }
   }
 
@@ -76,12 +107,35 @@ private:
   std::vector<int> crowd;
 };
 
+Place drawn_place(uint32_t draw) {
+  uint32_t word = ls::random_word(0, draw, 0);
+  return {uint16_t(word), uint16_t(word >> 16)};
+}
+
 Place uncrowded_place(const Neighbours& neighbours, uint32_t& draws) {
-  Place best{};
-  for (int tried = 0; tried < PLACES_PER_CANDIDATE; tried++) {
-    uint32_t word = ls::random_word(0, draws++, 0);
-    Place place{uint16_t(word), uint16_t(word >> 16)};
-    if (tried == 0 || neighbours.crowding(place) < neighbours.crowding(best)) best = place;
+  uint32_t best = draws;
+  int least = INT32_MAX;
+  for (int tried = 0; tried < PLACES_PER_CANDIDATE; tried++, draws++) {
+    neighbours.prefetch_crowding(drawn_place(draws + CANDIDATES * PLACES_PER_CANDIDATE));
+    int crowding = neighbours.crowding(drawn_place(draws));
+    best = crowding < least ? draws : best;
+    least = ls::at_most(crowding, least);
+  }
+  return drawn_place(best);
+}
+
+Place next_point(const Neighbours& neighbours, uint32_t& draws) {
+  Place candidates[CANDIDATES], best{};
+  for (Place& place : candidates)
+    neighbours.prefetch_cells(place = uncrowded_place(neighbours, draws));
+  int64_t widest = 0;
+  for (int tried = 0; tried < CANDIDATES || widest == 0; tried++) {
+    Place place = tried < CANDIDATES ? candidates[tried] : uncrowded_place(neighbours, draws);
+    int64_t clearance = neighbours.taken(place) ? 0 : neighbours.clearance(place, widest);
+    if (clearance > widest) {
+      widest = clearance;
+      best = place;
+    }
   }
   return best;
 }
@@ -93,18 +147,8 @@ std::vector<Place> rank_points() {
     Neighbours neighbours(bits);
     for (Place point : points) neighbours.add(point);
     while (int(points.size()) < neighbours.capacity()) {
-      Place best{};
-      int64_t widest = 0;
-      for (int tried = 0; tried < CANDIDATES || widest == 0; tried++) {
-        Place place = uncrowded_place(neighbours, draws);
-        int64_t clearance = neighbours.taken(place) ? 0 : neighbours.clearance(place, widest);
-        if (clearance > widest) {
-          widest = clearance;
-          best = place;
-        }
-      }
-      neighbours.add(best);
-      points.push_back(best);
+      points.push_back(next_point(neighbours, draws));
+      neighbours.add(points.back());
     }
   }
   return points;

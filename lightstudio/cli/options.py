@@ -131,7 +131,7 @@ def heat_guard(device: "Device", max_temp: int | None) -> "HeatGuard":
 
     guard = guard_for(device, max_temp or MAX_TEMP)
     if max_temp and not guard.watching:
-        log.warning(f"--max-temp needs a GPU and nvidia-ml-py, and has no effect on {device.name}")
+        log.warning(f"--max-temp needs a GPU with a sensor, and has no effect on {device.name}")
     return guard
 
 

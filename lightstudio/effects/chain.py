@@ -3,12 +3,14 @@
 from functools import lru_cache
 
 from lightstudio.core.errors import DeviceError, InputError, suggest
+from lightstudio.core.extras import add_extra
 from lightstudio.core.vectors import Size
 from lightstudio.effects.backend import FORMATS, Backend, Storage
 from lightstudio.effects.host import HostBackend
 from lightstudio.effects.launch import FLOAT4, UCHAR4, Dtype, Layout
 from lightstudio.effects.node import Node
 from lightstudio.native import abi
+from lightstudio.native.cards import find_cards
 from lightstudio.native.cuda import CudaDevice
 from lightstudio.native.device import Buffer, Device
 from lightstudio.score.description import Effect, EffectCode, EffectStage, Frame
@@ -57,7 +59,7 @@ def _backend_for(device: Device) -> Backend:
     except ImportError as error:
         raise DeviceError(
             f"on a GPU, effects need NVIDIA's CUDA bindings ({error}): "
-            "run `pip install --upgrade cuda-bindings cuda-pathfinder`, or use --device cpu"
+            f"{add_extra(find_cards().effects_extra())}, or use --device cpu"
         ) from None
     return GpuBackend(device)
 

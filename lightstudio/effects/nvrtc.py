@@ -11,7 +11,9 @@ from cuda.bindings import nvrtc  # type: ignore[import-untyped]
 from cuda.pathfinder import find_nvidia_header_directory  # type: ignore[import-untyped]
 
 from lightstudio.core.errors import DeviceError
+from lightstudio.core.extras import add_extra
 from lightstudio.effects.compiling import SOURCE_NAME, build_folder, compiled, exact_flags, headers
+from lightstudio.native.cards import Cards, find_cards
 
 FLAGS = "--std=c++17 --device-as-default-execution-space --disable-warnings"
 
@@ -39,16 +41,28 @@ def _load() -> tuple[int, int]:
         _, major, minor = nvrtc.nvrtcVersion()
     except (OSError, RuntimeError):
         raise DeviceError(
-            "on a GPU, effects need NVRTC: run `pip install nvidia-cuda-nvrtc "
-            "nvidia-cuda-runtime`, or use --device cpu"
+            f"on a GPU, effects need NVRTC: {add_extra(find_cards().effects_extra())}, "
+            "or use --device cpu"
         ) from None
     return major, minor
+
+
+def _require_suitable(release: int, capability: int) -> None:
+    here = find_cards()
+    card = Cards((capability,), here.driver if here.capabilities else (release, 0))
+    if not card.can_run(release):
+        named = ", and unset CUDA_PATH and CUDA_HOME" * bool(_named_toolkits())
+        raise DeviceError(
+            f"NVRTC {release} is too new for this card or its driver: "
+            f"{add_extra(card.effects_extra())}{named}, or use --device cpu"
+        )
 
 
 def _target(capability: int) -> str:
     """A card that is newer than the compiler gets PTX, which its driver compiles."""
     known = _checked(nvrtc.nvrtcGetSupportedArchs())
-    return f"sm_{capability}" if capability in known else f"compute_{max(known)}"
+    nearest = max(one for one in known if one <= capability)
+    return f"sm_{capability}" if nearest == capability else f"compute_{nearest}"
 
 
 def _cuda_headers() -> list[Path]:
@@ -85,6 +99,7 @@ def _build(flags: list[str], entry: str, source: bytes) -> bytes:
 def compile_for(capability: int, kernel: Path, entry: str) -> tuple[bytes, bytes]:
     """Returns the entry's mangled name, and the module."""
     version = _load()
+    _require_suitable(version[0], capability)
     flags = [*FLAGS.split(), *exact_flags()[1], f"--gpu-architecture={_target(capability)}"]
     compiler = flags, version, _cuda_headers()
     built = compiled(kernel, entry, "", compiler, partial(_build, flags, entry))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lightstudio.core.errors import DeviceError, InputError, unreadable
+from lightstudio.core.extras import add_extra
 from lightstudio.core.text_files import read_text
 from lightstudio.effects.launch import Launch, Layout, parse_launch
 from lightstudio.score.description import EffectValue
@@ -48,7 +49,7 @@ class Script:
         try:
             from lupa import lua54
         except ImportError:
-            raise DeviceError("effects need Lua: run `pip install lupa`") from None
+            raise DeviceError(f"{path}: it needs Lua: {add_extra('effects')}") from None
         self.path, self._source = path, read_code(path)
         self._lua = lua54.LuaRuntime(
             encoding=None,

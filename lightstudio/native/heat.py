@@ -69,11 +69,9 @@ class HeatGuard:
 
 @cache
 def sensor_of(bus: str) -> Sensor | None:
-    """None if NVML is not installed, or the card reports no temperature."""
-    try:
-        import pynvml
-    except ImportError:
-        return None
+    """None if the driver has no NVML, or the card reports no temperature."""
+    import pynvml
+
     try:
         pynvml.nvmlInit()
         # NVML numbers cards in its own order, and ignores CUDA_VISIBLE_DEVICES.

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from lightstudio.native.abi import Packing
+
 from lightstudio.native.cuda import CudaDevice
 from lightstudio.native.device import Device
 from lightstudio.render.renderer import Renderer

@@ -53,5 +53,5 @@ def test_an_error_names_its_line(compile_source):
 def test_missing_bindings_are_named(monkeypatch):
     monkeypatch.delitem(sys.modules, "lightstudio.effects.gpu", raising=False)
     monkeypatch.setitem(sys.modules, "cuda.bindings", None)
-    with pytest.raises(DeviceError, match="pip install --upgrade cuda-bindings"):
+    with pytest.raises(DeviceError, match="pip install 'cuda-bindings"):
         Chain(Mock(CudaDevice))

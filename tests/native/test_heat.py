@@ -110,7 +110,6 @@ def test_with_no_sensor_it_says_so_only_when_asked_for(cli):
 
 
 def test_it_reads_a_real_card(cuda):
-    pytest.importorskip("pynvml")
     guard = guard_for(cuda, 120)
     guard.check()
     query = [

@@ -33,6 +33,7 @@ from support.helpers import (
 )
 
 from lightstudio.core.errors import OutputError
+from lightstudio.core.extras import install_command
 from lightstudio.core.store import Store
 from lightstudio.formats.ffmpeg import find_ffmpeg
 from lightstudio.formats.playback import read_film
@@ -254,7 +255,7 @@ def test_a_scheduler_that_is_not_there_is_named(cli, monkeypatch):
             assert (status, fix in said) == (wanted, True), said
     assert "one or the other" in cli("render", score, "--cluster", "x", "--workers", 2)[1]
     monkeypatch.setattr(connecting, "find_spec", lambda name: None)
-    assert "pip install '.[cluster]'" in cli("render", score, "--workers", 2)[1]
+    assert install_command("cluster") in cli("render", score, "--workers", 2)[1]
 
 
 def test_a_worker_keeps_inputs_within_the_bound_and_asks_again_for_a_damaged_one():

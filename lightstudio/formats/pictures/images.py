@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, PngImagePlugin, UnidentifiedImageError
 
 from lightstudio.core.errors import InputError, reason
+from lightstudio.core.extras import add_extra
 from lightstudio.core.files import head_of
 from lightstudio.formats.pictures.exr import EXR_START, Exr
 from lightstudio.formats.pictures.jpeg import JPEG_START, with_end_marker
@@ -108,9 +109,7 @@ def open_header(path: Path) -> Iterator[Image.Image]:
         try:
             import pillow_heif
         except ImportError:
-            raise InputError(
-                f"{path}: HEIC needs a decoder: run `pip install pillow-heif`"
-            ) from None
+            raise InputError(f"{path}: HEIC needs a decoder: {add_extra('heic')}") from None
         pillow_heif.register_heif_opener()
     # Given a path, Pillow would memory-map the file, which scrambles a rotated TIFF.
     with decoding(path), path.open("rb") as file:

@@ -13,6 +13,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from lightstudio.core.errors import ClusterError, InputError, reason
+from lightstudio.core.extras import add_extra
 
 SCHEDULER_PORT = 8786
 CONNECT_TIMEOUT = 5  # seconds
@@ -21,10 +22,7 @@ MAX_HANDSHAKE_SIZE = 1 << 16  # bytes
 
 def require_dask() -> None:
     if not all(map(find_spec, ("distributed", "cryptography"))):
-        raise InputError(
-            "--cluster and --workers need the cluster extra: in the checkout, run "
-            "`pip install '.[cluster]'`"
-        )
+        raise InputError(f"--cluster and --workers need Dask: {add_extra('cluster')}")
 
 
 def _not_a_scheduler(address: str, cause: str) -> ClusterError:

@@ -14,12 +14,12 @@ from typing import NamedTuple
 
 from lightstudio.core.atomic_writes import writing
 from lightstudio.core.errors import InputError, LightstudioError
+from lightstudio.core.extras import add_extra
 
 log = logging.getLogger(__name__)
 
 JOB, OUTCOME = "job.json", "outcome.json"
 FEWEST_PHOTOS = 3
-_INSTALL = "run `pip install 'pycolmap>=4.2.1,<5'`"
 
 
 class Copy(NamedTuple):
@@ -30,7 +30,9 @@ class Copy(NamedTuple):
 
 def require_pycolmap(source: Path) -> None:
     if not find_spec("pycolmap"):
-        raise InputError(f"{source}: it has no poses, and finding them needs pycolmap: {_INSTALL}")
+        raise InputError(
+            f"{source}: it has no poses, and finding them needs pycolmap: {add_extra('poses')}"
+        )
 
 
 def run_colmap(
@@ -68,7 +70,7 @@ def run_colmap(
             ending = signal.strsignal(-status) if status < 0 else f"exit status {status}"
             cause = (
                 f"{source}: COLMAP failed ({ending}): check that memory and the disk have room, "
-                f"or {_INSTALL}"
+                f"or {add_extra('poses')}"
             )
             raise LightstudioError("\n    ".join([cause, *messages.read().splitlines()[-6:]]))
     return list(json.loads((scratch / OUTCOME).read_text()))

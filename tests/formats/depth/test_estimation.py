@@ -15,6 +15,7 @@ from PIL import Image
 from support.depth_models import extra_or_skip, write_model
 from support.helpers import DISPARITY, PHOTO, noise_picture, pixels_of, save_picture
 
+from lightstudio.core.extras import install_command
 from lightstudio.formats.depth.estimation import DEFAULT_MODEL
 from lightstudio.formats.depth.estimation.locating import import_extra
 from lightstudio.formats.depth.estimation.network import Network
@@ -314,7 +315,7 @@ def test_a_failed_download_is_explained_and_tried_again(cli, hub, failure, statu
 def test_a_missing_extra_says_what_to_install(cli, monkeypatch, package):
     monkeypatch.setitem(sys.modules, package, None)
     status, printed = cli("depth", ramp())
-    assert (status, "pip install onnxruntime huggingface_hub" in printed) == (1, True)
+    assert (status, install_command("depth") in printed) == (1, True)
 
 
 def test_telemetry_is_off_before_a_package_loads(monkeypatch, tmp_path):

@@ -256,7 +256,7 @@ def test_a_200_megapixel_picture_opens():
 def test_heic_without_its_decoder_names_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "pillow_heif", None)
     Path("a.jpg").write_bytes(b"\0\0\0\x18ftypheic\0\0\0\0mif1heic")
-    with pytest.raises(InputError, match="pip install pillow-heif"):
+    with pytest.raises(InputError, match="pip install 'pillow-heif"):
         read_picture(Path("a.jpg"))
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from types import ModuleType
 
 from lightstudio.core.errors import InputError, LightstudioError, OutputError, reason
+from lightstudio.core.extras import add_extra
 from lightstudio.formats.depth.estimation import DEFAULT_MODEL, GRAPH
 from lightstudio.formats.depth.estimation.preprocessing import CONFIG_NAMES
 
@@ -27,8 +28,8 @@ def import_extra(name: str) -> ModuleType:
         return importlib.import_module(name)
     except ImportError as error:
         raise LightstudioError(
-            f"estimating depth needs {name}, which cannot be imported ({reason(error)}): run "
-            "pip install onnxruntime huggingface_hub, or pip install '.[depth]' in the checkout"
+            f"estimating depth needs {name}, which cannot be imported ({reason(error)}): "
+            f"{add_extra('depth')}"
         ) from None
 
 
