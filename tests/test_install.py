@@ -1,4 +1,4 @@
-"""Each way of installing renders the same frame, far from the checkout.
+"""Each way of installing renders the same frame, far from the checkout and with no compiler.
 
 The builds use this environment's tools and dependencies, so they need no network.
 """
@@ -18,11 +18,11 @@ from lightstudio.encode.sinks import frame_hash
 
 pytestmark = pytest.mark.install
 SOURCES = ["pyproject.toml", "CMakeLists.txt", "README.md", "LICENSE", ".gitignore"]
-
+OPTIONAL = "cuda dask distributed huggingface_hub lupa onnxruntime pillow_heif pycolmap scipy"
 
 # Optimising the library takes most of a build, and must change no byte.
 HASTY = """#!/bin/sh
-case "$*" in *library.cpp) exec "$@" -Og ;; *) exec "$@" ;; esac
+case "$*" in *kernels/cpu/*.cpp) exec "$@" -Og ;; *) exec "$@" ;; esac
 """
 
 
@@ -49,13 +49,21 @@ def git_url():
     return f"git+{Path('copy').absolute().as_uri()}"
 
 
+def without_extras():
+    """A folder that hides this environment's optional packages."""
+    (folder := Path("hidden").absolute()).mkdir()
+    for name in OPTIONAL.split():
+        (folder / f"{name}.py").write_text("raise ImportError('not installed')")
+    return str(folder)
+
+
 @pytest.mark.parametrize("way", [wheel, git_url])
-def test_an_installed_package_renders(way, monkeypatch):
+def test_an_installed_package_renders_with_no_compiler(way, monkeypatch):
     (launcher := Path("hasty").absolute()).write_text(HASTY)
     launcher.chmod(0o755)
     monkeypatch.setenv("CMAKE_CXX_COMPILER_LAUNCHER", str(launcher))
     monkeypatch.delenv("LIGHTSTUDIO_STRICT", raising=False)  # it requires an optimised library
-    for folder in "lightstudio", "kernels":
+    for folder in "lightstudio", "kernels", "cmake", "scripts/building":
         shutil.copytree(
             ROOT / folder, Path("copy", folder), ignore=shutil.ignore_patterns("__pyc*", "abi.py")
         )
@@ -81,7 +89,9 @@ def test_an_installed_package_renders(way, monkeypatch):
         Path.cwd()
     )
     render = "render", small_score(), "-o", "film.mp4", "--hashes", "sums"
-    call(sys.executable, "-S", "site/bin/lightstudio", *render, PYTHONPATH=search)
+    monkeypatch.delenv("CXX", raising=False)
+    bare = {"PYTHONPATH": os.pathsep.join([without_extras(), search]), "PATH": "site/bin"}
+    call(sys.executable, "-S", "site/bin/lightstudio", *render, **bare)
     expected = frame_hash(lightstudio.load("film.toml").frame(9))
     assert Path("sums").read_text().split()[-1] == expected
     assert Path("film.mp4").stat().st_size > 1000

@@ -3,9 +3,11 @@
 The build imports this before anything is installed, so it uses only the standard library.
 """
 
-import ctypes
 from ctypes import byref, c_int
 from typing import NamedTuple
+
+from lightstudio.core.errors import DeviceError
+from lightstudio.native.driver import DriverError, card_at, check, count_gpus, load_driver
 
 # The oldest compute capability that each CUDA release compiles for: Maxwell, and Turing.
 OLDEST_CARD = {12: 50, 13: 75}
@@ -26,21 +28,18 @@ class Cards(NamedTuple):
         return "cuda" if self.can_run(13) else "cuda12"
 
 
+def _capability(ordinal: int) -> int:
+    major, minor = c_int(), c_int()
+    for value, attribute in (major, _MAJOR), (minor, _MINOR):
+        check(load_driver().cuDeviceGetAttribute(byref(value), attribute, card_at(ordinal)))
+    return 10 * major.value + minor.value
+
+
 def find_cards() -> Cards:
+    """There are none if the driver is missing, or does not start."""
     try:
-        driver = ctypes.CDLL("libcuda.so.1")
-    except OSError:
+        found = sorted({_capability(ordinal) for ordinal in range(count_gpus())})
+        check(load_driver().cuDriverGetVersion(byref(version := c_int())))
+    except (DeviceError, DriverError):
         return Cards()
-    count, version, card, major, minor = (c_int() for _ in range(5))
-    if driver.cuInit(0) or driver.cuDeviceGetCount(byref(count)):
-        return Cards()
-    driver.cuDriverGetVersion(byref(version))
-    found = set()
-    for ordinal in range(count.value):
-        if not (
-            driver.cuDeviceGet(byref(card), ordinal)
-            or driver.cuDeviceGetAttribute(byref(major), _MAJOR, card)
-            or driver.cuDeviceGetAttribute(byref(minor), _MINOR, card)
-        ):
-            found.add(10 * major.value + minor.value)
-    return Cards(tuple(sorted(found)), (version.value // 1000, version.value % 1000 // 10))
+    return Cards(tuple(found), (version.value // 1000, version.value % 1000 // 10))

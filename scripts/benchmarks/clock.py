@@ -8,7 +8,6 @@ from functools import cache
 from itertools import pairwise
 
 from lightstudio.native.abi import Packing
-
 from lightstudio.native.cuda import CudaDevice
 from lightstudio.native.device import Device
 from lightstudio.render.renderer import Renderer

@@ -5,8 +5,6 @@ import subprocess
 import time
 from dataclasses import replace
 
-from lightstudio.native.abi import Packing
-
 from benchmarks import tables
 from benchmarks.commands import on, run
 from benchmarks.workload import FOLDER, SCORES, bike, cup, write_score
@@ -15,6 +13,7 @@ from lightstudio.encode.formats import X264, sink_for
 from lightstudio.encode.pipeline import render_into
 from lightstudio.formats.ffmpeg import find_ffmpeg
 from lightstudio.loading import load_timeline
+from lightstudio.native.abi import Packing
 from lightstudio.native.device import Device
 from lightstudio.render.renderer import Renderer
 from lightstudio.score.overrides import Overrides

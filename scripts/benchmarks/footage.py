@@ -4,14 +4,13 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from lightstudio.native.abi import Packing
-
 from benchmarks import tables
 from benchmarks.commands import on, run
 from benchmarks.encoding import OUT, encoding_of, in_process, timed_ffmpeg
 from benchmarks.workload import FOLDER, PHOTO, quoted, write_score
 from lightstudio.encode.formats import sink_for
 from lightstudio.loading import load_timeline
+from lightstudio.native.abi import Packing
 from lightstudio.native.cuda import CudaDevice
 from lightstudio.native.device import Device
 from lightstudio.render.renderer import Renderer

@@ -2,12 +2,11 @@
 
 import statistics
 
-from lightstudio.native.abi import Packing
-
 from benchmarks import tables
 from benchmarks.clock import Replay, wall_time
 from benchmarks.gpu import peak_megabytes
 from benchmarks.workload import SAMPLES, bike, cup, quoted, timeline_of
+from lightstudio.native.abi import Packing
 from lightstudio.native.cuda import CudaDevice
 from lightstudio.native.device import Device
 from lightstudio.render.renderer import Renderer

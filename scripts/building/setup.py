@@ -25,12 +25,10 @@ backend.build_editable(sys.argv[1], {"build-dir": sys.argv[2]})"""
 def extras_for(asked: list[str], cards: Cards) -> set[str]:
     """On a GPU, effects need the NVRTC that suits it. The tests use one even without a GPU."""
     extras = set(asked)
-    on_a_gpu = extras & {"effects", "dev"} and cards.capabilities
-    if (on_a_gpu or ("dev" in extras and sys.platform == "linux")) and "cuda12" not in extras:
-        extras.add("cuda")
-    if "cuda" in extras:
-        extras.remove("cuda")
-        extras.add("cuda12" if "cuda12" in extras else cards.effects_extra())
+    for_effects = "effects" in extras and bool(cards.capabilities)
+    for_tests = "dev" in extras and sys.platform == "linux"
+    if "cuda" in extras or for_effects or for_tests:
+        return extras - {"cuda"} | {"cuda12" if "cuda12" in extras else cards.effects_extra()}
     return extras
 
 
@@ -90,8 +88,7 @@ class Environment:
             record.write_text("\n".join(dict.fromkeys([*had, *packages])))
 
     def _remove(self, names: list[str]) -> None:
-        found = (name for name in names if any(self._folder.glob(_metadata_of(name))))
-        if present := list(found):
+        if present := [name for name in names if any(self._folder.glob(_metadata_of(name)))]:
             run(self._python, "-m", "pip", "uninstall", "--yes", *present)
             (self._folder / "installed").unlink(missing_ok=True)
 

@@ -15,6 +15,7 @@ from .commands import BuildError
 # Maxwell to Blackwell. Machine code also runs on the later cards of the same major number.
 ALL = 50, 52, 60, 61, 70, 75, 80, 86, 89, 90, 100, 110, 120
 OLDEST_RELEASE = min(OLDEST_CARD)
+USUAL_FOLDER = Path("/usr/local")
 
 
 class Toolkit(NamedTuple):
@@ -76,7 +77,7 @@ def toolkit_at(nvcc: Path) -> Toolkit | None:
 
 
 def local_toolkits(named: str) -> Iterator[Toolkit]:
-    homes = [os.environ.get("CUDA_HOME"), *sorted(Path("/usr/local").glob("cuda*"))]
+    homes = [os.environ.get("CUDA_HOME"), *sorted(USUAL_FOLDER.glob("cuda*"))]
     names = [named] if named else ["nvcc", *(f"{home}/bin/nvcc" for home in homes if home)]
     for program in filter(None, map(shutil.which, names)):
         if toolkit := toolkit_at(Path(program).absolute()):
@@ -136,6 +137,8 @@ def why_none(settings: Settings, cards: Cards) -> str:
         return "the GPU is too old: lightstudio needs Maxwell (GTX 900) or newer"
     if cards.capabilities and cards.driver[0] < OLDEST_RELEASE:
         return "the NVIDIA driver is too old: install version 525 or later"
+    if max(cards.capabilities, default=0) // 10 > max(ALL) // 10:
+        return "the GPU is newer than nvcc: install a newer driver, or a newer CUDA Toolkit"
     nvcc = "nvcc 12 or later" if cards.can_run(13) else "nvcc 12"
     needed = f"{nvcc} that knows {settings.arch}" if settings.arch not in ("", "all") else nvcc
     if settings.nvcc:

@@ -9,6 +9,7 @@ from support.effect_rig import COPY
 
 from lightstudio.core.errors import DeviceError, InputError
 from lightstudio.effects.chain import Chain
+from lightstudio.native.cards import Cards
 from lightstudio.native.cuda import CudaDevice
 
 FUTURE_CARD = 999
@@ -43,6 +44,15 @@ def test_a_newer_card_gets_ptx_that_neither_fuses_nor_flushes(compile_source):
     assert name == b"_Z4nodePf"
     for instruction in b"mul.rn.f32", b"add.rn.f32", b"div.rn.f32":
         assert instruction in ptx
+
+
+@pytest.mark.parametrize(("card", "driver"), [(61, (13, 0)), (86, (12, 4))])
+def test_an_nvrtc_that_is_too_new_names_the_extra_that_suits(monkeypatch, card, driver):
+    nvrtc = pytest.importorskip("lightstudio.effects.nvrtc")
+    monkeypatch.setattr(nvrtc, "_load", lambda: (13, 0))
+    monkeypatch.setattr(nvrtc, "find_cards", lambda: Cards((card,), driver))
+    with pytest.raises(DeviceError, match=r"NVRTC 13 is too new.*nvidia-cuda-nvrtc-cu12"):
+        nvrtc.compile_for(card, Path("node.cu"), "node")
 
 
 def test_an_error_names_its_line(compile_source):

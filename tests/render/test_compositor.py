@@ -7,12 +7,12 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from lightstudio.native.abi import Packing
 from scipy import ndimage
 from support.artwork import save_svg
 from support.helpers import COFFEE, save_picture
 from support.layers import FEW, LOGO, SOURCES, composited, film_of
 
+from lightstudio.native.abi import Packing
 from lightstudio.native.device import CpuDevice
 from lightstudio.render.compositor import disjoint
 from lightstudio.render.planning import plan_frame

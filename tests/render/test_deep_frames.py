@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
-from lightstudio.native.abi import Packing
 from support.artwork import CRIMSON, save_svg
 from support.helpers import BIKE
 from support.layers import FEW, SOURCES, film_of, tone_curve
 from support.oracle import to_levels, to_linear
 
 from lightstudio.native import abi
+from lightstudio.native.abi import Packing
 from lightstudio.render.camera import place_camera
 from lightstudio.render.gaussians.view import View, view_of
 from lightstudio.render.renderer import Renderer

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from lightstudio.native.abi import Packing
 from support.helpers import small_score
 
 import lightstudio
+from lightstudio.native.abi import Packing
 from lightstudio.render import resources
 from lightstudio.render.canvas import Canvas
 

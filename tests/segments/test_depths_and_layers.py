@@ -5,11 +5,11 @@ import shutil
 from pathlib import Path
 
 import pytest
-from lightstudio.native.abi import Packing
 from support.clusters import Cluster
 from support.helpers import SAMPLES, noise_picture, packet_times, write_score
 
 from lightstudio.loading import load_timeline
+from lightstudio.native.abi import Packing
 from lightstudio.segments import planning
 from lightstudio.segments.inputs import Inputs
 

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from lightstudio.native.abi import Packing
 from scipy import ndimage
 from support.emoji_fonts import BLUE, RED, emoji_font
 from support.helpers import BIKE, SAMPLES, frames_of, mistakes_in, save_picture, timeline_of
 from support.oracle import to_linear
 
+from lightstudio.native.abi import Packing
 from lightstudio.render.renderer import Renderer
 
 pytestmark = pytest.mark.usefixtures("kept_traces")
