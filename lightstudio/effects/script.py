@@ -49,7 +49,7 @@ class Script:
         try:
             from lupa import lua54
         except ImportError:
-            raise DeviceError(f"{path}: it needs Lua: {add_extra('effects')}") from None
+            raise DeviceError(f"your own effects need Lua: {add_extra('effects')}") from None
         self.path, self._source = path, read_code(path)
         self._lua = lua54.LuaRuntime(
             encoding=None,

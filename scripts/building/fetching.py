@@ -15,6 +15,7 @@ from .commands import ROOT, BuildError, lines_of, pip_install, run, say
 from .toolkits import Choice, Settings, Toolkit, choose, local_toolkits, why_none
 
 FOLDER = ROOT / "build" / "toolkits"
+GCC = "gxx=12"  # the one for which CI checks that the vector loops are inlined
 GLIBC = "2.28"  # what conda-forge's GCC builds for, whatever this machine has
 _BOTH_KNOW = frozenset({75, 80, 86, 87, 89, 90, 100, 103, 120, 121})
 NVCC_13 = Toolkit((13, 0), _BOTH_KNOW | {88, 110})
@@ -36,7 +37,7 @@ def _fetched(name: str, packages: list[str], install: Callable[[Path], object]) 
 
 def _from_conda(name: str, title: str, *more: str) -> Path:
     subdir = "linux-aarch64" if platform.machine() == "aarch64" else "linux-64"
-    packages = ["gxx=13", f"sysroot_{subdir}={GLIBC}", *more]
+    packages = [GCC, f"sysroot_{subdir}={GLIBC}", *more]
 
     def install(folder: Path) -> None:
         if not (conda := next(filter(shutil.which, ("micromamba", "mamba", "conda")), None)):
