@@ -15,7 +15,7 @@ class BuildError(Exception):
 
 
 def say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+    sys.stderr.write(f"{text}\n")  # in one piece, since threads share it
 
 
 def run(*command: str | Path, **variables: str) -> str:

@@ -56,8 +56,7 @@ class Environment:
             packages = [one for name in sorted(extras) for one in optional[name]]
             self._remove([one for name in extras for one in IN_THE_WAY.get(name, ())])
             if is_built:
-                say(f"Adding to .venv: {', '.join(sorted(extras))}")
-                self._add(packages)
+                self._add(packages, ", ".join(sorted(extras)))
             else:
                 self._build(cards, [*self._pyproject["project"]["dependencies"], *packages])
             self._built_from.write_text("\n".join([fingerprint, *present, *asked, ""]))
@@ -80,10 +79,11 @@ class Environment:
             say("Making .venv")
             run(sys.executable, "-m", "venv", "--clear", self._folder)
 
-    def _add(self, packages: list[str]) -> None:
+    def _add(self, packages: list[str], title: str) -> None:
         """pip takes a second or two to find that it has nothing to do."""
         had = lines_of(record := self._folder / "installed")
         if not set(packages) <= set(had):
+            say(f"Installing {title}")
             pip_install(self._python, *packages)
             record.write_text("\n".join(dict.fromkeys([*had, *packages])))
 
@@ -98,7 +98,7 @@ class Environment:
             try:
                 return cuda_variables(settings, cards, self._python)
             except BuildError as error:
-                if settings != Settings():
+                if settings.cuda == "ON":
                     raise
                 self._warning.write_text(
                     f"warning: lightstudio is built for the CPU alone, because {error}\n"
@@ -120,10 +120,10 @@ class Environment:
     def _build(self, cards: Cards, packages: list[str]) -> None:
         self._built_from.unlink(missing_ok=True)
         # pip's isolated tools would be in a new place each time, and so compile everything again.
-        self._add([*self._pyproject["build-system"]["requires"], "cmake", "ninja"])
+        self._add([*self._pyproject["build-system"]["requires"], "cmake", "ninja"], "build tools")
         with ThreadPoolExecutor() as pool, tempfile.TemporaryDirectory() as wheels:
             variables = self._cuda(cards)
-            adding = pool.submit(self._add, packages)
+            adding = pool.submit(self._add, packages, "packages")
             targets = variables.get("LIGHTSTUDIO_CUDA_ARCH")
             say(f"Building lightstudio for the CPU{f' and CUDA ({targets})' if targets else ''}")
             run(self._python, "-P", "-c", BUILD_EDITABLE, wheels, self._kept_build(), **variables)
