@@ -21,7 +21,7 @@ add_custom_command(
   COMMAND ${nvcc} -std=c++17 -O3 --shared --cudart=static --threads=0 ${targets} ${EXACT_CUDA}
           -Wno-deprecated-gpu-targets ${HEADER_HASH} ${CUDA_WARNINGS}
           -Xcompiler=-fPIC,-fvisibility=hidden,${exact_host}
-          -Xlinker=--exclude-libs,ALL -L${nvcc_folder}/../lib
+          -Xlinker=--exclude-libs,ALL,--strip-debug -L${nvcc_folder}/../lib
           -o liblightstudio_cuda.so ${CMAKE_SOURCE_DIR}/kernels/cuda/library.cu
   DEPENDS ${cuda_sources} ${nvcc}
   COMMENT "Building the CUDA library (LIGHTSTUDIO_CUDA=OFF leaves it out)"
