@@ -97,7 +97,7 @@ def doctor() -> int:
     # Only the default format is needed, so the lack of another is no problem.
     for each in FORMATS if working[-1] else ():
         _report_format(each)
-    # These are optional too.
+    # A score's own effects are optional too.
     for device in usable:
         try:
             render_test_film(device, with_effect=True)

@@ -21,36 +21,21 @@ from lightstudio.render.renderer import Renderer
 from lightstudio.score.overrides import Overrides
 
 TRIAL = Encoding((320, 180), Fraction(25), range(1), film_frames=1, draft=True)
-KERNEL = """
-extern "C" __global__ void copy(int width, int height, cudaTextureObject_t image,
-                                cudaSurfaceObject_t out) {
-  int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
-  if (x < width && y < height) surf2Dwrite(tex2D<uchar4>(image, x, y), out, x * sizeof(uchar4), y);
-}"""
-LAUNCH = """
-function copy(inputs, outputs)
-  local image = inputs["Image"]
-  local height, width = image.shape[1], image.shape[2]
-  outputs["Copy"] = cuda.image(width, height, cuda.uchar4)
-  local source, target = cuda.TextureObject(image), cuda.SurfaceObject(outputs["Copy"])
-  return cuda.kernel({ args = { cuda.int(width), cuda.int(height), source, target } })
-end"""
 
 
 @uncached()
 def render_test_film(device: Device, with_effect: bool = False) -> str:
-    """Returns the hashes of its frames. The effect is compiled as a user's own would be."""
+    """Returns the hashes of its frames."""
     rows, columns = np.mgrid[:64, :96]
     pattern = np.dstack([rows * 4, columns * 2, (rows ^ columns) * 2]).astype(np.uint8)
     with tempfile.TemporaryDirectory() as name:
         picture, hashes = Path(name, "pattern.png"), HashList(Path(name, "hashes"))
         picture.write_bytes(encode_png(pattern))
         score = Path(name, "test.toml")
-        score.write_text("shot = [{ source = 'pattern.png' }]\neffect = [{ kernel = 'copy.cu' }]")
-        Path(name, "copy.cu").write_text(KERNEL)
-        Path(name, "copy.cu.lua").write_text(LAUNCH)
-        overrides = Overrides(size=(640, 360), draft=True, allow_code=True)
-        timeline = load_timeline(score if with_effect else picture, overrides)
+        score.write_text("shot = [{ source = 'pattern.png' }]\neffect = [{ use = 'grain' }]")
+        timeline = load_timeline(
+            score if with_effect else picture, Overrides(size=(640, 360), draft=True)
+        )
         render_into(timeline, Renderer(device), range(3), [hashes])
         return hashes.path.read_text()
 
