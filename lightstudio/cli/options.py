@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from lightstudio.cli.console import log, set_quiet
+from lightstudio.cli.warm_up import resume_collecting
 from lightstudio.core.errors import InputError
 from lightstudio.native.driver import MAX_TEMP, wake_gpu
 
@@ -116,7 +117,9 @@ def overrides_of(options: Mapping[str, Any]) -> "Overrides":
 def open_timeline(source: Path, options: Mapping[str, Any]) -> "Timeline":
     from lightstudio.loading import load_timeline
 
-    return load_timeline(source, overrides_of(options))
+    timeline = load_timeline(source, overrides_of(options))
+    resume_collecting()
+    return timeline
 
 
 def open_renderer(options: Mapping[str, Any], transparent: bool = False) -> "Renderer":
@@ -126,12 +129,18 @@ def open_renderer(options: Mapping[str, Any], transparent: bool = False) -> "Ren
     return Renderer(open_device(options["device"], options["threads"]), transparent)
 
 
+def preload_first(timeline: "Timeline", number: int) -> None:
+    """Call it before `open_renderer`, which may have to wait for a GPU to start."""
+    for source in timeline.sources_in(range(number, number + 1))[:1]:
+        source.preload()
+
+
 def heat_guard(device: "Device", max_temp: int | None) -> "HeatGuard":
     from lightstudio.native.heat import guard_for
 
     guard = guard_for(device, max_temp or MAX_TEMP)
     if max_temp and not guard.watching:
-        log.warning(f"--max-temp needs a GPU and nvidia-ml-py, and has no effect on {device.name}")
+        log.warning(f"--max-temp needs a GPU with a sensor, and has no effect on {device.name}")
     return guard
 
 

@@ -2,16 +2,17 @@
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Any, Self
 
 from PIL import ExifTags
 
 from lightstudio.core.errors import InputError
-from lightstudio.core.files import head_of
+from lightstudio.core.files import head_of, version_of
+from lightstudio.core.records import record
 from lightstudio.formats.depth.maps import depth_beside
 from lightstudio.formats.pictures.images import open_header
 from lightstudio.formats.pictures.picture import (
@@ -27,42 +28,18 @@ from lightstudio.render.points.cloud import Cloud
 from lightstudio.render.points.survey import survey_picture, without_backdrop
 from lightstudio.render.points.trace_cache import traced_model
 from lightstudio.render.points.tracer import Tracing, trace_picture
-from lightstudio.score import fields
 from lightstudio.score.compile.context import Context, WrittenShot
-from lightstudio.score.description import DENSITIES, Density, Style
-from lightstudio.score.keys import key
+from lightstudio.score.description import Density, Style
 from lightstudio.score.overrides import Overrides
 from lightstudio.score.source import DECODING, PointBudget, Source, Summary
-from lightstudio.sources.shared_keys import RasterTable
+from lightstudio.sources.tables import BackdropChoice, PictureTable
 
 _WITHOUT_DEPTH = re.compile(rb"\x89PNG|GIF8|RIFF|BM|II\*|MM\0\*")  # RIFF is WebP, the last two TIFF
 
 BARE_SHOT = {"duration": 8, "transition": "gather", "exit": "disperse"}
-BackdropChoice = Literal["auto", "keep", "drop"]
-BACKDROPS, MOST_RELIEF = get_args(BackdropChoice), 2
 
 log = logging.getLogger(__name__)
-
-
-class PictureTable(RasterTable):
-    depth: fields.FileName | None = key("A depth map.", otherwise="any depth inside the picture")
-    invert_depth: fields.Switch | None = key(
-        "Whether the map's larger values are farther away.", otherwise="judged from the map"
-    )
-    mask: fields.FileName | None = key(
-        "A mask, in which white keeps, black drops and grey thins.", otherwise="the picture's alpha"
-    )
-    invert_mask: fields.Switch | None = key("Makes the mask's black keep, and its white drop.")
-    keep_near: fields.NearPart = key("Keeps only this nearest share of the depth's range.")
-    density: Annotated[Density, fields.one_of("density", DENSITIES)] | None = key(
-        "Whether points gather on detail or spread evenly.", "detail", photo="even"
-    )
-    backdrop: Annotated[BackdropChoice, fields.one_of("backdrop", BACKDROPS)] | None = key(
-        "Whether a plain backdrop steps back (auto), stays (keep) or is taken away (drop).", "auto"
-    )
-    relief: Annotated[float, fields.between(0, MOST_RELIEF)] | None = key(
-        "Scales its depth. 0 is flat.", 1
-    )
+_preloaded: dict[Hashable, Picture] = {}  # at most one, until it is loaded
 
 
 def picture_settings(
@@ -79,7 +56,7 @@ def picture_settings(
     )
 
 
-@dataclass(frozen=True)
+@record
 class PictureSource(Source):
     noun = "a picture"
     table = PictureTable
@@ -93,10 +70,6 @@ class PictureSource(Source):
     style: Style = "light"
     relief: float = 1
     backdrop: BackdropChoice = "auto"
-
-    @classmethod
-    def claims(cls, path: Path | None) -> bool:
-        return path is not None
 
     @classmethod
     def compile(cls, context: Context, shot: WrittenShot, budget: PointBudget) -> Self:
@@ -145,9 +118,19 @@ class PictureSource(Source):
             )
         return None
 
+    def _as_saved(self) -> Hashable:
+        return self, *map(version_of, self.files)
+
+    def preload(self) -> None:
+        _preloaded.clear()
+        saved = self._as_saved()
+        with suppress(InputError):
+            _preloaded[saved] = self.read()
+
     def load(self, device: Device) -> Model:
         # The file is read even when its points are cached, for their key and for its warnings.
-        picture, count, name = self.read(), self.budget.drawn(), self.mask or self.path
+        picture = _preloaded.pop(self._as_saved(), None) or self.read()
+        count, name = self.budget.drawn(), self.mask or self.path
         if self.backdrop == "drop":
             with _named(self.path):
                 picture = without_backdrop(device, picture)

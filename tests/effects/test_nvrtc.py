@@ -9,6 +9,7 @@ from support.effect_rig import COPY
 
 from lightstudio.core.errors import DeviceError, InputError
 from lightstudio.effects.chain import Chain
+from lightstudio.native.cards import Cards
 from lightstudio.native.cuda import CudaDevice
 
 FUTURE_CARD = 999
@@ -45,6 +46,15 @@ def test_a_newer_card_gets_ptx_that_neither_fuses_nor_flushes(compile_source):
         assert instruction in ptx
 
 
+@pytest.mark.parametrize(("card", "driver"), [(61, (13, 0)), (86, (12, 4))])
+def test_an_nvrtc_that_is_too_new_names_the_extra_that_suits(monkeypatch, card, driver):
+    nvrtc = pytest.importorskip("lightstudio.effects.nvrtc")
+    monkeypatch.setattr(nvrtc, "_load", lambda: (13, 0))
+    monkeypatch.setattr(nvrtc, "find_cards", lambda: Cards((card,), driver))
+    with pytest.raises(DeviceError, match=r"NVRTC 13 is too new.*nvidia-cuda-nvrtc-cu12"):
+        nvrtc.compile_for(card, Path("node.cu"), "node")
+
+
 def test_an_error_names_its_line(compile_source):
     with pytest.raises(InputError, match=r'node\.cu\(2\): error: identifier "oops"'):
         compile_source("__global__ void node() {\n  oops;\n}")
@@ -53,5 +63,5 @@ def test_an_error_names_its_line(compile_source):
 def test_missing_bindings_are_named(monkeypatch):
     monkeypatch.delitem(sys.modules, "lightstudio.effects.gpu", raising=False)
     monkeypatch.setitem(sys.modules, "cuda.bindings", None)
-    with pytest.raises(DeviceError, match="pip install --upgrade cuda-bindings"):
+    with pytest.raises(DeviceError, match="pip install 'cuda-bindings"):
         Chain(Mock(CudaDevice))

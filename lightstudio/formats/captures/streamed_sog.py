@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -11,15 +11,19 @@ import numpy as np
 from pydantic import Field, NonNegativeInt
 
 from lightstudio.core.errors import InputError
+from lightstudio.core.records import record
 from lightstudio.formats.captures import decoding, sog, sog_files
 from lightstudio.formats.captures.capture_file import ZIP_START, CaptureFile, open_zip
 from lightstudio.formats.captures.decoding import CONVERT_HINT, MOST_ROWS, damaged
 from lightstudio.formats.captures.gaussians import Gaussians
 from lightstudio.formats.captures.json_parts import Part, parsed
-from lightstudio.formats.captures.sog_files import META, STREAMED_META
+from lightstudio.formats.captures.sog_layout import (
+    META,
+    MOST_BY_DEFAULT,
+    MOST_LEVELS,
+    STREAMED_META,
+)
 
-MOST_LEVELS = 64
-MOST_BY_DEFAULT = 8_000_000  # Gaussians, which at degree 3 take 3.1 GB of a 4 GB card at 4K
 _MOST_INDEX_BYTES = 64 << 20
 
 log = logging.getLogger(__name__)
@@ -55,7 +59,7 @@ class _Index(Part):
     model: str | None = None
 
 
-@dataclass(frozen=True)
+@record
 class StreamedSog:
     index: CaptureFile
     levels: list[dict[str, list[_Run]]]  # finest first, each with its runs by their chunk's name

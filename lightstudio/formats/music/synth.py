@@ -5,6 +5,7 @@ from collections import defaultdict
 from fractions import Fraction
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from lightstudio.core.errors import InputError
 from lightstudio.core.exact import cos_degrees, exp2, sin_degrees
@@ -24,6 +25,7 @@ PEAK = 29000  # 1 dB under full scale, which leaves room for an encoder's oversh
 # The reverb.
 DELAYS = (1031, 1213, 1429, 1637, 1871, 2111, 2381, 2687)  # primes, so that echoes seldom meet
 BLOCK = 1024  # under the shortest delay, so that a block never feeds itself
+STRETCH = 16 * BLOCK
 HALF_LIFE = 4800  # samples
 WET = 0.1
 DC = 1e-12  # an offset that keeps a dying echo clear of subnormal numbers, which are slow
@@ -80,24 +82,36 @@ def _add_reverb(mix: Floats) -> None:
     lines = len(DELAYS)
     # Divide by 2 for the two-sample mean below, and by the root to normalise the Hadamard matrix.
     gains = [[exp2(-delay / HALF_LIFE) / 2 / math.sqrt(lines)] for delay in DELAYS]
-    losses = np.array(gains, np.float32)
-    delay_lines = np.zeros((lines, max(DELAYS) + 1), np.float32)
-    for first in range(0, mix.shape[1], BLOCK):
-        dry = mix[:, first : first + BLOCK]
+    losses = np.array(gains, np.float32).repeat(BLOCK, axis=1)
+    # Each line's samples slide along a longer row, and are moved back after each stretch.
+    span = max(DELAYS) + 1
+    rows = np.zeros((lines, span + STRETCH), np.float32)
+    blocks = sliding_window_view(rows.reshape(-1), BLOCK, writeable=True)
+    inlets = np.arange(lines) * rows.shape[1] + DELAYS + 1
+    outlets, echoes = np.empty((2, lines, BLOCK), np.float32)
+    butterflies, pairs = _hadamard(outlets, echoes), echoes.reshape(-1, 2, BLOCK)
+    fed, wet = np.zeros((2, 2, STRETCH), np.float32)
+    for first in range(0, mix.shape[1], STRETCH):
+        dry = mix[:, first : first + STRETCH]
         count = dry.shape[1]
-        # The mean of neighbouring samples is a low-pass filter, which dulls each echo.
-        echoes = _hadamard((delay_lines[:, :BLOCK] + delay_lines[:, 1 : BLOCK + 1]) * losses)
-        wet = echoes[:2, :count] + echoes[4:6, :count]
-        echoes.reshape(-1, 2, BLOCK)[:, :, :count] += dry * np.float32(WET) + np.float32(DC)
-        dry += wet
-        delay_lines[:, :-BLOCK] = delay_lines[:, BLOCK:]
-        for line, delay in enumerate(DELAYS):
-            delay_lines[line, delay + 1 - BLOCK : delay + 1] = echoes[line]
+        fed[:, :count] = dry * np.float32(WET) + np.float32(DC)
+        for at in range(0, count, BLOCK):
+            block = slice(at, at + BLOCK)
+            # The mean of neighbouring samples is a low-pass filter, which dulls each echo.
+            np.add(rows[:, block], rows[:, at + 1 : at + BLOCK + 1], outlets)
+            outlets *= losses
+            for even, odd, sums, differences in butterflies:
+                np.add(even, odd, sums)
+                np.subtract(even, odd, differences)
+            np.add(pairs[0], pairs[2], wet[:, block])
+            pairs += fed[:, block]
+            blocks[inlets + at] = echoes
+        dry += wet[:, :count]
+        rows[:, :span] = rows[:, STRETCH:]
 
 
-def _hadamard(lines: Floats) -> Floats:
-    """A Hadamard transform of eight rows: each gets an equal share of every other."""
-    for _ in range(3):
-        even, odd = lines[::2], lines[1::2]
-        lines = np.concatenate([even + odd, even - odd])
-    return lines
+def _hadamard(lines: Floats, mixed: Floats) -> list[tuple[Floats, Floats, Floats, Floats]]:
+    """The operands of a Hadamard transform of eight rows, in which each gets an equal share of
+    every other. Its three passes go back and forth, and end in `mixed`."""
+    passes = (lines, mixed), (mixed, lines), (lines, mixed)
+    return [(source[::2], source[1::2], target[:4], target[4:]) for source, target in passes]

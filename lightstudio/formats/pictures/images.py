@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, PngImagePlugin, UnidentifiedImageError
 
 from lightstudio.core.errors import InputError, reason
+from lightstudio.core.extras import add_extra
 from lightstudio.core.files import head_of
 from lightstudio.formats.pictures.exr import EXR_START, Exr
 from lightstudio.formats.pictures.jpeg import JPEG_START, with_end_marker
@@ -35,6 +36,7 @@ from lightstudio.formats.pictures.tiff import (
 RAW_START = re.compile(
     rb"II\*\0....CR|....ftypcrx |II....HEAPCCDR|FUJIFILM|IIR[OS]|MMOR|IIU\0|\0MRM|FOVb", re.DOTALL
 )
+COMMON_START = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF....WEBP", re.DOTALL)
 HEIC_BRANDS = b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx"
 DECODE_ERRORS = (
     OSError,
@@ -77,6 +79,14 @@ class _IgnoredWarnings:
 _IGNORED_WARNINGS = _IgnoredWarnings()
 
 
+def starts_as_picture(path: Path) -> bool:
+    """Whether it is a PNG, a JPEG, a GIF or a WebP, whatever its name. It does not raise."""
+    try:
+        return bool(COMMON_START.match(head_of(path)))
+    except (InputError, ValueError):
+        return False
+
+
 def is_heic(head: bytes) -> bool:
     return head[4:8] == b"ftyp" and any(brand in head[8:64] for brand in HEIC_BRANDS)
 
@@ -108,9 +118,7 @@ def open_header(path: Path) -> Iterator[Image.Image]:
         try:
             import pillow_heif
         except ImportError:
-            raise InputError(
-                f"{path}: HEIC needs a decoder: run `pip install pillow-heif`"
-            ) from None
+            raise InputError(f"{path}: HEIC needs a decoder: {add_extra('heic')}") from None
         pillow_heif.register_heif_opener()
     # Given a path, Pillow would memory-map the file, which scrambles a rotated TIFF.
     with decoding(path), path.open("rb") as file:

@@ -3,12 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from lightstudio.core.records import identity_record
 from lightstudio.formats.text.font import BUNDLED, Font, load_font
+from lightstudio.formats.text.lettering import Lettering
 from lightstudio.formats.text.outline import GRID, Box, Integers, box_of
 from lightstudio.formats.text.shaping import Paragraph
 from lightstudio.formats.text.union import Placed, boundary
@@ -19,18 +19,6 @@ _INDENT_HALVES = {"left": 0, "center": 1, "right": 2}
 _MOST_LISTED = 5
 LONGEST_WORD = 20  # ems: a longer run is an address, or a script that has no spaces
 _LONG_TEXT = 1000  # characters, each of which has about 6 KB of edges
-
-
-@dataclass(frozen=True)
-class Lettering:
-    text: str  # never markup
-    fonts: tuple[Path, ...] = ()  # tried in order for each cluster; the bundled font comes last
-    weight: float = 500  # 100 to 900; a static font ignores it
-    align: Literal["left", "center", "right"] = "center"
-    width: float | None = None  # wrap to this many ems
-    line_spacing: float = 1.2  # ems between baselines
-    tracking: float = 0  # ems added between clusters that are not joined
-    in_colour: bool = False  # a font's colour glyphs are used, and not left out or outlined
 
 
 class SetGlyph(NamedTuple):
@@ -53,7 +41,7 @@ class SetGlyph(NamedTuple):
         return own[0] + self.x, own[1] + self.y, own[2] + self.x, own[3] + self.y
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class Layout:
     """Lengths are in ems, with y down, from the top left of the layout box."""
 
@@ -64,7 +52,7 @@ class Layout:
     has_ink: bool
 
 
-@dataclass(frozen=True, eq=False)
+@identity_record
 class Block(Layout):
     ink: tuple[float, float, float, float] | None  # left, top, right, bottom of what is drawn
     edges: Integers  # in grid steps, as `boundary` gives them
