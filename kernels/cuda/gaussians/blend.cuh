@@ -204,18 +204,19 @@ __global__ void __launch_bounds__(TileBlend::BLOCK, 8) blend_kernel(LS_PARAMETER
                       empty_pixel(args.bins, tile.left + x + 1, tile.top + y)};
   shared.run(tile, x, y, pixels);
 
-  // Whole rows are quicker to store. They go through planes, since storing a pixel as one vector
-  // would tie its registers together, at the cost of moves in the inner loop.
-  auto* planes = reinterpret_cast<float(*)[TILE_SIDE * TILE_SIDE]>(shared.slots);
+  // Whole rows are quicker to store. A thread's values lie apart, since storing them as vectors
+  // would tie their registers together, at the cost of moves in the inner loop.
+  auto* planes = reinterpret_cast<float(*)[2][TileBlend::BLOCK]>(shared.slots);
   LS_UNROLL
   for (int i = 0; i < 2; i++) {
     const float values[] = {pixels[i].colour.x, pixels[i].colour.y, pixels[i].colour.z, pixels[i].transmittance};
     LS_UNROLL
-    for (int plane = 0; plane < 4; plane++) planes[plane][y * TILE_SIDE + x + i] = values[plane];
+    for (int plane = 0; plane < 4; plane++) planes[plane][i][(y * TILE_SIDE + x) / 2] = values[plane];
   }
   __syncthreads();
   each_row([&](int place, int column, int row) {
-    writer.write({{planes[0][place], planes[1][place], planes[2][place]}, planes[3][place]}, column, row);
+    auto read = [&](int plane) { return planes[plane][place % 2][place / 2]; };
+    writer.write({{read(0), read(1), read(2)}, read(3)}, column, row);
   });
 }
 
