@@ -858,7 +858,8 @@ typedef struct {
   int32_t packing;
 } ls_finish_args;
 
-typedef enum { LS_BYTES, LS_HALVES, LS_FLOATS } ls_format;
+// A planar image is of floats too, a channel at a time, in rows padded to an even width.
+typedef enum { LS_BYTES, LS_HALVES, LS_FLOATS, LS_PLANAR } ls_format;
 
 // Four lanes a pixel.
 typedef struct {
@@ -997,18 +998,60 @@ typedef struct {
 
 // ---- Effects
 
-// The layers are all light, or none is.
+// A frame in linear light, premultiplied.
 typedef struct {
-  ls_layers layers;
-  float* rgba; // out: linear and premultiplied, in rows padded to an even width
-} ls_merge_args;
+  ls_image image;   // floats or planes
+  ls_layers layers; // where there is no image. They are all light, or none is
+  int32_t width, height;
+  int32_t has_alpha; // or else it is all 0, and has no plane
+} ls_hdr_frame;
+
+typedef enum { LS_NO_EFFECT, LS_TRAIL, LS_STREAK, LS_FRINGE } ls_hdr_effect;
 
 typedef struct {
-  ls_image source;  // floats, as ls_merge leaves them
-  uint32_t* pixels; // out, as ls_finish leaves them
-  int32_t width, height, style, transparent;
+  ls_image held; // its memory: planes, zero at first
+  float decay, fps, amount;
+} ls_trail;
+
+// Finds the streaks of a frame's highlights. Each array holds `columns` columns of its height.
+typedef struct {
+  ls_hdr_frame source;
+  float* levels;     // scratch
+  float* highlights; // scratch
+  float* streaks;    // out: twice over, rightwards and then leftwards
+  int32_t columns;   // at most the width
+  float radius;      // in rows
+  float length;      // in columns
+  float threshold;
+} ls_streaks_args;
+
+typedef struct {
+  const float* streaks; // as ls_streaks leaves them
+  int32_t columns;
+  float amount, colour[3];
+} ls_streak;
+
+typedef struct {
+  ls_hdr_frame source; // for a fringe, planes other than the target
+  int32_t effect;
+  ls_trail trail;
+  ls_streak streak;
+  float fringe;      // its amount
+  int32_t has_alpha; // after the effect
+  ls_image target;   // out: floats or planes, in rows padded to an even width
+  uint32_t* pixels;  // out, in place of the target: tone mapped, as ls_finish leaves them
+  int32_t style, transparent;
   float background[3];
-} ls_tone_map_args;
+} ls_hdr_pass_args;
+
+typedef struct {
+  ls_image source;  // bytes, which may be the pixels
+  uint32_t* pixels; // out, as ls_finish leaves them
+  int32_t width, height;
+  uint32_t seed, frame;
+  float amount, chroma;
+  float side; // of a clump, in pixels
+} ls_grain_args;
 
 typedef struct {
   ls_image source; // with none, the target is cleared
@@ -1081,8 +1124,9 @@ typedef struct {
   STAGE(combine, ls_combine_args)                                                                  \
   STAGE(split, ls_combine_args)                                                                    \
   STAGE(develop, ls_develop_args)                                                                  \
-  STAGE(merge, ls_merge_args)                                                                      \
-  STAGE(tone_map, ls_tone_map_args)                                                                \
+  STAGE(streaks, ls_streaks_args)                                                                  \
+  STAGE(hdr_pass, ls_hdr_pass_args)                                                                \
+  STAGE(grain, ls_grain_args)                                                                      \
   STAGE(pack_image, ls_pack_image_args)                                                            \
   STAGE(convert, ls_convert_args)                                                                  \
   STAGE(title, ls_title_args)                                                                      \

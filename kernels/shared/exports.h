@@ -21,6 +21,8 @@
 #include "composite/linear.h"
 #include "composite/over.h"
 #include "composite/shadow.h"
+#include "effects/grain.h"
+#include "effects/hdr_pass.h"
 #include "footage/decode.h"
 #include "footage/shade.h"
 #include "footage/survey.h"
@@ -137,19 +139,8 @@ inline void run_finish(ls_context& device, ls_finish_args args) {
   });
 }
 
-inline void run_merge(ls_context& device, const ls_merge_args& args) {
-  const ls_level* level = args.layers.pyramid.level;
-  with_style(args.layers.layer[0].style, [&](auto style) {
-    constexpr int STYLE = decltype(style)::value;
-    auto each = [&](auto merge) { device.each(level[1].width, level[0].height, merge); };
-    args.layers.count == 2 ? each(Merge<STYLE, STYLE>{args}) : each(Merge<STYLE, NO_LAYER>{args});
-  });
-}
-
-inline void run_tone_map(ls_context& device, const ls_tone_map_args& args) {
-  with_style(args.style, [&](auto style) {
-    device.each(args.width, args.height, ToneMap<decltype(style)::value>{args});
-  });
+inline void run_grain(ls_context& device, const ls_grain_args& args) {
+  device.each_batch(args.width, args.height, Grain(args));
 }
 
 inline void run_convert(ls_context& device, const ls_convert_args& args) {

@@ -10,6 +10,7 @@ from lightstudio.core.errors import InputError
 from lightstudio.formats.artwork.svg_file import is_svg
 from lightstudio.native.choice import open_device
 from lightstudio.render.renderer import Renderer
+from lightstudio.score.description import EffectCode
 from lightstudio.score.lazy_meter import LazyMeter
 from lightstudio.score.music import Music
 from lightstudio.score.shot import Shot
@@ -60,12 +61,10 @@ def _try_effects(timeline: Timeline) -> None:
 def _effects(timeline: Timeline, tried: bool) -> Iterator[str]:
     for effect in timeline.effects:
         code, frames = effect.code, effect.frames
-        if effect.is_shipped and code.entry != effect.name:
-            continue
         start, end = (format_time(n / timeline.fps) for n in (frames.start, frames.stop))
         memory = "its whole past" if effect.history is None else counted(effect.history, "frame")
         facts = [
-            effect.name if effect.is_shipped else f"{code.entry} in {code.kernel}",
+            f"{code.entry} in {code.kernel}" if isinstance(code, EffectCode) else effect.name,
             code.stage,
             *[f"remembers {memory}"] * code.remembers,
             *["not tried without --allow-code"] * (not tried),

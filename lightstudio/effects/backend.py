@@ -50,6 +50,10 @@ class Storage(ABC):
     @abstractmethod
     def fill(self, data: bytes) -> None: ...
 
+    @abstractmethod
+    def copy_from(self, other: "Storage") -> None:
+        """It must have the same layout."""
+
     def mark_rows_written(self) -> None:  # noqa: B027
         """Call this when a stage has written to the buffer that `rows` gives."""
 

@@ -1,6 +1,6 @@
-"""A frame's effects, one after another."""
+"""A frame's own kernels, one after another."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from lightstudio.core.errors import DeviceError, InputError, suggest
 from lightstudio.core.vectors import Size
@@ -49,6 +49,10 @@ def _output_frame(
     return outputs[name]
 
 
+def _kernels_of(frame: Frame) -> list[EffectCode]:
+    return [effect.code for effect in frame.effects if isinstance(effect.code, EffectCode)]
+
+
 def _backend_for(device: Device) -> Backend:
     if not isinstance(device, CudaDevice):
         return HostBackend(device)
@@ -64,18 +68,23 @@ def _backend_for(device: Device) -> Backend:
 
 class Chain:
     def __init__(self, device: Device) -> None:
-        self._backend = _backend_for(device)
+        self._device = device
         self._codes: list[EffectCode] = []
         self._nodes: list[Node] = []
         self._frames: dict[tuple[EffectStage, Buffer | None], Storage] = {}
         self._published: dict[str, Storage] = {}
         self._size: Size = 0, 0
 
+    @cached_property
+    def _backend(self) -> Backend:
+        """Only a kernel needs it, so shipped effects run without its packages."""
+        return _backend_for(self._device)
+
     def begin(self, frame: Frame, clear_memory: bool = False) -> None:
         """Starts a frame's new effects, and frees those that have ended."""
         if frame.size != self._size:
             self._size, self._frames = frame.size, {}
-        if (codes := [effect.code for effect in frame.effects]) != self._codes:
+        if (codes := _kernels_of(frame)) != self._codes:
             self._backend.make_current()
             old = {node.code: node for node in self._nodes}
             self._nodes = [old.get(code) or Node(self._backend, code) for code in codes]
@@ -83,11 +92,17 @@ class Chain:
         self._published = {}
         if clear_memory:
             for node in self._nodes:
-                node.initialised.clear()
+                node.clear_memory()
 
     def run_scripts_ahead(self, frames: list[Frame]) -> None:
         """Runs the scripts for frames that are about to be drawn."""
-        alike = [one.effects for one in frames if [own.code for own in one.effects] == self._codes]
+        if not self._nodes:
+            return
+        alike = [
+            [effect for effect in frame.effects if isinstance(effect.code, EffectCode)]
+            for frame in frames
+            if _kernels_of(frame) == self._codes
+        ]
         for index, node in enumerate(self._nodes):
             node.run_script_ahead([effects[index] for effects in alike])
 
@@ -116,22 +131,20 @@ class Chain:
         return self._as_input(stage, abi.Image(rows=rows, stride=width + 1, format=format))
 
     def apply(self, effect: Effect, frame: Storage) -> Storage:
-        """Call it for each effect in order. Later effects get this one's outputs by name."""
-        code, name = effect.code, STAGES[effect.code.stage][0]
-        if code.stage == "hdr" and frame.is_tone_mapped:
-            raise InputError(
-                f"{self._codes[self._codes.index(code) - 1].script}: it gives 8 bits, which are "
-                f"past tone, so the hdr effect {code.kernel.stem} cannot follow: put that first"
-            )
+        """Call it for each kernel in order. Later effects get this one's outputs by name."""
+        node = next(self._next_nodes)
+        code, name = node.code, STAGES[node.code.stage][0]
         frame = self.as_stage(code.stage, frame)
         images = self._published | {FRAME: frame, name: frame}
         inputs = images.copy()
-        for input_name, image in code.connections:
+        for input_name, image, frames_back in code.connections:
             if image not in images:
                 fix = suggest(image, images)
                 raise InputError(f'{code.script}: there is no image "{image}" to connect: {fix}')
-            inputs[input_name] = images[image]
-        outputs = next(self._next_nodes).run(effect, inputs)
+            now = images[image]
+            inputs[input_name] = node.earlier.get(image, frames_back, now) if frames_back else now
+        outputs = node.run(effect, inputs)
+        node.earlier.record(images)
         self._published |= outputs
         return _output_frame(code, outputs, frame, self._size)
 

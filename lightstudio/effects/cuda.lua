@@ -87,8 +87,8 @@ end
 cuda.TextureObject, cuda.SurfaceObject = image_binder("TextureObject"), image_binder("SurfaceObject")
 
 -- `data` is repeated `times` times.
-local function upload(dtype, data, times)
-  local json = ('["upload",%s,%d,%d]'):format(dtype and dtype.type_json or "null", #data, times)
+local function upload(dtype, data, times, may_be_floats)
+  local json = ('["upload",%s,%d,%d,%s]'):format(dtype and dtype.type_json or "null", #data, times, may_be_floats or false)
   local handle, own = dtypes.argument(json, HANDLE)
   own.data = data
   return handle
@@ -112,20 +112,23 @@ function cuda.array(source, constant)
     end
     return upload(nil, file, 1)
   end
-  local values = plain(source)
+  local values, may_be_floats = plain(source), false
   if type(values) == "string" then
     if constant ~= nil then fail("text is always char: leave the dtype out") end
     return upload(nil, values .. "\0", 1)
   elseif input then
     values = type(values) == "table" and values or { values }
-    constant = constant or natural_dtype(values)
+    if not constant then
+      constant = natural_dtype(values)
+      may_be_floats = constant == cuda.int
+    end
   elseif type(values) ~= "table" or facts[values] then
     fail("cuda.array takes a resource, an input or a table of numbers, not %s", describe(source))
   end
   local dtype = dtypes.checked(constant, "cuda.array")
   local data, count = dtypes.bytes_of(dtype, values)
   if count % dtype.lanes ~= 0 then fail("%d numbers are no whole number of %s", count, dtype.name) end
-  return upload(dtype, data, 1)
+  return upload(dtype, data, 1, may_be_floats)
 end
 
 local function filled(caller, shape, value, constant)

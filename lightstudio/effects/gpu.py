@@ -178,6 +178,12 @@ class _Storage(Storage):
         address, stream = self._linear().address, self._backend.stream
         self._backend.checked(cu.cuMemcpyHtoDAsync(address, data, len(data), stream))
 
+    def copy_from(self, other: Storage) -> None:
+        if size := self.layout.size:
+            self._in_array = False
+            target, source, stream = self._linear().address, other.address(), self._backend.stream
+            self._backend.checked(cu.cuMemcpyDtoDAsync(target, source, size, stream))
+
     def mark_rows_written(self) -> None:
         self._in_array = False
 

@@ -62,6 +62,10 @@ class _Storage(Storage):
     def fill(self, data: bytes) -> None:
         self._bytes[:] = np.frombuffer(data, np.uint8)
 
+    def copy_from(self, other: Storage) -> None:
+        assert isinstance(other, _Storage)
+        self._bytes[:] = other._bytes
+
     def rows(self) -> Buffer:
         return self._rows
 

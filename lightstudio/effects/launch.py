@@ -65,6 +65,7 @@ class Upload(NamedTuple):
     dtype: Dtype | None  # None for text or a file
     length: int  # in bytes
     times: int  # how often those bytes repeat
+    may_be_floats: bool  # an input's whole numbers, for which the script names no dtype
 
 
 Argument = Dtype | Binding | Upload  # a Dtype stands for a plain value of that type

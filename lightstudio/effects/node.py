@@ -6,8 +6,11 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from itertools import accumulate, product
 
+import numpy as np
+
 from lightstudio.core.errors import InputError
 from lightstudio.effects.backend import Backend, Parameter, Storage
+from lightstudio.effects.earlier_frames import EarlierFrames
 from lightstudio.effects.launch import UCHAR, Argument, Binding, Dtype, Launch, Layout, Upload
 from lightstudio.effects.script import Request, Script
 from lightstudio.score.description import Effect, EffectCode
@@ -41,6 +44,8 @@ def _mismatch(argument: Argument, parameter: Parameter) -> str | None:
     dtype = argument.dtype if isinstance(argument, Upload) else argument
     if not dtype or parameter.is_float in (None, dtype.is_float):
         return None
+    if parameter.is_float and isinstance(argument, Upload) and argument.may_be_floats:
+        return None
     if parameter.is_float:
         hint = " (cuda.array takes a dtype)" * is_pointer
         return f"floats, not {dtype.name}{hint}"
@@ -58,7 +63,12 @@ class Node:
         self._storage: dict[tuple[str, str], Storage] = {}
         self._prepared: deque[tuple[Effect, Request]] = deque()
         self._uploaded: dict[int, tuple[Upload, Storage, bytes]] = {}
-        self.initialised: set[Storage] = set()  # the others are zeroed before it next runs
+        self._initialised: set[Storage] = set()  # the others are zeroed before it next runs
+        self.earlier = EarlierFrames(backend, code.connections)
+
+    def clear_memory(self) -> None:
+        self._initialised.clear()
+        self.earlier.clear()
 
     def run_script_ahead(self, effects: list[Effect]) -> None:
         """Errors are left for the frame itself to raise, since its images may differ."""
@@ -78,11 +88,11 @@ class Node:
         if launch is not self._launch:
             self._prepare(launch)
         for storage in self._resources:
-            needs_zeroing = storage.is_transient or storage not in self.initialised
+            needs_zeroing = storage.is_transient or storage not in self._initialised
             if needs_zeroing and not storage.is_cleared:
                 storage.clear()
             storage.is_cleared = False
-            self.initialised.add(storage)
+            self._initialised.add(storage)
         self._packed.raw, bound = packed, self._bound
         for slot, handle in self._handles:
             slot.value = handle()
@@ -113,6 +123,8 @@ class Node:
         if last != upload or sent is not data or not self._program.parameters[index].is_constant:
             if upload.times > 1 and not any(data):
                 storage.clear()
+            elif upload.may_be_floats and self._program.parameters[index].is_float:
+                storage.fill(np.frombuffer(data, np.int32).astype(np.float32).tobytes())
             else:
                 storage.fill(data * upload.times)
         return storage
@@ -121,10 +133,10 @@ class Node:
         self._check(launch)
         for group, name, layout, stateful in (declared := (*launch.outputs, *launch.memories)):
             if not (old := self._storage.get((group, name))) or old.layout != layout:
-                self.initialised -= {old}
+                self._initialised -= {old}
                 self._storage[group, name] = self._backend.storage(layout)
             elif old.is_transient:
-                self.initialised.discard(old)
+                self._initialised.discard(old)
             self._storage[group, name].is_transient = not stateful
         self._resources = [self._storage[one.group, one.name] for one in declared]
         self._outputs = {one.name: self._storage[one.group, one.name] for one in launch.outputs}
@@ -174,5 +186,6 @@ class Node:
         for array in arrays:
             if array._replace(how="SurfaceObject") in arguments:
                 raise refuse(f'"{array.name}" is passed as a surface and as an array: choose one')
-        if not code.remembers and any(one.stateful for one in (*launch.outputs, *launch.memories)):
+        declared = *launch.outputs, *launch.memories
+        if not code.has_memory and any(one.stateful for one in declared):
             raise refuse("spell self.memory and cuda.stateful out, so that its frames are replayed")

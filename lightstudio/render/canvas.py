@@ -59,22 +59,26 @@ class Canvas(Pyramids):
         self.finish(background, packed := self.packed_buffer(packing), packing)
         return self.device.hand_over(packed)
 
-    def merge(self) -> Buffer:
-        """The layers as one linear image, for `tone_map` to finish."""
-        self.device.run("merge", abi.MergeArgs(layers=self._layers, rgba=self.merged))
-        return self.merged
+    def merge(self) -> abi.HdrPassArgs:
+        """A pass that reads the layers as one linear image, for `tone_map` to run."""
+        args = abi.HdrPassArgs()
+        source = args.source
+        source.layers, (source.width, source.height) = self._layers, self.size
+        args.has_alpha = source.has_alpha = self._layers.layer[0].style != abi.STYLE_LIGHT
+        return args
 
-    def tone_map(self, linear: abi.Image, background: Vector | None) -> None:
-        args = abi.ToneMapArgs(source=linear, pixels=self.pixels)
-        args.width, args.height = self.size
+    def tone_map(self, args: abi.HdrPassArgs, background: Vector | None) -> None:
+        args.pixels, args.background = self.pixels, background or BLACK
         args.style, args.transparent = self._layers.layer[0].style, background is None
-        args.background = background or BLACK
-        self.device.run("tone_map", args)
+        self.device.run("hdr_pass", args)
+
+    @property
+    def image(self) -> abi.Image:
+        return abi.Image(rows=self.pixels, stride=self.stride, format=abi.Format.BYTES)
 
     def replace_pixels(self, image: abi.Image) -> None:
-        own = abi.Image(rows=self.pixels, stride=self.stride, format=abi.Format.BYTES)
         width, height = self.size
-        args = abi.ConvertArgs(source=image, target=own, width=width, height=height)
+        args = abi.ConvertArgs(source=image, target=self.image, width=width, height=height)
         self.device.run("convert", args)
 
     def replace_and_read(self, image: abi.Image, clears: bool, packing: abi.Packing) -> Download:

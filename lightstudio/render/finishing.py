@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lightstudio.core.vectors import Vector
+from lightstudio.effects.shipped import hdr_pass_over
 from lightstudio.formats.points import nearest_levels
 from lightstudio.native import abi
 from lightstudio.native.device import Buffer, Download
@@ -37,6 +38,7 @@ class Finishing:
         self._plan, self._background, self._is_deep = plan, background, is_deep
         self._whole: Composite | None = None
         self._deep: Buffer | None = None
+        self._combined: abi.HdrPassArgs | None = None  # its source is the canvas's `merged`
 
     def _whole_frame(self) -> Composite:
         self._whole = self._whole or self._compositor.whole_frame(self._plan, self._background)
@@ -65,21 +67,36 @@ class Finishing:
             if packed:
                 canvas.pack(packed, packing, composite.rect)
 
-    def merge(self) -> Buffer:
-        """The frame as one linear image, for effects to change and `tone_map` to finish."""
+    def merge(self) -> abi.HdrPassArgs:
+        """A pass that reads the frame as one linear image, for `store` or `tone_map` to run."""
         canvas, plan = self.canvas, self._plan
         if canvas.can_merge(plan.shots) and not (plan.behind or plan.over or self._is_deep):
             canvas.draw(*plan.shots, background=self._background)
             return canvas.merge()
-        image = abi.Image(rows=canvas.merged, stride=canvas.stride, format=abi.Format.FLOATS)
-        self._device.run("combine", self._combine_args(image))
-        return canvas.merged
+        self._device.run("combine", self._combine_args(image := self._merged_image()))
+        self._combined = hdr_pass_over(image, canvas.size)
+        return self._combined
 
-    def tone_map(self, linear: abi.Image) -> None:
+    def store(self, pending: abi.HdrPassArgs) -> Buffer:
+        """Runs the pass into floats, four to a pixel."""
+        if pending is not self._combined or pending.effect != abi.HdrEffect.NO_EFFECT:
+            pending.target = self._merged_image()
+            self._device.run("hdr_pass", pending)
+        return self.canvas.merged
+
+    def tone_map(self, pending: abi.HdrPassArgs) -> None:
         if not self._whole:
-            return self.canvas.tone_map(linear, self._background)
+            return self.canvas.tone_map(pending, self._background)
+        linear = pending.source.image
+        if pending.effect != abi.HdrEffect.NO_EFFECT:
+            self.store(pending)
+            linear = pending.target
         self._device.run("split", self._combine_args(linear))
         return self.finish()
+
+    def _merged_image(self) -> abi.Image:
+        canvas = self.canvas
+        return abi.Image(rows=canvas.merged, stride=canvas.stride, format=abi.Format.FLOATS)
 
     def _combine_args(self, image: abi.Image) -> abi.CombineArgs:
         whole = self._whole_frame()

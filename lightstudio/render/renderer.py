@@ -165,7 +165,8 @@ class Renderer:
         if script and Packing.LINEAR in packings and script not in self._noted:
             log.warning(f"{script}: it gives 8 bits, so EXR frames lack the hdr effects")
             self._noted.add(script)
-        return self._read(frame, finishing, packings, after_effects=bool(image))
+        after_effects = bool(image) or frame.effects[-1].code.stage == "ldr"
+        return self._read(frame, finishing, packings, after_effects)
 
     def _read(
         self, frame: Frame, finishing: Finishing, packings: Collection[Packing], after_effects: bool

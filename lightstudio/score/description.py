@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol, get_args
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, get_args
 
 from lightstudio.core.vectors import Place, Size, Vector
 from lightstudio.formats.text.layout import Lettering
@@ -171,23 +171,51 @@ class Title:
 
 
 @dataclass(frozen=True)
+class ShippedCode:
+    """An effect that is a stage of the library."""
+
+    name: str
+    stage: EffectStage
+    remembers: bool
+    twin: int = 0  # as in EffectCode
+
+
+class Connection(NamedTuple):
+    """A further name for an image, among a script's inputs."""
+
+    name: str
+    image: str
+    frames_back: int = 0
+
+
+@dataclass(frozen=True)
 class EffectCode:
+    """A score's own kernel, with its launch script."""
+
     kernel: Path
     script: Path
     entry: str
     stage: EffectStage
     output: str | None
-    remembers: bool
-    connections: tuple[tuple[str, str], ...] = ()  # further names for images, and their own
+    has_memory: bool
+    connections: tuple[Connection, ...] = ()
     # Its first frame's number, seed and values. Other inputs make another effect of it, which
     # shares nothing that a script has kept.
     opening: tuple[int, int, tuple[tuple[str, EffectValue], ...]] | None = None
     twin: int = 0  # counts effects that are otherwise alike, since each has a memory of its own
 
+    @property
+    def frames_back(self) -> int:
+        return max((one.frames_back for one in self.connections), default=0)
+
+    @property
+    def remembers(self) -> bool:
+        return self.has_memory or self.frames_back > 0
+
 
 @dataclass(frozen=True)
 class Effect:
-    code: EffectCode
+    code: EffectCode | ShippedCode
     number: int  # the frame's
     seed: int
     values: tuple[tuple[str, EffectValue], ...]

@@ -5,7 +5,13 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from lightstudio.score.description import Effect, EffectCode, EffectValue, Interpolation
+from lightstudio.score.description import (
+    Effect,
+    EffectCode,
+    EffectValue,
+    Interpolation,
+    ShippedCode,
+)
 from lightstudio.score.shot import Tracks
 
 LARGEST_CODE = 32 << 20  # bytes of a kernel's or a script's source
@@ -13,14 +19,17 @@ LARGEST_CODE = 32 << 20  # bytes of a kernel's or a script's source
 
 @dataclass(frozen=True)
 class TimedEffect:
-    code: EffectCode
+    code: EffectCode | ShippedCode
     name: str
-    is_shipped: bool
     frames: range
     history: int | None  # frames. None reaches back to its start
     start: Fraction  # from which its tracks count
     constants: tuple[tuple[str, EffectValue], ...]
     tracks: Tracks
+
+    @property
+    def is_shipped(self) -> bool:
+        return isinstance(self.code, ShippedCode)
 
     def effect(self, number: int, time: Fraction, seed: int) -> Effect:
         values: dict[str, Any] = {"time": time.numerator / time.denominator, "frame": number}

@@ -1,17 +1,15 @@
-"""The effects that a score can use by name. Their kernels are in effects/shipped."""
+"""The effects that a score can use by name. Their kernels are in kernels/shared/effects."""
 
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from pathlib import Path
 from typing import NamedTuple
 
 from lightstudio.core import exact
 from lightstudio.score.description import EffectStage
 
-FOLDER = Path(__file__).parents[1] / "effects" / "shipped"
-TRAIL_RANGE = 1025  # trail.cu's brightest light, over the darkness towards which it decays
+TRAIL_RANGE = 1025  # trail.h's brightest light, over the darkness towards which it decays
 
 
 class Setting(NamedTuple):
@@ -23,7 +21,6 @@ class Setting(NamedTuple):
 class Shipped:
     stage: EffectStage
     settings: dict[str, Setting]
-    first_passes: tuple[str, ...] = ()  # entries that run before its own, and leave the frame alone
     history: Callable[[Mapping[str, float], Fraction], int] | None = None  # from settings' largest
 
 
@@ -35,7 +32,7 @@ def _trail_history(largest: Mapping[str, float], fps: Fraction) -> int:
 
 SHIPPED = {
     "trail": Shipped(
-        "hdr", {"decay": Setting(0.85, (0, 0.98)), "amount": Setting(1, (0, 1))}, (), _trail_history
+        "hdr", {"decay": Setting(0.85, (0, 0.98)), "amount": Setting(1, (0, 1))}, _trail_history
     ),
     "grain": Shipped(
         "ldr",
@@ -54,6 +51,5 @@ SHIPPED = {
             "threshold": Setting(1, (0, 100)),
             "color": Setting("#6fa8ff"),
         },
-        ("gather", "pick", "smear"),
     ),
 }

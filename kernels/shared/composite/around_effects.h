@@ -1,5 +1,5 @@
-// Finishing in steps, so that effects can come between them: the layers as one linear image, that
-// image as pixels, and one image as another. With nothing between, they give ls_finish's pixels.
+// The images that effects take and give: a composite as one linear image and back, and one image
+// as another. With no effect between, they give ls_finish's pixels.
 #pragma once
 #include "../half.h"
 #include "composite.h"
@@ -50,41 +50,6 @@ template <class Pixel> LS_SHARED void store(const ls_image& image, int x, int y,
 #endif
   static_cast<Pixel*>(image.rows)[y * image.stride + x] = pixel;
 }
-
-template <int First, int Second> struct Merge {
-  ls_merge_args args;
-
-  LS_SHARED void put(int at, Rgba first, Rgba second) const {
-    Rgba both = first;
-    if constexpr (Second != NO_LAYER) both = added(first, second);
-    if constexpr (Second == LS_STYLE_PHOTO) both = at_most_opaque(both);
-    reinterpret_cast<Floats*>(args.rgba)[at] = floats_of(both);
-  }
-
-  LS_SHARED void operator()(int pair, int y) const {
-    const ls_pyramid& pyramid = args.layers.pyramid;
-    PixelPair first = stored_pair<First, false>(pyramid, args.layers.layer[0], pair, y), second{};
-    if constexpr (Second != NO_LAYER)
-      second = stored_pair<Second, false>(pyramid, args.layers.layer[1], pair, y);
-    int at = 2 * (y * pyramid.level[1].width + pair);
-    put(at, first.left, second.left);
-    put(at + 1, first.right, second.right);
-  }
-};
-
-template <int Style> struct ToneMap {
-  ls_tone_map_args args;
-
-  LS_SHARED void operator()(int x, int y) const {
-    Floats pixel = load<Floats>(args.source, x, y);
-    Vec3 colour = {pixel.red, pixel.green, pixel.blue}, background = vec3(args.background);
-    int at = y * (args.width + (args.width & 1)) + x;
-    Rgba shown = {{}, Style == LS_STYLE_LIGHT ? 0.0f : saturate(pixel.alpha)};
-    shown.colour = composite_colour<Style, NO_LAYER>({colour, shown.alpha}, {}, background);
-    uint32_t encoded = encode_pixel(shown, roots_of(shown), true, x, y);
-    args.pixels[at] = encoded | (args.transparent ? 0u : 255u << 24);
-  }
-};
 
 struct Combine {
   ls_combine_args args;

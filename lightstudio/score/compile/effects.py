@@ -12,17 +12,19 @@ from lightstudio.core.errors import suggest
 from lightstudio.core.text_files import read_text
 from lightstudio.score.animated import Animated, Keyframe, Track
 from lightstudio.score.compile.context import Context, Interval
-from lightstudio.score.description import EffectCode
+from lightstudio.score.description import Connection, EffectCode, ShippedCode
 from lightstudio.score.easing import hold
 from lightstudio.score.effects import LARGEST_CODE, TimedEffect
 from lightstudio.score.fields import Asset
 from lightstudio.score.lines import KeyPath
-from lightstudio.score.shipped_effects import FOLDER, SHIPPED, Setting
+from lightstudio.score.shipped_effects import SHIPPED, Setting
 from lightstudio.score.tables import EffectTable
 from lightstudio.score.units import parse_colour
 
 KERNELS = ".cu", ".ptx", ".cubin", ".fatbin"
 FRAME_NAMES = "Image", "HdrColor", "LdrColor"
+MOST_FRAMES_BACK = 8
+_EARLIER_FRAME = re.compile(r"(\w+):-([0-9]{1,9})")
 _LUA_TOKEN = re.compile(
     r"""--\[(=*)\[.*?(?:\]\1\]|\Z)|--[^\n]*|("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')""", re.DOTALL
 )
@@ -34,24 +36,25 @@ def compile_effects(context: Context, film_end: Fraction) -> tuple[TimedEffect, 
     for index, table in enumerate(context.score.effect):
         here = ("effect", index)
         if (table.use is None) != (table.kernel is None):
-            effects += _effects(context, table, here, film_end)
+            if effect := _effect(context, table, here, film_end):
+                effects.append(effect)
         elif not context.diagnostics.has(here):
             why = 'an effect needs either use = "trail" or kernel = "file.cu"'
             context.diagnostics.add(here, why)
-    seen = Counter[EffectCode]()
+    seen = Counter[EffectCode | ShippedCode]()
     for index, effect in enumerate(effects):
         effects[index] = replace(effect, code=replace(effect.code, twin=seen[effect.code]))
         seen[effect.code] += 1
     return tuple(sorted(effects, key=lambda effect: effect.code.stage != "hdr"))
 
 
-def _effects(
+def _effect(
     context: Context, table: EffectTable, here: KeyPath, film_end: Fraction
-) -> list[TimedEffect]:
+) -> TimedEffect | None:
     clock = context.clock
     code = _shipped_code(context, table, here) if table.use else _own_code(context, table, here)
     if not (window := context.window(table, here, "effect", film_end)):
-        return []
+        return None
     (start, end), last = window, clock.frame(film_end)
     frames = range(clock.frame(start), min(clock.frame(end), last))
     closed = context.score.film.loop and len(frames) == last
@@ -64,35 +67,50 @@ def _effects(
     history = None
     if (until := context.after(start, table.history, (*here, "history"))) is not None:
         history = math.ceil((until - start) * clock.fps)
-    if table.use and (rule := SHIPPED[table.use].history):
-        history = rule({name: max(track.values) for name, track in tracks.items()}, clock.fps)
-    if not code.remembers and not table.use:
+    steady = tuple(constants.items())
+    if isinstance(code, ShippedCode):
+        if rule := SHIPPED[code.name].history:
+            history = rule({name: max(track.values) for name, track in tracks.items()}, clock.fps)
+        return TimedEffect(code, code.name, frames, history, start, steady, moving)
+    if not code.has_memory:
         context.unused(table, here, "history", "where the script has no memory")
-    name, steady = table.use or code.kernel.name, tuple(constants.items())
-    effect = TimedEffect(code, name, bool(table.use), frames, history, start, steady, moving)
-    if not table.use:
-        first = effect.effect(frames.start, frames.start / clock.fps, context.score.film.seed)
-        opening = first.number, first.seed, first.values
-        return [replace(effect, code=replace(code, opening=opening))]
-    passes = (replace(code, entry=one, output="Image") for one in SHIPPED[table.use].first_passes)
-    return [replace(effect, code=one) for one in (*passes, code)]
+        history = code.frames_back or None
+    elif history is not None:
+        history += code.frames_back
+    effect = TimedEffect(code, code.kernel.name, frames, history, start, steady, moving)
+    first = effect.effect(frames.start, frames.start / clock.fps, context.score.film.seed)
+    return replace(effect, code=replace(code, opening=(first.number, first.seed, first.values)))
 
 
-def _remembers(script: Path) -> bool:
-    """From its words alone, since nothing may run before the score is allowed to."""
+def _scan(script: Path) -> tuple[bool, list[str]]:
+    """Whether a script has memory, and the earlier frames that it names. Both come from its words
+    alone, since nothing may run before the score is allowed to."""
     code = _LUA_TOKEN.sub(lambda token: token[2] or " ", read_text(script, LARGEST_CODE))
-    return bool(re.search(r"\b(memory|stateful)\b", code))
+    texts = {token[2][1:-1] for token in _LUA_TOKEN.finditer(code) if token[2]}
+    earlier = sorted(one for one in texts if _EARLIER_FRAME.fullmatch(one))
+    frames = [one for one in earlier if one.partition(":")[0] in FRAME_NAMES]
+    return bool(re.search(r"\b(memory|stateful)\b", code)), frames
 
 
-def _shipped_code(context: Context, table: EffectTable, here: KeyPath) -> EffectCode:
+def _connection(name: str, image: str) -> Connection:
+    if not (earlier := _EARLIER_FRAME.fullmatch(image)):
+        return Connection(name, image)
+    if int(earlier[2]) > MOST_FRAMES_BACK:
+        raise ValueError(
+            f'"{image}" is more than {MOST_FRAMES_BACK} frames back: '
+            "name a later frame, or keep older ones in self.memory"
+        )
+    return Connection(name, earlier[1], int(earlier[2]))
+
+
+def _shipped_code(context: Context, table: EffectTable, here: KeyPath) -> ShippedCode:
     assert table.use
     context.unused(table, here, "entry output history connect", "with use")
     shipped = SHIPPED[table.use]
     if table.stage not in (None, shipped.stage):
         why = f'{table.use} works in "{shipped.stage}": remove this'
         context.diagnostics.add((*here, "stage"), why)
-    kernel, script = FOLDER / f"{table.use}.cu", FOLDER / f"{table.use}.cu.lua"
-    return EffectCode(kernel, script, table.use, shipped.stage, None, bool(shipped.history))
+    return ShippedCode(table.use, shipped.stage, bool(shipped.history))
 
 
 def _own_code(context: Context, table: EffectTable, here: KeyPath) -> EffectCode:
@@ -100,7 +118,8 @@ def _own_code(context: Context, table: EffectTable, here: KeyPath) -> EffectCode
     diagnostics, key = context.diagnostics, (*here, "kernel")
     kernel = context.file(table.kernel, key)
     script = kernel.parent / f"{kernel.name}.lua"
-    entry, remembers = table.entry or kernel.stem, False
+    entry, has_memory = table.entry or kernel.stem, False
+    connections: list[Connection] = []
     with diagnostics.at(*key):
         if not context.overrides.allow_code:
             raise ValueError(
@@ -116,11 +135,15 @@ def _own_code(context: Context, table: EffectTable, here: KeyPath) -> EffectCode
             diagnostics.add((*here, "entry") if table.entry else key, why)
         if not diagnostics.has(key):
             context.files.add(script)
-            remembers = _remembers(script)
+            has_memory, earlier = _scan(script)
+            connections += (_connection(image, image) for image in earlier)
+    for name, image in table.connect.items():
+        with diagnostics.at(*here, "connect", name):
+            connections.append(_connection(name, image))
     for name in table.connect.keys() & table.inputs.keys():
         diagnostics.add((*here, "connect", name), f'"{name}" is among the inputs too: remove one')
-    stage, connections = table.stage or "ldr", tuple(table.connect.items())
-    return EffectCode(kernel, script, entry, stage, table.output, remembers, connections)
+    stage = table.stage or "ldr"
+    return EffectCode(kernel, script, entry, stage, table.output, has_memory, tuple(connections))
 
 
 def _tracks(
