@@ -97,11 +97,11 @@ def doctor() -> int:
     # Only the default format is needed, so the lack of another is no problem.
     for each in FORMATS if working[-1] else ():
         _report_format(each)
-    # Effects are optional too.
+    # A score's own effects are optional too.
     for device in usable:
         try:
             render_test_film(device, with_effect=True)
-            click.echo(f"  runs   effects on {device.name}")
+            click.echo(f"  runs   your own effects on {device.name}")
         except LightstudioError as error:
-            click.echo(f"  lacks  effects on {device.name}: {error}")
+            click.echo(f"  lacks  your own effects on {device.name}: {error}")
     return int(not all(working))

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from lightstudio.core.cache import chosen_store
 from lightstudio.core.errors import InputError, suggest
@@ -25,6 +26,18 @@ _FILLER = re.compile(r"^\s*$|detected in the compilation of|^[Cc]ompilation term
 Build = Callable[[bytes], bytes]
 
 _built: dict[str, bytes] = {}
+
+
+class Source(NamedTuple):
+    """A kernel's code is read once, so that saving its file cannot change a running effect."""
+
+    kernel: Path
+    entry: str
+    code: bytes
+
+    @classmethod
+    def read(cls, kernel: Path, entry: str) -> "Source":
+        return cls(kernel, entry, read_code(kernel))
 
 
 def exact_flags() -> list[list[str]]:
@@ -53,10 +66,10 @@ def build_folder() -> Iterator[Path]:
         yield Path(folder)
 
 
-def compiled(kernel: Path, entry: str, ending: str, compiler: object, build: Build) -> bytes:
+def compiled(source: Source, ending: str, compiler: object, build: Build) -> bytes:
     """`compiler` goes into the cache's key: its version, flags and so on. `build` raises
     ValueError with the compiler's output."""
-    code = read_code(kernel)
+    kernel, entry, code = source
     ending = f"LS_EXPORT_SIGNATURE({entry})\n{ending}"
     key = hashlib.sha256(repr((code, ending, compiler, _headers_digest())).encode()).hexdigest()
     if key in _built:

@@ -1,33 +1,33 @@
-"""Effects on the CPU: the host's compiler builds the kernel, against kernels/effects/cpu."""
+"""Effects on the CPU: their memory, and the threads that run their kernels."""
 
 import ctypes
-import os
-import platform
-import re
-import shlex
-import shutil
-import subprocess
 import threading
-from ctypes import Array, Structure, c_int32, c_uint32, c_uint64, c_void_p
-from functools import cache, partial
-from math import prod
+from ctypes import POINTER, Array, Structure, c_int32, c_uint32, c_uint64, c_void_p
 from pathlib import Path
 from signal import SIGFPE
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lightstudio.core.errors import DeviceError, NeedsGpuError
-from lightstudio.effects.backend import Backend, Program, Storage, parameters_in
-from lightstudio.effects.compiling import SOURCE_NAME, build_folder, compiled, exact_flags, headers
-from lightstudio.effects.launch import Launch, Layout
+from lightstudio.core.vectors import Size
+from lightstudio.effects.backend import Backend, Program, Storage
+from lightstudio.effects.compiling import Source
+from lightstudio.effects.host_compiler import (
+    HEIGHT,
+    ON_A_GPU,
+    PLAIN,
+    WIDTH,
+    Format,
+    Variant,
+    parameters_of,
+    runner_of,
+)
+from lightstudio.effects.launch import Binding, Dtype, Launch, Layout
 from lightstudio.native.device import Buffer, CpuDevice
 
-FLAGS = "-x c++ -std=c++17 -O2 -w -shared -fPIC -nostdinc"
-# Kernels expect integers to wrap, as on a GPU, and read memory as any type.
-GPU_SEMANTICS = "-fwrapv -fno-strict-aliasing -fsigned-char"
-WORK_PER_THREAD = 20_000  # kernel threads that make one more CPU thread worth starting
-ON_A_GPU = "render it with an NVIDIA GPU"
+LONGEST_SIDE = 2**15 - 1  # of a launch's area, as in runner.h
 FAULTS = {
     1: "it reads or writes outside a surface: return early where x >= width or y >= height, "
     "and give cuda.image the width first",
@@ -39,22 +39,26 @@ FAULTS = {
 
 # These two match the structs in kernels/effects/cpu, which are compiled into each effect.
 class _Image(Structure):
-    _fields_ = (
-        ("rows", c_void_p),
-        *((name, c_int32) for name in ("width", "height", "size", "lane", "real", "is_surface")),
-        ("fault", c_int32),
-    )
+    _fields_ = (("rows", c_void_p), ("width", c_int32), ("height", c_int32), ("fault", c_int32))
 
 
 class _Launch(Structure):
-    _fields_ = (("grid", c_uint32 * 3), ("block", c_uint32 * 3), ("next_block", c_uint64))
+    _fields_ = (
+        ("grid", c_uint32 * 3),
+        ("block", c_uint32 * 3),
+        ("width", c_int32),
+        ("height", c_int32),
+        ("next_run", c_uint64),
+        ("images", POINTER(_Image)),
+    )
 
 
 class _Storage(Storage):
+    """Its handle is its `id`, which the launch swaps for an index."""
+
     def __init__(self, layout: Layout, rows: Buffer) -> None:
         super().__init__(layout)
         self._rows, self._bytes = rows, rows.array.reshape(-1).view(np.uint8)
-        self.handles = _Image(), _Image(is_surface=True)
 
     def clear(self) -> None:
         self._bytes.fill(0)
@@ -69,70 +73,60 @@ class _Storage(Storage):
     def rows(self) -> Buffer:
         return self._rows
 
-    def _handle(self, image: _Image, rows: int, lane: int) -> int:
-        (image.height, image.width), dtype, _ = self.layout
-        image.rows, image.lane, image.size = rows, lane, lane * dtype.lanes
-        image.real, image.fault = dtype.is_float, 0
-        # A GPU's textures hold 64-bit numbers as pairs of words.
-        if lane == 8:
-            image.lane, image.real = 4, False
-        return ctypes.addressof(image)
-
     def texture(self) -> int:
-        if self.layout.dtype.lane == "f2":
-            # A GPU reads halves as floats.
-            self._widened = self._bytes.view(np.float16).astype(np.float32)
-            return self._handle(self.handles[0], self._widened.ctypes.data, 4)
-        return self._handle(self.handles[0], self._rows.address, self.layout.dtype.lane_size)
+        return id(self)
 
     def surface(self) -> int:
-        return self._handle(self.handles[1], self._rows.address, self.layout.dtype.lane_size)
+        return id(self)
+
+    def bind(self, is_surface: bool, area: Size) -> "_Bound":
+        (height, width), dtype, _ = self.layout
+        rows, lane, size, real = self._bytes, dtype.lane_size, dtype.size, dtype.is_float
+        if dtype.lane == "f2" and not is_surface:
+            # A GPU reads halves as floats.
+            rows, lane, size = rows.view(np.float16).astype(np.float32), 4, 2 * size
+        elif lane == 8:
+            # A GPU's textures hold 64-bit numbers as pairs of words.
+            lane, real = 4, False
+        format = Format(size, lane, real, is_surface, (width, height) == area)
+        return _Bound(_Image(rows.ctypes.data, width, height), format, dtype.name, rows)
 
 
-@cache
-def _compiler(named: str | None) -> tuple[list[str], str]:
-    """Its command, and its version."""
-    for command in [shlex.split(named)] if named else (["c++"], ["g++"], ["clang++"]):
-        if command and shutil.which(command[0]):
-            version = subprocess.run([*command, "--version"], capture_output=True).stdout
-            return command, version.hex()
-    raise DeviceError("on the CPU, effects need a C++ compiler: install g++, or name one in CXX")
+class _Bound(NamedTuple):
+    """A texture or a surface of one launch."""
+
+    image: _Image
+    format: Format
+    dtype: str
+    rows: NDArray[Any]
 
 
-def _build(command: list[str], kernel: Path, source: bytes) -> bytes:
-    with build_folder() as folder:
-        (folder / SOURCE_NAME).write_bytes(source)
-        places = [f"-I{place}" for place in (folder, headers() / "cpu", headers() / "common")]
-        prelude = "-include", str(headers() / "cpu/prelude.h")
-        done = subprocess.run(
-            [*command, *places, *prelude, str(folder / SOURCE_NAME), "-o", str(folder / "built")],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            env=os.environ | {"LC_ALL": "C"},
-        )
-        if not done.returncode:
-            return (folder / "built").read_bytes()
-    output = os.fsdecode(done.stderr)
-    if lacking := re.search(r"error: only a GPU has ([\w ]+)", output):
-        in_kernel = rf"{re.escape(str(kernel))}(:\d+):\d+"
-        before, after = output[: lacking.start()], output[lacking.end() :]
-        place = re.search(f"{in_kernel}: $", before) or re.search(in_kernel, after)
-        raise NeedsGpuError(
-            f"{kernel}{place[1] if place else ''}: the CPU has no {lacking[1]}, since it runs a "
-            f"block's threads one after another: do without, or {ON_A_GPU}"
-        )
-    if header := re.search(
-        r"error: '?((?:cuda|cooperative|curand|cub/|mma)[\w./]*)'?:? (No such|file not)", output
-    ):
-        raise NeedsGpuError(f"{kernel}: the CPU has no <{header[1]}>: do without, or {ON_A_GPU}")
-    raise ValueError(output)
+def _images_of(
+    launch: Launch, arguments: Array[c_void_p], bound: list[Storage], area: Size
+) -> tuple[tuple[int, ...], list[_Bound]]:
+    """Each argument's role, and the images that those refer to."""
+    by_handle, sides = {id(one): one for one in bound}, {WIDTH: area[0], HEIGHT: area[1]}
+    roles: list[int] = []
+    images: list[_Bound] = []
+    for argument, address in zip(launch.arguments, arguments, strict=True):
+        role = PLAIN
+        if isinstance(argument, Binding) and argument.how != "array":
+            storage, role = by_handle[c_uint64.from_address(address).value], len(images)
+            assert isinstance(storage, _Storage)
+            images.append(storage.bind(argument.how == "SurfaceObject", area))
+        elif isinstance(argument, Dtype) and argument.name in ("int", "uint"):
+            value = c_int32.from_address(address).value
+            role = next((role for role, side in sides.items() if side == value), PLAIN)
+            sides.pop(role, None)
+        roles.append(role)
+    return tuple(roles), images
 
 
-@cache
-def _loaded(built: bytes) -> ctypes.CDLL:
-    with build_folder() as folder:
-        (folder / "built").write_bytes(built)
-        return ctypes.CDLL(str(folder / "built"))
+def _area_of(launch: Launch, bound: list[Storage]) -> Size:
+    """The pixels that the threads most likely stand for. A wrong guess only costs time."""
+    layouts = (*(one.layout for one in bound if one.layout.is_image), launch.outputs[0].layout)
+    height, width = (1, 1, *layouts[0].shape[:2])[-2:]
+    return min(width, LONGEST_SIDE), min(height, LONGEST_SIDE)
 
 
 class _Program(Program):
@@ -141,43 +135,45 @@ class _Program(Program):
             raise NeedsGpuError(
                 f"{kernel}: the CPU cannot run precompiled code: name its .cu, or {ON_A_GPU}"
             )
-        compiler, version = _compiler(os.environ.get("CXX"))
-        command = [*compiler, *FLAGS.split(), *GPU_SEMANTICS.split(), *exact_flags()[0]]
-        build, ending = partial(_build, command, kernel), f"LS_EXPORT_RUNNER({entry})"
-        built = compiled(kernel, entry, ending, (command, version, platform.platform()), build)
-        try:
-            library = _loaded(built)
-        except OSError as error:
-            raise DeviceError(
-                f"{kernel}: it cannot be loaded ({error}): define each function that it calls, "
-                "and set TMPDIR to a folder that programs may run from"
-            ) from None
-        self.parameters = parameters_in((c_int32 * 256).in_dll(library, "ls_signature"))
-        self._run, self._device = library.ls_run, device
+        self._source, self._device = Source.read(kernel, entry), device
+        self.parameters = parameters_of(self._source)
+        self._runners: dict[Variant, Any] = {}
 
     def launch(self, launch: Launch, arguments: Array[c_void_p], bound: list[Storage]) -> None:
-        shared, signals = _Launch(launch.grid, launch.block), set()
+        area = _area_of(launch, bound)
+        roles, images = _images_of(launch, arguments, bound, area)
+        variant = Variant(roles, tuple(one.format for one in images))
+        if variant not in self._runners:
+            has_avx2 = self._device.code_path != "portable"
+            self._runners[variant] = runner_of(self._source, variant, has_avx2)
+        # One more takes the fault of a number that is no handle.
+        table = (_Image * (len(images) + 1))(*(one.image for one in images))
+        shared = _Launch(launch.grid, launch.block, *area, 0, table)
+        self._run(self._runners[variant], shared, arguments, (bound, images))
+        for image, name in zip(table, [*(one.dtype for one in images), ""], strict=True):
+            if image.fault:
+                raise ValueError(FAULTS[image.fault].format(name))
+
+    def _run(
+        self, runner: Any, shared: _Launch, arguments: Array[c_void_p], memory: object
+    ) -> None:
+        signals: set[int] = set()
 
         def work(*_: Any) -> None:
-            signals.add(self._device.guarded(self._run, ctypes.byref(shared), arguments))
+            signals.add(self._device.guarded(runner, ctypes.byref(shared), arguments))
 
-        # This thread only waits, so that Ctrl-C can end an endless kernel. The workers get `bound`
-        # to keep the kernel's memory alive after that.
-        count = 1 + prod(launch.grid + launch.block) // WORK_PER_THREAD
-        count = min(count, self._device.threads)
-        threads = [threading.Thread(target=work, args=bound, daemon=True) for _ in range(count)]
-        for thread in threads:
-            thread.start()
+        # This thread only waits, so that Ctrl-C can end an endless kernel. The workers get `memory`
+        # to keep it alive after that. Once one has finished, no work is left.
+        threads: list[threading.Thread] = []
+        while len(threads) < self._device.threads and not signals:
+            threads.append(threading.Thread(target=work, args=[memory], daemon=True))
+            threads[-1].start()
         for thread in threads:
             thread.join()
         if SIGFPE in signals:
             raise ValueError("it divides a whole number by 0: test the divisor first")
         if any(signals):
             raise ValueError("it crashed: check the bounds of each array that it indexes")
-        for storage in bound:
-            assert isinstance(storage, _Storage)
-            if fault := max(handle.fault for handle in storage.handles):
-                raise ValueError(FAULTS[fault].format(storage.layout.dtype.name))
 
 
 class HostBackend(Backend):

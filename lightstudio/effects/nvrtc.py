@@ -11,7 +11,14 @@ from cuda.bindings import nvrtc  # type: ignore[import-untyped]
 from cuda.pathfinder import find_nvidia_header_directory  # type: ignore[import-untyped]
 
 from lightstudio.core.errors import DeviceError
-from lightstudio.effects.compiling import SOURCE_NAME, build_folder, compiled, exact_flags, headers
+from lightstudio.effects.compiling import (
+    SOURCE_NAME,
+    Source,
+    build_folder,
+    compiled,
+    exact_flags,
+    headers,
+)
 
 FLAGS = "--std=c++17 --device-as-default-execution-space --disable-warnings"
 
@@ -87,6 +94,6 @@ def compile_for(capability: int, kernel: Path, entry: str) -> tuple[bytes, bytes
     version = _load()
     flags = [*FLAGS.split(), *exact_flags()[1], f"--gpu-architecture={_target(capability)}"]
     compiler = flags, version, _cuda_headers()
-    built = compiled(kernel, entry, "", compiler, partial(_build, flags, entry))
+    built = compiled(Source.read(kernel, entry), "", compiler, partial(_build, flags, entry))
     name, _, module = built.partition(b"\n")
     return name, module

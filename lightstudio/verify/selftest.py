@@ -21,21 +21,27 @@ from lightstudio.render.renderer import Renderer
 from lightstudio.score.overrides import Overrides
 
 TRIAL = Encoding((320, 180), Fraction(25), range(1), film_frames=1, draft=True)
+KERNEL = 'extern "C" __global__ void mark(int* out) { *out = 1; }'
+SCRIPT = """function mark(inputs, outputs)
+  outputs.Mark = cuda.empty(1, cuda.int)
+  return cuda.kernel({ args = { cuda.array(outputs.Mark) }, block = { 1 } })
+end"""
+SCORE = "shot = [{ source = 'pattern.png' }]\neffect = [{ kernel = 'mark.cu', output = 'Image' }]"
 
 
 @uncached()
 def render_test_film(device: Device, with_effect: bool = False) -> str:
-    """Returns the hashes of its frames."""
+    """Returns the hashes of its frames. The effect is a kernel, which needs Lua and a compiler."""
     rows, columns = np.mgrid[:64, :96]
     pattern = np.dstack([rows * 4, columns * 2, (rows ^ columns) * 2]).astype(np.uint8)
     with tempfile.TemporaryDirectory() as name:
         picture, hashes = Path(name, "pattern.png"), HashList(Path(name, "hashes"))
         picture.write_bytes(encode_png(pattern))
         score = Path(name, "test.toml")
-        score.write_text("shot = [{ source = 'pattern.png' }]\neffect = [{ use = 'grain' }]")
-        timeline = load_timeline(
-            score if with_effect else picture, Overrides(size=(640, 360), draft=True)
-        )
+        for file, text in (score.name, SCORE), ("mark.cu", KERNEL), ("mark.cu.lua", SCRIPT):
+            Path(name, file).write_text(text)
+        overrides = Overrides(size=(640, 360), draft=True, allow_code=True)
+        timeline = load_timeline(score if with_effect else picture, overrides)
         render_into(timeline, Renderer(device), range(3), [hashes])
         return hashes.path.read_text()
 

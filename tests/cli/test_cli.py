@@ -148,7 +148,7 @@ def test_auto_takes_the_gpu(cli, cuda):
 
 def test_doctor_tries_each_part(cli, monkeypatch):
     printed = cli("doctor")[1]
-    assert (printed.count("\nok "), "runs   effects on cpu" in printed) == (4, True)
+    assert (printed.count("\nok "), "runs   your own effects on cpu" in printed) == (4, True)
     monkeypatch.setenv("CXX", "./absent")
     monkeypatch.setenv("IMAGEIO_FFMPEG_EXE", "./absent")
     status, printed = cli("doctor")

@@ -18,6 +18,7 @@ from support.effect_rig import (
 )
 
 from lightstudio import InputError
+from lightstudio.native.device import CpuDevice
 
 LANES = {
     "bool": (np.bool_, [1], [True]),
@@ -222,6 +223,75 @@ def test_text_files_and_empty_tables_become_pointers(device):
     Path("table.bin").write_bytes(np.float32([1, -2.5]).tobytes())
     found = outputs_of(device, kernel, body, "inputs = { word = 'né', lut.file = 'table.bin' }")
     assert found["Out"].tolist() == [*"né".encode(), 0, 0, 0, 128, 63, -2.5, 1]
+
+
+def test_an_inputs_whole_numbers_become_what_the_kernel_takes(device):
+    kernel = kernel_of(
+        ["float3 a, const float* b, const float3* c, const int* d, float* out"],
+        "out[0] = a.z, out[1] = b[1], out[2] = c->z, out[3] = d[1];",
+    )
+    arguments = "cuda.float3(inputs.axis)", *["cuda.array(inputs.axis)"] * 3
+    body = "outputs.Out = cuda.empty(4, cuda.float)"
+    body += launch_of([*arguments, "cuda.array(outputs.Out)"])
+    keys = "inputs.axis = [0, -7, 1]"
+    assert outputs_of(device, kernel, body, keys)["Out"].tolist() == [1, -7, 1, -7]
+    with pytest.raises(InputError, match="takes floats, not int"):
+        outputs_of(device, kernel, body.replace("array(inputs.axis", "array({ 1 }, cuda.int"), keys)
+
+
+@pytest.mark.parametrize("size", [(48, 32), (101, 101), (333, 40)])
+@pytest.mark.parametrize("block", ["16, 16", "7, 3", "64, 1"])
+def test_a_row_of_threads_sees_its_own_pixels_and_its_neighbours(device, size, block):
+    """On the CPU, these are the reads and writes that are vectorised."""
+    kernel = kernel_of(
+        ["int height, int width, cudaTextureObject_t image, cudaSurfaceObject_t out, int* rows"],
+        f"{PIXEL}uchar4 own = tex2D<uchar4>(image, x + 0.5f, y + 0.5f);"
+        "own.y = tex2D<uchar4>(image, x - 1, y).y, own.z = tex2D<uchar4>(image, x + 1u, y + 1u).z;"
+        "if (own.x > 9) surf2Dwrite(own, out, 4 * x, y);"
+        "rows[y * width + x] = threadIdx.x + 100 * blockIdx.x + 10000 * threadIdx.y;",
+    )
+    body = "outputs.Out = cuda.image(width, height, cuda.uchar4)\n"
+    body += "outputs.Rows = cuda.empty({ height, width }, cuda.int)" + launch_of(
+        [
+            "cuda.int(height), cuda.int(width), cuda.TextureObject(inputs.Image)",
+            "cuda.SurfaceObject(outputs.Out), cuda.array(outputs.Rows)",
+        ],
+        f"block = {{ {block} }}",
+    )
+    picture = noise(size=size)
+    padded = np.pad(picture, ((0, 0), (0, size[0] % 2), (0, 0)))
+    found = outputs_of(device, kernel, body, picture=padded, size=size)
+    around, wanted = np.pad(picture, ((1, 1), (1, 1), (0, 0)), "edge"), picture.copy()
+    wanted[..., 1], wanted[..., 2] = around[1:-1, :-2, 1], around[2:, 2:, 2]
+    assert np.array_equal(found["Out"], wanted * (picture[..., :1] > 9))
+    (y, x), (across, down) = np.mgrid[: size[1], : size[0]], map(int, block.split(","))
+    assert np.array_equal(found["Rows"], x % across + 100 * (x // across) + 10000 * (y % down))
+
+
+def test_a_kernel_gives_the_same_bytes_with_any_vectors_and_threads(cpu):
+    kernel = "#include <lightstudio/exact.h>\n" + kernel_of(
+        ["int width, int height, cudaTextureObject_t image, float4* out"],
+        f"{PIXEL}float4 a = tex2D<float4>(image, x, y); float ramp[4];"
+        "for (int i = 0; i < 4; i++) ramp[i] = a.x * i + a.w;"
+        "out[y * width + x] = {a.x * a.y - a.z * a.w, a.x * a.w + a.y * a.z,"
+        " ls::wave(a.x / (a.y + 1)) + floorf(a.z), fmaxf(sqrtf(a.w), ramp[int(a.y)])};",
+    )
+    body = "outputs.Out = cuda.empty({ height, width }, cuda.float4)" + launch_of(
+        [
+            "cuda.int(width), cuda.int(height), cuda.TextureObject(inputs.Image)",
+            "cuda.array(outputs.Out)",
+        ],
+        "",
+    )
+    picture = np.random.default_rng(0).uniform(0, 3.9, (64, 78, 4)).astype(np.float32)
+    first, *others = (
+        outputs_of(device, kernel, body, "stage = 'hdr'", picture, size=(78, 64))["Out"]
+        for device in (CpuDevice(1, "portable"), CpuDevice(5), cpu)
+    )
+    x, y, z, w = np.moveaxis(picture, 2, 0)
+    assert np.array_equal(first[..., 0], x * y - z * w)
+    assert np.array_equal(first[..., 3], np.maximum(np.sqrt(w), x * np.floor(y) + w))
+    assert all(np.array_equal(one, first) for one in others)
 
 
 def test_memory_and_stateful_outputs_last_and_others_start_at_zero(device):

@@ -21,7 +21,6 @@ import lightstudio
 from lightstudio import DeviceError, InputError
 from lightstudio.core.errors import NeedsGpuError
 from lightstudio.effects import compiling, host, script
-from lightstudio.effects.chain import Chain
 
 STILL = "still", "film.toml", "--at", 0, "-o", "out.png"
 FOR_EVER = "function() while true do end end"
@@ -95,7 +94,7 @@ def test_a_missing_entry_or_header_is_named(device):
     ],
 )
 def test_wrong_arguments_are_caught_before_the_launch(device, monkeypatch, old, new, words):
-    Chain(device)  # imports the device's backend
+    Rig(device, write_effect()).run()  # imports the device's backend
     for program in host.Program.__subclasses__():
         monkeypatch.setattr(program, "launch", lambda *_: pytest.fail("it was launched"))
     assert re.search(rf"node\.cu\.lua: {words}", refusal(device, COPY, COPYING.replace(old, new)))
@@ -119,6 +118,8 @@ def test_outputs_that_make_no_frame_are_refused(cpu, body, keys, words):
     [
         ("image(width,", "image(8,", "outside a surface"),
         ("TextureObject(inputs.Image)", "SurfaceObject(outputs.Out)", "are swapped"),
+        ("TextureObject(inputs.Image)", "uint64(1)", "are swapped"),
+        ("SurfaceObject(outputs.Out)", "uint64(0)", "are swapped"),
         ("uchar4", "float4", "wrong type: this one is float4"),
     ],
 )
@@ -140,6 +141,7 @@ def test_an_image_of_another_name_is_explained(cpu):
     for name, fix in ("Color", 'connect = { Color = "Image" }'), ("HdrColor", 'stage = "hdr"'):
         assert fix in complaint(f"local sides = inputs.{name}.shape")
     assert 'no image "image" to connect' in refusal(cpu, keys="connect.Color = 'image'")
+    assert 'no image "HdrColor" to connect' in refusal(cpu, keys="connect.Old = 'HdrColor:-1'")
 
 
 @pytest.mark.parametrize(
@@ -164,6 +166,8 @@ def test_the_cpu_needs_source_and_a_compiler(cpu, monkeypatch):
 
 
 def test_a_kernel_is_compiled_once_for_each_content(cpu, monkeypatch):
+    """Once for its parameters, and once to run, whatever the size."""
+
     def run(command, real=subprocess.run, **options):
         builds.extend(part for part in command if part == "-shared")
         return real(command, **options)
@@ -172,9 +176,10 @@ def test_a_kernel_is_compiled_once_for_each_content(cpu, monkeypatch):
     monkeypatch.setattr(subprocess, "run", run)
     monkeypatch.setenv("LIGHTSTUDIO_CACHE_SIZE", "1GB")
     monkeypatch.setenv("LIGHTSTUDIO_CACHE_DIR", "cache")
-    for kernel, name, count in (COPY, "a.cu", 1), (COPY, "b.cu", 1), (f"{COPY}\n", "a.cu", 2):
+    for kernel, name, count in (COPY, "a.cu", 2), (COPY, "b.cu", 2), (f"{COPY}\n", "a.cu", 4):
         monkeypatch.setattr(compiling, "_built", {})
-        assert Rig(cpu, write_effect(kernel, name=name)).run()["Out"].any()
+        for size in (48, 32), (50, 50):
+            assert Rig(cpu, write_effect(kernel, name=name), size).run()["Out"].any()
         assert len(builds) == count
 
 
@@ -319,6 +324,7 @@ def test_a_moving_input_that_stops_fitting_shows_its_line():
         ("kernel = 'node.cu'\nentry = 'a(); b'", "cannot be the name of a function"),
         ("kernel = 'node.cu'\ninputs.Image = 1", "is the frame itself"),
         ("kernel = 'node.cu'\ninputs.a = { from = 1, to = [1, 2] }", "differ in kind"),
+        ("kernel = 'node.cu'\nconnect.Old = 'Image:-9'", "more than 8 frames back"),
         ("kernel = 'node.cu'\ninputs.a.file = 'lost.bin'", "lost.bin"),
     ],
 )

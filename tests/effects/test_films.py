@@ -40,6 +40,12 @@ def echo(delay, keys=""):
     return write_effect(ECHO, ECHOING, f"inputs.delay = {delay}\n{keys}")
 
 
+def earlier(image, keys=""):
+    """Shows that image in place of the frame."""
+    body = COPYING.replace("inputs.Image", "inputs.Previous")
+    return write_effect(COPY, body, f"connect.Previous = '{image}'\n{keys}", "earlier.cu")
+
+
 def painting(level, keys=""):
     """Fills the frame with a grey that the script works out."""
     kernel = COPY.replace("out)", "out, unsigned char level)")
@@ -74,6 +80,39 @@ def test_an_effect_that_copies_changes_no_byte(device, size, transparent):
     for effects in write_effect(), hdr_copy(), hdr_copy() * 2 + write_effect() * 2:
         found = pictures_of(device, timeline_with(effects, **film), None, transparent)
         assert np.array_equal(found, plain)
+
+
+@pytest.mark.parametrize("layer", ["", "[[layer]]\ntext = 'Hi'\n"])
+@pytest.mark.parametrize("size", [(64, 32), (51, 33)])
+def test_shipped_effects_give_one_film_with_kernels_anywhere_among_them(device, size, layer):
+    shots = f"""duration = 0.5\nlook.style = 'photo'
+    [[shot]]\nsource = 'noise.png'\npoints = 900\nduration = 1\nlook.vignette = 0.5
+    [[shot]]\nsource = 'noise.png'\npoints = 900\nduration = 1\ntransition = 'fade'\n{layer}"""
+    film = {"size": size, "film": "fps = 4\nbackground = '#123'", "shot": shots}
+    names = "fringe", "trail", "fringe", "streak", "trail", "grain", "grain"
+    shipped = [f"[[effect]]\nuse = '{name}'\n" for name in names]
+
+    def pictures(effects):
+        return pictures_of(device, timeline_with(effects, **film), None, transparent=True)
+
+    wanted, copies = pictures("".join(shipped)), hdr_copy() + write_effect()
+    assert not np.array_equal(wanted, pictures(""))
+    assert np.array_equal(pictures(copies.join(shipped)), wanted)
+    assert np.array_equal(pictures(copies + "".join(shipped) + copies), wanted)
+
+
+def test_a_shipped_effect_leaves_an_earlier_output_as_it_is(device):
+    again = write_effect(COPY, COPYING.replace("inputs.Image", "inputs.Out"), name="again.cu")
+    effects = painting(90) + "[[effect]]\nuse = 'grain'\ninputs.amount = 10\n"
+    assert np.ptp(pictures_of(device, timeline_with(effects), [0])) > 0
+    assert np.unique(pictures_of(device, timeline_with(effects + again), [0])).tolist() == [90]
+
+
+@pytest.mark.parametrize("follower", [TRAIL, "own"])
+def test_no_hdr_effect_can_follow_one_that_gives_bytes(cpu, follower):
+    effects = painting(9, "stage = 'hdr'") + (hdr_copy() if follower == "own" else follower)
+    with pytest.raises(InputError, match=r"node\.cu\.lua: it gives 8 bits.* cannot follow"):
+        pictures_of(cpu, timeline_with(effects), [0])
 
 
 def test_an_hdr_effect_works_in_linear_light_before_tone(device):
@@ -169,7 +208,7 @@ def test_frame_50_of_a_trail_is_the_same_however_it_is_asked_for(cli, device):
     assert (trailed - bare.astype(int)).max() > 20
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(6))
 def test_any_chain_of_memories_gives_one_film_in_any_order(device, seed):
     chance, effects = random.Random(seed), ""
     for _ in range(3):
@@ -180,6 +219,7 @@ def test_any_chain_of_memories_gives_one_film_in_any_order(device, seed):
                 echo(delay, keys),
                 echo(delay, f"{keys}history = '{delay}f'"),
                 f"{TRAIL}{keys}inputs.decay = 0.6\n",
+                earlier(f"LdrColor:-{delay}", keys),
             ]
         )
     timeline = timeline_with(effects, shot=MOVING.replace("6", "2"))
@@ -193,6 +233,55 @@ def test_memory_holds_the_films_own_earlier_frames_and_history_shortens_the_repl
         timeline = timeline_with(echo(3, keys), shot=MOVING)
         assert timeline.describe(50).history.numbers == range(first, 50)
         assert np.array_equal(pictures_of(cpu, timeline, [50]), plain)
+
+
+@pytest.mark.parametrize("size", [(64, 32), (51, 33)])
+@pytest.mark.parametrize("back", [0, 1, 3, 8])
+def test_an_earlier_frame_is_the_films_own_and_zeros_before_the_effect(device, size, back):
+    film = {"size": size, "shot": MOVING.replace("6", "2")}
+    plain = pictures_of(device, timeline_with("", **film))
+    wanted = np.concatenate([plain[:4], 0 * plain[:back], plain[4 : 20 - back]])
+    timeline = timeline_with(earlier(f"LdrColor:-{back}", "at = '4f'"), **film)
+    assert np.array_equal(pictures_of(device, timeline), wanted)
+    numbers = [19, 4, 5, 17, 17, 18, 9]
+    assert np.array_equal(pictures_of(device, timeline, numbers), wanted[numbers])
+    if back:
+        assert timeline.describe(19).history.numbers == range(19 - back, 19)
+
+
+def test_a_script_can_name_two_earlier_frames_itself_to_find_motion(cli, device):
+    kernel = COPY.replace("image,\n", "image, cudaTextureObject_t older,\n").replace(
+        "surf2Dwrite(tex2D<uchar4>(image, x, y)",
+        "uchar4 p = tex2D<uchar4>(image, x, y); p.x = abs(p.x - tex2D<uchar4>(older, x, y).x);"
+        "surf2Dwrite(p",
+    )
+    both = "inputs['Image:-1']), cuda.TextureObject(inputs[\"LdrColor:-2\"]"
+    effect = write_effect(kernel, "-- not 'Image:-9'\n" + COPYING.replace("inputs.Image", both))
+    plain = pictures_of(device, timeline_with("", shot=MOVING), [28, 29])[..., 0].astype(int)
+    found = pictures_of(device, timeline_with(effect, shot=MOVING), [30])[0, ..., 0]
+    assert found.any()
+    assert np.array_equal(found, abs(plain[1] - plain[0]))
+    assert "remembers 2 frames" in cli("check", "film.toml")[1]
+    for name, options in ("whole", []), ("parts", ["--resume"]):
+        assert cli("render", "film.toml", "--hashes", name, "--allow-code", *options)[0] == 0
+    assert hashes_in("parts") == hashes_in("whole")
+
+
+def test_earlier_frames_of_linear_light_and_of_another_effects_output(device):
+    plain = pictures_of(device, timeline_with("", shot=MOVING), [29])
+    kernel, body = (text.replace("uchar4", "float4") for text in (COPY, COPYING))
+    body = body.replace("inputs.Image", "inputs['HdrColor:-1']")
+    linear = write_effect(kernel, body, "stage = 'hdr'", "hdr.cu")
+    assert np.array_equal(pictures_of(device, timeline_with(linear, shot=MOVING), [30]), plain)
+    effects = painting("rtx.frameId", "output = 'Image'") + earlier("Out:-2")
+    assert np.unique(pictures_of(device, timeline_with(effects), [9])).tolist() == [7]
+
+
+def test_an_earlier_frame_adds_to_the_history_of_a_scripts_memory(cpu):
+    body = ECHOING.replace("inputs.Image", "inputs['Image:-2']")
+    effect = write_effect(ECHO, body, "inputs.delay = 3\nhistory = '3f'")
+    plain = pictures_of(cpu, timeline_with("", shot=MOVING), [45])
+    assert np.array_equal(pictures_of(cpu, timeline_with(effect, shot=MOVING), [50]), plain)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -214,8 +303,9 @@ def test_code_in_a_code_page_is_refused_at_its_line(cpu, name):
 def test_in_a_loop_memory_crosses_the_seam(cpu):
     film = {"film": "fps = 5\nloop = true", "shot": "duration = 2"}
     plain = pictures_of(cpu, timeline_with("", **film))
-    echoed = pictures_of(cpu, timeline_with(echo(2, "history = '2f'"), **film))
-    assert np.array_equal(echoed, np.roll(plain, 2, axis=0))
+    for effect in echo(2, "history = '2f'"), earlier("Image:-2"):
+        echoed = pictures_of(cpu, timeline_with(effect, **film))
+        assert np.array_equal(echoed, np.roll(plain, 2, axis=0))
 
 
 def test_the_preview_replays_and_follows_a_saved_script_or_kernel(device):

@@ -5,10 +5,9 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
-from support.effect_rig import COPY
+from support.effect_rig import COPY, Rig, write_effect
 
 from lightstudio.core.errors import DeviceError, InputError
-from lightstudio.effects.chain import Chain
 from lightstudio.native.cuda import CudaDevice
 
 FUTURE_CARD = 999
@@ -54,4 +53,4 @@ def test_missing_bindings_are_named(monkeypatch):
     monkeypatch.delitem(sys.modules, "lightstudio.effects.gpu", raising=False)
     monkeypatch.setitem(sys.modules, "cuda.bindings", None)
     with pytest.raises(DeviceError, match="pip install --upgrade cuda-bindings"):
-        Chain(Mock(CudaDevice))
+        Rig(Mock(CudaDevice), write_effect()).run()

@@ -7,7 +7,9 @@ import numpy as np
 from lightstudio.effects.chain import Chain
 from lightstudio.effects.launch import UCHAR4, Layout
 from lightstudio.effects.script import Script
+from lightstudio.effects.shipped import ShippedEffects, hdr_pass_over
 from lightstudio.loading import load_timeline
+from lightstudio.native import abi
 from lightstudio.score.overrides import Overrides
 from support.helpers import noise_picture, write_score
 
@@ -81,6 +83,32 @@ class Rig:
         shape, dtype, _ = storage.layout
         data = self.device.download(storage.rows()).tobytes()
         return np.frombuffer(data, dtype.lane).reshape(shape + (dtype.lanes,) * (dtype.lanes > 1))
+
+
+class ShippedRig:
+    """Runs shipped effects of one stage. Pictures may have any width."""
+
+    def __init__(self, device, effects, size=(48, 32), **options):
+        self.device, self._shipped = device, ShippedEffects(device, size)
+        self.timeline = timeline_with(effects, size, **options)
+
+    def run(self, picture, number=0):
+        frame, (height, width, _) = self.timeline.describe(number), picture.shape
+        is_hdr, stride = picture.dtype == np.float32, width + width % 2
+        format = abi.Format.FLOATS if is_hdr else abi.Format.BYTES
+        source = abi.Image(rows=self.device.upload(picture), stride=width, format=format)
+        self._shipped.begin(frame, clear_memory=False)
+        if not is_hdr:
+            pixels = self.device.empty((height, stride), np.uint32)
+            self._shipped.grain(*frame.effects, source, pixels)
+            return self.device.download(pixels)[..., None].view(np.uint8)[:, :width]
+        pending = hdr_pass_over(source, frame.size)
+        for effect in frame.effects:
+            pending = self._shipped.add(effect.code.name, effect, pending)
+        floats = self.device.empty((height, stride, 4), np.float32)
+        pending.target = abi.Image(rows=floats, stride=stride, format=format)
+        self.device.run("hdr_pass", pending)
+        return self.device.download(floats)[:, :width]
 
 
 def outputs_of(device, kernel, body, keys="", picture=None, **options):

@@ -1,165 +1,149 @@
 // Chromatic fringe: the lens draws each colour at a slightly different size, so edges far from the
 // centre spread into a short spectrum. Six bilinear taps lie along the radius, from red to blue.
 // They come in mirrored pairs, whose two taps have the same weights.
+//
+// A tap's shift changes slowly, so a span of pixels shares its rows and its whole steps across,
+// and a CPU need not gather. A tap is then out by at most 0.03 pixels for each unit of amount.
 #pragma once
 #include "hdr_run.h"
 
 namespace ls {
 
-// A shift in pixels, as whole steps and what is left of each.
-struct TapShift {
-  int right, down;
-  float across, below;
-};
+constexpr int SPAN = 8;
 
-// Shifts are far smaller than the bias, which makes truncation round down.
-LS_SHARED TapShift tap_shift(float x, float y) {
-  constexpr int BIAS = 1024;
-  const int right = int(x + float(BIAS)) - BIAS, down = int(y + float(BIAS)) - BIAS;
-  return {right, down, x - float(right), y - float(down)};
-}
+// Where one pair of taps falls, for the spans of a run. Red has the inner tap and blue the outer
+// one, and green and alpha have both.
+template <int Spans> struct TapPair {
+  int32_t rows[2][2][Spans]; // where each starts: the inner tap's two, and then the outer tap's
+  int32_t right[Spans];      // the outer tap's fewest whole steps in the span
+  float across[Spans], slope[Spans], below[Spans]; // fractions; `across` grows by `slope` a pixel
 
-struct TapWeights {
-  float of[4];
-
-  LS_SHARED TapWeights(float across, float below) {
-    of[3] = across * below;
-    of[2] = below - of[3];
-    of[1] = across - of[3];
-    of[0] = (1.0f - across) - of[2];
+  LS_SHARED void aim(const ls_hdr_frame& frame, float scale, int first_span, int y) {
+    const float down = float(y) - 0.5f * float(frame.height - 1);
+    LS_VECTOR_LOOP
+    for (int span = 0; span < Spans; span++) {
+      const float x = float(SPAN * (first_span + span)) - 0.5f * float(frame.width - SPAN);
+      const float radius = at_least(sqrtf(square(x) + square(down)), 0.5f);
+      slope[span] = scale * (radius + square(x) / radius);
+      const float centre = x * radius * scale, half = 0.5f * (SPAN - 1) * slope[span];
+      const float shift_down = down * radius * scale;
+      const int32_t steps_down = floor_int(shift_down);
+      right[span] = floor_int(centre - fabsf(half));
+      across[span] = centre - half - float(right[span]);
+      below[span] = shift_down - float(steps_down);
+      LS_UNROLL
+      for (int corner = 0; corner < 4; corner++) {
+        const int row = y + (corner / 2 * 2 - 1) * (steps_down + corner % 2);
+        rows[corner / 2][corner % 2][span] = clamp(row, 0, frame.height - 1) * frame.image.stride;
+      }
+    }
   }
 
-  // `cell` takes the steps across and down from the tap's first cell.
-  template <class Cell> LS_SHARED float sum(Cell cell) const {
-    return (of[0] * cell(0, 0) + of[1] * cell(1, 0)) + (of[2] * cell(0, 1) + of[3] * cell(1, 1));
+  // Whether the span's taps straddle a whole step, and so touch three columns in place of two.
+  LS_SHARED bool is_wide(int span) const {
+    return at_least(across[span], across[span] + slope[span] * (SPAN - 1)) > 1.0f;
   }
-};
 
-// Red has the inner tap and blue the outer one. Green and alpha have both.
-// `cell` takes a channel, a side of -1 or 1, and the steps across and down.
-template <class Cell> LS_SHARED float pair_of_taps(int channel, TapWeights weights, Cell cell) {
-  return weights.sum([&](int right, int down) LS_INLINE {
-    if (channel == 0 || channel == 2) return cell(channel, channel - 1, right, down);
-    return cell(channel, -1, right, down) + cell(channel, 1, right, down);
-  });
-}
-
-// What one pair of taps sees, for a run of pixels.
-template <int N> struct TapPair {
-  static constexpr int VECTOR = 8;
-  static constexpr int32_t NEAR_EDGE = INT32_MIN;
-  float seen[4][N > 1 ? 2 * N + VECTOR : 2];
-
-  LS_SHARED void see_one(const ls_hdr_frame& frame, bool has_green, int i, int x, int y,
-                         TapShift shift) {
-    auto cell = [&](int channel, int side, int right, int down) LS_INLINE {
-      const int row = clamp(y + side * (shift.down + down), 0, frame.height - 1);
-      const int column = clamp(x + side * (shift.right + right), 0, frame.width - 1);
-      return plane_row(frame.image, frame.height, channel, row)[column];
+  // What the pair sees of a channel at a pixel of a span. `column` gives a cell's place in its row.
+  template <int Columns, class Column>
+  LS_SHARED float seen(const float* plane, int channel, int span, int pixel, Column column) const {
+    const float share = across[span] + slope[span] * float(pixel);
+    float weights[3] = {1.0f - share, share, 0.0f};
+    if constexpr (Columns == 3) {
+      weights[0] = at_least(weights[0], 0.0f);
+      weights[2] = saturate(share - 1.0f);
+      weights[1] = 1.0f - weights[0] - weights[2];
+    }
+    auto cell = [&](int outer, int row, int step) LS_INLINE {
+      return (plane + rows[outer][row][span])[column(2 * outer - 1, right[span], step)];
     };
-    const TapWeights weights(shift.across, shift.below);
-    seen[0][i] = pair_of_taps(0, weights, cell);
-    seen[2][i] = pair_of_taps(2, weights, cell);
-    if (has_green) seen[1][i] = pair_of_taps(1, weights, cell);
-    if (has_green && frame.has_alpha) seen[ALPHA][i] = pair_of_taps(ALPHA, weights, cell);
-  }
-
-#ifndef __CUDACC__
-  // A vector of pixels from `first` on, as if they all had the same whole steps.
-  template <int... Channels>
-  LS_SHARED void see_vector(const float* own, long area, long stride, long offset, int first,
-                            const float* across, const float* below) {
-    _Pragma("GCC unroll 1") for (long i = first; i < first + long(VECTOR); i++) {
-      auto cell = [&](int channel, int side, int right, int down) LS_INLINE {
-        return own[channel * area + i + side * (offset + down * stride + right)];
-      };
-      const TapWeights weights(across[i], below[i]);
-      ((seen[Channels][i] = pair_of_taps(Channels, weights, cell)), ...);
-    }
-  }
-
-  // The whole steps change slowly along a row, so a CPU need not gather. It starts a new vector
-  // wherever they change, which overwrites the lanes that the last one got wrong.
-  LS_SHARED void see(const ls_hdr_frame& frame, bool has_green, const HdrRun<N>& run, float share,
-                     const float* xs, const float* ys) {
-    const int stride = frame.image.stride, left = run.left, y = run.y;
-    const float rows_free = float(at_most(y, frame.height - 1 - y) - 2);
-    int32_t offsets[1 + 2 * N];
-    float across[2 * N + VECTOR], below[2 * N + VECTOR];
-    offsets[0] = 0;
-    for (int i = 0; i < VECTOR; i++) across[2 * N + i] = below[2 * N + i] = 0.0f;
-    for (int i = 0; i < 2 * N; i++) {
-      const TapShift shift = tap_shift(xs[i] * share, ys[i] * share);
-      const float columns_free = float(at_most(left + i, frame.width - VECTOR - left - i) - 2);
-      const bool fits = (fabsf(xs[i] * share) < columns_free) & (fabsf(ys[i] * share) < rows_free);
-      offsets[1 + i] = pick<int32_t>(fits, shift.down * stride + shift.right, NEAR_EDGE);
-      across[i] = shift.across;
-      below[i] = shift.below;
-    }
-    const float* own = plane_row(frame.image, frame.height, 0, y) + left;
-    const long area = long(stride) * frame.height;
-    static_assert(2 * N % 32 == 0);
-    for (int part = 0; part < run.count; part += 32) {
-      uint32_t starts = 0x01010101u;
-      _Pragma("GCC unroll 1") for (int i = 0; i < 32; i++) {
-        starts |= uint32_t(offsets[part + i] != offsets[part + i + 1]) << i;
-      }
-      for (; starts; starts &= starts - 1) {
-        const int first = part + __builtin_ctz(starts), offset = offsets[1 + first];
-        if (offset == NEAR_EDGE) {
-          for (int i = first; i < at_most((first | (VECTOR - 1)) + 1, run.count); i++) {
-            if (offsets[1 + i] != NEAR_EDGE) break;
-            see_one(frame, has_green, i, left + i, y, tap_shift(xs[i] * share, ys[i] * share));
-          }
-        } else if (!has_green) {
-          see_vector<0, 2>(own, area, stride, offset, first, across, below);
-        } else {
-          see_vector<0, 1, 2>(own, area, stride, offset, first, across, below);
-          if (frame.has_alpha) see_vector<ALPHA>(own, area, stride, offset, first, across, below);
-        }
-      }
-    }
-  }
-#else
-  LS_SHARED void see(const ls_hdr_frame& frame, bool has_green, const HdrRun<N>& run, float share,
-                     const float* xs, const float* ys) {
+    float sums[2];
     LS_UNROLL
-    for (int i = 0; i < 2 * N; i++)
-      see_one(frame, has_green, i, run.left + i, run.y, tap_shift(xs[i] * share, ys[i] * share));
+    for (int row = 0; row < 2; row++) {
+      LS_UNROLL
+      for (int step = 0; step < Columns; step++) {
+        const float both =
+            channel % 2 ? cell(0, row, step) + cell(1, row, step) : cell(channel / 2, row, step);
+        sums[row] = step ? sums[row] + weights[step] * both : weights[0] * both;
+      }
+    }
+    return mix(sums[0], sums[1], below[span]);
   }
-#endif
 };
 
-// The frame's image is of planes.
-template <int N>
-LS_SHARED void read_fringed(const ls_hdr_frame& frame, float amount, HdrRun<N>& run) {
-  const float corner = 0.25f * (square(float(frame.width)) + square(float(frame.height)));
-  const float scale = 0.009f * amount / sqrtf(corner);
-  const float down = float(run.y) - 0.5f * float(frame.height - 1);
-  float xs[2 * N], ys[2 * N];
-  for (int i = 0; i < 2 * N; i++) {
-    const float across = float(run.left + i) - 0.5f * float(frame.width - 1);
-    const float reach = scale * sqrtf(square(across) + square(down));
-    xs[i] = across * reach;
-    ys[i] = down * reach;
-  }
-  TapPair<N> pairs[3];
-  LS_UNROLL_ON_GPU
-  for (int pair = 0; pair < 3; pair++)
-    pairs[pair].see(frame, pair < 2, run, 0.2f + 0.4f * float(pair), xs, ys);
-  // Each channel's weights add up to one, so a flat colour stays as it is.
-  const auto &near = pairs[0].seen, &middle = pairs[1].seen, &far = pairs[2].seen;
-  if (!frame.has_alpha) run.clear_alpha();
-  LS_UNROLL_ON_GPU
-  for (int c = 0; c < 4; c++) {
-    if (c % 2 == 0) {
-      LS_EACH_PIXEL(run, i) {
-        run.channel[c][i] = 0.25f * near[c][i] + 0.375f * (middle[c][i] + far[c][i]);
-      }
-    } else if (c != ALPHA || frame.has_alpha) {
-      LS_EACH_PIXEL(run, i) run.channel[c][i] = 0.375f * near[c][i] + 0.125f * middle[c][i];
+// Each channel's weights add up to one, so a flat colour stays as it is.
+LS_SHARED constexpr float tap_weight(int pair, int channel) {
+  if (channel % 2 == 0) return pair == 0 ? 0.25f : 0.375f;
+  return pair == 0 ? 0.375f : pair == 1 ? 0.125f : 0.0f;
+}
+
+template <int N> struct Fringe {
+  static constexpr int PIXELS = N > 1 ? SPAN : 2, SPANS = 2 * N / PIXELS;
+  const ls_hdr_frame& frame;
+  HdrRun<N>& run;
+
+  template <int Pair, int Columns, bool Clamps, int... Channels>
+  LS_SHARED void add_channels(const TapPair<SPANS>& taps, int span) const {
+    const int first = PIXELS * span, left = run.left + first;
+    LS_VECTOR_LOOP
+    for (int i = 0; i < PIXELS; i++) {
+      auto column = [&](int side, int right, int step) LS_INLINE {
+        if constexpr (Clamps) return clamp(left + i + side * (right + step), 0, frame.width - 1);
+        if constexpr (!Clamps) return int64_t(left + side * right) + i + side * step;
+      };
+      auto add = [&](int channel) LS_INLINE {
+        const float* plane = plane_row(frame.image, frame.height, channel, 0);
+        const int pixel = N > 1 ? i : left % SPAN + i;
+        const float seen = tap_weight(Pair, channel) *
+                           taps.template seen<Columns>(plane, channel, span, pixel, column);
+        float& sum = (run.channel[channel] + first)[i];
+        sum = Pair == 0 ? seen : sum + seen;
+      };
+      (add(Channels), ...);
     }
   }
+
+  template <int Pair, int Columns, bool Clamps>
+  LS_SHARED void add_span(const TapPair<SPANS>& taps, int span) const {
+    if constexpr (tap_weight(Pair, 1) == 0.0f) {
+      add_channels<Pair, Columns, Clamps, 0, 2>(taps, span);
+    } else {
+      add_channels<Pair, Columns, Clamps, 0, 1, 2>(taps, span);
+      if (frame.has_alpha) add_channels<Pair, Columns, Clamps, ALPHA>(taps, span);
+    }
+  }
+
+  template <int Pair> LS_SHARED void add_pair(float scale) const {
+    TapPair<SPANS> taps;
+    taps.aim(frame, scale * (0.2f + 0.4f * Pair), run.left / SPAN, run.y);
+    for (int span = 0; span < SPANS; span++) {
+      const int left = run.left + PIXELS * span, right = taps.right[span];
+      const int reach = at_least(-right, right + 2);
+      if (N == 1 || left < reach || left + SPAN + reach > frame.width) {
+        if (left >= frame.width) break;
+        taps.is_wide(span) ? add_span<Pair, 3, true>(taps, span)
+                           : add_span<Pair, 2, true>(taps, span);
+      } else if constexpr (N > 1) {
+        taps.is_wide(span) ? add_span<Pair, 3, false>(taps, span)
+                           : add_span<Pair, 2, false>(taps, span);
+      }
+    }
+  }
+};
+
+// From an amount to the outermost taps' shift, over the square of the radius.
+LS_SHARED float fringe_scale(const ls_hdr_frame& frame, float amount) {
+  return 0.018f * amount / sqrtf(square(float(frame.width)) + square(float(frame.height)));
+}
+
+// The frame's image is planar.
+template <int N>
+LS_SHARED void read_fringed(const ls_hdr_frame& frame, float scale, HdrRun<N>& run) {
+  const Fringe<N> fringe{frame, run};
+  if (!frame.has_alpha) run.clear_alpha();
+  fringe.template add_pair<0>(scale);
+  fringe.template add_pair<1>(scale);
+  fringe.template add_pair<2>(scale);
 }
 
 } // namespace ls

@@ -9,16 +9,17 @@ namespace ls {
 
 struct HdrPass {
   ls_hdr_pass_args args;
-  float trail_kept;
+  float trail_kept, fringe;
 
   explicit HdrPass(const ls_hdr_pass_args& args)
-      : args(args), trail_kept(args.effect == LS_TRAIL ? kept_each_frame(args.trail) : 0.0f) {}
+      : args(args), trail_kept(args.effect == LS_TRAIL ? kept_each_frame(args.trail) : 0.0f),
+        fringe(fringe_scale(args.source, args.fringe)) {}
 
   template <int N> LS_SHARED void run(int first_pair, int pairs_left, int y) const {
     const ls_hdr_frame& source = args.source;
     HdrRun<N> pixels(first_pair, pairs_left, y);
     if (args.effect == LS_FRINGE) {
-      read_fringed(source, args.fringe, pixels);
+      read_fringed(source, fringe, pixels);
     } else {
       read_frame(source, pixels);
     }

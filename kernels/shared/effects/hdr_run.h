@@ -16,6 +16,13 @@ constexpr int ALPHA = 3;
 #endif
 #define LS_EACH_PIXEL(run, i) LS_EACH_OF((run).count, 2 * N, i)
 
+// For a loop of about one vector's length, which GCC would otherwise unroll and leave scalar.
+#if defined(__CUDACC__) || defined(__clang__)
+#define LS_VECTOR_LOOP LS_UNROLL_ON_GPU
+#else
+#define LS_VECTOR_LOOP _Pragma("GCC unroll 1")
+#endif
+
 template <int N> struct HdrRun {
   alignas(N > 1 ? 64 : 4) float channel[4][2 * N];
   int left, y;
@@ -36,6 +43,11 @@ template <int N> struct HdrRun {
   LS_SHARED void put(int i, Rgba pixel) {
     put(i, pixel.colour);
     channel[ALPHA][i] = pixel.alpha;
+  }
+
+  // One channel. A copy of a fixed length is much quicker on a CPU.
+  LS_SHARED void copy(float* to, const float* from) const {
+    write_run<2 * N>(to, N > 1 ? count : 2, from);
   }
 
   LS_SHARED void clear_alpha() {
@@ -91,8 +103,7 @@ template <int N> LS_SHARED void read_frame(const ls_hdr_frame& frame, HdrRun<N>&
     LS_UNROLL_ON_GPU
     for (int channel = 0; channel < 4; channel++) {
       if (channel == ALPHA && !frame.has_alpha) break;
-      const float* from = plane_row(image, frame.height, channel, run.y) + run.left;
-      LS_EACH_PIXEL(run, i) run.channel[channel][i] = from[i];
+      run.copy(run.channel[channel], plane_row(image, frame.height, channel, run.y) + run.left);
     }
     return;
   }
@@ -117,8 +128,7 @@ LS_SHARED void write_image(const ls_image& image, int height, bool has_alpha,
   LS_UNROLL_ON_GPU
   for (int channel = 0; channel < 4; channel++) {
     if (channel == ALPHA && !has_alpha) break;
-    float* to = plane_row(image, height, channel, run.y) + run.left;
-    LS_EACH_PIXEL(run, i) to[i] = run.channel[channel][i];
+    run.copy(plane_row(image, height, channel, run.y) + run.left, run.channel[channel]);
   }
 }
 

@@ -112,20 +112,42 @@ LS_SHARED void add_streak(const ls_streak& streak, int width, int height, HdrRun
     const float* rightwards = streak.streaks + clamp(column, 0, streak.columns - 1) * height;
     return at_least(rightwards[run.y], rightwards[streak.columns * height + run.y]);
   };
-  // A CPU reads each column once. There are no more columns than pixels.
-  float near[2 * N + 3];
-  const int first = floor_int(place_of(0));
-  if constexpr (N > 1) {
-    for (int column = first; column <= floor_int(place_of(run.count - 1)) + 1; column++)
-      near[column - first] = streak_at(column);
+  float thrown[2 * N];
+  if constexpr (N == 1) {
+    LS_EACH_PIXEL(run, i) {
+      const int left = floor_int(place_of(i));
+      thrown[i] = mix(streak_at(left), streak_at(left + 1), place_of(i) - float(left));
+    }
+  } else {
+    // A CPU reads each column once. There are no more columns than pixels.
+    float near[2 * N + 4], shares[2 * N];
+    int32_t lefts[2 * N];
+    for (int i = 0; i < 2 * N; i++) {
+      lefts[i] = floor_int(place_of(i));
+      shares[i] = place_of(i) - float(lefts[i]);
+    }
+    for (int column = lefts[0]; column <= lefts[2 * N - 1] + 2; column++)
+      near[column - lefts[0]] = streak_at(column);
+    // In a wide frame a vector of pixels meets just three columns, which saves gathering them.
+    constexpr int VECTOR = 8;
+    for (int first = 0; first < 2 * N; first += VECTOR) {
+      const int32_t* left = lefts + first;
+      const float* met = near + (left[0] - lefts[0]);
+      const float *share = shares + first, one = met[0], two = met[1], three = met[2];
+      if (left[VECTOR - 1] - left[0] < 2) {
+        LS_VECTOR_LOOP
+        for (int i = 0; i < VECTOR; i++) {
+          const int32_t is_next = left[i] - left[0];
+          (thrown + first)[i] = mix(pick(is_next, two, one), pick(is_next, three, two), share[i]);
+        }
+      } else {
+        for (int i = 0; i < VECTOR; i++)
+          thrown[first + i] = mix(met[left[i] - left[0]], met[left[i] - left[0] + 1], share[i]);
+      }
+    }
   }
   LS_EACH_PIXEL(run, i) {
-    const float place = place_of(i);
-    const int left = floor_int(place);
-    const float from = N > 1 ? near[left - first] : streak_at(left);
-    const float to = N > 1 ? near[left - first + 1] : streak_at(left + 1);
-    const float thrown = 0.32f * streak.amount * mix(from, to, place - float(left));
-    run.put(i, run.colour(i) + vec3(streak.colour) * thrown);
+    run.put(i, run.colour(i) + vec3(streak.colour) * (0.32f * streak.amount * thrown[i]));
   }
 }
 
