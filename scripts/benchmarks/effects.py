@@ -9,8 +9,11 @@ from pathlib import Path
 import lightstudio
 from benchmarks import tables
 from benchmarks.workload import FOLDER, SCORES, bike, quoted, write_score
+from lightstudio.loading import load_timeline
 from lightstudio.native.cuda import CudaDevice
-from lightstudio.native.device import Device
+from lightstudio.native.device import CpuDevice, Device
+from lightstudio.render.renderer import Renderer
+from lightstudio.score.overrides import Overrides
 from lightstudio.score.shipped_effects import SHIPPED
 
 GUIDE = SCORES / "effects" / "scanlines.cu"
@@ -39,7 +42,36 @@ def _awaited(film: lightstudio.Film, numbers: range) -> None:
 
 def effects(device: Device) -> None:
     """The cases take turns, so a host whose pace drifts affects them alike."""
-    rounds, count = (21, 100) if isinstance(device, CudaDevice) else (5, 3)
+    if isinstance(device, CudaDevice):
+        return _through_the_api(device)
+    assert isinstance(device, CpuDevice)
+    for threads in sorted({1, device.threads}):
+        _against_a_plain_frame(CpuDevice(threads))
+
+
+def _against_a_plain_frame(device: CpuDevice, rounds: int = 21) -> None:
+    """One thread is timed in CPU time, which other programs disturb less."""
+    clock = time.process_time if device.threads == 1 else time.perf_counter
+    films = {
+        name: load_timeline(write_score(bike(seconds=150) + text), Overrides(allow_code=True))
+        for name, text in _cases().items()
+    }
+    renderers = {name: Renderer(device) for name in films}
+    times: dict[str, list[float]] = {name: [] for name in films}
+    for number in range(1 + rounds):
+        for name, film in films.items():
+            start = clock()
+            renderers[name].rgb(film.describe(number))
+            times[name].append(1000 * (clock() - start))
+    tables.header(f"1080p RGB on {device.name}", "ms", "added", "of a plain frame")
+    plain = times["No effect"][1:]
+    for name, (_, *own) in times.items():
+        added = statistics.median(a - b for a, b in zip(own, plain, strict=True))
+        cells = ("", "") if name == "No effect" else (added, added / statistics.median(plain))
+        tables.row(name, statistics.median(own), *cells)
+
+
+def _through_the_api(device: CudaDevice, rounds: int = 21, count: int = 100) -> None:
     on = {"device": device.name.split()[0], "allow_code": True}
     films = {
         name: lightstudio.load(write_score(bike(seconds=150) + text), **on)

@@ -80,6 +80,37 @@ def test_grain_is_grey_without_chroma_and_has_no_lattice_or_direction(device):
     assert np.abs(np.roll(likeness, (9, 9), (0, 1))[19:]).max() < 0.04
 
 
+def scrambled(word):
+    for shift, factor in (16, 0x7FEB352D), (15, 0x846CA68B):
+        word = word % 2**32
+        word = (word ^ word >> shift) * factor % 2**32
+    return word ^ word >> 16
+
+
+@pytest.mark.parametrize("size", [(333, 187), (700, 640)])
+def test_grain_matches_a_float64_oracle(device, size):
+    amount, side, chroma, seed, number = 2, 3 * min(size) / 640, 0.5, 7, 5
+    picture, inputs = noise(size=size), f"amount = {amount}, size = 3, chroma = {chroma}"
+    found = rig_of(device, "grain", inputs, size=size, film=f"seed = {seed}").run(picture, number)
+    salt = scrambled(number * 0x9E3779B1 + scrambled(seed))
+    y, x = np.mgrid[: size[1], : size[0]]
+    column, across = np.divmod((0.866 * x + 0.5 * y) / side + salt / 2**32, 1)
+    row, down = np.divmod((0.866 * y - 0.5 * x) / side + scrambled(salt) / 2**32, 1)
+    noises, variance = np.zeros(picture.shape), 0
+    for right, below in np.ndindex(2, 2):
+        place = (column + right).astype(int) * 0x9E3779B1 + (row + below).astype(int) * 0x632BE5AB
+        word = scrambled(salt + place).astype(np.uint32)
+        weight = abs(1 - right - across) * abs(1 - below - down)
+        evens = np.dstack([(word << 8 * byte).view(np.int32) for byte in range(4)]) / 2**32
+        noises, variance = noises + weight[..., None] * evens, variance + weight**2
+    mixing = 1 + chroma * np.array([[1, 1, -1, -1], [1, -1, 1, -1], [1, -1, -1, 1]])
+    luma = picture[..., :3] @ [0.25, 0.65, 0.1] / 255
+    strength = 15 * amount * min(side, 1) * (1.1 - luma) * np.sqrt(3 * luma / variance)
+    wanted = np.clip(picture[..., :3] + noises @ mixing.T * strength[..., None], 0, 255)
+    assert np.abs(found[..., :3] - wanted).max() < 0.52
+    assert np.array_equal(found[..., 3], picture[..., 3])
+
+
 def fringed(picture, amount, span):
     """In float64. Each `span` of pixels takes its shift down, and the slope of its shift across,
     from its middle, so a span of 1 is the lens itself."""

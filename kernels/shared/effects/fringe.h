@@ -16,7 +16,8 @@ constexpr int SPAN = 8;
 template <int Spans> struct TapPair {
   int32_t rows[2][2][Spans]; // where each starts: the inner tap's two, and then the outer tap's
   int32_t right[Spans];      // the outer tap's fewest whole steps in the span
-  float across[Spans], slope[Spans], below[Spans]; // fractions; `across` grows by `slope` a pixel
+  float across[Spans], slope[Spans]; // what is left there, and its growth with each pixel
+  float above[Spans], below[Spans];  // the weights of the two rows
 
   LS_SHARED void aim(const ls_hdr_frame& frame, float scale, int first_span, int y) {
     const float down = float(y) - 0.5f * float(frame.height - 1);
@@ -31,6 +32,7 @@ template <int Spans> struct TapPair {
       right[span] = floor_int(centre - fabsf(half));
       across[span] = centre - half - float(right[span]);
       below[span] = shift_down - float(steps_down);
+      above[span] = 1.0f - below[span];
       LS_UNROLL
       for (int corner = 0; corner < 4; corner++) {
         const int row = y + (corner / 2 * 2 - 1) * (steps_down + corner % 2);
@@ -60,14 +62,16 @@ template <int Spans> struct TapPair {
     float sums[2];
     LS_UNROLL
     for (int row = 0; row < 2; row++) {
+      const float row_weight = row ? below[span] : above[span];
       LS_UNROLL
       for (int step = 0; step < Columns; step++) {
         const float both =
             channel % 2 ? cell(0, row, step) + cell(1, row, step) : cell(channel / 2, row, step);
-        sums[row] = step ? sums[row] + weights[step] * both : weights[0] * both;
+        const float part = weights[step] * row_weight * both;
+        sums[row] = step ? sums[row] + part : part;
       }
     }
-    return mix(sums[0], sums[1], below[span]);
+    return sums[0] + sums[1];
   }
 };
 
@@ -140,7 +144,6 @@ LS_SHARED float fringe_scale(const ls_hdr_frame& frame, float amount) {
 template <int N>
 LS_SHARED void read_fringed(const ls_hdr_frame& frame, float scale, HdrRun<N>& run) {
   const Fringe<N> fringe{frame, run};
-  if (!frame.has_alpha) run.clear_alpha();
   fringe.template add_pair<0>(scale);
   fringe.template add_pair<1>(scale);
   fringe.template add_pair<2>(scale);

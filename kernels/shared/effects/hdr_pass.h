@@ -18,11 +18,9 @@ struct HdrPass {
   template <int N> LS_SHARED void run(int first_pair, int pairs_left, int y) const {
     const ls_hdr_frame& source = args.source;
     HdrRun<N> pixels(first_pair, pairs_left, y);
-    if (args.effect == LS_FRINGE) {
-      read_fringed(source, fringe, pixels);
-    } else {
-      read_frame(source, pixels);
-    }
+    args.effect == LS_FRINGE ? read_fringed(source, fringe, pixels) : read_frame(source, pixels);
+    const bool uses_alpha = args.has_alpha || (!args.pixels && args.target.format == LS_FLOATS);
+    if (uses_alpha && !source.has_alpha) pixels.clear_alpha();
     if (args.effect == LS_TRAIL)
       add_trail(args.trail, trail_kept, source.height, args.has_alpha, pixels);
     if (args.effect == LS_STREAK) add_streak(args.streak, source.width, source.height, pixels);
@@ -30,7 +28,6 @@ struct HdrPass {
     write_image(args.target, source.height, args.has_alpha, pixels);
   }
 
-  // In short loops, so that a CPU can work on several pixels' divisions and roots at once.
   template <int N> LS_SHARED void tone_map(HdrRun<N>& run) const {
     const Vec3 background = vec3(args.background);
     if (args.style == LS_STYLE_LIGHT) {
@@ -42,20 +39,41 @@ struct HdrPass {
         run.put(i, Rgba{photo_over(photo, background), photo.alpha});
       }
     }
-    args.transparent ? encode<true>(run) : encode<false>(run);
+    const int width = args.source.width;
+    uint32_t* pixels = args.pixels + run.y * (width + (width & 1)) + run.left;
+    if constexpr (N > 1) {
+      encode_channels(run, pixels);
+    } else {
+      LS_EACH_PIXEL(run, i) {
+        const Rgba shown = {run.colour(i), args.transparent ? run.channel[ALPHA][i] : 0.0f};
+        pixels[i] = encode_pixel(shown, roots_of(shown), args.transparent, run.left + i, run.y);
+      }
+    }
   }
 
-  template <bool Transparent, int N> LS_SHARED void encode(const HdrRun<N>& shown) const {
-    const int left = shown.left, y = shown.y, width = args.source.width;
-    HdrRun<N> roots(left / 2, shown.count / 2, y);
-    auto get = [](const HdrRun<N>& run, int i) {
-      return Rgba{run.colour(i), Transparent ? run.channel[ALPHA][i] : 0.0f};
-    };
-    LS_EACH_PIXEL(shown, i) roots.put(i, roots_of(get(shown, i)));
-    uint32_t* pixels = args.pixels + y * (width + (width & 1)) + left;
+  // encode_pixel, a channel at a time, so that a CPU overlaps one's curve with the next's roots.
+  template <int N> LS_SHARED void encode_channels(const HdrRun<N>& shown, uint32_t* pixels) const {
+    const int left = shown.left, y = shown.y, last = args.transparent ? ALPHA : 2;
+    const uint32_t opaque = args.transparent ? 0u : 255u << 24;
+    float noise[2 * N], roots[2 * N];
+    uint32_t words[2 * N];
     LS_EACH_PIXEL(shown, i) {
-      pixels[i] = encode_pixel(get(shown, i), get(roots, i), Transparent, left + i, y);
+      noise[i] = dither(left + i, y);
+      roots[i] = fourth_root(shown.channel[0][i]);
+      words[i] = opaque;
     }
+    auto add_level = [&](int channel, int i) LS_INLINE {
+      const float level = srgb_level(shown.channel[channel][i], roots[i]) + noise[i];
+      words[i] |= uint32_t(round_within(level, 255.0f)) << 8 * channel;
+    };
+    for (int channel = 0; channel < last; channel++) {
+      LS_EACH_PIXEL(shown, i) {
+        add_level(channel, i);
+        roots[i] = fourth_root(shown.channel[channel + 1][i]);
+      }
+    }
+    LS_EACH_PIXEL(shown, i) add_level(last, i);
+    shown.copy(pixels, words);
   }
 };
 

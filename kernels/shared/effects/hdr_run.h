@@ -23,6 +23,16 @@ constexpr int ALPHA = 3;
 #define LS_VECTOR_LOOP _Pragma("GCC unroll 1")
 #endif
 
+// A CPU's own prefetching falls behind with this many rows in flight. The cells need not exist.
+template <int Cells> LS_SHARED void prefetch_ahead([[maybe_unused]] const float* cells) {
+#ifndef __CUDACC__
+  constexpr size_t LINE = 64, BYTES = Cells * sizeof(float), RUNS_AHEAD = 4;
+  LS_UNROLL
+  for (size_t at = RUNS_AHEAD * BYTES; at < (RUNS_AHEAD + 1) * BYTES; at += LINE)
+    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(cells) + at));
+#endif
+}
+
 template <int N> struct HdrRun {
   alignas(N > 1 ? 64 : 4) float channel[4][2 * N];
   int left, y;
@@ -46,7 +56,7 @@ template <int N> struct HdrRun {
   }
 
   // One channel. A copy of a fixed length is much quicker on a CPU.
-  LS_SHARED void copy(float* to, const float* from) const {
+  template <class T> LS_SHARED void copy(T* to, const T* from) const {
     write_run<2 * N>(to, N > 1 ? count : 2, from);
   }
 
@@ -61,25 +71,46 @@ LS_SHARED float* plane_row(const ls_image& image, int height, int channel, int y
 }
 
 template <int Style, bool Plain, int N>
-LS_SHARED void read_layer_as(const ls_pyramid& pyramid, const ls_layer& layer, HdrRun<N>& run) {
-  const int first = run.left / 2, y = run.y;
-  LS_EACH_OF(run.count / 2, N, pair) {
-    PixelPair pixels = layer_pair<Style, Plain>(pyramid, layer, first + pair, y);
-    run.put(2 * pair, pixels.left);
-    run.put(2 * pair + 1, pixels.right);
+LS_SHARED void sums_to_pixels(const ls_level& frame, const ls_layer& layer, HdrRun<N>& run) {
+  const int left = run.left, y = run.y;
+  LS_EACH_PIXEL(run, i) {
+    const float sums[] = {run.channel[0][i], run.channel[1][i], run.channel[2][i],
+                          Style == LS_STYLE_LIGHT ? 0.0f : run.channel[ALPHA][i]};
+    const float shade = Plain ? 1.0f : vignette(frame, layer.vignette, left + i, y);
+    run.put(i, layer_pixel<Style>(layer, sums, shade));
   }
 }
 
+// layer_pair, a channel at a time, which leaves a CPU enough registers.
 template <int N>
 LS_SHARED void read_layer(const ls_pyramid& pyramid, const ls_layer& layer, HdrRun<N>& run) {
+  const int first = run.left / 2, y = run.y;
+  LS_UNROLL_ON_GPU
+  for (int channel = 0; channel < 4; channel++) {
+    if (channel == ALPHA && layer.style == LS_STYLE_LIGHT) break;
+    const Plane plane(pyramid, layer, channel);
+    const float* own = plane.light(0) + (y * pyramid.level[0].stride + run.left);
+    prefetch_ahead<2 * N>(own);
+    if (layer.style == LS_STYLE_RASTER) {
+      run.copy(run.channel[channel], own);
+      continue;
+    }
+    prefetch_ahead<N>(plane.light(1) + ((y + 1) / 2 * pyramid.level[1].stride + first));
+    LS_EACH_OF(run.count / 2, N, pair) {
+      const Pair sums = channel_pair<LS_STYLE_LIGHT>(pyramid, layer, channel, first + pair, y);
+      run.channel[channel][2 * pair] = sums.left;
+      run.channel[channel][2 * pair + 1] = sums.right;
+    }
+  }
+  const ls_level& frame = pyramid.level[0];
   if (layer.style == LS_STYLE_RASTER) {
-    read_layer_as<LS_STYLE_RASTER, true>(pyramid, layer, run);
+    sums_to_pixels<LS_STYLE_RASTER, true>(frame, layer, run);
   } else if (layer.style != LS_STYLE_LIGHT) {
-    read_layer_as<LS_STYLE_PHOTO, false>(pyramid, layer, run);
+    sums_to_pixels<LS_STYLE_PHOTO, false>(frame, layer, run);
   } else if (layer.vignette != 0.0f) {
-    read_layer_as<LS_STYLE_LIGHT, false>(pyramid, layer, run);
+    sums_to_pixels<LS_STYLE_LIGHT, false>(frame, layer, run);
   } else {
-    read_layer_as<LS_STYLE_LIGHT, true>(pyramid, layer, run);
+    sums_to_pixels<LS_STYLE_LIGHT, true>(frame, layer, run);
   }
 }
 
@@ -95,11 +126,11 @@ template <int N> LS_SHARED void read_layers(const ls_layers& layers, HdrRun<N>& 
   LS_EACH_PIXEL(run, i) run.put(i, at_most_opaque(added(run.get(i), second.get(i))));
 }
 
+// For a frame that has no alpha, the run's may be left as it was.
 template <int N> LS_SHARED void read_frame(const ls_hdr_frame& frame, HdrRun<N>& run) {
   const ls_image& image = frame.image;
   if (!image.rows && !image.surface) return read_layers(frame.layers, run);
   if (image.format == LS_PLANAR) {
-    if (!frame.has_alpha) run.clear_alpha();
     LS_UNROLL_ON_GPU
     for (int channel = 0; channel < 4; channel++) {
       if (channel == ALPHA && !frame.has_alpha) break;
@@ -128,7 +159,9 @@ LS_SHARED void write_image(const ls_image& image, int height, bool has_alpha,
   LS_UNROLL_ON_GPU
   for (int channel = 0; channel < 4; channel++) {
     if (channel == ALPHA && !has_alpha) break;
-    run.copy(plane_row(image, height, channel, run.y) + run.left, run.channel[channel]);
+    float* to = plane_row(image, height, channel, run.y) + run.left;
+    prefetch_ahead<2 * N>(to);
+    run.copy(to, run.channel[channel]);
   }
 }
 
