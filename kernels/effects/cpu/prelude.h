@@ -1,12 +1,20 @@
 // Comes before an effect's source, and lets the host's compiler read it. A block's threads run one
 // after another, so they cannot wait for each other.
 #pragma once
+
+// Clang's `flatten` goes only one call deep.
+#ifdef __clang__
+#pragma clang attribute push(__attribute__((always_inline)), apply_to = function)
+#endif
 #include "images.h"
 #include "maths.h"
 #include "runner.h"
 #include "vectors.h"
+#ifdef __clang__
+#pragma clang attribute pop
+#endif
 
-#define __global__ inline
+#define __global__ inline __attribute__((always_inline))
 #define __device__
 #define __host__
 #define __constant__

@@ -16,9 +16,12 @@ constexpr int ALPHA = 3;
 #endif
 #define LS_EACH_PIXEL(run, i) LS_EACH_OF((run).count, 2 * N, i)
 
-// For a loop of about one vector's length, which GCC would otherwise unroll and leave scalar.
-#if defined(__CUDACC__) || defined(__clang__)
+// For a loop of about one vector's length, which would otherwise be unrolled and left scalar.
+#ifdef __CUDACC__
 #define LS_VECTOR_LOOP LS_UNROLL_ON_GPU
+#elif defined(__clang__)
+#define LS_VECTOR_LOOP                                                                             \
+  _Pragma("clang loop vectorize(assume_safety) interleave_count(1) unroll(disable)")
 #else
 #define LS_VECTOR_LOOP _Pragma("GCC unroll 1")
 #endif
