@@ -18,7 +18,7 @@ struct ls_context {
         splatter(pool, simd) {}
 
   void activate() {}
-  void join() {}
+  void collapse(const ls_layers& layers) { ls::collapse(*this, layers); }
   const char* code_path() const {
     return simd.vectors == LS_AVX512 ? "AVX-512" : simd.avx2() ? "AVX2" : "portable";
   }
