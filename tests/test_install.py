@@ -22,7 +22,7 @@ SOURCES = ["pyproject.toml", "CMakeLists.txt", "README.md", "LICENSE", ".gitigno
 
 # Optimising the library takes most of a build, and must change no byte.
 HASTY = """#!/bin/sh
-case "$*" in *library.cpp) exec "$@" -Og ;; *) exec "$@" ;; esac
+case "$*" in *kernels/cpu/*.cpp) exec "$@" -Og ;; *) exec "$@" ;; esac
 """
 
 

@@ -5,6 +5,8 @@
 
 #include <mutex>
 
+#include "../lightstudio.h"
+
 namespace ls {
 
 constexpr int FAULTS[] = {SIGFPE, SIGSEGV, SIGBUS, SIGILL, SIGTRAP};

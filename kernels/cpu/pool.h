@@ -1,93 +1,43 @@
 // A pool of threads that share out numbered jobs. The calling thread is worker 0.
 #pragma once
-#include <atomic>
-#include <condition_variable>
-#include <exception>
-#include <functional>
-#include <mutex>
-#include <thread>
-#include <utility>
-#include <vector>
+#include <memory>
 
 namespace ls {
 
 class Pool {
 public:
-  using Work = std::function<void(int job, int worker)>;
+  explicit Pool(int workers);
+  ~Pool();
 
-  explicit Pool(int workers) {
-    try {
-      for (int worker = 1; worker < workers; worker++)
-        threads.emplace_back([this, worker] { serve(worker); });
-    } catch (...) {
-      stop();
-      throw;
-    }
+  int workers() const { return count; }
+
+  // Each worker starts on a run of neighbouring jobs, and then helps the others with theirs. It
+  // therefore meets the same part of an image in one stage after another.
+  // Both return when every `work(job, worker)` is done, and rethrow what any of them threw.
+  template <class Work> void run(int jobs, const Work& work) {
+    share(jobs, count, {&work, call<Work>});
   }
 
-  ~Pool() { stop(); }
-
-  int workers() const { return int(threads.size()) + 1; }
-
-  // Returns when every job is done, and rethrows what any of them threw.
-  void run(int jobs, const Work& work) {
-    if (jobs == 1 || threads.empty()) {
-      for (int job = 0; job < jobs; job++) work(job, 0);
-      return;
-    }
-    std::unique_lock lock(mutex);
-    current = &work;
-    job_count = jobs;
-    next_job = 0;
-    wake.notify_all();
-    take_jobs(lock, 0);
-    idle.wait(lock, [this] { return busy == 0; });
-    if (failure) std::rethrow_exception(std::exchange(failure, nullptr));
+  // For a list that has its longest jobs first.
+  template <class Work> void run_in_order(int jobs, const Work& work) {
+    share(jobs, 1, {&work, call<Work>});
   }
 
 private:
-  // Called and left with the lock held.
-  void take_jobs(std::unique_lock<std::mutex>& lock, int worker) {
-    busy++;
-    lock.unlock();
-    std::exception_ptr thrown;
-    try {
-      for (int job = next_job++; job < job_count; job = next_job++) (*current)(job, worker);
-    } catch (...) {
-      thrown = std::current_exception();
-      next_job = job_count;
-    }
-    lock.lock();
-    if (thrown) failure = thrown;
-    if (--busy == 0) idle.notify_one();
+  struct Task {
+    const void* work;
+    void (*call)(const void* work, int job, int worker);
+  };
+  class Threads;
+
+  template <class Work> static void call(const void* work, int job, int worker) {
+    (*static_cast<const Work*>(work))(job, worker);
   }
 
-  void serve(int worker) {
-    std::unique_lock lock(mutex);
-    while (true) {
-      wake.wait(lock, [this] { return stopping || next_job < job_count; });
-      if (stopping) return;
-      take_jobs(lock, worker);
-    }
-  }
+  void share(int jobs, int queues, Task task);
 
-  void stop() {
-    {
-      std::lock_guard lock(mutex);
-      stopping = true;
-    }
-    wake.notify_all();
-    for (std::thread& thread : threads) thread.join();
-  }
-
-  std::vector<std::thread> threads;
-  std::mutex mutex;
-  std::condition_variable wake, idle;
-  const Work* current = nullptr;
-  std::atomic<int> next_job{0};
-  int job_count = 0, busy = 0;
-  bool stopping = false;
-  std::exception_ptr failure;
+  int count;
+  std::unique_ptr<Threads> threads;
 };
 
 } // namespace ls

@@ -29,7 +29,8 @@ inline int widest_vectors() {
 // Taking `work` by value tells the compiler that no store can change it.
 #define LS_LOOP(name, target)                                                                      \
   template <class Work, class... Row>                                                              \
-  target __attribute__((flatten)) void name(const Work work, int first, int end, Row... row) {     \
+  target __attribute__((flatten, noinline)) void name(const Work work, int first, int end,         \
+                                                      Row... row) {                                \
     LS_INDEPENDENT                                                                                 \
     for (int index = first; index < end; index++) work(index, row...);                             \
   }

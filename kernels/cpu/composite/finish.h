@@ -2,6 +2,7 @@
 // pixel's chain of divisions and roots, and not see far enough ahead to start on the next.
 #pragma once
 #include "../../shared/composite/pixel.h"
+#include "../pool.h"
 #include "../simd.h"
 
 namespace ls {
@@ -88,6 +89,21 @@ void finish_row(Simd simd, const ls_finish_args& args, int y) {
     (args.transparent ? encode_run<true> : encode_run<false>)(simd, shown, left, y, count,
                                                               args.pixels + y * width + left);
   }
+}
+
+template <int First, int Second, bool Plain>
+void finish_frame(Pool& pool, Simd simd, const ls_finish_args& args) {
+  constexpr int ROWS = 4;
+  int height = args.layers.pyramid.level[0].height;
+  pool.run(ceil_div(height, ROWS), [&](int job, int) {
+    int first = job * ROWS, end = at_most(first + ROWS, height);
+    for (int y = first; y < end; y++) finish_row<First, Second, Plain>(simd, args, y);
+    if (!args.bytes) return;
+    with_packer(packing_of(args), [&](auto packer) {
+      for (int y = first / packer.SIDE; y < end / packer.SIDE; y++)
+        simd.loop(packer, 0, packer.args.width / packer.SIDE, y);
+    });
+  });
 }
 
 } // namespace ls

@@ -1,6 +1,8 @@
 // ls_bin on the CPU: sort the visible Gaussians by depth, then list them with a counting sort.
 #pragma once
 #include <array>
+#include <utility>
+#include <vector>
 
 #include "../../shared/gaussians/bins.h"
 #include "../sort.h"

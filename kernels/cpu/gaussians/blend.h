@@ -1,5 +1,7 @@
 // ls_blend, ls_film_blend and ls_importance on the CPU, a bin at a time.
 #pragma once
+#include <utility>
+
 #include "bin_walk.h"
 
 namespace ls {

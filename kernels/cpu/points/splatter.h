@@ -6,8 +6,12 @@
 #pragma once
 #include <algorithm>
 #include <deque>
+#include <functional>
 #include <memory>
+#include <mutex>
 #include <numeric>
+#include <utility>
+#include <vector>
 
 #include "../pool.h"
 #include "batch.h"
@@ -40,7 +44,7 @@ public:
     });
     std::deque<SplitTile> splits;
     std::vector<TileJob> jobs = plan_jobs(grid, splits);
-    pool.run(int(jobs.size()), [&](int job, int worker) {
+    pool.run_in_order(int(jobs.size()), [&](int job, int worker) {
       sum_tile<CHANNELS<Style>>(draw.target, grid, jobs[size_t(job)],
                                 workers[size_t(worker)].patch);
     });

@@ -20,24 +20,32 @@ LS_SHARED float smooth_noise(const ls_wave* waves, Vec3 place) {
 struct Route {
   ls_route_args args;
 
-  LS_SHARED void operator()(int index) const {
+  LS_SHARED Vec3 start_of(int index) const {
     int count = args.cloud.count;
     Vec3 own = load_planes(args.cloud.planes, count, index);
     // Partners share a route: the one from half way between them.
     Vec3 partner = load_planes(args.partners ? args.partners : args.cloud.planes, count, index);
-    Vec3 start = (on_picture(own, args.eye) + on_picture(partner, args.eye)) *
-                 (Vec3{0.5f, -0.5f, -0.5f * args.depth} * args.zoom);
-    Vec3 place = start;
+    return (on_picture(own, args.eye) + on_picture(partner, args.eye)) *
+           (Vec3{0.5f, -0.5f, -0.5f * args.depth} * args.zoom);
+  }
+
+  LS_SHARED Vec3 wind_at(Vec3 start) const {
     Vec3 outwards =
         Vec3{start.x, start.y, 0.0f} * (1.0f / sqrtf(square(start.x) + square(start.y) + 0.1f));
-    Vec3 wind = vec3(args.wind) + outwards * args.wind[3];
+    return vec3(args.wind) + outwards * args.wind[3];
+  }
+
+  LS_SHARED Vec3 stepped(Vec3 place, Vec3 wind) const {
+    return place + (flow_at(args.waves, place) + wind) * (1.0f / (LS_ROUTE_STOPS * STEPS_PER_STOP));
+  }
+
+  LS_SHARED void operator()(int index) const {
+    int count = args.cloud.count;
+    Vec3 start = start_of(index), place = start, wind = wind_at(start);
     LS_UNROLL
     for (int stop = 0; stop < LS_ROUTE_STOPS; stop++) {
       LS_UNROLL
-      for (int step = 0; step < STEPS_PER_STOP; step++) {
-        place = place +
-                (flow_at(args.waves, place) + wind) * (1.0f / (LS_ROUTE_STOPS * STEPS_PER_STOP));
-      }
+      for (int step = 0; step < STEPS_PER_STOP; step++) place = stepped(place, wind);
       store_planes(args.routes + 3 * stop * count, count, index, place - start);
     }
     args.routes[3 * LS_ROUTE_STOPS * count + index] = smooth_noise(args.waves, start);

@@ -1,0 +1,7 @@
+// Compiles the stages that play a clip.
+#include "../../shared/footage/decode.h"
+#include "../../shared/footage/shade.h"
+#include "../../shared/footage/survey.h"
+#include "../units.h"
+
+LS_FOOTAGE_UNIT(LS_COMPILE_HERE)

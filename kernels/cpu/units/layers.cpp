@@ -1,0 +1,8 @@
+// Compiles the general compositor's stages.
+#include "../../shared/composite/artwork.h"
+#include "../../shared/composite/ink.h"
+#include "../../shared/composite/over.h"
+#include "../../shared/composite/shadow.h"
+#include "../units.h"
+
+LS_LAYERS_UNIT(LS_COMPILE_HERE)
