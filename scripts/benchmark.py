@@ -8,6 +8,7 @@ from benchmarks import (
     captures,
     commands,
     cpu,
+    cpu_captures,
     effects,
     encoding,
     features,
@@ -35,7 +36,7 @@ GPU_SECTIONS = {
 }
 SECTIONS = GPU_SECTIONS | {
     "cpu": cpu.frames,
-    "capture-cpu": captures.on_cpu,
+    "capture-cpu": cpu_captures.on_cpu,
     "capture-camera": captures.default_camera,
     "training-cpu": training.on_cpu,
     "layers": layers.layers,

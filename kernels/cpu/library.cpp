@@ -1,4 +1,6 @@
 // The CPU library's exported calls, and the stages that are too small for a file in units/.
+#include "bounds.h"
+
 #include "guard.h"
 #include "units.h"
 

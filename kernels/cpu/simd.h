@@ -4,6 +4,8 @@
 #include "../lightstudio.h"
 
 #if defined(__x86_64__)
+#include <immintrin.h>
+
 #define LS_FOR_AVX2 __attribute__((target("avx2")))
 #define LS_FOR_AVX512 __attribute__((target("avx2,avx512f,avx512vl,avx512bw,avx512dq")))
 #endif
@@ -12,6 +14,13 @@
 #define LS_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #else
 #define LS_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
+// For a short loop, which would otherwise be unrolled before it could be vectorised.
+#if defined(__clang__)
+#define LS_VECTORISE _Pragma("clang loop vectorize(assume_safety) unroll(disable)")
+#else
+#define LS_VECTORISE _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
 #endif
 
 namespace ls {
@@ -44,6 +53,14 @@ inline int widest_vectors() {
     for (int index = 0; index < count; index++) work(index, in, out);                              \
   }
 
+// The same, for work that has loops of its own.
+#define LS_CALL(name, target)                                                                      \
+  template <class Work, class In, class Out>                                                       \
+  target __attribute__((flatten, noinline)) void name(const Work work, const In* __restrict in,    \
+                                                      Out* __restrict out) {                       \
+    work(in, out);                                                                                 \
+  }
+
 // For work that has loops of its own, over `N` items of a row.
 #define LS_BATCHES(name, target)                                                                   \
   template <int N, class Work>                                                                     \
@@ -53,15 +70,43 @@ inline int widest_vectors() {
   }
 
 LS_BATCHES(portable_batches, )
+LS_CALL(portable_call, )
 LS_LOOP(portable_loop, )
 LS_LOOP_RESTRICT(portable_loop_restrict, )
 #if defined(__x86_64__)
 LS_BATCHES(avx2_batches, LS_FOR_AVX2)
 LS_BATCHES(avx512_batches, LS_FOR_AVX512)
+LS_CALL(avx2_call, LS_FOR_AVX2)
+LS_CALL(avx512_call, LS_FOR_AVX512)
 LS_LOOP(avx2_loop, LS_FOR_AVX2)
 LS_LOOP_RESTRICT(avx2_loop_restrict, LS_FOR_AVX2)
 LS_LOOP_RESTRICT(avx512_loop_restrict, LS_FOR_AVX512)
 #endif
+
+// A loop takes as many items at a time as its narrowest type fills a vector with. Touching one or
+// two bytes for each therefore makes it interleave four or two vectors of floats, whose chains of
+// arithmetic then overlap.
+template <int N> struct Interleaver {
+  uint8_t bytes[N] = {};
+  uint16_t pairs[N] = {};
+
+  template <int Vectors> __attribute__((always_inline)) void touch(int i) {
+    if constexpr (Vectors == 4) bytes[i] ^= 1;
+    if constexpr (Vectors == 2) pairs[i] ^= 1;
+  }
+};
+
+// Prefetches a later item, which need not exist.
+template <class T> inline __attribute__((always_inline)) void prefetch(const T* item, int items) {
+  __builtin_prefetch(reinterpret_cast<const void*>(uintptr_t(item) + uintptr_t(items) * sizeof(T)));
+}
+
+// The same for `N` items.
+template <int N, class T>
+inline __attribute__((always_inline)) void prefetch_run(const T* first, int ahead) {
+  _Pragma("GCC unroll 32") for (int i = 0; i < N; i += 64 / int(sizeof(T)))
+      prefetch(first, ahead + i);
+}
 
 struct Simd {
   int vectors;
@@ -93,6 +138,15 @@ struct Simd {
     if (avx2()) return avx2_loop_restrict(work, count, in, out);
 #endif
     portable_loop_restrict(work, count, in, out);
+  }
+
+  template <class Work, class In, class Out>
+  void call(const Work& work, const In* in, Out* out) const {
+#if defined(__x86_64__)
+    if (vectors == LS_AVX512) return avx512_call(work, in, out);
+    if (avx2()) return avx2_call(work, in, out);
+#endif
+    portable_call(work, in, out);
   }
 };
 

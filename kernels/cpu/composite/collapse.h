@@ -8,11 +8,65 @@
 
 namespace ls {
 
+#if defined(__x86_64__)
+// The steps, for as many of a row's columns as fill whole vectors. GCC would move the even and odd
+// cells across the halves of each vector, which takes longer than the arithmetic.
+namespace avx2 {
+
+// Swaps a vector's second and third quarters.
+LS_FOR_AVX2 inline __m256 in_order(__m256 cells) {
+  return _mm256_castpd_ps(_mm256_permute4x64_pd(_mm256_castps_pd(cells), 0xd8));
+}
+
+// halve_row of eight columns, not in order.
+LS_FOR_AVX2 inline __m256 halve_rows(const float* at) {
+  __m256 a = _mm256_loadu_ps(at - 1), b = _mm256_loadu_ps(at + 7);
+  __m256 c = _mm256_loadu_ps(at + 1), d = _mm256_loadu_ps(at + 9);
+  return _mm256_shuffle_ps(a, b, 0x88) + _mm256_shuffle_ps(c, d, 0xdd) +
+         3.0f * (_mm256_shuffle_ps(a, b, 0xdd) + _mm256_shuffle_ps(c, d, 0x88));
+}
+
+LS_FOR_AVX2 inline int collapse_row(const Downsample step, int row) {
+  const int y = 2 * row - 1;
+  int column = 0;
+  for (; column + 8 <= step.width; column += 8) {
+    __m256 halves[6];
+    LS_UNROLL
+    for (int i = 0; i < 6; i++) {
+      const float* at = step.finer + ((2 * y - 1 + i) * step.finer_stride + 2 * column - 2);
+      if (i >= 2) prefetch(at, 4 * step.finer_stride);
+      halves[i] = halve_rows(at);
+    }
+    LS_UNROLL
+    for (int i = 0; i < 2; i++) {
+      const __m256* own = halves + 2 * i;
+      int cell = (y + i) * step.stride + column - 1;
+      __m256 finer = in_order(own[0] + own[3] + 3.0f * (own[1] + own[2])) * (1.0f / 16.0f);
+      __m256 sum = _mm256_loadu_ps(step.own + cell) + finer;
+      _mm256_storeu_ps(step.glow + cell, i == 0 || y < step.rows ? sum : _mm256_setzero_ps());
+    }
+  }
+  return column;
+}
+
+} // namespace avx2
+#endif
+
 struct Collapser {
   static constexpr int TOP_CELLS = 60000; // they take less time than waking the pool
 
   Pool& pool;
   Simd simd;
+
+  void run_row(const Upsample& step, int y) const { simd.loop(step, 0, step.width, y); }
+
+  void run_row(const Downsample& step, int y) const {
+    int done = 0;
+#if defined(__x86_64__)
+    if (simd.avx2()) done = avx2::collapse_row(step, y);
+#endif
+    simd.loop(step, done, step.width, y);
+  }
 
   template <class Step> void each_plane(const Steps<Step>& steps) {
     constexpr int ROWS = 8;
@@ -20,15 +74,14 @@ struct Collapser {
     pool.run(steps.count * bands, [&](int job, int) {
       const Step& step = steps.of[job % steps.count];
       int first = job / steps.count * ROWS;
-      for (int y = first; y < std::min(step.height, first + ROWS); y++)
-        simd.loop(step, 0, step.width, y);
+      for (int y = first; y < std::min(step.height, first + ROWS); y++) run_row(step, y);
     });
   }
 
   void collapse_top(const ls_layers& layers, int from) {
     pool.run(count_planes(layers), [&](int index, int) {
       auto run = [&](const auto& step) {
-        for (int y = 0; y < step.height; y++) simd.loop(step, 0, step.width, y);
+        for (int y = 0; y < step.height; y++) run_row(step, y);
       };
       const Plane plane = plane_of(layers, index);
       ls::collapse_top(plane, plane, from, run);

@@ -8,12 +8,6 @@
 #include "../pool.h"
 #include "../simd.h"
 
-#if defined(__clang__)
-#define LS_VECTORISE _Pragma("clang loop vectorize(assume_safety) unroll(disable)")
-#else
-#define LS_VECTORISE _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
-#endif
-
 namespace ls {
 
 constexpr int SQUARE = 4, SQUARE_PIXELS = SQUARE * SQUARE, SQUARES = BIN_SIDE / SQUARE;

@@ -3,16 +3,16 @@
 #include <algorithm>
 
 #include "../../shared/gaussians/deform.h"
+#include "../points/batch.h"
 #include "../pool.h"
-#include "../simd.h"
 
 namespace ls {
 
-constexpr int GAUSSIANS_PER_BATCH = 256, GAUSSIANS_PER_JOB = 16 * GAUSSIANS_PER_BATCH;
+constexpr int GAUSSIANS_PER_JOB = 16 * BATCH;
 
 struct alignas(64) ProjectedBatch {
-  float ellipse[6][GAUSSIANS_PER_BATCH], colour[3][GAUSSIANS_PER_BATCH];
-  uint32_t box[GAUSSIANS_PER_BATCH], depth[GAUSSIANS_PER_BATCH];
+  float ellipse[6][BATCH], colour[3][BATCH];
+  uint32_t box[BATCH], depth[BATCH];
 
   LS_SHARED void put(int i, const BoundedEllipse& bounded) {
     const Ellipse& e = bounded.ellipse;
@@ -53,14 +53,101 @@ template <class Args> struct RigidBatch {
   }
 };
 
-inline void deform_batch(const ls_film_project_args& args, int first, int count,
-                         ProjectedBatch& batch) {
-  for (int i = 0; i < count; i++) {
-    Vec3 colour = batch.colour_at(i);
-    batch.put(i, project_deformed(args, {args.project.gaussians, first + i}, colour));
-    batch.put(i, colour);
+// project_deformed, with a loop over the batch for each part of it.
+class DeformedBatch {
+public:
+  // The batch comes with its colours.
+  void project(Simd simd, const ls_film_project_args& args, int first, int count,
+               ProjectedBatch& out) {
+    const ls_draw_args& draw = args.draw;
+    if (count < BATCH) inputs = {}; // the steps take whole batches
+    simd.loop_restrict(StoreProxies{first, &out}, count, &args, this);
+    if (draw.lamp_count) simd.loop_restrict(StoreNormals{first}, count, &args, this);
+    inputs.copy(inputs.routes, draw.body.routes, args.project.gaussians.count, first, count);
+    inputs.copy(inputs.partners, draw.body.partners, args.project.gaussians.count, first, count);
+    const BatchSteps steps{simd, draw, inputs.buffers(), points};
+    steps.apply_in_world();
+    simd.loop_restrict(ProjectMoved{first}, count, &args, this);
+    steps.apply_on_screen();
+    simd.loop_restrict(FollowSplats{first, &out}, count, &args, this);
+    simd.loop_restrict(Filter{this}, count, &args.project, &out);
+    for (int i = 0; draw.depth_unit != 0.0f && i < count; i++)
+      out.put(i, grey(depth_as_colour(seen(i).depth, draw.depth_unit)));
   }
-}
+
+private:
+  using Args = ls_film_project_args;
+
+  struct StoreProxies {
+    int first;
+    const ProjectedBatch* colours;
+
+    LS_SHARED void operator()(int i, const Args* args, DeformedBatch* batch) const {
+      store_proxy(*args, {args->project.gaussians, first + i}, colours->colour_at(i),
+                  batch->inputs.planes + i, BATCH);
+    }
+  };
+
+  struct StoreNormals {
+    int first;
+
+    LS_SHARED void operator()(int i, const Args* args, DeformedBatch* batch) const {
+      store_planes(batch->inputs.planes + LS_NX * BATCH, BATCH, i,
+                   proxy_normal(*args, {args->project.gaussians, first + i}));
+    }
+  };
+
+  struct ProjectMoved {
+    int first;
+
+    LS_SHARED void operator()(int i, const Args* args, DeformedBatch* batch) const {
+      PointState state = batch->points.get(i);
+      batch->put(i, project_moved(*args, {args->project.gaussians, first + i},
+                                  {batch->inputs.buffers(), i}, state));
+      batch->points.put(i, state);
+    }
+  };
+
+  struct FollowSplats {
+    int first;
+    ProjectedBatch* colours;
+
+    LS_SHARED void operator()(int i, const Args* args, DeformedBatch* batch) const {
+      DeformedGaussian deformed =
+          follow_splat(*args, first + i, batch->seen(i), batch->points.get(i));
+      batch->put(i, deformed.seen);
+      batch->widenings[i] = deformed.widening, batch->blurs[i] = deformed.blur;
+      colours->put(i, deformed.colour);
+    }
+  };
+
+  struct Filter {
+    const DeformedBatch* batch;
+
+    LS_SHARED void operator()(int i, const ls_project_args* args, ProjectedBatch* out) const {
+      out->put(i, filter_and_cull(*args, batch->seen(i), batch->widenings[i], batch->blurs[i]));
+    }
+  };
+
+  LS_SHARED ProjectedGaussian seen(int i) const {
+    Vec3 centre = load_planes(centres, BATCH, i);
+    return {
+        centre.x,    centre.y, centre.z, load_planes(across, BATCH, i), load_planes(down, BATCH, i),
+        opacities[i]};
+  }
+
+  LS_SHARED void put(int i, const ProjectedGaussian& seen) {
+    store_planes(centres, BATCH, i, {seen.x, seen.y, seen.depth});
+    store_planes(across, BATCH, i, seen.across);
+    store_planes(down, BATCH, i, seen.down);
+    opacities[i] = seen.opacity;
+  }
+
+  BatchInputs inputs;
+  Batch points;
+  alignas(64) float centres[3 * BATCH], across[3 * BATCH], down[3 * BATCH], opacities[BATCH];
+  float widenings[BATCH], blurs[BATCH];
+};
 
 template <int Degree, bool Deformed, class Args>
 void project_batch(Simd simd, const Args& args, int first, int count) {
@@ -69,7 +156,8 @@ void project_batch(Simd simd, const Args& args, int first, int count) {
   ProjectedBatch batch;
   if constexpr (Deformed) {
     simd.loop_restrict(ColourBatch<Degree>{first}, count, &plain, &batch);
-    deform_batch(args, first, count, batch);
+    DeformedBatch deformed;
+    deformed.project(simd, args, first, count, batch);
   } else {
     simd.loop_restrict(RigidBatch<Args>{first}, count, &args, &batch);
     if (std::count(batch.depth, batch.depth + count, CULLED) < count)
@@ -88,8 +176,8 @@ void project_gaussians(Pool& pool, Simd simd, const Args& args) {
   int count = plain_args(args).gaussians.count;
   pool.run(ceil_div(count, GAUSSIANS_PER_JOB), [&](int job, int) {
     int end = at_most((job + 1) * GAUSSIANS_PER_JOB, count);
-    for (int first = job * GAUSSIANS_PER_JOB; first < end; first += GAUSSIANS_PER_BATCH)
-      project_batch<Degree, Deformed>(simd, args, first, at_most(end - first, GAUSSIANS_PER_BATCH));
+    for (int first = job * GAUSSIANS_PER_JOB; first < end; first += BATCH)
+      project_batch<Degree, Deformed>(simd, args, first, at_most(end - first, BATCH));
   });
 }
 

@@ -1,11 +1,8 @@
 // One tile's sums, in a patch that stays in cache. A cell's four channels make one AVX2 vector.
 #pragma once
+#include "../../shared/batch.h"
 #include "../../shared/points/tiles.h"
 #include "../simd.h"
-
-#if defined(__x86_64__)
-#include <immintrin.h>
-#endif
 
 namespace ls {
 
@@ -22,22 +19,21 @@ struct BinnedStamp {
 // One row's right margin is the next one's left.
 struct alignas(64) Patch {
   static constexpr int MARGIN = TAPS - 1, PITCH = TILE + MARGIN;
-  uint64_t cells[(TILE + 2 * MARGIN) * PITCH + MARGIN][4];
+  static constexpr int CELLS = (TILE + 2 * MARGIN) * PITCH + MARGIN;
+  uint64_t cells[CELLS][4];
 
   static LS_SHARED int index(int x, int y) { return (y + MARGIN) * PITCH + x + MARGIN; }
 };
 
-// Prefetches a later item, which need not exist.
-template <class T> LS_SHARED void prefetch(const T* item, int items) {
-  __builtin_prefetch(reinterpret_cast<const void*>(uintptr_t(item) + uintptr_t(items) * sizeof(T)));
-}
-
 namespace portable {
 
-// `Skip` leaves out the outer taps, which are zero in a coarse stamp.
+// `Skip` leaves out the outer taps, which are zero in a coarse stamp. It prefetches as many
+// stamps from `next` as it adds.
 template <int Skip>
-void add_stamps(Patch& patch, const BinnedStamp* stamp, const BinnedStamp* end) {
-  for (; stamp < end; stamp++) {
+void add_stamps(Patch& patch, const BinnedStamp* stamp, const BinnedStamp* end,
+                const BinnedStamp* next) {
+  for (; stamp < end; stamp++, next++) {
+    prefetch(next, 0);
     uint32_t across[TAPS * 4];
     LS_UNROLL
     for (int i = 0; i < TAPS * 4; i++) across[i] = stamp->power[i % 4] * tap(stamp->across, i / 4);
@@ -87,9 +83,10 @@ LS_FOR_AVX2 inline __m256i spread(__m256i bytes, int which) {
 }
 
 template <int Skip>
-LS_FOR_AVX2 void add_stamps(Patch& patch, const BinnedStamp* stamp, const BinnedStamp* end) {
-  for (; stamp < end; stamp++) {
-    prefetch(stamp, 32);
+LS_FOR_AVX2 void add_stamps(Patch& patch, const BinnedStamp* stamp, const BinnedStamp* end,
+                            const BinnedStamp* next) {
+  for (; stamp < end; stamp++, next++) {
+    prefetch(next, 0);
     __m256i power = _mm256_cvtepu32_epi64(load_half(stamp->power));
     __m256i taps = _mm256_broadcastsi128_si256(load_half(&stamp->across)), across[TAPS];
     LS_UNROLL

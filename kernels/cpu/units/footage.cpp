@@ -1,4 +1,6 @@
 // Compiles the stages that play a clip.
+#include "../bounds.h"
+
 #include "../../shared/footage/decode.h"
 #include "../../shared/footage/shade.h"
 #include "../../shared/footage/survey.h"

@@ -1,4 +1,6 @@
 // Compiles the stages that collapse layers and finish a frame.
+#include "../bounds.h"
+
 #include "../composite/collapse.h"
 #include "../composite/finish.h"
 #include "../context.h"

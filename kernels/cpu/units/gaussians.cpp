@@ -1,4 +1,6 @@
 // Compiles the stages that draw Gaussians.
+#include "../bounds.h"
+
 #include "../../shared/gaussians/stages.h"
 #include "../gaussians/bin.h"
 #include "../gaussians/blend.h"

@@ -1,4 +1,6 @@
 // Compiles the general compositor's stages.
+#include "../bounds.h"
+
 #include "../../shared/composite/artwork.h"
 #include "../../shared/composite/ink.h"
 #include "../../shared/composite/over.h"

@@ -1,4 +1,6 @@
 // Compiles the stages that warp a photo.
+#include "../bounds.h"
+
 #include "../../shared/photo/inpaint.h"
 #include "../../shared/photo/resample.h"
 #include "../../shared/photo/warp.h"

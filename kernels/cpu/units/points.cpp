@@ -1,4 +1,6 @@
 // Compiles the stages that route and splat points.
+#include "../bounds.h"
+
 #include "../context.h"
 #include "../points/route.h"
 #include "../points/splatter.h"

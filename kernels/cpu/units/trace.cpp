@@ -1,4 +1,6 @@
 // Compiles the stages that trace a picture and match two clouds.
+#include "../bounds.h"
+
 #include "../../shared/points/match.h"
 #include "../../shared/trace/arrange.h"
 #include "../../shared/trace/sample.h"

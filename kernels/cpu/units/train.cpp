@@ -1,4 +1,6 @@
 // Compiles the stages that train a capture.
+#include "../bounds.h"
+
 #include "../../shared/train/stages.h"
 #include "../train/blend_backward.h"
 #include "../train/loss.h"

@@ -124,10 +124,15 @@ struct Upsample {
   static LS_SHARED Upsample to(const Plane& plane, int l) {
     const ls_level &level = plane.pyramid.level[l], &coarser = plane.pyramid.level[l + 1];
     // With no bloom, any finite values will do for the glow.
-    return {plane.light(l + 1),     l <= plane.layer.widest_bloom ? plane.glow(l) : plane.light(l),
-            plane.light(l),         coarser.stride,
-            level.stride,           coarser.width + 2,
-            (level.height + 3) / 2, plane.layer.keep[l],
+    return {plane.light(l + 1),
+            plane.layer.bloom[l] != 0.0f && l <= plane.layer.widest_bloom ? plane.glow(l)
+                                                                          : plane.light(l),
+            plane.light(l),
+            coarser.stride,
+            level.stride,
+            coarser.width + 2,
+            (level.height + 3) / 2,
+            plane.layer.keep[l],
             plane.layer.bloom[l]};
   }
 

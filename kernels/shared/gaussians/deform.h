@@ -43,29 +43,38 @@ LS_SHARED Vec3 normal_of(Gaussian gaussian, Vec3 towards) {
   return normalised(towards * 0.4f + axis * side);
 }
 
+// A Gaussian as a point of a cloud whose planes are `count` long. Only lamps need its normal.
+LS_SHARED void store_proxy(const ls_film_project_args& args, Gaussian gaussian, Vec3 colour,
+                           float* planes, int count) {
+  const ls_subject_frame& subject_frame = args.subject_frame;
+  Vec3 place =
+      to_subject_frame(subject_frame, gaussian.three(LS_CENTRE) - vec3(subject_frame.centre)) *
+      (1.0f / subject_frame.unit);
+  store_planes(planes + LS_X * count, count, 0, place);
+  // A square is near enough to linear light, and its root is exact.
+  store_planes(planes + LS_RED * count, count, 0, colour * colour);
+  planes[LS_U * count] = saturate(0.5f + 0.5f * place.x);
+  planes[LS_V * count] = saturate(0.5f - 0.5f * place.y);
+  planes[LS_WEIGHT * count] = planes[LS_EMPHASIS * count] = 1.0f;
+  // The rank is a hash, because files are often sorted by position.
+  planes[LS_RANK * count] = float(
+      int32_t(uniform(scramble(uint32_t(gaussian.index))) * float(args.draw.body.cloud.count)));
+}
+
+LS_SHARED Vec3 proxy_normal(const ls_film_project_args& args, Gaussian gaussian) {
+  Vec3 towards = normalised(vec3(args.project.camera.position) - gaussian.three(LS_CENTRE));
+  return to_subject_frame(args.subject_frame, normal_of(gaussian, towards));
+}
+
 // A Gaussian as a cloud of one point.
 struct ProxyPoint {
   float planes[LS_PLANES], routes[LS_ROUTE_PLANES], partners[3];
 
-  LS_SHARED ProxyPoint(const ls_film_project_args& args, Gaussian gaussian, Vec3 light)
+  LS_SHARED ProxyPoint(const ls_film_project_args& args, Gaussian gaussian, Vec3 colour)
       : planes{}, routes{}, partners{} {
-    const ls_subject_frame& subject_frame = args.subject_frame;
     const ls_point_buffers& body = args.draw.body;
-    Vec3 own = gaussian.three(LS_CENTRE);
-    Vec3 place = to_subject_frame(subject_frame, own - vec3(subject_frame.centre)) *
-                 (1.0f / subject_frame.unit);
-    Vec3 towards = normalised(vec3(args.project.camera.position) - own);
-    store_planes(planes + LS_X, 1, 0, place);
-    store_planes(planes + LS_NX, 1, 0,
-                 to_subject_frame(subject_frame,
-                                  args.draw.lamp_count ? normal_of(gaussian, towards) : towards));
-    store_planes(planes + LS_RED, 1, 0, light);
-    planes[LS_U] = saturate(0.5f + 0.5f * place.x);
-    planes[LS_V] = saturate(0.5f - 0.5f * place.y);
-    planes[LS_WEIGHT] = planes[LS_EMPHASIS] = 1.0f;
-    // The rank is a hash, because files are often sorted by position.
-    planes[LS_RANK] =
-        float(int32_t(uniform(scramble(uint32_t(gaussian.index))) * float(body.cloud.count)));
+    store_proxy(args, gaussian, colour, planes, 1);
+    if (args.draw.lamp_count) store_planes(planes + LS_NX, 1, 0, proxy_normal(args, gaussian));
     size_t count = size_t(gaussian.all.count), index = size_t(gaussian.index);
     LS_UNROLL
     for (size_t i = 0; i < LS_ROUTE_PLANES; i++)
@@ -95,7 +104,9 @@ LS_SHARED ProjectedGaussian project_faded(const ls_film_project_args& args, Gaus
   ProjectedGaussian seen = project_gaussian(camera, gaussian, position, args.size);
   float variance = dot(seen.across, seen.across) + dot(seen.down, seen.down);
   float large = saturate((variance * square(1.0f / (CROWDING_FROM * camera.fx)) - 1.0f) * 0.125f);
-  float near = args.per_crowding != 0.0f ? saturate(1.0f - seen.depth * args.per_crowding) : 0.0f;
+  // With the condition round the whole of it, GCC would not vectorise the loop.
+  float near =
+      clamp(1.0f - seen.depth * args.per_crowding, 0.0f, args.per_crowding != 0.0f ? 1.0f : 0.0f);
   seen.opacity -= CROWDING_STOPS * large * near * near;
   return seen;
 }
@@ -105,29 +116,33 @@ LS_SHARED BoundedEllipse project_rigid(const ls_film_project_args& args, Gaussia
   return filter_and_cull(args.project, seen, 0.0f, disc_variance(defocus(args, seen.depth)));
 }
 
-// With nothing that deforms it, this gives the bits of project_rigid and keeps the colour.
-LS_SHARED BoundedEllipse project_deformed(const ls_film_project_args& args, Gaussian gaussian,
-                                          Vec3& colour) {
-  const ls_draw_args& draw = args.draw;
-  // A square is near enough to linear light, and its root is exact.
-  ProxyPoint proxy(args, gaussian, colour * colour);
-  const ls_point_buffers buffers{{proxy.planes, 1}, proxy.routes, proxy.partners};
-  OnePoint point{draw, {buffers, 0}, {}};
-  apply_world_steps<LS_STYLE_PHOTO>(draw, point);
-
-  Vec3 moved = from_subject_frame(args.subject_frame, point.state.position - vec3(proxy.planes));
+// Takes a Gaussian where the steps in the world have moved its point, and starts that one's splat.
+LS_SHARED ProjectedGaussian project_moved(const ls_film_project_args& args, Gaussian gaussian,
+                                          PointRef proxy, PointState& state) {
+  Point point = load_point(proxy);
+  Vec3 moved = from_subject_frame(args.subject_frame, state.position - point.position);
   ProjectedGaussian seen = project_faded(args, gaussian, gaussian.three(LS_CENTRE) + moved);
-  float blur = defocus(args, seen.depth);
-  Splat& splat = point.state.splat;
-  splat = {seen.x, seen.y, blur, 0.0f, colour * colour * point.state.light, 1.0f};
-  if (draw.pulse_count) point(PulseLight<LS_STYLE_PHOTO>{});
-  apply_screen_steps<LS_STYLE_PHOTO>(draw, point);
+  state.splat = {seen.x, seen.y, defocus(args, seen.depth), 0.0f, point.colour * state.light, 1.0f};
+  return seen;
+}
 
+// A Gaussian before filter_and_cull, and the two variances that it takes.
+struct DeformedGaussian {
+  ProjectedGaussian seen;
+  float widening, blur;
+  Vec3 colour;
+};
+
+// What the steps on the screen have made of it.
+LS_SHARED DeformedGaussian follow_splat(const ls_film_project_args& args, int index,
+                                        const ProjectedGaussian& seen, const PointState& state) {
+  const ls_draw_args& draw = args.draw;
+  const Splat& splat = state.splat;
   float unit = draw.screen.unit, flown = square(splat.x - seen.x) + square(splat.y - seen.y);
-  flown += square(0.7f * unit * point.state.scatter);
+  flown += square(0.7f * unit * state.scatter);
   float shrunk = flown / (flown + square(HALF_SHRUNK * unit));
   // Most particles are fine, and a few are sparks.
-  float chance = uniform(random_word(draw.seed, uint32_t(gaussian.index), SPARKLE));
+  float chance = uniform(random_word(draw.seed, uint32_t(index), SPARKLE));
   float spark = 0.02f / (chance + 0.02f);
   float extent = sqrtf(0.5f * (dot(seen.across, seen.across) + dot(seen.down, seen.down)));
   float particle = shrunk * at_most(extent, PARTICLE_SIZE * (1.0f + spark) * unit),
@@ -137,12 +152,28 @@ LS_SHARED BoundedEllipse project_deformed(const ls_film_project_args& args, Gaus
   Vec3 hue = grey(0.68f + 0.5f * draw.flight.own_ember) + vec3(draw.flight.ember) * 0.5f;
   Vec3 gain = grey(1.0f) + hue * (shrunk * (0.5f + 12.0f * spark));
   light = light * gain * (1.0f / (1.0f + 1.2f * shrunk * largest(light)));
-  colour = {sqrtf(light.x), sqrtf(light.y), sqrtf(light.z)};
-  if (draw.depth_unit != 0.0f) colour = grey(depth_as_colour(seen.depth, draw.depth_unit));
   float opacity = (seen.opacity + log2_near(splat.coverage)) * (1.0f - 0.55f * shrunk);
-  return filter_and_cull(
-      args.project, {splat.x, splat.y, seen.depth, seen.across * left, seen.down * left, opacity},
-      square(particle), disc_variance(mix(splat.blur, blur, 0.7f * shrunk)));
+  return {{splat.x, splat.y, seen.depth, seen.across * left, seen.down * left, opacity},
+          square(particle),
+          disc_variance(mix(splat.blur, defocus(args, seen.depth), 0.7f * shrunk)),
+          {sqrtf(light.x), sqrtf(light.y), sqrtf(light.z)}};
+}
+
+// With nothing that deforms it, this gives the bits of project_rigid and keeps the colour.
+LS_SHARED BoundedEllipse project_deformed(const ls_film_project_args& args, Gaussian gaussian,
+                                          Vec3& colour) {
+  const ls_draw_args& draw = args.draw;
+  ProxyPoint proxy(args, gaussian, colour);
+  const ls_point_buffers buffers{{proxy.planes, 1}, proxy.routes, proxy.partners};
+  OnePoint point{draw, {buffers, 0}, {}};
+  apply_world_steps<LS_STYLE_PHOTO>(draw, point);
+  ProjectedGaussian seen = project_moved(args, gaussian, point.ref, point.state);
+  if (draw.pulse_count) point(PulseLight<LS_STYLE_PHOTO>{});
+  apply_screen_steps<LS_STYLE_PHOTO>(draw, point);
+  DeformedGaussian deformed = follow_splat(args, gaussian.index, seen, point.state);
+  colour = deformed.colour;
+  if (draw.depth_unit != 0.0f) colour = grey(depth_as_colour(seen.depth, draw.depth_unit));
+  return filter_and_cull(args.project, deformed.seen, deformed.widening, deformed.blur);
 }
 
 } // namespace ls

@@ -41,10 +41,12 @@ LS_SHARED Splat round_point(const ls_draw_args& draw, int index) {
   return splat;
 }
 
+LS_SHARED Splat star_splat(const ls_draw_args& draw, int star) {
+  return draw.round_end ? round_point(draw, star) : splat_of<STARS>(draw, {draw.stars, star});
+}
+
 // Like any splat, a star lies on two levels: part 0 is on the finer and part 1 on the coarser.
-LS_SHARED Disc disc_of(const ls_draw_args& draw, int star, int part) {
-  Splat splat =
-      draw.round_end ? round_point(draw, star) : splat_of<STARS>(draw, {draw.stars, star});
+LS_SHARED Disc disc_of(const ls_draw_args& draw, const Splat& splat, int part) {
   float variance = at_least(splat.variance, NARROWEST_STAR);
   float largest_radius = 0.5f * two_to(draw.target.pyramid.levels - 2) / EDGE_PER_RADIUS;
   float radius = at_most(sqrtf(square(splat.blur) + variance), largest_radius);
@@ -78,6 +80,10 @@ LS_SHARED Disc disc_of(const ls_draw_args& draw, int star, int part) {
                  disc.top <= level.height + REACH;
   disc.side = visible ? disc.side : 0;
   return disc;
+}
+
+LS_SHARED Disc disc_of(const ls_draw_args& draw, int star, int part) {
+  return disc_of(draw, star_splat(draw, star), part);
 }
 
 LS_SHARED int32_t disc_weight(const Disc& disc, int column, int row) {

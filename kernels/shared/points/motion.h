@@ -20,10 +20,11 @@ LS_SHARED float mobility(const Point& point) {
 
 // Each point travels around an ellipse of its own.
 struct Drift {
+  template <bool MayLoop = true>
   LS_SHARED void operator()(const ls_draw_args& draw, PointRef ref, PointState& state) const {
     Point point = load_point(ref);
     uint32_t one = random_word(draw.seed, point.rank, DRIFT), other = scramble(one);
-    float turns = looped_rate(draw, 0.08f + 0.2f * uniform(scramble(other))) * draw.time;
+    float turns = looped_rate<MayLoop>(draw, 0.08f + 0.2f * uniform(scramble(other))) * draw.time;
     Vec3 offset = in_cube(one) * wave(turns) + in_cube(other) * wave(turns + 0.25f);
     state.position = state.position + offset * (draw.drift * mobility(point));
   }

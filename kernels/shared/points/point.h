@@ -121,15 +121,17 @@ LS_SHARED Vec3 lamp_light(const ls_lamp& lamp, const Point& point) {
 }
 
 // A loop makes a rate, in turns a second, fit a whole number of times.
-LS_SHARED float looped_rate(const ls_draw_args& draw, float rate) {
+// `MayLoop` is false only where the caller has seen that there is none.
+template <bool MayLoop = true> LS_SHARED float looped_rate(const ls_draw_args& draw, float rate) {
+  if (!MayLoop) return rate;
   float turns = float(at_least(floor_int(rate * draw.loop.period + 0.5f), 1));
   return rate * draw.loop.open + turns * draw.loop.frequency;
 }
 
 // Each point brightens and dims at its own rate. The mean is 1.
-LS_SHARED float twinkle(const ls_draw_args& draw, uint32_t rank) {
+template <bool MayLoop = true> LS_SHARED float twinkle(const ls_draw_args& draw, uint32_t rank) {
   uint32_t word = random_word(draw.seed, rank, TWINKLE);
-  float rate = looped_rate(draw, 0.15f + 0.45f * uniform(word << 16));
+  float rate = looped_rate<MayLoop>(draw, 0.15f + 0.45f * uniform(word << 16));
   return 1.0f + draw.look.twinkle * wave(uniform(word) + rate * draw.time);
 }
 
@@ -203,6 +205,7 @@ struct AddLamp {
 };
 
 template <int Style> struct ProjectAndShade {
+  template <bool MayLoop = true>
   LS_SHARED void operator()(const ls_draw_args& draw, PointRef ref, PointState& state) const {
     Point point = load_point(ref);
     Projection projected = project(draw.camera, state.position, traced_distance(draw, point));
@@ -216,7 +219,7 @@ template <int Style> struct ProjectAndShade {
       state.splat = {projected.x,          projected.y,       projected.blur,
                      draw.variance * area, colour * coverage, coverage};
     } else {
-      power *= point.emphasis * sparkle(draw, point) * twinkle(draw, point.rank);
+      power *= point.emphasis * sparkle(draw, point) * twinkle<MayLoop>(draw, point.rank);
       state.splat = {projected.x, projected.y, projected.blur, draw.variance, colour * power, 0.0f};
     }
   }

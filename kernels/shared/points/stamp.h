@@ -87,34 +87,50 @@ LS_SHARED void position_stamp(Stamp& stamp, const Splat& splat, int level, float
   stamp.down = pack_taps<Blurred>(y - float(row), blur);
 }
 
+// A disc of radius r has a variance of r²/4.
+LS_SHARED LevelChoice level_of(const Splat& splat, int levels) {
+  return choose_level(splat.variance + 0.25f * square(splat.blur), levels);
+}
+
+LS_SHARED float channel_of(const Splat& splat, int channel) {
+  const float power[4] = {splat.power.x, splat.power.y, splat.power.z, splat.coverage};
+  return power[channel];
+}
+
+LS_SHARED uint32_t whole_power(float power, float share) {
+  return uint32_t(round_within(clamp(power, 0.0f, MAX_POWER) * share, MAX_POWER));
+}
+
+LS_SHARED uint32_t coarse_power(uint32_t whole, float share) {
+  return uint32_t(at_most(round_within(float(int32_t(whole)) * share, MAX_POWER), int32_t(whole)));
+}
+
 template <int Style>
 LS_SHARED Footprint footprint_of(const ls_draw_args& draw, const Splat& splat) {
-  // A disc of radius r has a variance of r²/4.
-  LevelChoice choice =
-      choose_level(splat.variance + 0.25f * square(splat.blur), draw.target.pyramid.levels);
+  LevelChoice choice = level_of(splat, draw.target.pyramid.levels);
   Footprint footprint{};
   footprint.level = choice.level;
   position_stamp<true>(footprint.fine, splat, choice.level, choice.variance);
   position_stamp<false>(footprint.coarse, splat, choice.level + 1, NARROWEST);
-  const float power[4] = {splat.power.x, splat.power.y, splat.power.z, splat.coverage};
   LS_UNROLL
   for (int channel = 0; channel < CHANNELS<Style>; channel++) {
-    int32_t whole = round_within(clamp(power[channel], 0.0f, MAX_POWER) * draw.share, MAX_POWER);
-    int32_t coarse_share =
-        at_most(round_within(float(whole) * choice.coarse_share, MAX_POWER), whole);
-    footprint.fine.power[channel] = uint32_t(whole - coarse_share);
-    footprint.coarse.power[channel] = uint32_t(coarse_share);
+    uint32_t whole = whole_power(channel_of(splat, channel), draw.share);
+    footprint.coarse.power[channel] = coarse_power(whole, choice.coarse_share);
+    footprint.fine.power[channel] = whole - footprint.coarse.power[channel];
   }
   return footprint;
 }
 
-// Works the level's size out, since the CPU's loops have no quick way to look it up.
+// Whether a stamp that starts at this cell comes near enough to a level's side.
+LS_SHARED bool reaches(int first, int side) {
+  return (first + TAPS > -REACH) & (first <= side + REACH);
+}
+
 LS_SHARED bool shows(const Stamp& stamp, const ls_pyramid& pyramid, int level) {
   int width = int(float(pyramid.level[0].width - 1) * two_to(-level)) + 1;
   int height = int(float(pyramid.level[0].height - 1) * two_to(-level)) + 1;
   return ((stamp.power[0] | stamp.power[1] | stamp.power[2] | stamp.power[3]) != 0) &
-         (stamp.x + TAPS > -REACH) & (stamp.x <= width + REACH) & (stamp.y + TAPS > -REACH) &
-         (stamp.y <= height + REACH);
+         reaches(stamp.x, width) & reaches(stamp.y, height);
 }
 
 LS_SHARED int cell_at(const ls_level& level, int x, int y) {
