@@ -7,18 +7,19 @@ namespace ls {
 
 extern const float UNSEEN_ZERO __attribute__((visibility("hidden"))); // defined in bounds.cpp
 
-inline __attribute__((always_inline)) float unseen(float bound) {
-  return __builtin_constant_p(bound) ? bound - UNSEEN_ZERO : bound;
+// A constant value is left to be folded.
+inline __attribute__((always_inline)) float unseen(float bound, float value) {
+  return __builtin_constant_p(bound) && !__builtin_constant_p(value) ? bound - UNSEEN_ZERO : bound;
 }
 
 // They overload the templates in shared/exact.h, and give the same bits.
 inline __attribute__((always_inline)) float at_least(float value, float bound) {
-  bound = unseen(bound);
+  bound = unseen(bound, value);
   return value > bound ? value : bound;
 }
 
 inline __attribute__((always_inline)) float at_most(float value, float bound) {
-  bound = unseen(bound);
+  bound = unseen(bound, value);
   return value < bound ? value : bound;
 }
 

@@ -7,7 +7,7 @@ import pytest
 from support.helpers import PLAIN, VIEW, bike_timeline, drawing_of, model_of, sums_of, white_points
 
 from lightstudio.native import abi
-from lightstudio.native.device import CpuDevice
+from lightstudio.native.device import VECTORS, CpuDevice
 from lightstudio.render.canvas import Canvas
 from lightstudio.render.pyramid import lay_out
 from lightstudio.render.renderer import Renderer
@@ -17,14 +17,20 @@ SIDE = 1024
 CORNER = 4 * 64 - abi.PAD  # where four tiles meet, on either device
 
 
-def finest_sums(device, pixels, weight=1):
-    """The red of white points that lie at these places of a square frame."""
+def scene_of(device, pixels, weight):
+    """White points that lie at these places of a square frame."""
     across, down = (2 * np.asarray(pixels) / SIDE - 1).T
     places = np.column_stack([across, -down, 0 * down])
     points = white_points(places, weight=np.full(len(places), weight, np.float32))
     frame = bike_timeline(f"{SIDE}x{SIDE}", 1, HEAD_ON).describe(0)
     assert frame.layers[0].camera.fov == VIEW.fov
-    sums, level = sums_of(device, frame, model_of(device, points))[0], lay_out(frame.size).level[0]
+    return frame, model_of(device, points)
+
+
+def finest_sums(device, pixels, weight=1):
+    """The red of that scene."""
+    frame, model = scene_of(device, pixels, weight)
+    sums, level = sums_of(device, frame, model)[0], lay_out(frame.size).level[0]
     return sums[level.origin : level.origin + SIDE * level.stride].reshape(SIDE, -1)[:, :SIDE]
 
 
@@ -35,6 +41,29 @@ def test_a_crowd_on_a_corner_is_its_one_point_many_times(device, weight):
     assert one[CORNER - 1 : CORNER + 1, CORNER - 1 : CORNER + 1].all()
     crowd = finest_sums(device, [(CORNER + 0.3, CORNER - 0.4)] * 100_001, weight)
     assert np.array_equal(crowd, one * 100_001)
+
+
+@pytest.mark.parametrize("offset", [0, 1, 2, 31])
+@pytest.mark.parametrize("weight", [1, 1000])
+def test_light_is_exact_on_each_side_of_32_bits(device, offset, weight):
+    """At an offset of 0 or 1 the brightest cell is also in the margins of three other tiles."""
+    pixel = CORNER + offset + 0.5, CORNER + offset + 0.5
+    fitting = (2**32 - 1) // int(finest_sums(device, [pixel], weight).max())
+    for count in {max(fitting, 1), fitting + 1, 2 * fitting + 2}:
+        frame, model = scene_of(device, [pixel] * count, weight)
+        drawing, canvas = drawing_of(frame, model), Canvas(device, frame.size)
+        canvas.draw(drawing)
+        direct = canvas.linear()
+        assert direct.max() > 0
+        canvas.draw(replace(drawing, draws=(*drawing.draws, abi.DrawArgs())))
+        assert np.array_equal(canvas.linear(), direct)
+
+
+@pytest.mark.parametrize("count", [1, 63, 64, 65, 255, 256, 257, 1025])
+def test_every_point_of_a_last_batch_is_drawn_once(device, count):
+    pixels = np.random.default_rng(count).uniform(100, 300, (count, 2))
+    total = count * abi.UNIT_POWER * abi.STAMP_SUM
+    assert int(finest_sums(device, pixels).sum()) == pytest.approx(total, rel=1e-4)
 
 
 def test_a_stamp_is_the_same_on_every_cell_of_a_tile(device):
@@ -74,3 +103,15 @@ def test_frames_of_odd_shapes_give_the_same_bytes(device, size):
     pixels = Renderer(device).rgb(frame)
     assert pixels.std() > 5
     assert np.array_equal(pixels, Renderer(CpuDevice(3, "portable")).rgb(frame))
+
+
+@pytest.mark.parametrize("size", ["18x16", "62x18", "66x22", "334x186"])
+@pytest.mark.parametrize("exposure", [-4, 0, 5])
+def test_video_of_any_width_is_the_same_with_every_vector_width(size, exposure):
+    frame = bike_timeline(size, 20_000, f"fit = 'cover'\nlook.exposure = {exposure}").describe(3)
+    frame, packing = replace(frame, background=(0.0, 0.002, 0.3)), abi.Packing.YUV420
+    plain, *others = (
+        Renderer(CpuDevice(2, path)).render(frame, [packing])[packing] for path in VECTORS
+    )
+    assert plain.std() > 5
+    assert all(np.array_equal(other, plain) for other in others)

@@ -41,9 +41,41 @@ LS_FOR_AVX2 inline int collapse_row(const Downsample step, int row) {
     for (int i = 0; i < 2; i++) {
       const __m256* own = halves + 2 * i;
       int cell = (y + i) * step.stride + column - 1;
+      prefetch(step.own + cell, 2 * step.stride), prefetch(step.glow + cell, 2 * step.stride);
       __m256 finer = in_order(own[0] + own[3] + 3.0f * (own[1] + own[2])) * (1.0f / 16.0f);
       __m256 sum = _mm256_loadu_ps(step.own + cell) + finer;
       _mm256_storeu_ps(step.glow + cell, i == 0 || y < step.rows ? sum : _mm256_setzero_ps());
+    }
+  }
+  return column;
+}
+
+LS_FOR_AVX2 inline int collapse_row(const Upsample step, int row) {
+  int column = 0;
+  for (; column + 8 <= step.width; column += 8) {
+    const float* below = step.coarser + (row * step.coarser_stride + column - 1);
+    LS_UNROLL
+    for (int i = 0; i < 2; i++) {
+      const float *near = below - (1 - i) * step.coarser_stride,
+                  *far = below - i * step.coarser_stride;
+      __m256 mixed[3];
+      LS_UNROLL
+      for (int x = -1; x <= 1; x++)
+        mixed[x + 1] = 3.0f * _mm256_loadu_ps(near + x) + _mm256_loadu_ps(far + x);
+      __m256 left = (3.0f * mixed[1] + mixed[0]) * (1.0f / 64.0f),
+             right = (3.0f * mixed[1] + mixed[2]) * (1.0f / 64.0f);
+      __m256 low = _mm256_unpacklo_ps(left, right), high = _mm256_unpackhi_ps(left, right);
+      const __m256 above[] = {_mm256_permute2f128_ps(low, high, 0x20),
+                              _mm256_permute2f128_ps(low, high, 0x31)};
+      const int cell = (2 * row - 1 + i) * step.stride + 2 * column - 2;
+      prefetch(step.light + cell, 2 * step.stride);
+      LS_UNROLL
+      for (int half = 0; half < 2; half++) {
+        const int at = cell + 8 * half;
+        _mm256_storeu_ps(step.light + at, above[half] +
+                                              step.keep * _mm256_loadu_ps(step.light + at) +
+                                              step.bloom * _mm256_loadu_ps(step.glow + at));
+      }
     }
   }
   return column;
@@ -53,14 +85,12 @@ LS_FOR_AVX2 inline int collapse_row(const Downsample step, int row) {
 #endif
 
 struct Collapser {
-  static constexpr int TOP_CELLS = 60000; // they take less time than waking the pool
+  static constexpr int TOP_CELLS = 20000; // too few to share out a step at a time
 
   Pool& pool;
   Simd simd;
 
-  void run_row(const Upsample& step, int y) const { simd.loop(step, 0, step.width, y); }
-
-  void run_row(const Downsample& step, int y) const {
+  template <class Step> void run_row(const Step& step, int y) const {
     int done = 0;
 #if defined(__x86_64__)
     if (simd.avx2()) done = avx2::collapse_row(step, y);
@@ -69,7 +99,7 @@ struct Collapser {
   }
 
   template <class Step> void each_plane(const Steps<Step>& steps) {
-    constexpr int ROWS = 8;
+    constexpr int ROWS = 4;
     int bands = ceil_div(steps.of[0].height, ROWS);
     pool.run(steps.count * bands, [&](int job, int) {
       const Step& step = steps.of[job % steps.count];

@@ -43,11 +43,13 @@ public:
     }
     std::deque<SplitTile> splits;
     std::vector<TileJob> jobs = plan_jobs(grid, splits);
-    pool.run_in_order(int(jobs.size()), [&](int index, int worker) {
-      const TileJob& job = jobs[size_t(index)];
-      const TilePlace place = grid.place_of(draw.target.pyramid, job.tile);
-      TileSums<CHANNELS<Style>>{simd, draw.target, filled, discs.data(), job, place}.sum(
-          workers[size_t(worker)].patches);
+    const std::vector<size_t> runs = plan_runs(jobs);
+    pool.run_in_order(int(runs.size()) - 1, [&](int run, int worker) {
+      for (size_t i = runs[size_t(run)]; i < runs[size_t(run) + 1]; i++) {
+        const TilePlace place = grid.place_of(draw.target.pyramid, jobs[i].tile);
+        TileSums<CHANNELS<Style>>{simd, draw.target, filled, discs.data(), jobs[i], place}.sum(
+            workers[size_t(worker)].patches);
+      }
     });
   }
 
@@ -133,8 +135,21 @@ private:
       for (int part = 0; part < parts; part++) jobs.push_back({tile, load, part, parts, split});
     }
     std::stable_partition(jobs.begin(), jobs.end(),
-                          [&](const TileJob& job) { return job.load > most / 8; });
+                          [&](const TileJob& job) { return job.load > std::max(most / 4, 128); });
     return jobs;
+  }
+
+  // Where each run of jobs starts, and the last one ends. Tiles side by side share cache lines, so
+  // a worker takes several.
+  static std::vector<size_t> plan_runs(const std::vector<TileJob>& jobs) {
+    constexpr int LOAD_OF_STORING = 16, LOAD_PER_RUN = 192;
+    std::vector<size_t> starts{0};
+    int load = 0;
+    for (size_t end = 1; end <= jobs.size(); end++) {
+      load += jobs[end - 1].load + LOAD_OF_STORING;
+      if (load >= LOAD_PER_RUN || end == jobs.size()) starts.push_back(end), load = 0;
+    }
+    return starts;
   }
 
   Pool& pool;

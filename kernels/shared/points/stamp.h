@@ -122,7 +122,7 @@ LS_SHARED Footprint footprint_of(const ls_draw_args& draw, const Splat& splat) {
 }
 
 // Whether a stamp that starts at this cell comes near enough to a level's side.
-LS_SHARED bool reaches(int first, int side) {
+LS_SHARED int32_t reaches(int first, int side) {
   return (first + TAPS > -REACH) & (first <= side + REACH);
 }
 
