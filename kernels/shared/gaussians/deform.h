@@ -2,6 +2,7 @@
 // A Gaussian goes through the same steps as a photo's point, in the subject frame, and shrinks to a
 // particle as it flies.
 #pragma once
+#include "../batch.h"
 #include "../points/steps.h"
 #include "project.h"
 
@@ -104,9 +105,13 @@ LS_SHARED ProjectedGaussian project_faded(const ls_film_project_args& args, Gaus
   ProjectedGaussian seen = project_gaussian(camera, gaussian, position, args.size);
   float variance = dot(seen.across, seen.across) + dot(seen.down, seen.down);
   float large = saturate((variance * square(1.0f / (CROWDING_FROM * camera.fx)) - 1.0f) * 0.125f);
-  // With the condition round the whole of it, GCC would not vectorise the loop.
+#ifdef __CUDA_ARCH__
+  float near = args.per_crowding != 0.0f ? saturate(1.0f - seen.depth * args.per_crowding) : 0.0f;
+#else
+  // GCC cannot vectorise that branch, and this would cost a GPU registers.
   float near =
-      clamp(1.0f - seen.depth * args.per_crowding, 0.0f, args.per_crowding != 0.0f ? 1.0f : 0.0f);
+      pick(args.per_crowding != 0.0f, saturate(1.0f - seen.depth * args.per_crowding), 0.0f);
+#endif
   seen.opacity -= CROWDING_STOPS * large * near * near;
   return seen;
 }

@@ -1,6 +1,7 @@
 // A photo's points are averaged with its warp, which has a weight of 1. They show only where they
 // do something that the warp cannot.
 #pragma once
+#include "../batch.h"
 #include "../photo/probes.h"
 #include "flight.h"
 #include "pulse.h"
@@ -43,8 +44,7 @@ template <bool Flying> struct ShareWithWarp {
       float delay = delay_at(draw.flight, on_screen(draw.screen, splat.x, splat.y),
                              depth_of(draw.flight, load_point(ref).position),
                              NOISE_GAIN * smooth_noise_of(ref));
-      settled *=
-          at_least(settled_share(draw.flight, delay), draw.flight.lead != 0.0f ? 0.0f : 1.0f);
+      settled *= pick(draw.flight.lead != 0.0f, settled_share(draw.flight, delay), 1.0f);
     }
     // A point that the music moves or dims has to outweigh the warp. Any other adds only the light
     // that it gains, so the picture stays sharp.
