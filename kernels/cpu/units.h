@@ -21,8 +21,9 @@
   STAGE(run_decode_map, ls_decode_map_args)                                                        \
   STAGE(run_map_frame, ls_map_frame_args)                                                          \
   STAGE(run_survey_frame, ls_survey_frame_args)                                                    \
-  STAGE(run_grade_frame, ls_grade_frame_args)                                                      \
   STAGE(run_shade, ls_shade_args)
+
+#define LS_GRADING_UNIT(STAGE) STAGE(run_grade_frame, ls_grade_frame_args)
 
 #define LS_GAUSSIANS_UNIT(STAGE)                                                                   \
   STAGE(run_project, ls_project_args)                                                              \
@@ -49,6 +50,7 @@
   LS_TRACE_UNIT(STAGE)                                                                             \
   LS_PHOTO_UNIT(STAGE)                                                                             \
   LS_FOOTAGE_UNIT(STAGE)                                                                           \
+  LS_GRADING_UNIT(STAGE)                                                                           \
   LS_GAUSSIANS_UNIT(STAGE)                                                                         \
   LS_LAYERS_UNIT(STAGE)                                                                            \
   LS_TRAIN_UNIT(STAGE)
