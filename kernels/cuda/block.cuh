@@ -16,6 +16,15 @@ template <class T> __device__ __forceinline__ T* shared_memory() {
 
 __device__ __forceinline__ uint32_t lanes_before() { return (1u << threadIdx.x % WARP) - 1; }
 
+template <class T> __device__ __forceinline__ T from_lane(T own, int lane) {
+  uint32_t words[sizeof(T) / sizeof(uint32_t)];
+  memcpy(words, &own, sizeof own);
+  LS_UNROLL
+  for (uint32_t& word : words) word = __shfl_sync(ALL_LANES, word, lane);
+  memcpy(&own, words, sizeof own);
+  return own;
+}
+
 // 128 bytes, into the second-level cache.
 __device__ __forceinline__ void prefetch_line(const void* address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));

@@ -92,7 +92,7 @@ struct ls_context {
   template <int First, int Second, bool Plain> void finish(const ls_finish_args& args) {
     const ls_level& half = args.layers.pyramid.level[1];
     dim3 blocks(ls::ceil_div(half.width, ls::WARP), ls::ceil_div(half.height, ls::WARPS));
-    queue.launch(ls::finish_kernel<First, Second, Plain>, blocks, dim3(ls::WARP, ls::WARPS), args);
+    queue.launch(ls::finish_kernel<First, Second, Plain>, blocks, dim3(ls::WARP, ls::WARPS), args, ls::tune("REV", 0));
   }
 
   void sample(const ls_sample_args& args) {

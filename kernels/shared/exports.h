@@ -1,11 +1,9 @@
 // The exported calls, written once. Include this after defining `ls_context` with these members:
 //   each(count, work), each(width, height, work)   run `work` on every index, in any order
 //   each_batch(width, height, work)                the same through `work.run<N>`: see batch.h
-//   each_plane, collapse_top, TOP_CELLS           the steps of composite/pyramid.h
-//   sample, sort, splat, finish                    the stages that need their own scheduling
+//   sample, sort, splat, collapse, finish          the stages that need their own scheduling
 //   project, bin, blend, importance                the same for Gaussians
 //   loss, blend_backward                           the same for training
-//   join()                                         wait for a splat on the side stream
 //   activate(), code_path()
 #pragma once
 #include <stdio.h>

@@ -5,10 +5,6 @@
 
 namespace ls {
 
-LS_SHARED int last_glow(const Plane& plane) {
-  return at_most(plane.pyramid.levels - 2, plane.layer.widest_bloom);
-}
-
 // A level has glow as far as one cell around it.
 __device__ __forceinline__ bool has_glow(int cell, int side) {
   return unsigned(cell + 1) <= unsigned(side + 1);
@@ -49,13 +45,17 @@ public:
     float4 finest[8];
     Pair first[4];
     float second[2], third;
+    // Rows that are not needed may come from the padding, or from the next level.
+    const float* from = light_at(0, 4 * nearest_x, 8 * y + 8);
     LS_UNROLL
     for (int i = 0; i < 8; i++)
-      finest[i] = *reinterpret_cast<const float4*>(light_at(0, 4 * nearest_x, 8 * y + 7 + i));
+      finest[i] = *reinterpret_cast<const float4*>(from + (i || y > -2 ? i - 1 : 0) * level[0].stride);
+    from = light_at(1, 2 * nearest_x, 4 * y + 3);
     LS_UNROLL
-    for (int i = 0; i < 4; i++) first[i] = pair_at(light_at(1, 2 * nearest_x, 4 * y + 3 + i));
+    for (int i = 0; i < 4; i++) first[i] = pair_at(from + i * level[1].stride);
+    from = light_at(2, nearest_x, 2 * y + 1);
     LS_UNROLL
-    for (int i = 0; i < 2; i++) second[i] = last >= 2 ? *light_at(2, nearest_x, 2 * y + 1 + i) : 0.0f;
+    for (int i = 0; i < 2; i++) second[i] = from[i * level[2].stride];
     third = last >= 3 ? *light_at(3, nearest_x >> 1, y) : 0.0f;
 
     stores &= threadIdx.x >= MARGIN && threadIdx.x < WARP - MARGIN;
@@ -65,13 +65,20 @@ public:
       lefts[2 + i] = halved(before(four.w), four.x, four.y, four.z);
       rights[2 + i] = halved(four.y, four.z, four.w, after(four.x));
     }
-    // Nothing else reads level 1's glow, unless it shows.
-    const bool stores_first = stores && plane.layer.bloom[1] != 0.0f;
     LS_UNROLL
     for (int i = 0; i < 4; i++) {
-      float left = glow(1, 2 * x, 4 * y + 3 + i, first[i].left, lefts + 2 * i, stores_first);
-      float right = glow(1, 2 * x + 1, 4 * y + 3 + i, first[i].right, rights + 2 * i, stores_first);
-      firsts[2 + i] = halved(before(right), left, right, after(left));
+      const bool has_row = has_glow(4 * y + 3 + i, level[1].height);
+      first[i] = {has_row & has_glow(2 * x, level[1].width) ? downsampled(first[i].left, lefts + 2 * i) : 0.0f,
+                  has_row & has_glow(2 * x + 1, level[1].width) ? downsampled(first[i].right, rights + 2 * i) : 0.0f};
+      firsts[2 + i] = halved(before(first[i].right), first[i].left, first[i].right, after(first[i].left));
+    }
+    // Nothing else reads level 1's glow, unless it shows.
+    if (stores && plane.layer.bloom[1] != 0.0f && x == nearest_x) {
+      LS_UNROLL
+      for (int i = 0; i < 4; i++) {
+        if (int row = 4 * y + 3 + i; has_glow(row, level[1].height))
+          put_pair(plane.glow(1) + (row * level[1].stride + 2 * x), first[i]);
+      }
     }
     LS_UNROLL
     for (int i = 0; i < 2; i++) {
@@ -91,7 +98,7 @@ private:
   static __device__ float after(float own, int by = 1) { return __shfl_down_sync(ALL_LANES, own, by); }
 
   __device__ __forceinline__ const float* light_at(int l, int column, int row) const {
-    return plane.light(l) + (clamp(row, -LS_PAD, level[l].height + LS_PAD - 1) * level[l].stride + column);
+    return plane.light(l) + (clamp(row, -LS_PAD, level[l].height + LS_PAD - 4) * level[l].stride + column);
   }
 
   __device__ __forceinline__ float glow(int l, int column, int row, float own, const float* halves,

@@ -25,40 +25,26 @@ __device__ __forceinline__ void pack_square(const ls_pack_args& args, int column
 }
 
 template <int First, int Second, bool Plain>
-__global__ void __launch_bounds__(THREADS, Plain ? 6 : 4) finish_kernel(LS_PARAMETER ls_finish_args args) {
+__global__ void __launch_bounds__(THREADS) finish_kernel(LS_PARAMETER ls_finish_args args, int reverse) {
   const ls_pyramid& pyramid = args.layers.pyramid;
-  const int pair = blockIdx.x * WARP + threadIdx.x, row = blockIdx.y * WARPS + threadIdx.y;
+  const int pair = blockIdx.x * WARP + threadIdx.x, row = (reverse ? gridDim.y - 1 - blockIdx.y : blockIdx.y) * WARPS + threadIdx.y;
   const int pairs = pyramid.level[1].width, height = pyramid.level[0].height;
-  const bool transparent = !Plain && args.transparent;
   wait_for_previous_kernel();
   if (pair >= pairs || 2 * row >= height) return;
   // A row past the frame's edge is read from the padding, and not stored.
-  Rgba shown[4];
-  float brightest = 0.0f;
+  auto finished = [&](Rgba first, Rgba second, int x, int y) {
+    Rgba shown = composite<First, Second>(first, second, vec3(args.background));
+    return encode_pixel(shown, roots_of(shown), !Plain && args.transparent, x, y);
+  };
+  uint2 square[2];
   LS_UNROLL
   for (int i = 0; i < 2; i++) {
-    PixelPair first = stored_pair<First, Plain>(pyramid, args.layers.layer[0], pair, 2 * row + i), second{};
+    const int y = 2 * row + i;
+    PixelPair first = stored_pair<First, Plain>(pyramid, args.layers.layer[0], pair, y), second{};
     if constexpr (Second != NO_LAYER)
-      second = stored_pair<Second, Plain>(pyramid, args.layers.layer[1], pair, 2 * row + i);
-    shown[2 * i] = composite<First, Second>(first.left, second.left, vec3(args.background));
-    shown[2 * i + 1] = composite<First, Second>(first.right, second.right, vec3(args.background));
+      second = stored_pair<Second, Plain>(pyramid, args.layers.layer[1], pair, y);
+    square[i] = {finished(first.left, second.left, 2 * pair, y), finished(first.right, second.right, 2 * pair + 1, y)};
   }
-  LS_UNROLL
-  for (const auto [colour, alpha] : shown)
-    brightest = fmaxf(fmaxf(fmaxf(brightest, colour.x), fmaxf(colour.y, colour.z)), transparent ? alpha : 0.0f);
-  uint32_t pixels[4];
-  auto encode = [&](auto roots) {
-    LS_UNROLL
-    for (int i = 0; i < 4; i++)
-      pixels[i] = encode_pixel(shown[i], roots(shown[i]), transparent, 2 * pair + i % 2, 2 * row + i / 2);
-  };
-  // Much of a film is dark enough for the straight part of the sRGB curve, which needs no roots.
-  if (brightest < SRGB_KNEE) {
-    encode([](Rgba) { return Rgba{}; });
-  } else {
-    encode([](Rgba pixel) { return roots_of(pixel); });
-  }
-  const uint2 square[] = {{pixels[0], pixels[1]}, {pixels[2], pixels[3]}};
   uint2* stored = reinterpret_cast<uint2*>(args.pixels) + (2 * row * pairs + pair);
   stored[0] = square[0];
   if (2 * row + 1 < height) stored[pairs] = square[1];

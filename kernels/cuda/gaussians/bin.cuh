@@ -11,11 +11,19 @@
 
 namespace ls {
 
-constexpr int SHORTEST_RANGE = 2 * THREADS, LONGEST_RANGE = 1 << 16, MOST_RANGES = 1088;
+constexpr int LONGEST_RANGE = 1 << 16, MOST_RANGES = 1088;
 
 struct ListRange {
   uint32_t start, count;
 };
+
+// A range of large Gaussians is shared among blocks, each with every 2^`shift`th row of bins.
+struct Band {
+  uint16_t range;
+  uint8_t first_row, shift;
+};
+
+constexpr int MOST_BANDS = 256, WIDEST_SHIFT = 4;
 
 struct Listing {
   ls_bins out;
@@ -24,14 +32,26 @@ struct Listing {
   uint32_t* parts; // by range and list: first a count, then an offset
   ListRange* ranges;
   Census* census;
+  Band* bands; // the extra ones, and then the first of each range
 
   __device__ BinGrid grid() const { return finest_grid(out, census->entries); }
 
   __device__ int range_length() const {
-    return max(ceil_div(census->visible, most_ranges * THREADS) * THREADS, tune_range);
+    return at_least(ceil_div(census->visible, most_ranges * THREADS), 1) * THREADS;
   }
-  int tune_range;
+  int band_load;
 };
+
+// Past the last of the extra blocks, a range stays whole.
+__device__ __forceinline__ void plan_bands(const Listing& listing, uint32_t entries_at_a_time) {
+  int shift = min(WARP - __clz(entries_at_a_time / listing.band_load), WIDEST_SHIFT);
+  const int extra = (1 << shift) - 1, first = extra ? atomicAdd(&listing.census->bands, extra) : 0;
+  const bool fits = first + extra <= MOST_BANDS;
+  const uint16_t range = blockIdx.x;
+  for (int i = 0; i < extra && first + i < MOST_BANDS; i++)
+    listing.bands[first + i] = {range, uint8_t(i + 1), uint8_t(fits ? shift : 0)};
+  listing.bands[MOST_BANDS + range] = {range, 0, uint8_t(fits ? shift : 0)};
+}
 
 // A box adds to the four corners of a table, whose running sums are then the counts.
 __global__ void __launch_bounds__(THREADS) count_kernel(const Listing listing) {
@@ -42,6 +62,9 @@ __global__ void __launch_bounds__(THREADS) count_kernel(const Listing listing) {
   const BinGrid grid = listing.grid();
   const int pitch = grid.columns | 1;
   int* table = shared_memory<int>();
+  __shared__ uint32_t entries;
+  if (threadIdx.x == 0) entries = 0;
+  uint32_t own_entries = 0;
   for (int i = threadIdx.x; i < grid.rows * pitch; i += THREADS) table[i] = 0;
   __syncthreads();
 #pragma unroll 4
@@ -55,8 +78,12 @@ __global__ void __launch_bounds__(THREADS) count_kernel(const Listing listing) {
     };
     mark_row(box.top(grid.level), 1);
     mark_row(box.bottom(grid.level) + 1, -1);
+    own_entries += box.entries(grid.level);
   }
+  own_entries = warp_sum(own_entries);
+  if (threadIdx.x % WARP == 0) atomicAdd(&entries, own_entries);
   __syncthreads();
+  if (threadIdx.x == THREADS - 1) plan_bands(listing, entries / (length / THREADS));
   if (int row = threadIdx.x; row < grid.rows) {
 #pragma unroll 8
     for (int column = 0, sum = 0; column < grid.columns; column++)
@@ -144,8 +171,8 @@ public:
     return sizeof(uint4) * (MASK * (grid.columns + grid.rows) + 2 * vectors_of(grid));
   }
 
-  __device__ ListWriter(const Listing& listing, BinGrid grid, int range)
-      : grid(grid), entries(listing.out.entries), starts(listing.parts + size_t(range) * grid.count()),
+  __device__ ListWriter(const Listing& listing, BinGrid grid, Band band)
+      : grid(grid), band(band), entries(listing.out.entries), starts(listing.parts + size_t(band.range) * grid.count()),
         masks(shared_memory<uint4>()), written(masks + MASK * (grid.columns + grid.rows)),
         claimed(written + vectors_of(grid)) {
     for (int i = threadIdx.x; i < vectors_of(grid); i += THREADS) claimed[i] = {};
@@ -157,7 +184,10 @@ public:
     __shared__ uint2 gaussians[THREADS];
     const int warp = threadIdx.x / WARP, lane = threadIdx.x % WARP;
     const BinBox box{own.x >> grid.level & (255u >> grid.level) * 0x01010101u};
-    const uint32_t count = exists ? box.entries(0) : 0, in_warp = warp_exclusive_sum(count);
+    const int top = box.top(0) + ((band.first_row - box.top(0)) & ((1 << band.shift) - 1));
+    exists &= top <= box.bottom(0);
+    const int rows = ((box.bottom(0) - top) >> band.shift) + 1;
+    const uint32_t count = exists ? rows * (box.right(0) - box.left(0) + 1) : 0, in_warp = warp_exclusive_sum(count);
     __syncthreads();
     if (lane == WARP - 1) warp_totals[warp] = in_warp + count;
     for (int i = threadIdx.x; i < vectors_of(grid); i += THREADS) written[i] = claimed[i];
@@ -165,14 +195,14 @@ public:
     __syncthreads();
     firsts[threadIdx.x] = in_warp + warp_sum(lane < warp ? warp_totals[lane] : 0);
     const uint32_t total = warp_sum(lane < WARPS ? warp_totals[lane] : 0);
-    gaussians[threadIdx.x] = {box.bits, own.y};
-    auto mark = [&](int first, int last) {
+    gaussians[threadIdx.x] = {(box.bits & 0xffff) | top << 16, own.y};
+    auto mark = [&](int first, int last, int step) {
 #pragma unroll 1
-      for (int line = first; exists && line <= last; line++)
-        atomicOr(mask_words(warp) + line, 1u << lane);
+      for (int line = first; exists && line <= last; line += step)
+        atomicOr(reinterpret_cast<uint32_t*>(masks + MASK * line) + warp, 1u << lane);
     };
-    mark(box.left(0), box.right(0));
-    mark(grid.columns + box.top(0), grid.columns + box.bottom(0));
+    mark(box.left(0), box.right(0), 1);
+    mark(grid.columns + top, grid.columns + box.bottom(0), 1 << band.shift);
     __syncthreads();
 #pragma unroll 2
     for (uint32_t entry = threadIdx.x; entry < total; entry += THREADS) {
@@ -186,42 +216,45 @@ public:
 private:
   static constexpr int MASK = WARPS / 4; // vectors
 
-  __device__ uint32_t* mask_words(int warp) const {
-    return reinterpret_cast<uint32_t*>(masks) + warp * (grid.columns + grid.rows);
-  }
-
   static LS_SHARED int vectors_of(BinGrid grid) { return ceil_div(grid.count(), 8); }
 
-  __device__ __forceinline__ void write_entry(uint2 gaussian, unsigned owner, int place_in_box) {
+  __device__ __forceinline__ void write_entry(uint2 gaussian, int owner, int place_in_box) {
     const BinBox box{gaussian.x};
     const int width = box.right(0) - box.left(0) + 1, down = quotient(place_in_box, width);
-    const int column = box.left(0) + place_in_box - down * width, row = box.top(0) + down;
+    const int column = box.left(0) + place_in_box - down * width, row = box.top(0) + (down << band.shift);
     const int list = row * grid.columns + column;
     const uint32_t start = starts[list];
     uint32_t place = reinterpret_cast<const uint16_t*>(written)[list];
-    auto members = [&](int warp) { return mask_words(warp)[column] & mask_words(warp)[grid.columns + row]; };
-    place += __popc(members(owner / WARP) & ((1u << owner % WARP) - 1));
-#pragma unroll 1
-    for (unsigned warp = 0; warp < owner / WARP; warp++) place += __popc(members(warp));
+    auto earlier = [&](int word) { return __funnelshift_lc(~0u, 0, max(owner - word * WARP, 0)); };
+    LS_UNROLL
+    for (int i = 0; i < MASK; i++) {
+      const uint4 a = masks[MASK * column + i], b = masks[MASK * (grid.columns + row) + i];
+      place += __popc(a.x & b.x & earlier(4 * i)) + __popc(a.y & b.y & earlier(4 * i + 1)) +
+               __popc(a.z & b.z & earlier(4 * i + 2)) + __popc(a.w & b.w & earlier(4 * i + 3));
+    }
     entries[start + place] = gaussian.y;
     atomicAdd(reinterpret_cast<uint32_t*>(claimed) + list / 2, 1u << list % 2 * 16);
   }
 
   const BinGrid grid;
+  const Band band;
   uint32_t* entries;
   const uint32_t* starts;
   uint4* masks;             // of the columns, and then of the rows
   uint4 *written, *claimed; // 16 bits for each list: before these Gaussians, and with them
 };
 
-__global__ void __launch_bounds__(THREADS, 8) list_kernel(const Listing listing) {
+__global__ void __launch_bounds__(THREADS, 6) list_kernel(const Listing listing) {
   wait_for_previous_kernel();
   const BinGrid grid = listing.grid();
   if (blockIdx.x == 0) return order_bins(listing, grid);
-  const int range = blockIdx.x - 1, length = listing.range_length();
+  const int job = blockIdx.x - 1, length = listing.range_length();
+  const Band band = listing.bands[job];
+  if (job < MOST_BANDS && (job >= listing.census->bands || band.shift == 0)) return;
+  const int range = job < MOST_BANDS ? band.range : job - MOST_BANDS;
   const int end = min((range + 1) * length, listing.census->visible);
   if (range * length >= end) return;
-  ListWriter writer(listing, grid, range);
+  ListWriter writer(listing, grid, band);
   auto read = [&](int first) { return listing.sorted[min(first + int(threadIdx.x), end - 1)]; };
   uint2 next = read(range * length);
   for (int first = range * length; first < end; first += THREADS) {
@@ -234,7 +267,7 @@ __global__ void __launch_bounds__(THREADS, 8) list_kernel(const Listing listing)
 class Binner {
 public:
   void bin(const Queue& queue, const ls_bin_args& args) {
-    const int count = args.projection.count, most_ranges = clamp(ceil_div(count, tune("RANGE", 512)), 1, tune("RANGES", 1056));
+    const int count = args.projection.count, most_ranges = clamp(ceil_div(count, THREADS), 1, tune("RANGES", 792));
     const int blocks = at_least(ceil_div(count, KEYS_PER_BLOCK), 1);
     const BinGrid finest = finest_grid<uint32_t>(args.bins, nullptr);
     Census* both = censuses.take<Census>(2, queue);
@@ -247,7 +280,7 @@ public:
                          blocks, finest.level, args.bins.capacity};
     const Listing listing{args.bins, most_ranges, sort.sorted,
                           parts.take<uint32_t>(size_t(most_ranges) * finest.count(), queue),
-                          ranges.take<ListRange>(finest.count(), queue), sort.census, tune("RANGE", 512)};
+                          ranges.take<ListRange>(finest.count(), queue), sort.census, bands.take<Band>(MOST_BANDS + MOST_RANGES, queue), tune("BAND", 2048)};
     cleared = 1 - cleared;
     queue.launch(census_kernel, blocks, SORT_THREADS, sort, both + cleared);
     for (int pass = 0; pass < DIGITS; pass++)
@@ -255,11 +288,11 @@ public:
     queue.launch_with_shared(sizeof(int) * finest.rows * (finest.columns | 1), count_kernel, most_ranges, THREADS, listing);
     queue.launch(offsets_kernel, ceil_div(finest.count(), LISTS_PER_BLOCK),
                  LISTS_PER_BLOCK * SEGMENTS, listing);
-    queue.launch_with_shared(ListWriter::bytes(finest), list_kernel, 1 + most_ranges, THREADS, listing);
+    queue.launch_with_shared(ListWriter::bytes(finest), list_kernel, 1 + MOST_BANDS + most_ranges, THREADS, listing);
   }
 
 private:
-  Scratch sorted, progress, censuses, parts, ranges;
+  Scratch sorted, progress, censuses, parts, ranges, bands;
   int cleared = 0; // which of the two censuses is zero
 };
 

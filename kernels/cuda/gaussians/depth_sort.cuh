@@ -14,7 +14,7 @@ constexpr int KEYS_PER_THREAD = 8, KEYS_PER_BLOCK = KEYS_PER_THREAD * SORT_THREA
 // What is known before the sort. It is zero before census_kernel.
 struct Census {
   unsigned long long entries[BIN_LEVELS]; // the total length of the lists
-  int visible;
+  int visible, bands;
   uint32_t farthest, nearest_inverted;
   uint32_t allocated; // entries, so far
   uint32_t histograms[DIGITS][RADIX];

@@ -77,17 +77,15 @@ __device__ __forceinline__ void bin_point(const ls_draw_args& draw, const SplatS
                                           int index) {
   const Splat splat = prefetched_splat<Style>(draw, index);
   const ls_pyramid& pyramid = draw.target.pyramid;
-  const LevelChoice choice = choose_level(splat.variance + 0.25f * square(splat.blur), pyramid.levels);
+  const LevelChoice choice = level_of(splat, pyramid.levels);
   const bool valid = index < scratch.points;
-  // As footprint_of does, but a warp whose points all fit one level skips their coarse stamps.
   Stamp fine{};
-  const float power[4] = {splat.power.x, splat.power.y, splat.power.z, splat.coverage};
   LS_UNROLL
   for (int channel = 0; channel < CHANNELS<Style>; channel++)
-    fine.power[channel] = int32_t(clamp(power[channel], 0.0f, MAX_POWER) * draw.share + 0.5f);
+    fine.power[channel] = whole_power(channel_of(splat, channel), draw.share);
   auto bin = [&](const Stamp& stamp, int level, int slot) {
-    bool wanted = valid & ((stamp.power[0] | stamp.power[1] | stamp.power[2] | stamp.power[3]) != 0) &
-      (stamp.x + TAPS > -REACH) & (stamp.x <= pyramid.level[level].width + REACH) & (stamp.y + TAPS > -REACH) & (stamp.y <= pyramid.level[level].height + REACH);
+    const bool wanted = valid & ((stamp.power[0] | stamp.power[1] | stamp.power[2] | stamp.power[3]) != 0) &
+      reaches(stamp.x, pyramid.level[level].width) & reaches(stamp.y, pyramid.level[level].height);
     const Reservation reservation(scratch, stamp, level, wanted);
     if (wanted) store_stamp<Style>(scratch, slot, stamp);
     return reservation;
@@ -97,8 +95,7 @@ __device__ __forceinline__ void bin_point(const ls_draw_args& draw, const SplatS
     Stamp coarse{};
     LS_UNROLL
     for (int channel = 0; channel < CHANNELS<Style>; channel++) {
-      const int32_t whole = fine.power[channel];
-      coarse.power[channel] = min(int32_t(float(whole) * choice.coarse_share + 0.5f), whole);
+      coarse.power[channel] = coarse_power(fine.power[channel], choice.coarse_share);
       fine.power[channel] -= coarse.power[channel];
     }
     position_stamp<false>(coarse, splat, choice.level + 1, NARROWEST);
@@ -129,8 +126,8 @@ __device__ __forceinline__ void bin_disc(const ls_draw_args& draw, const SplatSc
 }
 
 // The discs come first, since each takes long and the points can fill in around them.
-template <int Style>
-__global__ void __launch_bounds__(THREADS, 4)
+template <int Style, int Blocks>
+__global__ void __launch_bounds__(THREADS, Blocks)
     bin_stamps_kernel(LS_PARAMETER ls_draw_args draw, LS_PARAMETER SplatScratch scratch) {
   wait_for_previous_kernel();
   if (blockIdx.x == 0 && threadIdx.x == 0) *scratch.totals = {};

@@ -75,6 +75,8 @@ __global__ void __launch_bounds__(THREADS)
 
 __device__ __forceinline__ void write_jobs(const ls_pyramid& pyramid, const SplatScratch& scratch,
                                            int tile) {
+  const bool valid = tile < scratch.grid.count;
+  tile = valid ? tile : 0;
   const int first[] = {INSIDE, CROSSES_RIGHT, CROSSES_BOTH, CROSSES_BOTH};
   const int last[] = {CROSSES_DOWN, CROSSES_BOTH, CROSSES_DOWN, CROSSES_BOTH};
   TilePlace place = scratch.grid.place_of(pyramid, tile);
@@ -96,7 +98,15 @@ __device__ __forceinline__ void write_jobs(const ls_pyramid& pyramid, const Spla
   job.has_discs = own.disc_load != 0;
   job.tile = tile;
   job.left = place.left, job.top = place.top, job.level = place.level;
-  for (job.part = 0; job.part < job.parts; job.part++) scratch.jobs[first_job + job.part] = job;
+  if (valid) scratch.jobs[first_job] = job;
+  // A crowded tile has many parts, so the whole warp writes those.
+  for (uint32_t lanes = __ballot_sync(ALL_LANES, valid && job.parts > 1); lanes; lanes &= lanes - 1) {
+    const int its_first = __shfl_sync(ALL_LANES, first_job, __ffs(lanes) - 1);
+    TileJob copy = from_lane(job, __ffs(lanes) - 1);
+    for (copy.part = threadIdx.x % WARP + 1; copy.part < copy.parts; copy.part += WARP)
+      scratch.jobs[its_first + copy.part] = copy;
+  }
+  if (!valid) return;
   for (int bin = 0; bin < CROSSINGS; bin++) own.counts[bin] = 0;
   own.disc_load = 0;
 }
@@ -133,7 +143,7 @@ __global__ void __launch_bounds__(THREADS)
   wait_for_previous_kernel();
   if (blockIdx.x >= scratch.tile_blocks()) {
     scatter_slots(scratch, blockIdx.x - scratch.tile_blocks());
-  } else if (tile < scratch.grid.count) {
+  } else {
     write_jobs(pyramid, scratch, tile);
   }
 }

@@ -12,7 +12,7 @@ public:
   template <int Style> void splat(const Queue& queue, const ls_draw_args& draw) {
     SplatScratch scratch = scratch_for(queue, draw, CHANNELS<Style>);
     queue.launch(
-        bin_stamps_kernel<Style>,
+        tune("BINS", 4) == 4 ? bin_stamps_kernel<Style, 4> : bin_stamps_kernel<Style, 6>,
         at_least(ceil_div(scratch.disc_count, THREADS) + ceil_div(scratch.points, THREADS), 1),
         THREADS, draw, scratch);
     queue.launch(plan_kernel, scratch.tile_blocks() + star_count(draw), THREADS,
@@ -21,10 +21,7 @@ public:
                  scratch.tile_blocks() + ceil_div(2 * scratch.points, THREADS * SLOTS_PER_THREAD),
                  THREADS, draw.target.pyramid, scratch);
     if constexpr (Style == LS_STYLE_LIGHT) {
-      int v = tune("SUM", 0);
-      if (v == 0) sum<Workspace<3, 256, 3>>(queue, draw.target, scratch);
-      if (v == 1) sum<Workspace<3, 192, 2>>(queue, draw.target, scratch);
-      if (v == 2) sum<Workspace<3, 256, 2>>(queue, draw.target, scratch);
+      sum<Workspace<3, THREADS, 3>>(queue, draw.target, scratch);
     } else if (queue.has_large_shared) {
       sum<Workspace<4, THREADS, 3>>(queue, draw.target, scratch);
     } else {

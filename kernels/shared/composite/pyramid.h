@@ -1,4 +1,5 @@
-// From the pyramid's integer sums to one picture. Bloom uses the same pass: all light is
+// From the pyramid's levels to one picture, as far as level 1: the last doubling is fused into
+// whatever reads the layer. Bloom uses the same pass: all light is
 // downsampled through the levels, and a share of each level is upsampled along with the wide
 // points. Values are light per cell, so each step keeps the total.
 #pragma once
@@ -21,23 +22,23 @@ struct Plane {
   const ls_pyramid& pyramid;
   const ls_layer& layer;
   float *lights, *glows;
-  int first_light, first_glow; // the cells that those start at
+  int first_glow; // the cell that it starts at
 
   LS_SHARED Plane(const ls_pyramid& pyramid, const ls_layer& layer, int channel)
       : pyramid(pyramid), layer(layer), lights(layer.light + channel * pyramid.cells),
-        first_light(0), first_glow(first_cell(pyramid.level[1])) {
+        first_glow(first_cell(pyramid.level[1])) {
     glows = layer.glow + (layer.widest_bloom ? channel * (pyramid.cells - first_glow) : 0);
   }
 
-  // A copy of its last levels.
-  LS_SHARED Plane(const Plane& whole, float* lights, float* glows, int first)
-      : pyramid(whole.pyramid), layer(whole.layer), lights(lights), glows(glows),
-        first_light(first), first_glow(first) {}
-
   // Both give cell (0, 0) of a level.
-  LS_SHARED float* light(int l) const { return lights + (pyramid.level[l].origin - first_light); }
+  LS_SHARED float* light(int l) const { return lights + pyramid.level[l].origin; }
   LS_SHARED float* glow(int l) const { return glows + (pyramid.level[l].origin - first_glow); }
 };
+
+// The last level that has any.
+LS_SHARED int last_glow(const Plane& plane) {
+  return at_most(plane.pyramid.levels - 2, plane.layer.widest_bloom);
+}
 
 // Two cells of a row, from an even x.
 struct Pair {
@@ -84,12 +85,11 @@ struct Downsample {
   int width, height;
 
   static bool is_needed(const Plane& plane, int l) { return l <= plane.layer.widest_bloom; }
-  static LS_SHARED Downsample to(const Plane& plane, int l) { return between(plane, plane, l); }
 
-  static LS_SHARED Downsample between(const Plane& source, const Plane& plane, int l) {
+  static LS_SHARED Downsample to(const Plane& plane, int l) {
     const ls_level &finer = plane.pyramid.level[l - 1], &level = plane.pyramid.level[l];
-    return {l == 1 ? source.light(0) : source.glow(l - 1),
-            source.light(l),
+    return {l == 1 ? plane.light(0) : plane.glow(l - 1),
+            plane.light(l),
             plane.glow(l),
             finer.stride,
             level.stride,
@@ -136,10 +136,15 @@ struct Upsample {
   static LS_SHARED Upsample to(const Plane& plane, int l) {
     const ls_level &level = plane.pyramid.level[l], &coarser = plane.pyramid.level[l + 1];
     // With no bloom, any finite values will do for the glow.
-    return {plane.light(l + 1),     l <= plane.layer.widest_bloom ? plane.glow(l) : plane.light(l),
-            plane.light(l),         coarser.stride,
-            level.stride,           coarser.width + 2,
-            (level.height + 3) / 2, plane.layer.keep[l],
+    return {plane.light(l + 1),
+            plane.layer.bloom[l] != 0.0f && l <= plane.layer.widest_bloom ? plane.glow(l)
+                                                                          : plane.light(l),
+            plane.light(l),
+            coarser.stride,
+            level.stride,
+            coarser.width + 2,
+            (level.height + 3) / 2,
+            plane.layer.keep[l],
             plane.layer.bloom[l]};
   }
 
@@ -157,16 +162,6 @@ struct Upsample {
   }
 };
 
-// Collapses the levels that are too small to split among jobs. It works in `copy`, which may be the
-// plane itself. `run` does one step whole before it returns.
-template <class Run>
-LS_SHARED void collapse_top(const Plane& plane, const Plane& copy, int from, Run& run) {
-  int top = plane.pyramid.levels - 2, widest = at_most(top, plane.layer.widest_bloom);
-  if (from <= widest) run(Downsample::between(plane, copy, from));
-  for (int l = from + 1; l <= widest; l++) run(Downsample::to(copy, l));
-  for (int l = top; l >= from; l--) run(Upsample::to(copy, l));
-}
-
 // The planes of both layers, which are collapsed side by side.
 LS_SHARED int count_planes(const ls_layers& layers) {
   return channels_of(layers.layer[0]) + (layers.count > 1 ? channels_of(layers.layer[1]) : 0);
@@ -175,31 +170,6 @@ LS_SHARED int count_planes(const ls_layers& layers) {
 LS_SHARED Plane plane_of(const ls_layers& layers, int index) {
   int first = channels_of(layers.layer[0]);
   return {layers.pyramid, layers.layer[index >= first], index >= first ? index - first : index};
-}
-
-// One level's step, for each plane that needs it. They are all of one size.
-template <class Step> struct Steps {
-  Step of[2 * CHANNELS<LS_STYLE_PHOTO>] = {};
-  int count = 0;
-
-  Steps(const ls_layers& layers, int level) {
-    for (int index = 0; index < count_planes(layers); index++) {
-      const Plane plane = plane_of(layers, index);
-      if (Step::is_needed(plane, level)) of[count++] = Step::to(plane, level);
-    }
-  }
-};
-
-// Stops at level 1: the last doubling is fused into whatever reads the layer.
-template <class Device> void collapse(Device& device, const ls_layers& layers) {
-  if (count_planes(layers) == 0) return;
-  const ls_pyramid& pyramid = layers.pyramid;
-  int small = 1, top = pyramid.levels - 2;
-  while (small <= top && pyramid.cells - first_cell(pyramid.level[small]) > Device::TOP_CELLS)
-    small++;
-  for (int l = 1; l < small; l++) device.each_plane(Steps<Downsample>(layers, l));
-  if (small <= top) device.collapse_top(layers, small);
-  for (int l = small - 1; l >= 1; l--) device.each_plane(Steps<Upsample>(layers, l));
 }
 
 } // namespace ls

@@ -25,7 +25,7 @@ template <bool Precise> struct Backdrop {
 
   // `own` is premultiplied sRGB. A transparent frame's alpha goes through the sRGB curve later.
   LS_SHARED Rgba raster_of(Vec3 own, float transmittance) const {
-    float alpha = 1.0f - transmittance, curved = decoded(alpha);
+    float alpha = 1.0f - transmittance, curved = !ON_GPU || transparent ? decoded(alpha) : 0.0f;
     return {decoded(own + srgb * transmittance) - linear * transmittance,
             transparent ? curved : alpha};
   }
