@@ -9,7 +9,7 @@ namespace ls {
 
 inline void collapse_levels(const Queue& queue, const ls_layers& layers) {
   const int planes = count_planes(layers);
-  if (planes == 0) return;
+  if (planes == 0 || layers.pyramid.levels < 3) return;
   const ls_level* level = layers.pyramid.level;
   int last = 0;
   for (int index = 0; index < planes; index++)

@@ -48,11 +48,6 @@ struct Stamp {
   uint32_t power[4];
 };
 
-struct Footprint {
-  int level;
-  Stamp fine, coarse; // at `level` and at the next
-};
-
 // A share from 0 to 1, which therefore needs no guard.
 LS_SHARED uint32_t in_taps(float share) {
   return uint32_t(int32_t(exactly_times_plus(share, TAP_SUM, 0.5f)));
@@ -106,32 +101,9 @@ LS_SHARED uint32_t coarse_power(uint32_t whole, float share) {
   return uint32_t(at_most(int32_t(float(int32_t(whole)) * share + 0.5f), int32_t(whole)));
 }
 
-template <int Style>
-LS_SHARED Footprint footprint_of(const ls_draw_args& draw, const Splat& splat) {
-  LevelChoice choice = level_of(splat, draw.target.pyramid.levels);
-  Footprint footprint{};
-  footprint.level = choice.level;
-  position_stamp<true>(footprint.fine, splat, choice.level, choice.variance);
-  position_stamp<false>(footprint.coarse, splat, choice.level + 1, NARROWEST);
-  LS_UNROLL
-  for (int channel = 0; channel < CHANNELS<Style>; channel++) {
-    uint32_t whole = whole_power(channel_of(splat, channel), draw.share);
-    footprint.coarse.power[channel] = coarse_power(whole, choice.coarse_share);
-    footprint.fine.power[channel] = whole - footprint.coarse.power[channel];
-  }
-  return footprint;
-}
-
 // Whether a stamp that starts at this cell comes near enough to a level's side.
 LS_SHARED int32_t reaches(int first, int side) {
   return (first + TAPS > -REACH) & (first <= side + REACH);
-}
-
-LS_SHARED bool shows(const Stamp& stamp, const ls_pyramid& pyramid, int level) {
-  int width = int(float(pyramid.level[0].width - 1) * two_to(-level)) + 1;
-  int height = int(float(pyramid.level[0].height - 1) * two_to(-level)) + 1;
-  return ((stamp.power[0] | stamp.power[1] | stamp.power[2] | stamp.power[3]) != 0) &
-         reaches(stamp.x, width) & reaches(stamp.y, height);
 }
 
 LS_SHARED int cell_at(const ls_level& level, int x, int y) {
