@@ -60,6 +60,7 @@ def main() -> None:
     parser.add_argument("--device", default="auto")
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
     parser.add_argument("--captures", nargs="+", type=Path, default=captures.FILES)
+    parser.add_argument("--places", nargs="+", type=Path, default=[], help="captures of places")
     parser.add_argument("--dataset", type=Path, help="photos with poses, to train on")
     parser.add_argument("--photo", type=Path, help="to time the start-up with")
     parser.add_argument(
@@ -73,6 +74,7 @@ def main() -> None:
     commands.PHOTO, commands.OTHER_PROGRAMS = options.photo, options.against
     training.DATASET = options.dataset and options.dataset.absolute()
     captures.FILES = [path.absolute() for path in options.captures]
+    captures.PLACES = [path.absolute() for path in options.places]
     device = open_device(options.device)
     print(device.name)
     for name in options.only:

@@ -1,8 +1,5 @@
-"""Gaussian-splat captures: beside gsplat on a GPU, and beside scalar code on the CPU."""
+"""Gaussian-splat captures on a GPU, beside gsplat."""
 
-import ctypes
-import os
-import subprocess
 from functools import cache
 from pathlib import Path
 
@@ -15,18 +12,16 @@ from benchmarks.workload import FOLDER, SAMPLES, quoted, timeline_of
 from lightstudio.formats.captures.formats import read_capture
 from lightstudio.formats.captures.gaussians import Gaussians
 from lightstudio.formats.captures.inria import write_ply
-from lightstudio.native import abi
 from lightstudio.native.cuda import CudaDevice
-from lightstudio.native.device import CpuDevice, Device, usable_cores
-from lightstudio.native.library import load_library
+from lightstudio.native.device import Device
 from lightstudio.render.gaussians.buffers import memory_needed
 from lightstudio.render.renderer import Renderer
 from lightstudio.score.description import Frame
 from lightstudio.sources.capture.contents import orient, whole_frame
 
 FILES = [SAMPLES / "blossom.spz"]  # --captures replaces these
+PLACES: list[Path] = []  # timed too, but not copied into the crowd
 CROWD = 3_000_000
-KERNELS = Path(__file__).parents[2] / "kernels"
 
 
 @cache
@@ -50,13 +45,13 @@ def _crowd() -> Path:
     return path
 
 
-def _cases() -> dict[str, tuple[Path, str]]:
+def cases() -> dict[str, tuple[Path, str]]:
     """Each file as it comes, then the crowd from near enough to fill the frame."""
-    cases = {path.name: (path, "") for path in FILES}
-    return cases | {f"{CROWD:,} copied from those": (_crowd(), "scale = 1.7\ncamera.up = '+y'")}
+    files = {path.name: (path, "") for path in (*FILES, *PLACES)}
+    return files | {f"{CROWD:,} copied from those": (_crowd(), "scale = 1.7\ncamera.up = '+y'")}
 
 
-def _frame(path: Path, settings: str, size: str = "1080p") -> Frame:
+def frame_of(path: Path, settings: str, size: str = "1080p") -> Frame:
     return timeline_of(f"[[shot]]\nsource = {quoted(path)}\n{settings}", size).describe(0)
 
 
@@ -119,7 +114,11 @@ def default_camera(device: Device) -> None:
     with (path := FOLDER / "room.ply").open("wb") as file:
         write_ply(_room(1_000_000), file)
     for file_path in path, *FILES:
-        capture, renderer, frame = read_capture(file_path), Renderer(device), _frame(file_path, "")
+        capture, renderer, frame = (
+            read_capture(file_path),
+            Renderer(device),
+            frame_of(file_path, ""),
+        )
         choice = wall_time(lambda capture=capture: orient(device, capture), 3)
         drawing = wall_time(lambda one=renderer, frame=frame: one.rgb(frame), 9)
         tables.row(
@@ -129,18 +128,18 @@ def default_camera(device: Device) -> None:
 
 def on_gpu(device: CudaDevice) -> None:
     tables.header("ms per frame", "1080p", "gsplat", "gsplat over ours", "PSNR to gsplat", "4k")
-    for name, (path, settings) in _cases().items():
+    for name, (path, settings) in cases().items():
         renderer = Renderer(device)
-        replay = Replay(renderer, frame := _frame(path, settings))
+        replay = Replay(renderer, frame := frame_of(path, settings))
         ours, theirs = replay.whole(), ("not installed", "", "")
         if peers.has_gsplat():
             elapsed, psnr = _gsplat(replay, read_capture(path), frame)
             theirs = elapsed, tables.times(elapsed / ours), f"{psnr:.1f} dB"
-        tables.row(name, ours, *theirs, Replay(renderer, _frame(path, settings, "4k")).whole())
+        tables.row(name, ours, *theirs, Replay(renderer, frame_of(path, settings, "4k")).whole())
 
 
 def memory(device: CudaDevice) -> None:
-    path, settings = list(_cases().values())[-1]
+    path, settings = list(cases().values())[-1]
     degree, crowd = read_capture(path).degree, f"[[shot]]\nsource = {quoted(path)}\nduration = 1\n"
     inside = "camera = { position = [3, 0, 3], target = [0, 0, 0], up = '+y', aperture = 2 }"
     scores = {
@@ -157,36 +156,3 @@ def memory(device: CudaDevice) -> None:
         timeline = timeline_of(text, size)
         estimate = round(memory_needed(CROWD, degree, timeline.size) / 1e6)
         tables.row(case, peak_megabytes(device, timeline), estimate)
-
-
-class _Scalar(CpuDevice):
-    """The same source on one thread, built with the compiler's vectorisers off."""
-
-    def __init__(self) -> None:
-        Device.__init__(self, self._library_without_vectors(), abi.Options(threads=1))
-
-    @staticmethod
-    def _library_without_vectors() -> ctypes.CDLL:
-        flags = "-std=c++17 -O3 -shared -fPIC -pthread -fvisibility=hidden -ffp-contract=off "
-        flags += "-fno-math-errno -fno-trapping-math -fno-tree-vectorize -fno-tree-slp-vectorize"
-        flags += f' -DLS_HEADER_HASH="{abi.HEADER_HASH}"'
-        source, built = KERNELS / "cpu" / "library.cpp", FOLDER / "scalar.so"
-        subprocess.run(
-            [os.environ.get("CXX", "c++"), *flags.split(), source, "-o", built], check=True
-        )
-        return load_library(str(built))
-
-
-def on_cpu(_: object) -> None:
-    devices = {"scalar": _Scalar()}
-    for threads in sorted({1, 2, usable_cores()}):
-        devices[f"{threads} thread{'s' * (threads > 1)}"] = CpuDevice(threads)
-    vectors = devices["1 thread"].code_path
-    tables.header(f"ms per 1080p frame, {vectors}", *devices, "scalar over 2 threads")
-    for name, (path, settings) in _cases().items():
-        frame = _frame(path, settings)
-        replays = {key: Replay(Renderer(one), frame) for key, one in devices.items()}
-        # They take turns, since a machine's pace drifts.
-        rounds = [[wall_time(replay, 1, 0) for replay in replays.values()] for _ in range(7)]
-        times = dict(zip(replays, np.median(rounds, axis=0).tolist(), strict=True))
-        tables.row(name, *times.values(), tables.times(times["scalar"] / times["2 threads"]))

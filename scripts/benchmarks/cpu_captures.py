@@ -60,8 +60,8 @@ def _by_threads() -> None:
         devices[f"{threads} thread{'s' * (threads > 1)}"] = CpuDevice(threads)
     vectors = devices["1 thread"].code_path
     tables.header(f"ms per 1080p frame, {vectors}", *devices, "scalar over 2 threads")
-    for name, (path, settings) in captures._cases().items():
-        frame = captures._frame(path, settings)
+    for name, (path, settings) in captures.cases().items():
+        frame = captures.frame_of(path, settings)
         times = _times({key: Replay(Renderer(one), frame) for key, one in devices.items()})
         tables.row(name, *times.values(), tables.times(times["scalar"] / times["2 threads"]))
 

@@ -149,6 +149,39 @@ def test_bin_lists_by_depth_and_then_by_index(device, count, entries_each, level
     }
 
 
+@pytest.mark.parametrize(
+    ("count", "nearest", "octaves", "widest"),
+    [
+        (9001, 1.0, 0.01, 3),
+        (9001, 1.5, 15.9, 3),
+        (9001, 1e-3, 40, 3),
+        (450_000, 0.3, 4, 2),
+        (700, 1.0, 2, 60),
+        (12_000, 1.0, 2, 50),
+    ],
+)
+def test_bin_takes_any_range_of_depths_and_sizes(device, count, nearest, octaves, widest):
+    """A GPU sorts by fewer digits where it can, and shares large Gaussians among more blocks."""
+    chance, size, sides = np.random.default_rng(1), (1920, 1080), np.array([60, 34])
+    firsts = chance.integers(0, sides, (count, 2))
+    lasts = np.minimum(firsts + chance.integers(0, widest, (count, 2)), sides - 1)
+    boxes = np.stack([firsts, lasts], axis=2).reshape(count, 4).astype(np.uint8)
+    depths = np.float32(nearest * 2 ** chance.uniform(0, octaves, count)).view(np.uint32)
+    boxes[::9], depths[::9] = (255, 0, 255, 0), CULLED
+    buffers = StageBuffers(device, count, bin_count(size))
+    buffers.use_for(count, size)
+    device.fill(buffers.boxes, boxes.view(np.uint32))
+    device.fill(buffers.depths, depths)
+    device.run("bin", buffers.bin_args)
+    order, entries = np.argsort(depths, kind="stable"), device.download(buffers.entries)
+    left, right, top, bottom = boxes[order].T
+    lists = device.download(buffers.lists).tolist()
+    assert len({(x, y) for _, _, x, y in lists}) == sides.prod()
+    for start, length, x, y in lists[::7]:
+        members = order[(left <= x) & (x <= right) & (top <= y) & (y <= bottom)]
+        assert np.array_equal(entries[start : start + length], members)
+
+
 def binned_by_hand(device, projected, empty_bins=()):
     """Arguments in which the bins share one list of all Gaussians, and come in reverse order."""
     order = np.argsort(projected.depths, kind="stable").astype(np.uint32)

@@ -56,7 +56,7 @@ public:
     from = light_at(2, nearest_x, 2 * y + 1);
     LS_UNROLL
     for (int i = 0; i < 2; i++) second[i] = from[i * level[2].stride];
-    third = last >= 3 ? *light_at(3, nearest_x >> 1, y) : 0.0f;
+    third = last >= 3 ? *light_at(3, clamp(x >> 1, -1, level[3].width), y) : 0.0f;
 
     stores &= threadIdx.x >= MARGIN && threadIdx.x < WARP - MARGIN;
     LS_UNROLL

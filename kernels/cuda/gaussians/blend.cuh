@@ -11,13 +11,10 @@ namespace ls {
 // blend_behind(pixel, alpha_at(height), colour), with one predicate for the tests of both. Left to
 // itself, nvcc puts the alpha under it too, which then has to wait for the Gaussian before.
 __device__ __forceinline__ void blend_if_seen(Blended& pixel, float height, Vec3 colour) {
-  const float weight = unclipped_alpha(height) * pixel.transmittance;
-  const Vec3 added = colour * weight;
-  asm("{ .reg .pred seen; setp.ge.f32 seen, %8, %9; setp.gt.and.f32 seen, %3, %10, seen;"
-      "@seen add.rn.f32 %0, %0, %4; @seen add.rn.f32 %1, %1, %5; @seen add.rn.f32 %2, %2, %6;"
-      "@seen sub.rn.f32 %3, %3, %7; }"
-      : "+f"(pixel.colour.x), "+f"(pixel.colour.y), "+f"(pixel.colour.z), "+f"(pixel.transmittance)
-      : "f"(added.x), "f"(added.y), "f"(added.z), "f"(weight), "f"(height), "f"(FAINTEST), "f"(MIN_TRANSMITTANCE));
+  float weight = unclipped_alpha(height) * pixel.transmittance;
+  asm volatile("" : "+f"(weight));
+  if ((height >= FAINTEST) & (pixel.transmittance > MIN_TRANSMITTANCE))
+    pixel = {pixel.colour + colour * weight, pixel.transmittance - weight};
 }
 
 struct TileBlend {
