@@ -7,8 +7,6 @@
 
 namespace ls {
 
-inline int tune(const char* name, int otherwise) { const char* v = getenv(name); return v ? atoi(v) : otherwise; } // TUNE
-
 inline void check(cudaError_t status) {
   if (status == cudaSuccess) return;
   cudaGetLastError();
@@ -23,7 +21,10 @@ template <class Kernel> void allow_large_shared(Kernel kernel) {
 struct Queue {
   cudaStream_t stream;
   bool dependent_launch; // the kernels were built with wait_for_previous_kernel
-  bool has_large_shared;
+  bool has_large_shared; // and for a generation that has LARGE_SHARED
+
+  // Its kernels start only when the one before has ended.
+  Queue in_turn() const { return {stream, false, has_large_shared}; }
 
   template <class Kernel, class... Args>
   void launch(Kernel kernel, dim3 blocks, dim3 threads, const Args&... args) const {

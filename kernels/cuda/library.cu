@@ -53,8 +53,9 @@ struct ls_context {
     cudaFuncAttributes attributes;
     ls::check(cudaFuncGetAttributes(&attributes, ls::order_kernel));
     path = "sm_" + std::to_string(attributes.binaryVersion);
-    queue = {static_cast<cudaStream_t>(options.stream), attributes.ptxVersion >= 90, attributes.ptxVersion >= 70};
-    if (queue.has_large_shared) ls::allow_large_shared(ls::sum_kernel<ls::Workspace<4, 256, 3>>);
+    queue = {static_cast<cudaStream_t>(options.stream), attributes.ptxVersion >= 90,
+             attributes.ptxVersion >= 70};
+    if (queue.has_large_shared) ls::allow_large_shared(ls::sum_kernel<ls::PhotoWorkspace>);
   }
 
   void activate() { ls::check(cudaSetDevice(ordinal)); }
@@ -75,7 +76,7 @@ struct ls_context {
 
   void collapse(const ls_layers& layers) {
     // A layer that was splatted on the side stream stays there, while its light is in the cache.
-    if (layers.count == 2 && side_light == layers.layer[1].light && ls::tune("APART", 1)) {
+    if (layers.count == 2 && side_light && side_light == layers.layer[1].light) {
       ls_layers one = layers;
       one.count = 1, one.layer[0] = layers.layer[1];
       ls::collapse_levels(side_stream.queue, one);
@@ -92,7 +93,7 @@ struct ls_context {
   template <int First, int Second, bool Plain> void finish(const ls_finish_args& args) {
     const ls_level& half = args.layers.pyramid.level[1];
     dim3 blocks(ls::ceil_div(half.width, ls::WARP), ls::ceil_div(half.height, ls::WARPS));
-    queue.launch(ls::finish_kernel<First, Second, Plain>, blocks, dim3(ls::WARP, ls::WARPS), args, ls::tune("REV", 0));
+    queue.launch(ls::finish_kernel<First, Second, Plain>, blocks, dim3(ls::WARP, ls::WARPS), args);
   }
 
   void sample(const ls_sample_args& args) {
@@ -115,7 +116,10 @@ struct ls_context {
 
   template <int Style> void splat(const ls_draw_args& draw) {
     bool on_side = draw.target.side_stream;
-    if (on_side) side_stream.fork(queue), side_light = draw.target.light;
+    if (on_side) side_stream.fork(queue);
+    // A frame that was interrupted may have left it set.
+    if (on_side || side_light == draw.target.light)
+      side_light = on_side ? draw.target.light : nullptr;
     splatters[on_side].splat<Style>(on_side ? side_stream.queue : queue, draw);
   }
 
@@ -128,7 +132,8 @@ struct ls_context {
 
   template <class Writer, class Args> void blend(const Args& args) {
     // A dependent launch would put the first blocks, which are the longest, on the same processor.
-    ls::Queue{queue.stream, ls::tune("PDL", 0) != 0, false}.launch_with_shared(ls::tune("PAD", 0), ls::blend_kernel<Writer, Args>, ls::tile_count(args.bins), 128, args);
+    queue.in_turn().launch(ls::blend_kernel<Writer, Args>, ls::tile_count(args.bins),
+                           ls::TileBlend::BLOCK, args);
   }
 
   void importance(const ls_importance_args& args) {

@@ -7,7 +7,9 @@ namespace ls {
 constexpr float SRGB_KNEE = 0.0031308f; // in linear light. The curve is straight below it
 
 // The darkest levels do not use it.
-LS_SHARED float fourth_root(float linear) { return bounded_sqrt(bounded_sqrt(clamp(linear, 0.003f, 1.0f))); }
+LS_SHARED float fourth_root(float linear) {
+  return bounded_sqrt(bounded_sqrt(clamp(linear, 0.003f, 1.0f)));
+}
 
 // From 0..1 to 0..255, within 0.01 of a level: a polynomial in `s`, the fourth root.
 LS_SHARED float srgb_level(float linear, float s) {
@@ -22,7 +24,8 @@ LS_SHARED float srgb_level(float linear) { return srgb_level(linear, fourth_root
 
 // From 0..1 to 0..1, within 0.002 of a level: the power 2.4 as a square times a root's polynomial.
 LS_SHARED float linear_light(float srgb) {
-  float bounded = saturate(srgb), base = (bounded + 0.055f) * (1.0f / 1.055f), s = bounded_sqrt(base);
+  float bounded = saturate(srgb), base = (bounded + 0.055f) * (1.0f / 1.055f),
+        s = bounded_sqrt(base);
   float curve = base * base *
                 (0.037265674f +
                  s * (1.3224621f + s * (-0.75370846f +
@@ -36,8 +39,7 @@ LS_SHARED Vec3 linear_light(Vec3 srgb) {
 
 // These two are good to 16 bits, after a step of Newton's method on y^12 = x^5. Both are 0..1.
 LS_SHARED float precise_srgb(float linear) {
-  float x = clamp(linear, SRGB_KNEE, 1.0f),
-        y = (srgb_level(x) * (1.0f / 255.0f) + 0.055f) / 1.055f;
+  float x = clamp(linear, SRGB_KNEE, 1.0f), y = (srgb_level(x) * (1.0f / 255.0f) + 0.055f) / 1.055f;
   float y4 = square(square(y)), ratio = square(square(x)) * x / (square(y4) * y4);
   float curve = y * (11.0f + ratio) * (1.055f / 12.0f) - 0.055f;
   return linear < SRGB_KNEE ? at_least(linear, 0.0f) * 12.92f : at_most(curve, 1.0f);

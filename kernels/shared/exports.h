@@ -88,9 +88,7 @@ inline void run_cut_out(ls_context& device, const ls_cut_out_args& args) {
 inline void run_sample(ls_context& device, const ls_sample_args& args) { device.sample(args); }
 inline void run_sort(ls_context& device, const ls_sort_args& args) { device.sort(args); }
 inline void run_arrange(ls_context& device, const ls_arrange_args& args) { arrange(device, args); }
-inline void run_collapse(ls_context& device, const ls_layers& layers) {
-  device.collapse(layers);
-}
+inline void run_collapse(ls_context& device, const ls_layers& layers) { device.collapse(layers); }
 
 inline void run_place(ls_context& device, const ls_place_args& args) {
   device.each(args.cloud.count, Place{args});

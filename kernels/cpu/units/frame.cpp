@@ -5,9 +5,7 @@
 #include "../composite/finish.h"
 #include "../context.h"
 
-void ls_context::collapse(const ls_layers& layers) {
-  ls::Collapser{pool, simd}.collapse(layers);
-}
+void ls_context::collapse(const ls_layers& layers) { ls::Collapser{pool, simd}.collapse(layers); }
 
 template <int First, int Second, bool Plain> void ls_context::finish(const ls_finish_args& args) {
   ls::finish_frame<First, Second, Plain>(pool, simd, args);

@@ -14,10 +14,7 @@ inline void collapse_levels(const Queue& queue, const ls_layers& layers) {
   int last = 0;
   for (int index = 0; index < planes; index++)
     last = at_least(last, last_glow(plane_of(layers, index)));
-  if (last) {
-    const int rows = tune("STRIP", 4);
-    queue.launch(strip_kernel, Strip::blocks(level[1], rows, planes), WARP, layers, rows);
-  }
+  if (last) queue.launch(strip_kernel, Strip::blocks(level[1], planes), WARP, layers);
   for (int first = Strip::DEPTH + 1; first <= last; first += WINDOW_DEPTH)
     queue.launch(window_kernel, window_blocks(level[first], planes), THREADS, layers, first);
   queue.launch(upsample_kernel, upsample_blocks(level[1], planes), THREADS, layers, last > 0);

@@ -18,10 +18,11 @@ inline int glow_cells(int side, int times) { return ceil_div(side, 1 << times) +
 class Strip {
 public:
   static constexpr int DEPTH = 3, MARGIN = 2, COLUMNS = WARP - 2 * MARGIN;
+  static constexpr int ROWS = 4; // of level 3. It starts two early, for the rows that they read
 
-  static dim3 blocks(const ls_level& first, int rows, int planes) {
+  static dim3 blocks(const ls_level& first, int planes) {
     return dim3(ceil_div(2 * glow_cells(first.width, 2), COLUMNS),
-                ceil_div(glow_cells(first.height, 2), rows), planes);
+                ceil_div(glow_cells(first.height, 2), ROWS), planes);
   }
 
   __device__ explicit Strip(const Plane& plane)
@@ -49,7 +50,8 @@ public:
     const float* from = light_at(0, 4 * nearest_x, 8 * y + 8);
     LS_UNROLL
     for (int i = 0; i < 8; i++)
-      finest[i] = *reinterpret_cast<const float4*>(from + (i || y > -2 ? i - 1 : 0) * level[0].stride);
+      finest[i] =
+          *reinterpret_cast<const float4*>(from + (i || y > -2 ? i - 1 : 0) * level[0].stride);
     from = light_at(1, 2 * nearest_x, 4 * y + 3);
     LS_UNROLL
     for (int i = 0; i < 4; i++) first[i] = pair_at(from + i * level[1].stride);
@@ -68,9 +70,14 @@ public:
     LS_UNROLL
     for (int i = 0; i < 4; i++) {
       const bool has_row = has_glow(4 * y + 3 + i, level[1].height);
-      first[i] = {has_row & has_glow(2 * x, level[1].width) ? downsampled(first[i].left, lefts + 2 * i) : 0.0f,
-                  has_row & has_glow(2 * x + 1, level[1].width) ? downsampled(first[i].right, rights + 2 * i) : 0.0f};
-      firsts[2 + i] = halved(before(first[i].right), first[i].left, first[i].right, after(first[i].left));
+      first[i] = {has_row & has_glow(2 * x, level[1].width)
+                      ? downsampled(first[i].left, lefts + 2 * i)
+                      : 0.0f,
+                  has_row & has_glow(2 * x + 1, level[1].width)
+                      ? downsampled(first[i].right, rights + 2 * i)
+                      : 0.0f};
+      firsts[2 + i] =
+          halved(before(first[i].right), first[i].left, first[i].right, after(first[i].left));
     }
     // Nothing else reads level 1's glow, unless it shows.
     if (stores && plane.layer.bloom[1] != 0.0f && x == nearest_x) {
@@ -95,10 +102,13 @@ public:
 
 private:
   static __device__ float before(float own) { return __shfl_up_sync(ALL_LANES, own, 1); }
-  static __device__ float after(float own, int by = 1) { return __shfl_down_sync(ALL_LANES, own, by); }
+  static __device__ float after(float own, int by = 1) {
+    return __shfl_down_sync(ALL_LANES, own, by);
+  }
 
   __device__ __forceinline__ const float* light_at(int l, int column, int row) const {
-    return plane.light(l) + (clamp(row, -LS_PAD, level[l].height + LS_PAD - 4) * level[l].stride + column);
+    return plane.light(l) +
+           (clamp(row, -LS_PAD, level[l].height + LS_PAD - 4) * level[l].stride + column);
   }
 
   __device__ __forceinline__ float glow(int l, int column, int row, float own, const float* halves,
@@ -116,11 +126,10 @@ private:
   float lefts[10] = {}, rights[10] = {}, firsts[6] = {}, seconds[4] = {};
 };
 
-__global__ void __launch_bounds__(WARP, 20)
-    strip_kernel(LS_PARAMETER ls_layers layers, int rows) {
+__global__ void __launch_bounds__(WARP, 20) strip_kernel(LS_PARAMETER ls_layers layers) {
   const Plane plane = plane_of(layers, blockIdx.z);
-  const int first = int(blockIdx.y) * rows - 1;
-  const int end = min(first + rows, ceil_div(layers.pyramid.level[1].height, 4) + 1);
+  const int first = int(blockIdx.y) * Strip::ROWS - 1;
+  const int end = min(first + Strip::ROWS, ceil_div(layers.pyramid.level[1].height, 4) + 1);
   Strip strip(plane);
   wait_for_previous_kernel();
   if (last_glow(plane) < 1) return;
@@ -141,7 +150,8 @@ LS_SHARED constexpr int window_start(int finer) {
 }
 
 inline dim3 window_blocks(const ls_level& first, int planes) {
-  return dim3(glow_cells(first.width, WINDOW_DEPTH - 1), glow_cells(first.height, WINDOW_DEPTH - 1), planes);
+  return dim3(glow_cells(first.width, WINDOW_DEPTH - 1), glow_cells(first.height, WINDOW_DEPTH - 1),
+              planes);
 }
 
 template <int Finer>
@@ -157,11 +167,14 @@ __device__ __forceinline__ void fill_window(const Plane& plane, int l, float* wi
   if (row < SIDE) {
     float halves[2 * ROWS + 2], own[ROWS];
     LS_UNROLL
-    for (int i = 0; i < ROWS; i++) own[i] = plane.light(l)[(nearest_y + i) * level.stride + nearest_x];
+    for (int i = 0; i < ROWS; i++)
+      own[i] = plane.light(l)[(nearest_y + i) * level.stride + nearest_x];
     LS_UNROLL
     for (int i = 0; i < 2 * ROWS + 2; i++) {
-      halves[i] = halve_row(IS_FIRST ? plane.glow(l - 1) + ((2 * nearest_y - 1 + i) * finer.stride + 2 * nearest_x)
-          : windows + window_start(Finer + 1) + (2 * row + i) * window_side(Finer + 1) + 2 * column + 1);
+      halves[i] = halve_row(IS_FIRST ? plane.glow(l - 1) +
+                                           ((2 * nearest_y - 1 + i) * finer.stride + 2 * nearest_x)
+                                     : windows + window_start(Finer + 1) +
+                                           (2 * row + i) * window_side(Finer + 1) + 2 * column + 1);
     }
     auto is_own = [](int place) { return place >= MARGIN && place < SIDE - MARGIN; };
     LS_UNROLL
@@ -169,7 +182,8 @@ __device__ __forceinline__ void fill_window(const Plane& plane, int l, float* wi
       const bool exists = has_glow(x, level.width) & has_glow(y + i, level.height);
       const float sum = downsampled(own[i], halves + 2 * i);
       if (Finer) windows[window_start(Finer) + (row + i) * SIDE + column] = exists ? sum : 0.0f;
-      if (exists && is_own(column) && is_own(row + i)) plane.glow(l)[(y + i) * level.stride + x] = sum;
+      if (exists && is_own(column) && is_own(row + i))
+        plane.glow(l)[(y + i) * level.stride + x] = sum;
     }
   }
   if constexpr (Finer > 0) {
@@ -179,7 +193,8 @@ __device__ __forceinline__ void fill_window(const Plane& plane, int l, float* wi
   }
 }
 
-__global__ void __launch_bounds__(THREADS, 6) window_kernel(LS_PARAMETER ls_layers layers, int first) {
+__global__ void __launch_bounds__(THREADS, 6)
+    window_kernel(LS_PARAMETER ls_layers layers, int first) {
   __shared__ alignas(2 * sizeof(float)) float windows[window_start(WINDOW_DEPTH)];
   const Plane plane = plane_of(layers, blockIdx.z);
   wait_for_previous_kernel();

@@ -25,13 +25,14 @@ __device__ __forceinline__ void pack_square(const ls_pack_args& args, int column
 }
 
 template <int First, int Second, bool Plain>
-__global__ void __launch_bounds__(THREADS) finish_kernel(LS_PARAMETER ls_finish_args args, int reverse) {
+__global__ void __launch_bounds__(THREADS) finish_kernel(LS_PARAMETER ls_finish_args args) {
   const ls_pyramid& pyramid = args.layers.pyramid;
-  const int pair = blockIdx.x * WARP + threadIdx.x, row = (reverse ? gridDim.y - 1 - blockIdx.y : blockIdx.y) * WARPS + threadIdx.y;
+  const int pair = blockIdx.x * WARP + threadIdx.x, row = blockIdx.y * WARPS + threadIdx.y;
   const int pairs = pyramid.level[1].width, height = pyramid.level[0].height;
   wait_for_previous_kernel();
   if (pair >= pairs || 2 * row >= height) return;
-  // A row past the frame's edge is read from the padding, and not stored.
+  // A row past the frame's edge is not stored. Light reads it from the padding, which a raster
+  // lacks.
   auto finished = [&](Rgba first, Rgba second, int x, int y) {
     Rgba shown = composite<First, Second>(first, second, vec3(args.background));
     return encode_pixel(shown, roots_of(shown), !Plain && args.transparent, x, y);
@@ -39,11 +40,12 @@ __global__ void __launch_bounds__(THREADS) finish_kernel(LS_PARAMETER ls_finish_
   uint2 square[2];
   LS_UNROLL
   for (int i = 0; i < 2; i++) {
-    const int y = 2 * row + i;
+    const int y = First == LS_STYLE_LIGHT ? 2 * row + i : min(2 * row + i, height - 1);
     PixelPair first = stored_pair<First, Plain>(pyramid, args.layers.layer[0], pair, y), second{};
     if constexpr (Second != NO_LAYER)
       second = stored_pair<Second, Plain>(pyramid, args.layers.layer[1], pair, y);
-    square[i] = {finished(first.left, second.left, 2 * pair, y), finished(first.right, second.right, 2 * pair + 1, y)};
+    square[i] = {finished(first.left, second.left, 2 * pair, y),
+                 finished(first.right, second.right, 2 * pair + 1, y)};
   }
   uint2* stored = reinterpret_cast<uint2*>(args.pixels) + (2 * row * pairs + pair);
   stored[0] = square[0];

@@ -1,6 +1,7 @@
 // A block sums all coarser levels into its part of level 1, which is the only one that it changes.
 // It works in the squares of four cells that Upsample does, and keeps a window of them for each
-// coarser level in shared memory. All that it reads from main memory is asked for at the start.
+// coarser level in shared memory. It asks for the light of every level at the start, so as to wait
+// for memory only once.
 #pragma once
 #include "../../shared/composite/pyramid.h"
 #include "../block.cuh"
@@ -38,7 +39,8 @@ public:
     column = left(l) + across, row = top(l) + down;
     place = 4 * down * width + 2 * across;
     // The coarsest level is read as it is, and a square past a level's edge is not needed.
-    exists = l < plane.pyramid.levels && column < (level.width + 1) / 2 + 2 && row < (level.height + 3) / 2;
+    exists = l < plane.pyramid.levels && column < (level.width + 1) / 2 + 2 &&
+             row < (level.height + 3) / 2;
     cell = (2 * row - 1) * level.stride + 2 * column - 2;
     if (exists) read(own, plane.light(l), level.stride);
   }
@@ -51,7 +53,8 @@ public:
 
   __device__ __forceinline__ void add(const Plane& plane, const float* coarser, int width) {
     const int pitch = 2 * width;
-    const float* below = coarser + ((row - 2 * top(l + 1) + 1) * pitch + column - 2 * left(l + 1) + 1);
+    const float* below =
+        coarser + ((row - 2 * top(l + 1) + 1) * pitch + column - 2 * left(l + 1) + 1);
     const float keep = plane.layer.keep[l], bloom = plane.layer.bloom[l];
     own[0] = with_own_light(upsampled(below - pitch, below), keep, own[0], bloom, halo[0]);
     own[1] = with_own_light(upsampled(below, below - pitch), keep, own[1], bloom, halo[1]);
@@ -78,22 +81,33 @@ private:
 };
 
 // A thread has one square of any of the levels above 2, one of level 2, and three of level 1.
-__global__ void __launch_bounds__(THREADS, 5) upsample_kernel(LS_PARAMETER ls_layers layers, bool follows_glow) {
+__global__ void __launch_bounds__(THREADS, 5)
+    upsample_kernel(LS_PARAMETER ls_layers layers, bool follows_glow) {
   constexpr int UNIFORM = 6, SQUARES = first_square(LS_MAX_LEVELS);
-  static_assert(squares_at(1) == 3 * THREADS && squares_at(2) <= THREADS && SQUARES - squares_at(2) <= THREADS);
+  static_assert(squares_at(1) == 3 * THREADS && squares_at(2) <= THREADS &&
+                SQUARES - squares_at(2) <= THREADS);
   __shared__ alignas(2 * sizeof(float)) float windows[4 * SQUARES];
   const Plane plane = plane_of(layers, blockIdx.z);
-  const int thread = threadIdx.x, square = first_square(3) + thread, last = layers.pyramid.levels - 1;
-  constexpr int STARTS[] = {first_square(3), first_square(4), first_square(5), first_square(UNIFORM)};
+  const int thread = threadIdx.x, square = first_square(3) + thread,
+            last = layers.pyramid.levels - 1;
+  constexpr int STARTS[] = {first_square(3), first_square(4), first_square(5),
+                            first_square(UNIFORM)};
   const int beyond = max(square - STARTS[3], 0) / squares_at(UNIFORM);
-  const int l = min(3 + (square >= STARTS[1]) + (square >= STARTS[2]) + (square >= STARTS[3]) + beyond, LS_MAX_LEVELS - 1);
-  const int start = l == 3 ? STARTS[0] : l == 4 ? STARTS[1] : l == 5 ? STARTS[2] : STARTS[3] + beyond * squares_at(UNIFORM);
+  const int l =
+      min(3 + (square >= STARTS[1]) + (square >= STARTS[2]) + (square >= STARTS[3]) + beyond,
+          LS_MAX_LEVELS - 1);
+  const int start = l == 3   ? STARTS[0]
+                    : l == 4 ? STARTS[1]
+                    : l == 5 ? STARTS[2]
+                             : STARTS[3] + beyond * squares_at(UNIFORM);
   const int width = window_at(l).width;
   constexpr int SECOND = window_at(2).width, FIRST = window_at(1).width;
   // A kernel starts only when the one before the previous is done, so the light may be ready.
   if (!follows_glow) wait_for_previous_kernel();
   Square coarse(plane, l, square - start, width), second(plane, 2, thread, SECOND);
-  Square firsts[] = {{plane, 1, thread, FIRST}, {plane, 1, thread + THREADS, FIRST}, {plane, 1, thread + 2 * THREADS, FIRST}};
+  Square firsts[] = {{plane, 1, thread, FIRST},
+                     {plane, 1, thread + THREADS, FIRST},
+                     {plane, 1, thread + 2 * THREADS, FIRST}};
   if (follows_glow) wait_for_previous_kernel();
   coarse.read_glow(plane), second.read_glow(plane);
 

@@ -10,8 +10,10 @@ class Binner {
 public:
   void bin(const Queue& queue, const ls_bin_args& args) {
     const int count = args.projection.count;
-    const int most_ranges = clamp(ceil_div(count, THREADS), 1, at_least(tune("RANGES", USUAL_RANGES), ceil_div(count, LONGEST_RANGE)));
-    if (most_ranges > MOST_RANGES) throw std::invalid_argument("there are too many Gaussians for a GPU");
+    const int most_ranges =
+        clamp(ceil_div(count, THREADS), 1, at_least(USUAL_RANGES, ceil_div(count, LONGEST_RANGE)));
+    if (most_ranges > MOST_RANGES)
+      throw std::invalid_argument("there are too many Gaussians for a GPU");
     const int blocks = at_least(ceil_div(count, KEYS_PER_BLOCK), 1);
     const BinGrid finest = finest_grid<uint32_t>(args.bins, nullptr);
     Census* both = censuses.take<Census>(2, queue);
@@ -21,18 +23,26 @@ public:
                          sorted.take<uint2>(count, queue),
                          reinterpret_cast<uint2*>(args.bins.entries),
                          progress.take<uint32_t>(2 * size_t(blocks) * RADIX, queue),
-                         blocks, finest.level, args.bins.capacity};
-    const Listing listing{args.bins, most_ranges, sort.sorted,
+                         blocks,
+                         finest.level,
+                         args.bins.capacity};
+    const Listing listing{args.bins,
+                          most_ranges,
+                          sort.sorted,
                           parts.take<uint32_t>(size_t(most_ranges) * finest.count(), queue),
-                          spans.take<ListSpan>(finest.count(), queue), sort.census, bands.take<Band>(MOST_BANDS + MOST_RANGES, queue), tune("BAND", 2048)};
+                          spans.take<ListSpan>(finest.count(), queue),
+                          sort.census,
+                          bands.take<Band>(MOST_BANDS + MOST_RANGES, queue)};
     cleared = 1 - cleared;
     queue.launch(census_kernel, blocks, SORT_THREADS, sort, both + cleared);
     for (int pass = 0; pass < DIGITS; pass++)
       queue.launch(sort_kernel, blocks, SORT_THREADS, sort, pass);
-    queue.launch_with_shared(sizeof(int) * finest.rows * (finest.columns | 1), count_kernel, most_ranges, THREADS, listing);
+    queue.launch_with_shared(sizeof(int) * finest.rows * (finest.columns | 1), count_kernel,
+                             most_ranges, THREADS, listing);
     queue.launch(offsets_kernel, ceil_div(finest.count(), LISTS_PER_BLOCK),
                  LISTS_PER_BLOCK * SEGMENTS, listing);
-    queue.launch_with_shared(ListWriter::bytes(finest), list_kernel, 1 + MOST_BANDS + most_ranges, THREADS, listing);
+    queue.launch_with_shared(ListWriter::bytes(finest), list_kernel, 1 + MOST_BANDS + most_ranges,
+                             THREADS, listing);
   }
 
 private:

@@ -20,7 +20,8 @@ __device__ __forceinline__ void blend_if_seen(Blended& pixel, float height, Vec3
 struct TileBlend {
   static constexpr int SIDE = 4, PATCHES_ACROSS = TILE_SIDE / SIDE;
   static constexpr int PATCHES = PATCHES_ACROSS * PATCHES_ACROSS, LANES = SIDE * SIDE / 2;
-  static constexpr int BLOCK = PATCHES * LANES, ROUNDS = 2, BATCH = ROUNDS * BLOCK, WORDS = BATCH / WARP;
+  static constexpr int BLOCK = PATCHES * LANES, ROUNDS = 2, BATCH = ROUNDS * BLOCK,
+                       WORDS = BATCH / WARP;
   static constexpr int STEPS = 4; // Gaussians that a thread works on at once, to hide latency
 
   // Nine floats of each Gaussian. The last is blank, and pads the shorter lists of a warp.
@@ -31,7 +32,7 @@ struct TileBlend {
   uint32_t touching[PATCHES][WORDS + 1];             // a bit for each of the batch
   alignas(8) uint16_t picks[PATCHES][BATCH + STEPS]; // as offsets in bytes
 
-  uint4 near_of_warps[2];                            // how many each kept, in alternate steps
+  uint4 near_of_warps[2]; // how many each kept, in alternate steps
   int first_left_out;
 
   __device__ static Ellipse ellipse_of(float4 first, float4 second) {
@@ -43,7 +44,9 @@ struct TileBlend {
     int first;
     uint32_t indices[ROUNDS];
 
-    __device__ int place(int i) const { return first + threadIdx.x / WARP * ROUNDS * WARP + i * WARP + threadIdx.x % WARP; }
+    __device__ int place(int i) const {
+      return first + threadIdx.x / WARP * ROUNDS * WARP + i * WARP + threadIdx.x % WARP;
+    }
 
     __device__ __forceinline__ void move(const Tile& tile, int to) {
       first = to;
@@ -66,12 +69,12 @@ struct TileBlend {
       uint32_t near[ROUNDS], kept = 0;
       LS_UNROLL
       for (int i = 0; i < ROUNDS; i++) {
-        near[i] = __ballot_sync(ALL_LANES, (first_place + i * WARP < tile.count) & tile.is_near(fetched[i].ellipse));
+        near[i] = __ballot_sync(ALL_LANES, (first_place + i * WARP < tile.count) &
+                                               tile.is_near(fetched[i].ellipse));
         kept += __popc(near[i]);
       }
       if (threadIdx.x % WARP == 0) (&near_of_warps[turn].x)[warp] = kept;
       __syncthreads();
-//STAT: STAT("turns", threadIdx.x == 0);
       const uint4 all = near_of_warps[turn];
       int next = held + (warp > 0 ? all.x : 0) + (warp > 1 ? all.y : 0) + (warp > 2 ? all.z : 0);
       held += all.x + all.y + all.z + all.w;
@@ -84,7 +87,8 @@ struct TileBlend {
         if (slot == BATCH) first_left_out = first_place + i * WARP;
         if (slot >= BATCH) continue;
         slots[slot].first = {e.x, e.y, e.slope, e.across};
-        slots[slot].second = {e.down, e.peak, from_bits(fetched[i].low), from_bits(fetched[i].high)};
+        slots[slot].second = {e.down, e.peak, from_bits(fetched[i].low),
+                              from_bits(fetched[i].high)};
       }
     }
     __syncthreads();
@@ -113,23 +117,18 @@ struct TileBlend {
 
   // Lists the patch's Gaussians in order, and counts them.
   __device__ __forceinline__ int pick(int patch, bool is_open) {
-    constexpr int OWN = WORDS / LANES;
+    static_assert(WORDS == LANES);
     const int member = threadIdx.x % LANES;
-    uint32_t words[OWN], own = 0;
-    LS_UNROLL
-    for (int i = 0; i < OWN; i++) own += __popc(words[i] = is_open ? touching[patch][member * OWN + i] : 0);
+    const uint32_t word = is_open ? touching[patch][member] : 0, own = __popc(word);
     uint32_t place = warp_exclusive_sum(own);
     place -= __shfl_sync(ALL_LANES, place, 0, LANES);
     const int count = __shfl_sync(ALL_LANES, place + own, LANES - 1, LANES);
     // From the last, since the highest bit is the quickest to find.
     uint16_t* next = picks[patch] + place + own;
-    LS_UNROLL
-    for (int i = OWN - 1; i >= 0; i--) {
-      for (uint32_t bits = words[i]; bits;) {
-        int bit = WARP - 1 - __clz(bits);
-        *--next = ((member * OWN + i) * WARP + bit) * sizeof(Slot);
-        bits ^= 1u << bit;
-      }
+    for (uint32_t bits = word; bits;) {
+      int bit = WARP - 1 - __clz(bits);
+      *--next = (member * WARP + bit) * sizeof(Slot);
+      bits ^= 1u << bit;
     }
     const int end = warp_max(count) + STEPS - 1;
 #pragma unroll 1
@@ -143,11 +142,9 @@ struct TileBlend {
     const Ellipse ellipse = ellipse_of(slot.first, slot.second);
     const Vec3 colour{slot.second.z, slot.second.w, slot.blue};
     const Row row = row_of(ellipse, y);
-//STAT: STAT("steps", threadIdx.x % 32 == 0);
     LS_UNROLL
     for (int i = 0; i < 2; i++) {
-      float height = height_at(ellipse, row, x + float(i));
-      blend_if_seen(pixels[i], height, colour);
+      blend_if_seen(pixels[i], height_at(ellipse, row, x + float(i)), colour);
     }
   }
 
@@ -162,7 +159,6 @@ struct TileBlend {
     cursor.move(tile, 0);
     if (threadIdx.x == 0) slots[BATCH] = Slot{};
     while (cursor.first < tile.count) {
-//STAT: STAT("batches", threadIdx.x == 0);
       mark(tile, gather(tile, cursor));
       uint32_t open = __ballot_sync(ALL_LANES, is_open()) >> (threadIdx.x % WARP / LANES * LANES);
       const int count = pick(patch, open & ((1u << LANES) - 1));
@@ -196,19 +192,22 @@ __global__ void __launch_bounds__(TileBlend::BLOCK, 8) blend_kernel(LS_PARAMETER
       if (column < writer.width && row < writer.height) visit(place, column, row);
     }
   };
-  if (!tile.count) return each_row([&](int, int column, int row) { writer.write_empty(column, row, 1); });
+  if (!tile.count)
+    return each_row([&](int, int column, int row) { writer.write_empty(column, row, 1); });
   Blended pixels[] = {empty_pixel(args.bins, tile.left + x, tile.top + y),
                       empty_pixel(args.bins, tile.left + x + 1, tile.top + y)};
   shared.run(tile, x, y, pixels);
 
   // Whole rows are quicker to store. A thread's values lie apart, since storing them as vectors
   // would tie their registers together, at the cost of moves in the inner loop.
-  auto* planes = reinterpret_cast<float(*)[2][TileBlend::BLOCK]>(shared.slots);
+  auto* planes = reinterpret_cast<float (*)[2][TileBlend::BLOCK]>(shared.slots);
   LS_UNROLL
   for (int i = 0; i < 2; i++) {
-    const float values[] = {pixels[i].colour.x, pixels[i].colour.y, pixels[i].colour.z, pixels[i].transmittance};
+    const float values[] = {pixels[i].colour.x, pixels[i].colour.y, pixels[i].colour.z,
+                            pixels[i].transmittance};
     LS_UNROLL
-    for (int plane = 0; plane < 4; plane++) planes[plane][i][(y * TILE_SIDE + x) / 2] = values[plane];
+    for (int plane = 0; plane < 4; plane++)
+      planes[plane][i][(y * TILE_SIDE + x) / 2] = values[plane];
   }
   __syncthreads();
   each_row([&](int place, int column, int row) {

@@ -21,6 +21,7 @@ struct Band {
 };
 
 constexpr int MOST_BANDS = 256, WIDEST_SHIFT = 4;
+constexpr int BAND_LOAD = 2048; // the most entries that it should have for each round of Gaussians
 
 struct Listing {
   ls_bins out;
@@ -36,12 +37,11 @@ struct Listing {
   __device__ int range_length() const {
     return at_least(ceil_div(census->visible, most_ranges * THREADS), 1) * THREADS;
   }
-  int band_load;
 };
 
 // Past the last of the extra blocks, a range stays whole.
 __device__ __forceinline__ void plan_bands(const Listing& listing, uint32_t entries_at_a_time) {
-  int shift = min(WARP - __clz(entries_at_a_time / listing.band_load), WIDEST_SHIFT);
+  int shift = min(WARP - __clz(entries_at_a_time / BAND_LOAD), WIDEST_SHIFT);
   const int extra = (1 << shift) - 1, first = extra ? atomicAdd(&listing.census->bands, extra) : 0;
   const bool fits = first + extra <= MOST_BANDS;
   const uint16_t range = blockIdx.x;
@@ -104,14 +104,16 @@ constexpr int LISTS_PER_BLOCK = 8, SEGMENTS = 64;
 __global__ void __launch_bounds__(LISTS_PER_BLOCK* SEGMENTS) offsets_kernel(const Listing listing) {
   __shared__ uint32_t before[LISTS_PER_BLOCK][SEGMENTS + 1];
   wait_for_previous_kernel();
-  int lists = listing.grid().count(), ranges = ceil_div(listing.census->visible, listing.range_length());
+  int lists = listing.grid().count(),
+      ranges = ceil_div(listing.census->visible, listing.range_length());
   int column = threadIdx.x % LISTS_PER_BLOCK, segment = threadIdx.x / LISTS_PER_BLOCK;
   int list = blockIdx.x * LISTS_PER_BLOCK + column, length = ceil_div(ranges, SEGMENTS);
   int first = segment * length, end = list < lists ? min(first + length, ranges) : 0;
   uint32_t* parts = listing.parts + list;
   uint32_t counts[MOST_RANGES / SEGMENTS], sum = 0;
   LS_UNROLL
-  for (int i = 0; i < MOST_RANGES / SEGMENTS; i++) sum += counts[i] = first + i < end ? parts[(first + i) * lists] : 0;
+  for (int i = 0; i < MOST_RANGES / SEGMENTS; i++)
+    sum += counts[i] = first + i < end ? parts[(first + i) * lists] : 0;
   before[column][segment] = sum;
   __syncthreads();
   int lane = threadIdx.x % WARP;

@@ -47,7 +47,8 @@ __device__ __forceinline__ void count_entries(const DepthSort& sort, int level) 
   LS_UNROLL
   for (int i = 0; i < KEYS_PER_THREAD; i++) {
     int index = blockIdx.x * KEYS_PER_BLOCK + i * SORT_THREADS + threadIdx.x;
-    total += BinBox{index < sort.projection.count ? sort.projection.boxes[index] : BinBox::EMPTY}.entries(level);
+    total += BinBox{index < sort.projection.count ? sort.projection.boxes[index] : BinBox::EMPTY}
+                 .entries(level);
   }
   total = warp_sum(total);
   __syncthreads();
@@ -81,7 +82,8 @@ __global__ void __launch_bounds__(SORT_THREADS)
     if (depth == CULLED) continue;
     count++, most = max(most, depth), least = min(least, depth);
     LS_UNROLL
-    for (int pass = 0; pass < DIGITS; pass++) atomicAdd(&histograms[pass][digit_of(depth, pass)], 1);
+    for (int pass = 0; pass < DIGITS; pass++)
+      atomicAdd(&histograms[pass][digit_of(depth, pass)], 1);
   }
   count = warp_sum(count), most = warp_max(most), least = warp_max(~least);
   if (thread % WARP == 0)
@@ -120,7 +122,8 @@ __device__ __forceinline__ uint32_t look_back(const DepthSort& sort, int pass) {
   }
 }
 
-__global__ void __launch_bounds__(SORT_THREADS, 2) sort_kernel(LS_PARAMETER DepthSort sort, int pass) {
+__global__ void __launch_bounds__(SORT_THREADS, 2)
+    sort_kernel(LS_PARAMETER DepthSort sort, int pass) {
   struct Ranking {
     uint16_t counts[SORT_WARPS][RADIX];    // then offsets in `staged`
     uint32_t lanes[SORT_WARPS][RADIX / 2]; // that have one of two digits
@@ -205,7 +208,8 @@ __global__ void __launch_bounds__(SORT_THREADS, 2) sort_kernel(LS_PARAMETER Dept
   }
   __syncthreads();
   LS_UNROLL
-  for (int i = 0; i < KEYS_PER_THREAD; i++) places[i] += shared.ranking.counts[warp][digit(items[i].x)];
+  for (int i = 0; i < KEYS_PER_THREAD; i++)
+    places[i] += shared.ranking.counts[warp][digit(items[i].x)];
   __syncthreads();
   LS_UNROLL
   for (int i = 0; i < KEYS_PER_THREAD; i++) {

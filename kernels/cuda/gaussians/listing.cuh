@@ -37,9 +37,9 @@ public:
   }
 
   __device__ ListWriter(const Listing& listing, BinGrid grid, Band band)
-      : grid(grid), band(band), entries(listing.out.entries), starts(listing.parts + size_t(band.range) * grid.count()),
-        masks(shared_memory<uint4>()), written(masks + MASK * (grid.columns + grid.rows)),
-        claimed(written + vectors_of(grid)) {
+      : grid(grid), band(band), entries(listing.out.entries),
+        starts(listing.parts + size_t(band.range) * grid.count()), masks(shared_memory<uint4>()),
+        written(masks + MASK * (grid.columns + grid.rows)), claimed(written + vectors_of(grid)) {
     for (int i = threadIdx.x; i < vectors_of(grid); i += THREADS) claimed[i] = {};
   }
 
@@ -52,7 +52,8 @@ public:
     const int top = box.top(0) + ((band.first_row - box.top(0)) & ((1 << band.shift) - 1));
     exists &= top <= box.bottom(0);
     const int rows = ((box.bottom(0) - top) >> band.shift) + 1;
-    const uint32_t count = exists ? rows * (box.right(0) - box.left(0) + 1) : 0, in_warp = warp_exclusive_sum(count);
+    const uint32_t count = exists ? rows * (box.right(0) - box.left(0) + 1) : 0,
+                   in_warp = warp_exclusive_sum(count);
     __syncthreads();
     if (lane == WARP - 1) warp_totals[warp] = in_warp + count;
     for (int i = threadIdx.x; i < vectors_of(grid); i += THREADS) written[i] = claimed[i];
@@ -73,7 +74,8 @@ public:
     for (uint32_t entry = threadIdx.x; entry < total; entry += THREADS) {
       int owner = 0;
       LS_UNROLL
-      for (int step = THREADS / 2; step; step /= 2) owner += firsts[owner + step] <= entry ? step : 0;
+      for (int step = THREADS / 2; step; step /= 2)
+        owner += firsts[owner + step] <= entry ? step : 0;
       write_entry(gaussians[owner], owner, entry - firsts[owner]);
     }
   }
@@ -86,7 +88,8 @@ private:
   __device__ __forceinline__ void write_entry(uint2 gaussian, int owner, int place_in_box) {
     const BinBox box{gaussian.x};
     const int width = box.right(0) - box.left(0) + 1, down = quotient(place_in_box, width);
-    const int column = box.left(0) + place_in_box - down * width, row = box.top(0) + (down << band.shift);
+    const int column = box.left(0) + place_in_box - down * width,
+              row = box.top(0) + (down << band.shift);
     const int list = row * grid.columns + column;
     const uint32_t start = starts[list];
     uint32_t place = reinterpret_cast<const uint16_t*>(written)[list];

@@ -33,7 +33,8 @@ struct RoughOutline {
 
   __device__ __forceinline__ explicit RoughOutline(const Ellipse& e)
       : room(e.peak - (FAINTEST - 2.0e-5f)), per_across(rough_inverse(e.across)),
-        tall2(room * rough_inverse(e.down)), wide2(fmaf(room, per_across, square(e.slope) * tall2)) {}
+        tall2(room * rough_inverse(e.down)),
+        wide2(fmaf(room, per_across, square(e.slope) * tall2)) {}
 };
 
 struct Tile {
@@ -64,7 +65,8 @@ struct Tile {
     const RoughOutline outline(e);
     float aside = fabsf(e.x - (float(left) + HALF)) - fmaf(fabsf(e.x), 1.0e-5f, HALF - 0.49f);
     float above = fabsf(e.y - (float(top) + HALF)) - (HALF - 0.49f);
-    return exhaustive | ((aside * fabsf(aside) <= outline.wide2) & (above * fabsf(above) <= outline.tall2));
+    return exhaustive |
+           ((aside * fabsf(aside) <= outline.wide2) & (above * fabsf(above) <= outline.tall2));
   }
 
   // A bit for each patch of the tile, row by row.
@@ -77,7 +79,8 @@ struct Tile {
     const float corner = e.slope * outline.tall2 * rough_inverse(wide);
     // These are in tiles, so that a saturated edge counts the patches that lie before it.
     const float x = e.x - float(left), slope = e.slope * PER_TILE;
-    const float from = (x - margin - (Width - 0.5f)) * PER_TILE, to = (x + margin - 0.5f) * PER_TILE;
+    const float from = (x - margin - (Width - 0.5f)) * PER_TILE,
+                to = (x + margin - 0.5f) * PER_TILE;
     // The extra room keeps the root real at the corners. Above and below the ellipse it is NaN,
     // which saturates to no patches.
     const float scale = outline.per_across * square(PER_TILE);
@@ -85,10 +88,12 @@ struct Tile {
     uint32_t touched = 0;
     LS_UNROLL
     for (int row = 0; row < TILE_SIDE / Height; row++) {
-      const float first = float(top) + (float(row * Height) + 0.5f) - e.y, last = first + float(Height - 1);
+      const float first = float(top) + (float(row * Height) + 0.5f) - e.y,
+                  last = first + float(Height - 1);
       auto beyond_edge = [&](float side, float middle) {
         float dy = fminf(fmaxf(side * corner, first), last);
-        float edge = __saturatef(fmaf(slope, dy, middle) + side * rough_root(fmaf(-down * dy, dy, room)));
+        float edge =
+            __saturatef(fmaf(slope, dy, middle) + side * rough_root(fmaf(-down * dy, dy, room)));
         return __funnelshift_l(0, ~0u << row * COLUMNS, bits_of(__fmaf_ru(edge, COLUMNS, WHOLE)));
       };
       touched |= beyond_edge(-1.0f, from) & ~beyond_edge(1.0f, to);

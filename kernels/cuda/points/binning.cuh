@@ -84,8 +84,10 @@ __device__ __forceinline__ void bin_point(const ls_draw_args& draw, const SplatS
   for (int channel = 0; channel < CHANNELS<Style>; channel++)
     fine.power[channel] = whole_power(channel_of(splat, channel), draw.share);
   auto bin = [&](const Stamp& stamp, int level, int slot) {
-    const bool wanted = valid & ((stamp.power[0] | stamp.power[1] | stamp.power[2] | stamp.power[3]) != 0) &
-      reaches(stamp.x, pyramid.level[level].width) & reaches(stamp.y, pyramid.level[level].height);
+    const bool wanted = valid &
+                        ((stamp.power[0] | stamp.power[1] | stamp.power[2] | stamp.power[3]) != 0) &
+                        reaches(stamp.x, pyramid.level[level].width) &
+                        reaches(stamp.y, pyramid.level[level].height);
     const Reservation reservation(scratch, stamp, level, wanted);
     if (wanted) store_stamp<Style>(scratch, slot, stamp);
     return reservation;
@@ -126,8 +128,8 @@ __device__ __forceinline__ void bin_disc(const ls_draw_args& draw, const SplatSc
 }
 
 // The discs come first, since each takes long and the points can fill in around them.
-template <int Style, int Blocks>
-__global__ void __launch_bounds__(THREADS, Blocks)
+template <int Style>
+__global__ void __launch_bounds__(THREADS, 4)
     bin_stamps_kernel(LS_PARAMETER ls_draw_args draw, LS_PARAMETER SplatScratch scratch) {
   wait_for_previous_kernel();
   if (blockIdx.x == 0 && threadIdx.x == 0) *scratch.totals = {};

@@ -44,7 +44,7 @@ __device__ __forceinline__ void plan_tile(const ls_pyramid& pyramid, const Splat
   if (place.column) load += own[-1].counts[CROSSES_RIGHT] + own[-1].counts[CROSSES_BOTH];
   if (place.row) load += above->counts[CROSSES_BOTH] + above->counts[CROSSES_DOWN];
   if (place.column && place.row) load += above[-1].counts[CROSSES_BOTH];
-  int extra = valid && load ? (load - 1) / scratch.load_per_job : 0, split = 0, first = 0;
+  int extra = valid && load ? (load - 1) / LOAD_PER_JOB : 0, split = 0, first = 0;
   if (extra) split = atomicAdd(&scratch.totals->splits, 1);
   if (split >= MAX_SPLIT_TILES) extra = 0;
   if (extra) first = atomicAdd(&scratch.totals->extra_jobs, extra);
@@ -54,9 +54,8 @@ __device__ __forceinline__ void plan_tile(const ls_pyramid& pyramid, const Splat
   if (!valid) return;
   own->edges[0] = edge;
   for (int bin = 0; bin < CROSSINGS; bin++) own->edges[bin + 1] = edge += counts[bin];
-  own->first_job = load > LONG_JOB
-                       ? atomicAdd(&scratch.totals->long_jobs, extra + 1)
-                       : ~atomicAdd(&scratch.totals->short_jobs, 1);
+  own->first_job = load > LONG_JOB ? atomicAdd(&scratch.totals->long_jobs, extra + 1)
+                                   : ~atomicAdd(&scratch.totals->short_jobs, 1);
   own->parts = extra + 1;
   own->split = split;
   own->parts_ended = 0;
@@ -82,7 +81,8 @@ __device__ __forceinline__ void write_jobs(const ls_pyramid& pyramid, const Spla
   TilePlace place = scratch.grid.place_of(pyramid, tile);
   TileBins& own = scratch.tiles[tile];
   TileJob job{};
-  const int first_job = own.first_job < 0 ? scratch.totals->long_jobs + ~own.first_job : own.first_job;
+  const int first_job =
+      own.first_job < 0 ? scratch.totals->long_jobs + ~own.first_job : own.first_job;
   uint32_t total = 0;
   LS_UNROLL
   for (int run = 0; run < 4; run++) {
@@ -100,7 +100,8 @@ __device__ __forceinline__ void write_jobs(const ls_pyramid& pyramid, const Spla
   job.left = place.left, job.top = place.top, job.level = place.level;
   if (valid) scratch.jobs[first_job] = job;
   // A crowded tile has many parts, so the whole warp writes those.
-  for (uint32_t lanes = __ballot_sync(ALL_LANES, valid && job.parts > 1); lanes; lanes &= lanes - 1) {
+  for (uint32_t lanes = __ballot_sync(ALL_LANES, valid && job.parts > 1); lanes;
+       lanes &= lanes - 1) {
     const int its_first = __shfl_sync(ALL_LANES, first_job, __ffs(lanes) - 1);
     TileJob copy = from_lane(job, __ffs(lanes) - 1);
     for (copy.part = threadIdx.x % WARP + 1; copy.part < copy.parts; copy.part += WARP)

@@ -14,7 +14,8 @@ namespace ls {
 constexpr int MARGIN = TAPS - 1, PITCH = TILE + MARGIN + 1, PLANE = (TILE + MARGIN) * PITCH;
 
 template <int Channels, int Threads, int PerThread> struct Workspace {
-  static constexpr int CHANNELS = Channels, BLOCK = Threads, PER_THREAD = PerThread, BATCH = PerThread * Threads;
+  static constexpr int CHANNELS = Channels, BLOCK = Threads, PER_THREAD = PerThread,
+                       BATCH = PerThread * Threads;
   static constexpr int VECTORS = (2 * Channels * PLANE + MARGIN * PITCH + MARGIN + 3) / 4;
   alignas(16) uint32_t words[4 * VECTORS]; // the patch, then its carries
   uint4 stamps[BATCH];
@@ -25,6 +26,13 @@ template <int Channels, int Threads, int PerThread> struct Workspace {
   uint32_t carried, is_last;
 };
 
+using LightWorkspace = Workspace<LS_LIGHT_CHANNELS, THREADS, 3>;
+using PhotoWorkspace = Workspace<LS_PHOTO_CHANNELS, THREADS, 3>;
+using SmallPhotoWorkspace = Workspace<LS_PHOTO_CHANNELS, 6 * WARP, 1>;
+
+static_assert(sizeof(LightWorkspace) <= SMALL_SHARED &&
+              sizeof(SmallPhotoWorkspace) <= SMALL_SHARED);
+static_assert(sizeof(PhotoWorkspace) <= LARGE_SHARED);
 static_assert(PLANE < 1 << (32 - PLACE_SHIFT), "an entry holds a place in the patch");
 
 __device__ __forceinline__ int patch_index(int x, int y) {
@@ -154,7 +162,8 @@ __device__ __forceinline__ void add_batch(Space& space, const SplatScratch& scra
   if (first < step) {
     LS_UNROLL
     for (int i = 0; i < Space::VECTORS; i += BLOCK) {
-      if (i + threadIdx.x < Space::VECTORS) reinterpret_cast<uint4*>(space.words)[i + threadIdx.x] = uint4{};
+      if (i + threadIdx.x < Space::VECTORS)
+        reinterpret_cast<uint4*>(space.words)[i + threadIdx.x] = uint4{};
     }
   }
   each_slot([&](int i) {
@@ -178,7 +187,8 @@ __device__ __forceinline__ void add_batch(Space& space, const SplatScratch& scra
   __syncthreads();
   if (warp < 2) space.per_bank[warp][lane] = 0;
   schedule.run<ITS_WARPS>(0, warp, [&](uint32_t index) { add_stamp<0>(space, index); });
-  schedule.run<ITS_WARPS>(1, ITS_WARPS - 1 - warp, [&](uint32_t index) { add_stamp<1>(space, index); });
+  schedule.run<ITS_WARPS>(1, ITS_WARPS - 1 - warp,
+                          [&](uint32_t index) { add_stamp<1>(space, index); });
   __syncthreads();
 }
 

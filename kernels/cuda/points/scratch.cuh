@@ -41,6 +41,7 @@ struct alignas(16) TileJob {
 constexpr int COARSE_BIT = 20, PLACE_SHIFT = 21;
 constexpr uint32_t STAMP_MASK = (1u << PLACE_SHIFT) - 1, UNBINNED = ~0u;
 
+static_assert(MAX_SPLIT_TILES <= 1 << 9 && LS_MAX_LEVELS <= 1 << 4, "they must fit a TileJob");
 static_assert(LONG_JOB < LOAD_PER_JOB, "only long jobs have parts");
 static_assert(LS_MAX_POINTS == 1 << COARSE_BIT);
 
@@ -69,7 +70,6 @@ struct SplatScratch {
   uint64_t* disc_bits; // per tile, which discs touch it; zero between draws
   Totals* totals;
   uint64_t* splits; // the sums of each split tile, zero between draws
-  int load_per_job;
 
   LS_SHARED int tile_blocks() const { return ceil_div(grid.count, THREADS); }
   LS_SHARED int max_jobs() const { return grid.count + max_extra_jobs; }

@@ -13,7 +13,8 @@ template <int Channels> struct Cells {
   int index, x, y; // in the tile
   uint64_t sums[Channels][COUNT] = {};
 
-  __device__ explicit Cells(unsigned index) : index(index), x(index % PER_ROW * COUNT), y(index / PER_ROW) {}
+  __device__ explicit Cells(unsigned index)
+      : index(index), x(index % PER_ROW * COUNT), y(index / PER_ROW) {}
 
   template <class Visit> __device__ __forceinline__ void each(Visit visit) {
     LS_UNROLL
@@ -25,14 +26,16 @@ template <int Channels> struct Cells {
 
   template <class Space> __device__ __forceinline__ void read(const Space& space) {
     const int first = patch_index(x, y);
-    each([&](int channel, int i, uint64_t& sum) { sum = space.words[first + channel * PLANE + i]; });
+    each(
+        [&](int channel, int i, uint64_t& sum) { sum = space.words[first + channel * PLANE + i]; });
     if (!space.carried) return;
     each([&](int channel, int i, uint64_t& sum) {
       sum |= uint64_t(space.words[first + (Channels + channel) * PLANE + i]) << 32;
     });
   }
 
-  __device__ __forceinline__ void add_disc(const Disc disc, const ls_level& level, const TilePlace& place) {
+  __device__ __forceinline__ void add_disc(const Disc disc, const ls_level& level,
+                                           const TilePlace& place) {
     const Box box = drawn_box(disc, level);
     const int left = place.left + x, row = place.top + y;
     if (row < box.top || row > box.bottom || left > box.right || left + COUNT <= box.left) return;
@@ -61,10 +64,13 @@ template <int Channels> struct Cells {
   }
 
   template <class Visit>
-  __device__ __forceinline__ void each_total(const SplatScratch& scratch, const TileJob& job, Visit visit) {
+  __device__ __forceinline__ void each_total(const SplatScratch& scratch, const TileJob& job,
+                                             Visit visit) {
     auto* totals = reinterpret_cast<unsigned long long*>(scratch.splits) +
                    job.split * Channels * TILE * TILE + index;
-    each([&](int channel, int i, uint64_t& sum) { visit(totals + (channel * COUNT + i) * PER_TILE, sum); });
+    each([&](int channel, int i, uint64_t& sum) {
+      visit(totals + (channel * COUNT + i) * PER_TILE, sum);
+    });
   }
 
   __device__ __forceinline__ void store(const ls_target& target, const TileJob& job) {
@@ -72,23 +78,26 @@ template <int Channels> struct Cells {
     if (job.left + x >= level.stride - LS_PAD || job.top + y >= level.height + LS_PAD) return;
     const int cell = job.cell + y * level.stride + x;
     if (needs_sums(target))
-      return each([&](int channel, int i, uint64_t sum) { store_sum(target, channel, cell + i, sum); });
+      return each(
+          [&](int channel, int i, uint64_t sum) { store_sum(target, channel, cell + i, sum); });
     LS_UNROLL
     for (int channel = 0; channel < Channels; channel++) {
       const uint64_t* own = sums[channel];
-      *reinterpret_cast<float4*>(target.light + (channel * target.pyramid.cells + cell)) =
-          float4{sum_to_float(own[0]), sum_to_float(own[1]), sum_to_float(own[2]), sum_to_float(own[3])};
+      *reinterpret_cast<float4*>(target.light + (channel * target.pyramid.cells + cell)) = float4{
+          sum_to_float(own[0]), sum_to_float(own[1]), sum_to_float(own[2]), sum_to_float(own[3])};
     }
   }
 };
 
 template <class Space>
-__device__ __forceinline__ void store_job(Space& space, const ls_target& target, const SplatScratch& scratch, const TileJob& job) {
+__device__ __forceinline__ void store_job(Space& space, const ls_target& target,
+                                          const SplatScratch& scratch, const TileJob& job) {
   using Own = Cells<Space::CHANNELS>;
   auto each_four = [&](auto visit) {
 #pragma unroll 1
     for (unsigned first = 0; first < Own::PER_TILE; first += Space::BLOCK) {
-      if (Own::PER_TILE % Space::BLOCK == 0 || first + threadIdx.x < Own::PER_TILE) visit(Own(first + threadIdx.x));
+      if (Own::PER_TILE % Space::BLOCK == 0 || first + threadIdx.x < Own::PER_TILE)
+        visit(Own(first + threadIdx.x));
     }
   };
   each_four([&](Own cells) {
@@ -97,7 +106,8 @@ __device__ __forceinline__ void store_job(Space& space, const ls_target& target,
       const TilePlace place{int(job.level), 0, 0, job.left, job.top, 0, 0};
       const int lane = threadIdx.x % WARP;
       const bool is_own = lane - quotient(lane, job.parts) * job.parts == job.part;
-      cells.add_discs(scratch, target.pyramid.level[job.level], place, is_own ? space.disc_bits[lane] : 0);
+      cells.add_discs(scratch, target.pyramid.level[job.level], place,
+                      is_own ? space.disc_bits[lane] : 0);
     }
     if (job.parts == 1) return cells.store(target, job);
     cells.each_total(scratch, job, [](auto* total, uint64_t sum) {
@@ -107,12 +117,14 @@ __device__ __forceinline__ void store_job(Space& space, const ls_target& target,
   if (job.parts > 1) {
     __threadfence();
     __syncthreads();
-    if (threadIdx.x == 0) space.is_last = atomicAdd(&scratch.tiles[job.tile].parts_ended, 1) == job.parts - 1u;
+    if (threadIdx.x == 0)
+      space.is_last = atomicAdd(&scratch.tiles[job.tile].parts_ended, 1) == job.parts - 1u;
     __syncthreads();
     if (!space.is_last) return;
     __threadfence();
     each_four([&](Own cells) {
-      cells.each_total(scratch, job, [](auto* total, uint64_t& sum) { sum = atomicExch(total, 0); });
+      cells.each_total(scratch, job,
+                       [](auto* total, uint64_t& sum) { sum = atomicExch(total, 0); });
       cells.store(target, job);
     });
   }
@@ -121,7 +133,7 @@ __device__ __forceinline__ void store_job(Space& space, const ls_target& target,
 
 // The long jobs come first, so that the short ones can even out the end.
 template <class Space>
-__global__ void __launch_bounds__(Space::BLOCK, 228 * 1024 / (sizeof(Space) + 1024))
+__global__ void __launch_bounds__(Space::BLOCK, Space::CHANNELS == 3 ? 4 : 3)
     sum_kernel(LS_PARAMETER ls_target target, LS_PARAMETER SplatScratch scratch) {
   auto& space = *shared_memory<Space>();
   if (threadIdx.x < 2 * WARP) space.per_bank[threadIdx.x / WARP][threadIdx.x % WARP] = 0;

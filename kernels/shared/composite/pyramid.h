@@ -104,7 +104,8 @@ struct Downsample {
     LS_UNROLL
     for (int i = 0; i < 6; i++)
       halves[i] = halve_row(finer + ((2 * y - 1 + i) * finer_stride + 2 * column - 2));
-    float upper = downsampled(own[cell], halves), lower = downsampled(own[cell + stride], halves + 2);
+    float upper = downsampled(own[cell], halves),
+          lower = downsampled(own[cell + stride], halves + 2);
     glow[cell] = upper;
     glow[cell + stride] = y < rows ? lower : 0.0f;
   }

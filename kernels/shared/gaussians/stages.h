@@ -23,7 +23,8 @@ template <class Args> void require_usable_bins(const Args& args) {
   require_usable(args.projection, args.bins.width, args.bins.height);
   require(args.bins.capacity / 2 >= uint32_t(args.projection.count),
           "the bins need room for at least two entries for each Gaussian");
-  require(uintptr_t(args.bins.entries) % sizeof(uint64_t) == 0, "the entries must be aligned to 8 bytes");
+  require(uintptr_t(args.bins.entries) % sizeof(uint64_t) == 0,
+          "the entries must be aligned to 8 bytes");
 }
 
 template <bool Deformed, class Device, class Args>
