@@ -23,7 +23,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    # NumPy and pydantic load on first use, so that `--help` need not wait for them.
+    # NumPy loads on first use, so that `--help` need not wait for it.
     if name not in __all__:
         raise AttributeError(f"module 'lightstudio' has no attribute {name!r}")
     from lightstudio import api

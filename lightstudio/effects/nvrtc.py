@@ -1,4 +1,4 @@
-"""Compiles an effect for a GPU with NVRTC. CuPy's compiler is not used: it flushes denormals."""
+"""Compiles an effect for a GPU with NVRTC."""
 
 import ctypes
 import os

@@ -24,7 +24,7 @@ class Buffer:
     __slots__ = "__weakref__", "_memory", "address", "array", "dtype", "shape"
 
     def __init__(self, array: Any, address: int) -> None:
-        self.array, self.address = array, address  # NumPy's array on a CPU, and CuPy's on a GPU
+        self.array, self.address = array, address  # NumPy's array on a CPU, and a Block on a GPU
         self.shape: tuple[int, ...] = array.shape
         self.dtype: np.dtype[Any] = array.dtype
         self._memory = _Memory.from_address(address)
