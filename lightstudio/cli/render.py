@@ -29,6 +29,7 @@ from lightstudio.cli.segments import (
     long_film_options,
     render_by_segments,
 )
+from lightstudio.cli.warm_up import prefetch
 from lightstudio.core.errors import InputError
 
 transparent_option = click.option(
@@ -123,8 +124,13 @@ def render(
         hash_list.check_output(rule, hashes)
     if film:
         film.check_output(rule, output)
-        if timeline.music and not film.attach_sound(partial(soundtrack_of, timeline, numbers)):
+    if film and timeline.music:
+        if not film.attach_sound(partial(soundtrack_of, timeline, numbers)):
             log.warning(f"{film.path}: this format has no sound: for the music, write an .mp4")
+        elif segmented:
+            timeline.music.recording.sound()  # or a bad file would be found only at the join
+        else:
+            prefetch(timeline.music.recording.sound)
     # After the checks, so that a refusal saves no map. One changes neither size nor length.
     if estimate_missing_depth([source], options["invert_depth"], log.info):
         timeline = open_timeline(source, options)
@@ -138,6 +144,9 @@ def render(
         preload_first(timeline, numbers.start)
         with drawing_here(timeline, options, len(numbers), transparent) as (renderer, on_frame):
             started = time.monotonic()
+            if timeline.music:  # the film cannot open until its sound is made
+                for first in timeline.sources_in(numbers[:1])[:1]:
+                    renderer.model(first)
             render_into(timeline, renderer, numbers, sinks, on_frame)
     count, seconds = len(numbers), time.monotonic() - started
     log.info(

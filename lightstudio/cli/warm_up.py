@@ -1,4 +1,4 @@
-"""Starts the GPU and asks ffmpeg for its encoders while a command that draws is imported.
+"""Starts the GPU, and other work that needs little of Python, while a command is imported.
 
 It only glances at the arguments. A wrong guess wastes a little work, and a failure happens again
 where the command needs the same thing, and is reported there.
@@ -7,6 +7,7 @@ where the command needs the same thing, and is reported there.
 import gc
 import os
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import pairwise
 
@@ -21,15 +22,15 @@ def device_in(arguments: list[str]) -> str:
     return ["auto", *(value for option, value in pairwise(words) if option == "--device")][-1]
 
 
-def _ask_ffmpeg() -> None:
-    # Not on the thread, since two threads that import one package can deadlock.
-    from lightstudio.formats.ffmpeg import list_encoders
+def prefetch(remembered: Callable[[], object]) -> None:
+    """Calls a function that keeps its result, on another thread. It must import none of this
+    package, since two threads that import one package can deadlock."""
 
-    def ask() -> None:
-        with suppress(LightstudioError, OSError):
-            list_encoders()
+    def call() -> None:
+        with suppress(LightstudioError, OSError, MemoryError):
+            remembered()
 
-    threading.Thread(target=ask, daemon=True).start()
+    threading.Thread(target=call, daemon=True).start()
 
 
 def warm_up(arguments: list[str]) -> None:
@@ -40,7 +41,12 @@ def warm_up(arguments: list[str]) -> None:
     # Importing NumPy would start a thread for each core, for products that no frame needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if arguments[0] == "render":
-        _ask_ffmpeg()
+        from lightstudio.formats.ffmpeg import list_encoders
+
+        prefetch(list_encoders)
+    from lightstudio.core.revision import imported_revision
+
+    prefetch(imported_revision)
 
 
 def resume_collecting() -> None:

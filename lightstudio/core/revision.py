@@ -53,10 +53,14 @@ def source_revision() -> str:
     return _digest(_SOURCE)
 
 
+def imported_revision() -> str:
+    return _digest(_SOURCE + _BUILT)
+
+
 def code_revision() -> str | None:
     """None once the files have changed under this process, which may then run either version."""
     try:
-        digest = _digest(_SOURCE + _BUILT)
+        digest = imported_revision()
         return digest if _IMPORTED and _file_stamps() == _IMPORTED else None
     except OSError:
         return None

@@ -59,7 +59,7 @@ class Sink(ABC):
         self._check: Check = OverwriteRule(()).check_named
 
     def attach_sound(self, make_soundtrack: Callable[[], Soundtrack | None]) -> bool:
-        """Returns whether the format holds sound. Only then is the costly soundtrack made."""
+        """Returns whether the format holds sound. If so, it is made when the sink opens."""
         return False
 
     def check_output(self, rule: OverwriteRule, named: Path | None) -> None:

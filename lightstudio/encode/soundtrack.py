@@ -40,12 +40,17 @@ class Soundtrack:
             block = np.zeros((min(BLOCK, stop - at), samples.shape[1]), np.int16)
             audible = samples[max(at, 0) : max(at + len(block), 0)]
             block[max(-at, 0) :][: len(audible)] = audible
-            times = at + np.arange(len(block))[:, None]
-            for fade, inside in (self.fade_in, times - opening), (self.fade_out, closing - times):
-                if inside.min() < (length := round(fade * rate)):
-                    ramp = np.minimum(inside / length, 1)
-                    block[:] = np.rint(block * (ramp * ramp * (3 - 2 * ramp)))
+            _fade_in(block, at - opening, round(self.fade_in * rate))
+            _fade_in(block[::-1], closing - (at + len(block) - 1), round(self.fade_out * rate))
             yield block
+
+
+def _fade_in(block: NDArray[np.int16], past: int, length: int) -> None:
+    """In place. The block starts `past` samples into a fade that lasts `length`."""
+    if past < length:
+        fading = block[: length - past]
+        ramp = (past + np.arange(len(fading))[:, None]) / length
+        fading[:] = np.rint(fading * (ramp * ramp * (3 - 2 * ramp)))
 
 
 def soundtrack_of(timeline: Timeline, numbers: range) -> Soundtrack | None:

@@ -65,12 +65,12 @@ class Video(Sink):
         self.feed = self._encoder.feed(encoding)
         super().__init__(path, self.feed.packing)
         self.bits, self.hashed = encoding.bits or 8, encoding.packing
-        self._soundtrack: Soundtrack | None = None
+        self._make_soundtrack: Callable[[], Soundtrack | None] = lambda: None
 
     def attach_sound(self, make_soundtrack: Callable[[], Soundtrack | None]) -> bool:
         if codec := self._container.sound:
             require_encoder(self.path, codec.name)
-            self._soundtrack = make_soundtrack()
+            self._make_soundtrack = make_soundtrack
         return codec is not None
 
     def open(self, stack: ExitStack) -> None:
@@ -111,7 +111,7 @@ class Video(Sink):
 
     def _write_sound(self) -> list[str]:
         """Writes the samples where ffmpeg can read them, and gives the arguments that mux them."""
-        if not (soundtrack := self._soundtrack) or not (codec := self._container.sound):
+        if not (codec := self._container.sound) or not (soundtrack := self._make_soundtrack()):
             return []
         samples = self._scratch / "samples"
         with writing(self.path), samples.open("wb") as file:
