@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cache
+from itertools import count
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     from lightstudio.segments.rendering import Job
 
 Options = Mapping[str, Any]
+
+HEAD_START = 16  # frames that a GPU gives the encoder before anything else
 
 long_film_options = together(
     click.option("--resume", is_flag=True, help="Keep short segments, and make only the missing."),
@@ -55,6 +58,7 @@ def drawing_here(
     """A renderer, and what to call after each frame: it shows progress, and pauses for heat."""
     renderer = open_renderer(options, transparent)
     renderer.begin(timeline)
+    written, head_start = count(1), min(HEAD_START, frames) if renderer.device.frames_ahead else 1
     with ExitStack() as stack:
 
         @cache
@@ -65,8 +69,10 @@ def drawing_here(
             return guard, stack.enter_context(meter)
 
         def on_frame() -> None:
+            if (done := next(written)) < head_start:
+                return
             guard, advance = watchers()
-            advance(1)
+            advance(done if done == head_start else 1)
             guard.check(while_paused=lambda: advance(0))
 
         yield renderer, on_frame
