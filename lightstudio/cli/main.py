@@ -13,6 +13,7 @@ from types import FrameType
 from typing import NoReturn
 
 from lightstudio.cli.warm_up import warm_up
+from lightstudio.cli.wind_down import own_the_process
 from lightstudio.core.errors import LightstudioError, reason
 from lightstudio.core.signals import STOP_SIGNALS, Stopped
 
@@ -68,6 +69,7 @@ def main() -> NoReturn:
     statuses: list[int] = []
     atexit.register(_exit_at_once, statuses)  # first, so that it follows every other clean-up
     sys.setswitchinterval(SWITCH_INTERVAL)
+    own_the_process()
     warm_up(sys.argv[1:])
     for number in STOP_SIGNALS:
         # Leave SIGHUP alone if it is already ignored, as under nohup.

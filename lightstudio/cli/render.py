@@ -30,6 +30,7 @@ from lightstudio.cli.segments import (
     render_by_segments,
 )
 from lightstudio.cli.warm_up import prefetch
+from lightstudio.cli.wind_down import let_gpu_go
 from lightstudio.core.errors import InputError
 
 transparent_option = click.option(
@@ -147,7 +148,7 @@ def render(
             if timeline.music:  # the film cannot open until its sound is made
                 for first in timeline.sources_in(numbers[:1])[:1]:
                     renderer.model(first)
-            render_into(timeline, renderer, numbers, sinks, on_frame)
+            render_into(timeline, renderer, numbers, sinks, on_frame, partial(let_gpu_go, renderer))
     count, seconds = len(numbers), time.monotonic() - started
     log.info(
         f"wrote {' and '.join(str(sink.path) for sink in sinks)}: "

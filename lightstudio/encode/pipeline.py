@@ -42,6 +42,7 @@ def render_into(
     numbers: range,
     sinks: Sequence[Sink],
     on_frame: Callable[[], None] = lambda: None,
+    on_written: Callable[[], None] = lambda: None,
 ) -> None:
     def checked_frames() -> Generator[Packed, None, None]:
         frames = renderer.stream(frame_source, numbers, {sink.packing for sink in sinks})
@@ -53,7 +54,7 @@ def render_into(
                 raise_if_unreadable()
                 yield packed
 
-    write_frames(checked_frames(), numbers, sinks, on_frame)
+    write_frames(checked_frames(), numbers, sinks, on_frame, on_written)
 
 
 def write_frames(
@@ -61,8 +62,10 @@ def write_frames(
     numbers: range,
     sinks: Sequence[Sink],
     on_frame: Callable[[], None] = lambda: None,
+    on_written: Callable[[], None] = lambda: None,
 ) -> None:
-    """Either every sink's output appears whole, or none does."""
+    """Either every sink's output appears whole, or none does. `on_written` is called once no frame
+    will be read again, while encoders may still be at work."""
     in_flight: deque[list[Future[None]]] = deque()
 
     def drain(leaving: int) -> None:
@@ -88,5 +91,6 @@ def write_frames(
             fitting = BYTES_IN_FLIGHT // sum(pixels.nbytes for pixels in packed.values())
             drain(leaving=min(max(fitting, FEWEST_IN_FLIGHT), MOST_IN_FLIGHT) - 1)
         drain(leaving=0)
+        on_written()
         for sink in sinks:
             sink.finish()

@@ -79,6 +79,12 @@ def context_of(ordinal: int) -> int:
     return made_by("cuDevicePrimaryCtxRetain", card_at(ordinal))
 
 
+def end_context(ordinal: int) -> None:
+    """Frees all that this process has on the card. If that fails, its exit does the same."""
+    with suppress(DriverError):
+        load_driver().cuDevicePrimaryCtxReset_v2(card_at(ordinal))
+
+
 def count_gpus() -> int:
     driver, count = load_driver(), c_int()
     status = driver.cuInit(0) or driver.cuDeviceGetCount(byref(count))

@@ -217,6 +217,7 @@ class Renderer:
                     yield _arrived(started.popleft())
             while started:
                 yield _arrived(started.popleft())
+            loader.shutdown()  # so that nothing uses the device once the stream has ended
         finally:
             # The garbage collector may close this on any thread, even on the loader's own.
             loader.shutdown(wait=False)
