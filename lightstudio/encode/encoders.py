@@ -67,12 +67,12 @@ class Encoder:
     needs_trial: bool = False  # ffmpeg may list it although it cannot encode this film
     last_when_deep: bool = False  # for over 8 bits, any other encoder is tried first
     reordering: int = 0  # the most frames by which decoding runs ahead of display
-    for_footage: str = ""  # added to `final`
+    quick_search: str = ""  # added to `final` where motion is hard to predict
 
     def arguments(self, encoding: Encoding) -> str:
         speed = self.draft if encoding.draft else self.final
-        if encoding.is_footage and self.for_footage and not encoding.draft:
-            speed += f" {self.for_footage}"
+        if (encoding.is_footage or encoding.is_flight) and self.quick_search and not encoding.draft:
+            speed += f" {self.quick_search}"
         rare = " -strict experimental" * (self._pixels(encoding) == "yuva420p10le")
         return f"-c:v {self.name} {speed} {self.options.format(crf=encoding.crf)}{rare}"
 

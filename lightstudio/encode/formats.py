@@ -83,7 +83,7 @@ X264 = Encoder(
     "-preset ultrafast",
     reordering=2,
     # A wider search for motion finds little there, and takes two fifths of the time.
-    for_footage="-motion-est dia -subq 1 -partitions i4x4,i8x8",
+    quick_search="-motion-est dia -subq 1 -partitions i4x4,i8x8",
 )
 X265 = Encoder(
     "libx265",
