@@ -29,6 +29,8 @@ from lightstudio.cli.segments import (
     long_film_options,
     render_by_segments,
 )
+from lightstudio.cli.warm_up import prefetch
+from lightstudio.cli.wind_down import let_gpu_go
 from lightstudio.core.errors import InputError
 
 transparent_option = click.option(
@@ -86,7 +88,7 @@ def render(
     """
     from lightstudio.cli.missing_depth import estimate_missing_depth
     from lightstudio.encode.deep_stills import note_effects_left_out
-    from lightstudio.encode.encoding import Encoding, is_mostly_footage
+    from lightstudio.encode.encoding import Encoding, is_mostly_footage, is_picture_in_flight
     from lightstudio.encode.formats import require_known_codec, sink_for
     from lightstudio.encode.hashes import hash_sink
     from lightstudio.encode.overwriting import OverwriteRule
@@ -106,9 +108,8 @@ def render(
     segmented, timeline = is_segmented(options), open_timeline(source, options)
     numbers = chosen_frames(timeline, options)
     shape = timeline.size, timeline.fps, numbers, timeline.frame_count
-    encoding = Encoding(
-        *shape, crf, options["draft"], transparent, bits, is_mostly_footage(timeline)
-    )
+    motion = is_mostly_footage(timeline), is_picture_in_flight(timeline)
+    encoding = Encoding(*shape, crf, options["draft"], transparent, bits, *motion)
     film, hash_list, rule = None, None, OverwriteRule(timeline.files, force)
     if output or not hashes:
         # Drafts and ranges get their own names, so that they do not replace the finished film.
@@ -123,8 +124,13 @@ def render(
         hash_list.check_output(rule, hashes)
     if film:
         film.check_output(rule, output)
-        if timeline.music and not film.attach_sound(partial(soundtrack_of, timeline, numbers)):
+    if film and timeline.music:
+        if not film.attach_sound(partial(soundtrack_of, timeline, numbers)):
             log.warning(f"{film.path}: this format has no sound: for the music, write an .mp4")
+        elif segmented:
+            timeline.music.recording.sound()  # or a bad file would be found only at the join
+        else:
+            prefetch(timeline.music.recording.sound)
     # After the checks, so that a refusal saves no map. One changes neither size nor length.
     if estimate_missing_depth([source], options["invert_depth"], log.info):
         timeline = open_timeline(source, options)
@@ -138,7 +144,10 @@ def render(
         preload_first(timeline, numbers.start)
         with drawing_here(timeline, options, len(numbers), transparent) as (renderer, on_frame):
             started = time.monotonic()
-            render_into(timeline, renderer, numbers, sinks, on_frame)
+            if timeline.music:  # the film cannot open until its sound is made
+                for first in timeline.sources_in(numbers[:1])[:1]:
+                    renderer.model(first)
+            render_into(timeline, renderer, numbers, sinks, on_frame, partial(let_gpu_go, renderer))
     count, seconds = len(numbers), time.monotonic() - started
     log.info(
         f"wrote {' and '.join(str(sink.path) for sink in sinks)}: "
