@@ -16,8 +16,6 @@ import numpy as np
 MOST_IDLE = 256 << 20  # bytes, above which a new block is made only once they are given back
 _SMALLEST_STEP, _LARGEST_STEP = 512, 2 << 20
 
-_Idle = defaultdict[int, list[int]]  # addresses, by size
-
 
 def block_size(size: int) -> int:
     """Under an eighth larger, so that arrays of nearly one size can use each other's blocks."""
@@ -80,16 +78,18 @@ class MemoryPool:
     ) -> None:
         """`allocate` gives an address, or raises MemoryError."""
         self._allocate, self._free, self._kind = allocate, free, kind
-        self._idle: _Idle = defaultdict(list)
-        # At exit the GPU's driver may be gone already.
-        weakref.finalize(self, _free_all, self._idle, free).atexit = False
+        self._idle = defaultdict[int, list[int]](list)  # addresses, by size
+        self._held: set[int] = set()  # idle or not
+        # Blocks that are collected with the pool, in one cycle, become idle only after this runs.
+        finalizer = weakref.finalize(self, _free_all, self._held, free)
+        finalizer.atexit = False  # the GPU's driver may be gone by then
 
     def take(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Block:
         idle = self._idle[size := block_size(int(prod(shape)) * dtype.itemsize)]
         try:
             address = idle.pop()
         except IndexError:
-            address = self._new(size)
+            self._held.add(address := self._new(size))
         return self._kind(self, idle, address, shape, dtype)
 
     def _new(self, size: int) -> int:
@@ -100,11 +100,13 @@ class MemoryPool:
         return self._allocate(size)
 
     def trim(self) -> None:
-        _free_all(self._idle, self._free)
+        for addresses in self._idle.copy().values():
+            with suppress(IndexError):
+                while True:
+                    self._held.remove(address := addresses.pop())
+                    self._free(address)
 
 
-def _free_all(idle: _Idle, free: Callable[[int], object]) -> None:
-    for addresses in idle.copy().values():
-        with suppress(IndexError):
-            while True:
-                free(addresses.pop())
+def _free_all(addresses: set[int], free: Callable[[int], object]) -> None:
+    for address in addresses:
+        free(address)

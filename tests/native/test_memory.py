@@ -71,6 +71,14 @@ def test_idle_memory_is_bounded_and_goes_with_the_pool(monkeypatch):
     assert not heap.live
 
 
+def test_blocks_that_are_collected_with_their_pool_are_given_back():
+    cycle = [(heap := Heap()).pool().take((100,), BYTE)]
+    cycle.append(cycle)
+    del cycle
+    gc.collect()
+    assert not heap.live
+
+
 @pytest.mark.parametrize("shape", [(0,), (7,), (3, 0), (3, 1001), (2, 3, 5)])
 def test_arrays_come_back_from_a_device_unchanged(device, shape):
     values = np.random.default_rng(1).random(shape, np.float32)
