@@ -1,5 +1,7 @@
 #include "pool.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -73,6 +75,9 @@ public:
 
   ~Threads() { stop(); }
 
+  // A forked child has none of the threads, and their locks may be held for ever.
+  bool are_here() const { return getpid() == process; }
+
   void run(int jobs, int queues_used, Task given) {
     task = given;
     queue_count = queues_used;
@@ -129,6 +134,7 @@ private:
     for (std::thread& thread : threads) thread.join();
   }
 
+  const pid_t process = getpid();
   std::vector<std::thread> threads;
   std::vector<Queue> queues;
   Task task{};
@@ -136,17 +142,20 @@ private:
   std::atomic<bool> is_stopping{false}, has_failed{false};
   std::exception_ptr failure;
   alignas(APART) std::atomic<unsigned> round{0};
-  alignas(APART) std::atomic<int> entered{
-      0}; // the threads in the round, plus OPEN if more may join
+  // The threads in the round, plus OPEN if more may join.
+  alignas(APART) std::atomic<int> entered{0};
   Signal started, ended;
 };
 
 Pool::Pool(int workers) : count(std::max(workers, 1)), threads(std::make_unique<Threads>(count)) {}
 
-Pool::~Pool() = default;
+Pool::~Pool() {
+  if (!threads->are_here()) static_cast<void>(threads.release());
+}
 
 void Pool::share(int jobs, int queues, Task task) {
-  if (jobs > 1 && count > 1) return threads->run(jobs, std::min(queues, jobs), task);
+  if (jobs > 1 && count > 1 && threads->are_here())
+    return threads->run(jobs, std::min(queues, jobs), task);
   for (int job = 0; job < jobs; job++) task.call(task.work, job, 0);
 }
 
