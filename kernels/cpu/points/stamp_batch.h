@@ -1,5 +1,5 @@
-// A batch of splats as stamps, ready to be binned. It is footprint_of, cut into short loops so that
-// the CPU overlaps one point's arithmetic with the next one's.
+// A batch of splats as stamps, ready to be binned. The steps of shared/points/stamp.h are cut into
+// short loops, so that the CPU overlaps one point's arithmetic with the next one's.
 #pragma once
 #include "batch.h"
 #include "patch.h"

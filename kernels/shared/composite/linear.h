@@ -18,7 +18,7 @@ struct LinearTitle {
     int x = args.left + column, y = args.top + row;
     Vec3 levels = {float(args.colour & 255), float(args.colour >> 8 & 255),
                    float(args.colour >> 16 & 255)};
-    float share = float(alpha) / (255.0f * LS_FULL_OPACITY);
+    float share = float(alpha) / (255.0f * float(LS_FULL_OPACITY));
     const Backdrop<true> backdrop(args.backdrop);
     CompositePixel old = planes.get(x, y);
     // The other outputs paint a title over pixels that end at white.

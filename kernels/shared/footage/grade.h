@@ -67,7 +67,7 @@ template <int Grade, bool HasDepth> struct GradeCells {
   template <int N> LS_SHARED void read_cells(int first, int y, float (*around)[N + 2]) const {
     const Maps coarse = args.grading.findings.coarse;
     const int above = (y + LS_COARSE / 2) / LS_COARSE - 1;
-    const float down = (float((y + LS_COARSE / 2) % LS_COARSE) + 0.5f) / LS_COARSE;
+    const float down = (float((y + LS_COARSE / 2) % LS_COARSE) + 0.5f) / float(LS_COARSE);
     LS_UNROLL_ON_GPU
     for (int n = 0; n < LS_CELL_PLANES; n++) {
       float spare[2][N + 2];
@@ -111,7 +111,7 @@ template <int Grade, bool HasDepth> struct GradeCells {
     LS_UNROLL_ON_GPU
     for (int part = 0; part < LS_COARSE; part++) {
       const int left = part < LS_COARSE / 2 ? 0 : 1;
-      const float across = (float((part + LS_COARSE / 2) % LS_COARSE) + 0.5f) / LS_COARSE;
+      const float across = (float((part + LS_COARSE / 2) % LS_COARSE) + 0.5f) / float(LS_COARSE);
       auto cell = [&](int i) LS_INLINE {
         return FrameCell::load([&](int n) LS_INLINE {
           return mix(around[n][i + left], around[n][i + left + 1], across);

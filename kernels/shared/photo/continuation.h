@@ -141,7 +141,7 @@ struct AddTexture : Continuation {
     for (int tap = 0; tap < 27; tap++) {
       int reach = 2 << tap / 9, at_x = x + reach * (tap % 3 - 1),
           at_y = y + reach * (tap / 3 % 3 - 1);
-      found |= (maps[FRONT_MAP].at(at_x, at_y) - own > LEAST_TEAR) &
+      found |= int32_t(maps[FRONT_MAP].at(at_x, at_y) - own > LEAST_TEAR) &
                (fabsf(source_of(at_x, at_y).nearness() - own) < LEAST_TEAR);
     }
     return found;

@@ -51,7 +51,7 @@ template <int N> struct RayBatch {
   LS_SHARED void begin(int i, const Ray& ray, bool is_needed) {
     x[i] = ray.x, y[i] = ray.y, dx[i] = ray.dx, dy[i] = ray.dy, start[i] = before[i] = ray.start;
     step[i] = 1.0f / clamp(at_least(fabsf(ray.dx), fabsf(ray.dy)), 0.5f, MOST_STEPS);
-    goal[i] = is_needed & (ray.start >= 0.0f) ? FIRST_HIT : NONE;
+    goal[i] = (is_needed & (ray.start >= 0.0f)) ? FIRST_HIT : NONE;
     slack[i] = LEAST_TEAR;
     surface[i] = first_surface[i] = NOTHING;
     end[i] = nearness[i] = first_nearness[i] = 0.0f;
@@ -153,8 +153,8 @@ template <int N> struct RayBatch {
       float parted = saturate(0.5f * (guess - nearness[i]) * at_least(fabsf(dx[i]), fabsf(dy[i])));
       opacity[i] =
           mix(1.0f, blended(opacities),
-              (first_surface[i] == FRONT) & cell.is_outline() & (surface[i] != NOTHING) ? parted
-                                                                                        : 0.0f);
+              ((first_surface[i] == FRONT) & cell.is_outline() & (surface[i] != NOTHING)) ? parted
+                                                                                          : 0.0f);
     });
   }
 };

@@ -102,7 +102,7 @@ private:
         quads.nearness[pixel][f][i] = nearness;
         most = f || share >= 0.5f ? nearness : most;
         has_points =
-            (share > 0.9f) & is_inside & (fragments.surface[f] == FRONT) ? 1.0f : has_points;
+            ((share > 0.9f) & is_inside & (fragments.surface[f] == FRONT)) ? 1.0f : has_points;
       }
       quads.depth[pixel][i] =
           (distance_at(relief(), most) - (relief().eye - args.draw.camera.position[2])) *
@@ -145,28 +145,28 @@ private:
     if (!needed) return;
     TextureReads<N> reads;
     float light[3][N];
-    each_lane<N>([&](int i) {
+    each_lane<N>([&](int i) LS_INLINE {
       int32_t is_front = quads.surface[f][i] == FRONT;
       reads.aim(i, pick(is_front, front.width, back.width),
                 pick(is_front, front.height, back.height), front.sharpness(), u[i], v[i],
                 share[i] != 0.0f);
       light[0][i] = light[1][i] = light[2][i] = share[i];
     });
-    each_lane<N>([&](int i) {
+    each_lane<N>([&](int i) LS_INLINE {
       int32_t surface = quads.surface[f][i];
       reads.read(i, surface == FRONT  ? args.texture
                     : surface == BACK ? args.layers.back
                                       : args.layers.middle);
     });
     if (args.draw.lamp_count) {
-      each_lane<N>([&](int i) {
+      each_lane<N>([&](int i) LS_INLINE {
         if (share[i] == 0.0f) return;
         Vec3 lit = light_at(u[i], v[i], quads.nearness[pixel][f][i], quads.surface[f][i] == FRONT) *
                    share[i];
         light[0][i] = lit.x, light[1][i] = lit.y, light[2][i] = lit.z;
       });
     }
-    each_lane<N>([&](int i) {
+    each_lane<N>([&](int i) LS_INLINE {
       float peak = pick(quads.surface[f][i] == FRONT, front.peak, back.peak);
       LS_UNROLL
       for (int channel = 0; channel < 3; channel++)

@@ -69,8 +69,8 @@ struct SecondCosts : Findings {
     SurveyTotals::Block sum{grey(0.0f), 1.0e-12f};
     for (int row = 0; row < coarse.blocks_down(); row++) {
       for (int column = 0; column < coarse.blocks_across(); column++) {
-        float gap2 = square((float(x) + 0.5f) / LS_BLOCK - 0.5f - float(column)) +
-                     square((float(y) + 0.5f) / LS_BLOCK - 0.5f - float(row));
+        float gap2 = square((float(x) + 0.5f) / float(LS_BLOCK) - 0.5f - float(column)) +
+                     square((float(y) + 0.5f) / float(LS_BLOCK) - 0.5f - float(row));
         const SurveyTotals::Block block = totals->blocks[row * COARSE_BLOCKS + column];
         float weight = 1.0f / square(gap2 + 0.3f);
         sum = {sum.colour + block.colour * weight, sum.weight + block.weight * weight};
@@ -85,7 +85,7 @@ struct SecondCosts : Findings {
     for (int row = 0; row < coarse.blocks_down(); row++) {
       for (int column = 0; column < coarse.blocks_across(); column++) {
         const SurveyTotals::Block block = totals->blocks[row * COARSE_BLOCKS + column];
-        if (block.weight > 0.25f * LS_BLOCK * LS_BLOCK)
+        if (block.weight > 0.25f * float(LS_BLOCK * LS_BLOCK))
           least = at_most(least, difference2(colour, block.colour * (1.0f / block.weight)));
       }
     }

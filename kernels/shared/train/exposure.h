@@ -13,7 +13,7 @@ LS_SHARED int64_t mean_gain(const ls_exposures& all, int channel) {
 
 LS_SHARED float gain_of(const ls_exposures& all, int channel) {
   return float(all.gains[3 * all.photo + channel] - mean_gain(all, channel)) *
-         (1.0f / LS_EXPOSURE_STEPS);
+         (1.0f / float(LS_EXPOSURE_STEPS));
 }
 
 // Moves a photo's gain towards the one that gives it the image's mean, and clears those totals.
@@ -28,7 +28,7 @@ struct FitExposure {
                 gain = gain_of(all, channel);
     const float moved =
         clamp(gain + all.rate * (wanted - all.decay * gain), -LARGEST_GAIN, LARGEST_GAIN);
-    const int32_t change = floor_int((moved - gain) * LS_EXPOSURE_STEPS + 0.5f);
+    const int32_t change = floor_int((moved - gain) * float(LS_EXPOSURE_STEPS) + 0.5f);
     own += change;
     all.gains[3 * all.photos + channel] += change;
     shortfall = photo = 0;

@@ -70,7 +70,7 @@ private:
           const int at = (top + row) * width + left + column;
           const uint32_t texel = texels[at];
           const float counts = is_ignored(texel) ? 0.0f : 1.0f;
-          const float empty = (float(LS_OPAQUE) - byte_of(texel, 3)) * (1.0f / LS_OPAQUE);
+          const float empty = (float(LS_OPAQUE) - byte_of(texel, 3)) * (1.0f / float(LS_OPAQUE));
           x[row][column] = counts * (colour[at] + transmittance[at] * background);
           y[row][column] = counts * (byte_of(texel, channel) * gain + empty * background);
         });
@@ -93,7 +93,7 @@ private:
       };
       const Ssim ssim(mean(0), mean(1), mean(2), mean(3));
       const float counts =
-          (uint32_t(left + column) < uint32_t(width)) & (uint32_t(top + row) < uint32_t(height))
+          ((uint32_t(left + column) < uint32_t(width)) & (uint32_t(top + row) < uint32_t(height)))
               ? 1.0f
               : 0.0f;
       by[0][row][column] = counts * ssim.by_mean;
@@ -129,9 +129,9 @@ private:
           const float slope = l1_share * sign - ssim_share * by_ssim;
           const uint32_t texel = texels[at];
           gradient[at] = is_ignored(texel) ? 0.0f : slope;
-          shortfall += int32_t(error * LS_LOSS_STEPS);
-          photo += int32_t(byte_of(texel, channel) * (LS_LOSS_STEPS / 255.0f));
-          squared += int32_t(error * error * LS_LOSS_STEPS + 0.5f);
+          shortfall += int32_t(error * float(LS_LOSS_STEPS));
+          photo += int32_t(byte_of(texel, channel) * (float(LS_LOSS_STEPS) / 255.0f));
+          squared += int32_t(error * error * float(LS_LOSS_STEPS) + 0.5f);
         });
     team.add(totals[LS_TOTAL_SHORTFALL + channel], shortfall);
     team.add(totals[LS_TOTAL_PHOTO + channel], photo);

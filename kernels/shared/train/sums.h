@@ -75,8 +75,11 @@ LS_SHARED EllipseMoments moments_about(const Ellipse& ellipse, int width, int he
   const int column = clamp(floor_int(ellipse.x), 0, width - 1),
             row = clamp(floor_int(ellipse.y), 0, height - 1);
   move_origin(sums, -column, -row);
-  auto real = [&](int sum) { return double(int64_t(sums[sum])) * (1.0 / LS_GRADIENT_STEPS); };
-  const double slope = ellipse.slope, one = real(SUM_ONE), y = real(SUM_Y), yy = real(SUM_YY);
+  auto real = [&](int sum) {
+    return double(int64_t(sums[sum])) * (1.0 / double(LS_GRADIENT_STEPS));
+  };
+  const double slope = double(ellipse.slope), one = real(SUM_ONE), y = real(SUM_Y),
+               yy = real(SUM_YY);
   const double x = real(SUM_X) - slope * y, xy = real(SUM_XY) - slope * yy;
   const double xx = real(SUM_XX) - slope * (real(SUM_XY) + xy);
   const double down = row + 0.5 - double(ellipse.y);

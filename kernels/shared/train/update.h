@@ -8,8 +8,8 @@ namespace ls {
 
 constexpr int ADAM_PLANES = LS_STATE_VARIANCE - LS_STATE_MOMENTUM;
 constexpr int UPDATE_COLUMNS = 256;
-constexpr float MOMENTUM_SHARE = 1.0f / LS_MOMENTUM_STEPS,
-                VARIANCE_SHARE = 1.0f / LS_VARIANCE_STEPS;
+constexpr float MOMENTUM_SHARE = 1.0f / float(LS_MOMENTUM_STEPS),
+                VARIANCE_SHARE = 1.0f / float(LS_VARIANCE_STEPS);
 constexpr float LARGEST_LOGIT = 9.0f, LARGEST_LOG_SCALE = 25.0f;
 
 template <int N> struct UpdateBatch {
