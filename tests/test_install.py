@@ -88,7 +88,8 @@ def test_an_installed_package_renders_with_no_compiler(way, monkeypatch):
     assert Path(call(sys.executable, "-S", "-c", where, PYTHONPATH=search).strip()).is_relative_to(
         Path.cwd()
     )
-    render = "render", small_score(), "-o", "film.mp4", "--hashes", "sums"
+    score = small_score(shot='[[effect]]\nuse = "trail"\n[[effect]]\nuse = "grain"')
+    render = "render", score, "-o", "film.mp4", "--hashes", "sums"
     monkeypatch.delenv("CXX", raising=False)
     bare = {"PYTHONPATH": os.pathsep.join([without_extras(), search]), "PATH": "site/bin"}
     call(sys.executable, "-S", "site/bin/lightstudio", *render, **bare)

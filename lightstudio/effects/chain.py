@@ -62,7 +62,7 @@ def _backend_for(device: Device) -> Backend:
         from lightstudio.effects.gpu import GpuBackend
     except ImportError as error:
         raise DeviceError(
-            f"on a GPU, effects need NVIDIA's CUDA bindings ({error}): "
+            f"on a GPU, your own effects need NVIDIA's CUDA bindings ({error}): "
             f"{add_extra(find_cards().effects_extra())}, or use --device cpu"
         ) from None
     return GpuBackend(device)

@@ -89,7 +89,9 @@ def _compiler(named: str | None) -> tuple[list[str], bytes]:
         if command and shutil.which(command[0]):
             version = subprocess.run([*command, "--version"], capture_output=True).stdout
             return command, version
-    raise DeviceError("on the CPU, effects need a C++ compiler: install g++, or name one in CXX")
+    raise DeviceError(
+        "on the CPU, your own effects need a C++ compiler: install g++, or name one in CXX"
+    )
 
 
 def _build(command: list[str], kernel: Path, source: bytes) -> bytes:

@@ -48,7 +48,7 @@ def _load() -> tuple[int, int]:
         _, major, minor = nvrtc.nvrtcVersion()
     except (OSError, RuntimeError):
         raise DeviceError(
-            f"on a GPU, effects need NVRTC: {add_extra(find_cards().effects_extra())}, "
+            f"on a GPU, your own effects need NVRTC: {add_extra(find_cards().effects_extra())}, "
             "or use --device cpu"
         ) from None
     return major, minor

@@ -138,7 +138,7 @@ def test_doctor_tries_each_part(cli, monkeypatch):
     status, printed = cli("doctor")
     assert status == 1
     assert "PROBLEM  ffmpeg" in printed
-    assert "effects need a C++ compiler" in printed
+    assert "your own effects need a C++ compiler" in printed
 
 
 def test_a_terminal_shows_device_speed_and_time_left():
