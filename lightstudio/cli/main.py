@@ -70,12 +70,12 @@ def main() -> NoReturn:
     atexit.register(_exit_at_once, statuses)  # first, so that it follows every other clean-up
     sys.setswitchinterval(SWITCH_INTERVAL)
     own_the_process()
-    warm_up(sys.argv[1:])
     for number in STOP_SIGNALS:
         # Leave SIGHUP alone if it is already ignored, as under nohup.
         if number != signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, _stop)
     try:
+        warm_up(sys.argv[1:])
         statuses.append(run(sys.argv[1:]))
     except Stopped as stopped:  # before the command had started
         statuses.append(128 + int(stopped.args[0]))

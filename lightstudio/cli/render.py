@@ -88,7 +88,7 @@ def render(
     """
     from lightstudio.cli.missing_depth import estimate_missing_depth
     from lightstudio.encode.deep_stills import note_effects_left_out
-    from lightstudio.encode.encoding import Encoding, is_mostly_footage, is_picture_in_flight
+    from lightstudio.encode.encoding import Encoding, is_unpredictable
     from lightstudio.encode.formats import require_known_codec, sink_for
     from lightstudio.encode.hashes import hash_sink
     from lightstudio.encode.overwriting import OverwriteRule
@@ -108,8 +108,9 @@ def render(
     segmented, timeline = is_segmented(options), open_timeline(source, options)
     numbers = chosen_frames(timeline, options)
     shape = timeline.size, timeline.fps, numbers, timeline.frame_count
-    motion = is_mostly_footage(timeline), is_picture_in_flight(timeline)
-    encoding = Encoding(*shape, crf, options["draft"], transparent, bits, *motion)
+    encoding = Encoding(
+        *shape, crf, options["draft"], transparent, bits, is_unpredictable(timeline)
+    )
     film, hash_list, rule = None, None, OverwriteRule(timeline.files, force)
     if output or not hashes:
         # Drafts and ranges get their own names, so that they do not replace the finished film.

@@ -71,7 +71,7 @@ class Encoder:
 
     def arguments(self, encoding: Encoding) -> str:
         speed = self.draft if encoding.draft else self.final
-        if (encoding.is_footage or encoding.is_flight) and self.quick_search and not encoding.draft:
+        if encoding.is_unpredictable and self.quick_search and not encoding.draft:
             speed += f" {self.quick_search}"
         rare = " -strict experimental" * (self._pixels(encoding) == "yuva420p10le")
         return f"-c:v {self.name} {speed} {self.options.format(crf=encoding.crf)}{rare}"

@@ -11,14 +11,14 @@ from lightstudio.score.timeline import Timeline
 from lightstudio.sources.picture import PictureSource
 
 
-def is_mostly_footage(timeline: Timeline) -> bool:
+def _is_mostly_footage(timeline: Timeline) -> bool:
     """Whether most of it is clips as points, in which the picture moves and its grain does not."""
     playing = (shot for shot in timeline.shots if shot.playback and shot.playback.speed)
     frames = sum(len(shot.span.frames) for shot in playing if shot.style != "photo")
     return 2 * frames > timeline.frame_count
 
 
-def is_picture_in_flight(timeline: Timeline) -> bool:
+def _is_picture_in_flight(timeline: Timeline) -> bool:
     """Whether it is one picture whose light gathers or disperses for most of the film, as a bare
     picture's does. Each point then goes its own way."""
     shot, *others = timeline.shots_and_layers
@@ -27,6 +27,11 @@ def is_picture_in_flight(timeline: Timeline) -> bool:
     ends = filter(None, (shot.span.transition, shot.span.exit))
     frames = sum(len(end.frames) for end in ends if end.name in ("gather", "disperse"))
     return 2 * frames > timeline.frame_count
+
+
+def is_unpredictable(timeline: Timeline) -> bool:
+    """Whether an encoder's search for motion would find little in the film."""
+    return _is_mostly_footage(timeline) or _is_picture_in_flight(timeline)
 
 
 @record
@@ -39,8 +44,7 @@ class Encoding:
     draft: bool = False
     transparent: bool = False
     bits: int | None = None  # for each channel. None leaves it to the format
-    is_footage: bool = False  # see `is_mostly_footage`
-    is_flight: bool = False  # see `is_picture_in_flight`
+    is_unpredictable: bool = False
 
     @property
     def is_deep(self) -> bool:

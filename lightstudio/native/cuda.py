@@ -84,7 +84,9 @@ class _Copy:
         return status
 
     def __del__(self) -> None:
-        self._wait()
+        # If the device is collected with this, its events are gone, and freeing memory waits anyway.
+        if self._device.lifetime.alive:
+            self._wait()
 
 
 class CudaDevice(Device):
@@ -97,6 +99,7 @@ class CudaDevice(Device):
             raise DeviceError(f"lightstudio was built without CUDA: {REINSTALL}")
         library, self.driver, self.ordinal = load_library(LIBRARY), load_driver(), ordinal
         self.spare_events: list[int] = []
+        self.lifetime = weakref.finalize(self, int)
         try:
             self._card_context = context = context_of(ordinal)
             check(self.driver.cuCtxSetCurrent(context))

@@ -9,7 +9,7 @@ from dataclasses import replace
 from benchmarks import tables
 from benchmarks.commands import on, programs, render_afresh, repeats_of_commands, run, waits_of
 from benchmarks.workload import FOLDER, SCORES, bike, cup, write_score
-from lightstudio.encode.encoding import Encoding, is_mostly_footage, is_picture_in_flight
+from lightstudio.encode.encoding import Encoding, is_unpredictable
 from lightstudio.encode.formats import X264, sink_for
 from lightstudio.encode.pipeline import render_into
 from lightstudio.formats.ffmpeg import find_ffmpeg
@@ -55,8 +55,7 @@ def encoding_of(timeline: Timeline, draft: bool = False) -> Encoding:
         range(count),
         count,
         draft=draft,
-        is_footage=is_mostly_footage(timeline),
-        is_flight=is_picture_in_flight(timeline),
+        is_unpredictable=is_unpredictable(timeline),
     )
 
 

@@ -42,9 +42,9 @@ def _without_encoder(device: Device, timeline: Timeline) -> float:
     return sum(1 for _ in frames) / (time.perf_counter() - start)
 
 
-def _ffmpeg_alone(clip: Path, timeline: Timeline, is_footage: bool) -> float:
+def _ffmpeg_alone(clip: Path, timeline: Timeline, is_unpredictable: bool) -> float:
     """The seconds that it takes to decode the clip and to encode it again."""
-    sink = sink_for(OUT, replace(encoding_of(timeline), is_footage=is_footage))
+    sink = sink_for(OUT, replace(encoding_of(timeline), is_unpredictable=is_unpredictable))
     return timed_ffmpeg("-i", clip, *sink.picture_arguments()[1], OUT)[0]
 
 
