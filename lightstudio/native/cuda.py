@@ -84,7 +84,7 @@ class _Copy:
         return status
 
     def __del__(self) -> None:
-        # If the device is collected with this, its events are gone, and freeing memory waits anyway.
+        # If the device is collected with this, its events are gone, and freeing memory waits too.
         if self._device.lifetime.alive:
             self._wait()
 
