@@ -11,6 +11,7 @@
 namespace ls {
 class Binner;
 class Splatter;
+struct HdrPass;
 struct Route;
 } // namespace ls
 
@@ -51,6 +52,7 @@ struct ls_context {
   void each(int count, const ls::Route& route);
   template <int Style> void splat(const ls_draw_args& draw);
 
+  void each_batch(int pairs, int height, const ls::HdrPass& pass);
   void collapse(const ls_layers& layers);
   template <int First, int Second, bool Plain> void finish(const ls_finish_args& args);
 

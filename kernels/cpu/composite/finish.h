@@ -7,11 +7,12 @@
 
 namespace ls {
 
-template <int First, int Second, bool Plain, class Encoder> struct FinishRows {
+// `Reader` gives the frame's even width and its background, and reads a block of its layers.
+template <class Reader, class Encoder> struct FinishRows {
   int first, end;
 
-  LS_SHARED void operator()(const ls_finish_args* args, uint32_t* pixels) const {
-    const int width = 2 * args->layers.pyramid.level[1].width;
+  LS_SHARED void operator()(const typename Reader::Args* args, uint32_t* pixels) const {
+    const int width = Reader::width(*args);
     struct Place {
       int left, y;
     } read{0, first}, write{-Encoder::LAG * BLOCK, first};
@@ -22,19 +23,27 @@ template <int First, int Second, bool Plain, class Encoder> struct FinishRows {
     RgbaBlock layers[2];
     alignas(64) uint32_t spare[BLOCK];
     for (unsigned turn = 0; write.y < end; turn++, advance(read), advance(write)) {
-      if (read.y < end) {
-        read_layer<First>(args->layers, 0, read.left, read.y, layers[0]);
-        if constexpr (Second != NO_LAYER)
-          read_layer<Second>(args->layers, 1, read.left, read.y, layers[1]);
-      }
+      if (read.y < end) Reader::read(*args, read.left, read.y, layers);
       const bool is_whole = write.left >= 0 && write.left + BLOCK <= width;
       uint32_t* const row = pixels + write.y * width;
       uint32_t* const out = is_whole ? row + write.left : spare;
       prefetch_run<BLOCK>(out, 4 * BLOCK);
-      encoder.take_turn(turn, layers, vec3(args->background), write.left, write.y, out);
+      encoder.take_turn(turn, layers, Reader::background(*args), write.left, write.y, out);
       if (!is_whole && write.left >= 0)
         memcpy(row + write.left, spare, size_t(width - write.left) * sizeof *row);
     }
+  }
+};
+
+template <int First, int Second, bool Plain> struct LayerReader {
+  using Args = ls_finish_args;
+
+  static LS_SHARED int width(const Args& args) { return 2 * args.layers.pyramid.level[1].width; }
+  static LS_SHARED Vec3 background(const Args& args) { return vec3(args.background); }
+
+  static LS_SHARED void read(const Args& args, int left, int y, RgbaBlock* blocks) {
+    read_layer<First>(args.layers, 0, left, y, blocks[0]);
+    if constexpr (Second != NO_LAYER) read_layer<Second>(args.layers, 1, left, y, blocks[1]);
   }
 
   template <int Style>
@@ -47,22 +56,27 @@ template <int First, int Second, bool Plain, class Encoder> struct FinishRows {
   }
 };
 
-template <int First, int Second, bool Plain>
-void finish_rows(Simd simd, const ls_finish_args& args, int first, int end) {
-  if constexpr (!Plain) {
-    if (args.transparent)
-      return simd.call(FinishRows<First, Second, Plain, Encoder<First, Second, true>>{first, end},
-                       &args, args.pixels);
-  }
+template <class Reader, int First, int Second>
+void finish_opaque_rows(Simd simd, const typename Reader::Args& args, uint32_t* pixels, int first,
+                        int end) {
 #if defined(__x86_64__)
   if constexpr (First == LS_STYLE_LIGHT) {
     if (simd.vectors == LS_AVX2)
-      return avx2_call(FinishRows<First, Second, Plain, avx2::LightEncoder<Second>>{first, end},
-                       &args, args.pixels);
+      return avx2_call(FinishRows<Reader, avx2::LightEncoder<Second>>{first, end}, &args, pixels);
   }
 #endif
-  simd.call(FinishRows<First, Second, Plain, Encoder<First, Second, false>>{first, end}, &args,
-            args.pixels);
+  simd.call(FinishRows<Reader, Encoder<First, Second, false>>{first, end}, &args, pixels);
+}
+
+template <int First, int Second, bool Plain>
+void finish_rows(Simd simd, const ls_finish_args& args, int first, int end) {
+  using Reader = LayerReader<First, Second, Plain>;
+  if constexpr (!Plain) {
+    if (args.transparent)
+      return simd.call(FinishRows<Reader, Encoder<First, Second, true>>{first, end}, &args,
+                       args.pixels);
+  }
+  finish_opaque_rows<Reader, First, Second>(simd, args, args.pixels, first, end);
 }
 
 template <int First, int Second, bool Plain>

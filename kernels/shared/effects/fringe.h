@@ -11,6 +11,23 @@ namespace ls {
 
 constexpr int SPAN = 8;
 
+// Where the spans of a run lie, from the frame's centre.
+template <int Spans> struct SpanPlaces {
+  float down, radius[Spans];
+  float outwards[Spans], growth[Spans]; // x times the radius, and its derivative by x
+
+  LS_SHARED SpanPlaces(const ls_hdr_frame& frame, int first_span, int y)
+      : down(float(y) - 0.5f * float(frame.height - 1)) {
+    LS_VECTOR_LOOP
+    for (int span = 0; span < Spans; span++) {
+      const float x = float(SPAN * (first_span + span)) - 0.5f * float(frame.width - SPAN);
+      radius[span] = at_least(sqrtf(square(x) + square(down)), 0.5f);
+      outwards[span] = x * radius[span];
+      growth[span] = radius[span] + square(x) / radius[span];
+    }
+  }
+};
+
 // Where one pair of taps falls, for the spans of a run. Red has the inner tap and blue the outer
 // one, and green and alpha have both.
 template <int Spans> struct TapPair {
@@ -19,15 +36,13 @@ template <int Spans> struct TapPair {
   float across[Spans], slope[Spans]; // what is left there, and its growth with each pixel
   float above[Spans], below[Spans];  // the weights of the two rows
 
-  LS_SHARED void aim(const ls_hdr_frame& frame, float scale, int first_span, int y) {
-    const float down = float(y) - 0.5f * float(frame.height - 1);
+  LS_SHARED void aim(const ls_hdr_frame& frame, float scale, const SpanPlaces<Spans>& places,
+                     int y) {
     LS_VECTOR_LOOP
     for (int span = 0; span < Spans; span++) {
-      const float x = float(SPAN * (first_span + span)) - 0.5f * float(frame.width - SPAN);
-      const float radius = at_least(sqrtf(square(x) + square(down)), 0.5f);
-      slope[span] = scale * (radius + square(x) / radius);
-      const float centre = x * radius * scale, half = 0.5f * (SPAN - 1) * slope[span];
-      const float shift_down = down * radius * scale;
+      slope[span] = scale * places.growth[span];
+      const float centre = places.outwards[span] * scale, half = 0.5f * (SPAN - 1) * slope[span];
+      const float shift_down = places.down * places.radius[span] * scale;
       const int32_t steps_down = floor_int(shift_down);
       right[span] = floor_int(centre - fabsf(half));
       across[span] = centre - half - float(right[span]);
@@ -85,6 +100,7 @@ template <int N> struct Fringe {
   static constexpr int PIXELS = N > 1 ? SPAN : 2, SPANS = 2 * N / PIXELS;
   const ls_hdr_frame& frame;
   HdrRun<N>& run;
+  SpanPlaces<SPANS> places{frame, run.left / SPAN, run.y};
 
   template <int Pair, int Columns, bool Clamps, int... Channels>
   LS_SHARED void add_channels(const TapPair<SPANS>& taps, int span) const {
@@ -119,7 +135,7 @@ template <int N> struct Fringe {
 
   template <int Pair> LS_SHARED void add_pair(float scale) const {
     TapPair<SPANS> taps;
-    taps.aim(frame, scale * (0.2f + 0.4f * Pair), run.left / SPAN, run.y);
+    taps.aim(frame, scale * (0.2f + 0.4f * Pair), places, run.y);
     for (int span = 0; span < SPANS; span++) {
       const int left = run.left + PIXELS * span, right = taps.right[span];
       const int reach = at_least(-right, right + 2);

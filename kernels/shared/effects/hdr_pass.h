@@ -16,16 +16,20 @@ struct HdrPass {
         fringe(fringe_scale(args.source, args.fringe)) {}
 
   template <int N> LS_SHARED void run(int first_pair, int pairs_left, int y) const {
-    const ls_hdr_frame& source = args.source;
     HdrRun<N> pixels(first_pair, pairs_left, y);
+    read_with_effect(pixels);
+    if (args.pixels) return tone_map(pixels);
+    write_image(args.target, args.source.height, args.has_alpha, pixels);
+  }
+
+  template <int N> LS_SHARED void read_with_effect(HdrRun<N>& pixels) const {
+    const ls_hdr_frame& source = args.source;
     args.effect == LS_FRINGE ? read_fringed(source, fringe, pixels) : read_frame(source, pixels);
     const bool uses_alpha = args.has_alpha || (!args.pixels && args.target.format == LS_FLOATS);
     if (uses_alpha && !source.has_alpha) pixels.clear_alpha();
     if (args.effect == LS_TRAIL)
       add_trail(args.trail, trail_kept, source.height, args.has_alpha, pixels);
     if (args.effect == LS_STREAK) add_streak(args.streak, source.width, source.height, pixels);
-    if (args.pixels) return tone_map(pixels);
-    write_image(args.target, source.height, args.has_alpha, pixels);
   }
 
   template <int N> LS_SHARED void tone_map(HdrRun<N>& run) const {

@@ -98,12 +98,18 @@ LS_SHARED void read_layer(const ls_pyramid& pyramid, const ls_layer& layer, HdrR
       run.copy(run.channel[channel], own);
       continue;
     }
-    prefetch_ahead<N>(plane.light(1) + ((y + 1) / 2 * pyramid.level[1].stride + first));
-    LS_EACH_OF(run.count / 2, N, pair) {
-      const Pair sums = channel_pair<LS_STYLE_LIGHT>(pyramid, layer, channel, first + pair, y);
-      run.channel[channel][2 * pair] = sums.left;
-      run.channel[channel][2 * pair + 1] = sums.right;
+    // channel_pair in two loops, so that a CPU need not part the even and odd cells of level 0.
+    const float* near = plane.light(1) + (y / 2 * pyramid.level[1].stride + first);
+    const float* far = near + (y % 2 * 2 - 1) * pyramid.level[1].stride;
+    prefetch_ahead<N>(far);
+    // It may read on into the rows of padding.
+    float* sums = run.channel[channel];
+    for (int pair = 0; pair < N; pair++) {
+      const Pair above = upsampled(near + pair, far + pair);
+      sums[2 * pair] = above.left, sums[2 * pair + 1] = above.right;
     }
+    const float keep = layer.keep[0];
+    for (int i = 0; i < 2 * N; i++) sums[i] += keep * even(own)[i];
   }
   const ls_level& frame = pyramid.level[0];
   if (layer.style == LS_STYLE_RASTER) {
