@@ -85,7 +85,8 @@ def test_patching_small_layers_gives_the_bytes_of_the_whole_frame(device, shot, 
         f"{SOURCES['words']}\nsize = 0.04\nposition = 'top-left'\norder = -1\n{FLYING}",
     ]
     frame, renderer = film_of(SOURCES[shot], *layers, size=size).describe(8), Renderer(device)
-    behind, _, over = plan_frame(frame, ResourceCache(device))
+    plan = plan_frame(frame, ResourceCache(device))
+    behind, over = plan.behind, plan.over
     assert sum(one.viewport.rect.area for one in behind + over) < 0.5 * 320 * 180
     packings = [Packing.RGB, Packing.YUV420][: 2 - frame.size[0] % 2]
     whole = renderer.render(frame, [*packings, Packing.RGB16])
@@ -127,7 +128,7 @@ def test_a_small_layers_bounds_lose_next_to_none_of_it(cpu, source, number):
     small = f"{SOURCES[source]}\n{CALM}\nscale = 0.15\n{FLYING}"
     background = f"background = '{'#ffffff' if source == 'ink' else '#000000'}'"
     frame = film_of(EMPTY, small, film=background, size="480x270").describe(number)
-    (planned,) = plan_frame(frame, ResourceCache(cpu))[2]
+    (planned,) = plan_frame(frame, ResourceCache(cpu)).over
     assert planned.viewport.rect.area < 0.55 * 480 * 270
     bounded = Renderer(cpu).render(frame, [Packing.RGB16])[Packing.RGB16] / 257
     expected = composited(cpu, frame)
