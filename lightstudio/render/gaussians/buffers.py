@@ -81,6 +81,7 @@ class DeviceGaussians:
 def memory_needed(count: int, degree: int, size: Size) -> int:
     """The bytes that a GPU holds for a capture and its frame, outside a transition."""
     own = 4 * (SHAPE_PLANES + 3 * (degree + 1) * (degree + 1))
-    projected, sorting, counting = 40, 9, min(bin_count(size), 8192) / 256
+    projected, sorting = 40, 9
+    counting = 4 * min(bin_count(size), 8192) * min(count // 256 + 1, 1024)
     frame = 4 * entry_capacity(count) + 34 * size[0] * size[1]
-    return int(count * (own + projected + sorting + counting)) + frame
+    return count * (own + projected + sorting) + counting + frame
