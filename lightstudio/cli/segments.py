@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cache
-from itertools import count
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -27,8 +26,6 @@ if TYPE_CHECKING:
     from lightstudio.segments.rendering import Job
 
 Options = Mapping[str, Any]
-
-HEAD_START = 16  # frames that a GPU gives the encoder before anything else
 
 long_film_options = together(
     click.option("--resume", is_flag=True, help="Keep short segments, and make only the missing."),
@@ -58,21 +55,18 @@ def drawing_here(
     """A renderer, and what to call after each frame: it shows progress, and pauses for heat."""
     renderer = open_renderer(options, transparent)
     renderer.begin(timeline)
-    written, head_start = count(1), min(HEAD_START, frames) if renderer.device.frames_ahead else 1
     with ExitStack() as stack:
 
         @cache
         def watchers() -> tuple["HeatGuard", Advance]:
-            """Both are slow to start, so they wait until the encoder has frames to work on."""
+            """Both are slow to start, so they wait until the encoder has a frame to work on."""
             guard = heat_guard(renderer.device, options["max_temp"])
             meter = progress(renderer.device.name, frames, status=guard.status)
             return guard, stack.enter_context(meter)
 
         def on_frame() -> None:
-            if (done := next(written)) < head_start:
-                return
             guard, advance = watchers()
-            advance(done if done == head_start else 1)
+            advance(1)
             guard.check(while_paused=lambda: advance(0))
 
         yield renderer, on_frame

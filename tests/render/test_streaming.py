@@ -70,10 +70,11 @@ def test_frames_that_nobody_waits_for_do_not_pile_up(cuda):
     canvas = Canvas(cuda, (64, 36))
     canvas.draw()
     canvas.finish((0, 0, 0))
+    addresses = set()
     for _ in range(50):
         canvas.read(Packing.RGB)
-        cuda.wait()
-    assert len(cuda._copying) <= 7
+        addresses.add(canvas.read(Packing.RGB)().ctypes.data)
+    assert len(addresses) == 1
 
 
 def test_each_later_shot_is_loaded_once_on_another_thread(device, loads):
