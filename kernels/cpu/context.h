@@ -17,12 +17,10 @@ struct Route;
 
 struct ls_context {
   explicit ls_context(const ls_options& options)
-      : pool(options.threads), simd{std::min(options.vectors, ls::widest_vectors())} {}
+      : pool(options.threads), simd{ls::widest_vectors(options.vectors)} {}
 
   void activate() {}
-  const char* code_path() const {
-    return simd.vectors == LS_AVX512 ? "AVX-512" : simd.avx2() ? "AVX2" : "portable";
-  }
+  const char* code_path() const { return simd.name(); }
 
   template <class Work> void each(int count, const Work& work) {
     pool.run(ls::ceil_div(count, ITEMS_PER_JOB), [&](int job, int) {

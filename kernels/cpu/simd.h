@@ -2,6 +2,7 @@
 // All run the same operations on each element, so they give the same bits.
 #pragma once
 #include "../lightstudio.h"
+#include "../shared/batch.h"
 
 #if defined(__x86_64__)
 #include <immintrin.h>
@@ -16,23 +17,31 @@
 #define LS_INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
-// For a short loop, which would otherwise be unrolled before it could be vectorised.
-#if defined(__clang__)
-#define LS_VECTORISE _Pragma("clang loop vectorize(assume_safety) unroll(disable)")
-#else
-#define LS_VECTORISE _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
-#endif
-
 namespace ls {
 
-inline int widest_vectors() {
-#if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
-      __builtin_cpu_supports("avx512dq"))
-    return LS_AVX512;
-  if (__builtin_cpu_supports("avx2")) return LS_AVX2;
+// A build for one machine has only its own vectors, which halves the time to compile. The baseline
+// loops are then left unoptimised, and only keep the library working on any other CPU.
+#if defined(LS_ONLY_VECTORS) && defined(__x86_64__) && !defined(__clang__)
+#define LS_FOR_BASELINE __attribute__((optimize("Og", "fp-contract=off")))
+constexpr bool is_built(int vectors) { return vectors == LS_ONLY_VECTORS; }
+#else
+#define LS_FOR_BASELINE
+constexpr bool is_built(int) { return true; }
 #endif
-  return LS_PORTABLE;
+
+inline bool cpu_has([[maybe_unused]] int vectors) {
+#if defined(__x86_64__)
+  if (vectors == LS_AVX2) return __builtin_cpu_supports("avx2");
+  return __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
+         __builtin_cpu_supports("avx512dq");
+#else
+  return false;
+#endif
+}
+
+inline int widest_vectors(int most) {
+  while (most > LS_PORTABLE && !(is_built(most) && cpu_has(most))) most--;
+  return most;
 }
 
 // Taking `work` by value tells the compiler that no store can change it.
@@ -69,10 +78,10 @@ inline int widest_vectors() {
       work.template run<N>(first, width - first, row);                                             \
   }
 
-LS_BATCHES(portable_batches, )
-LS_CALL(portable_call, )
-LS_LOOP(portable_loop, )
-LS_LOOP_RESTRICT(portable_loop_restrict, )
+LS_BATCHES(portable_batches, LS_FOR_BASELINE)
+LS_CALL(portable_call, LS_FOR_BASELINE)
+LS_LOOP(portable_loop, LS_FOR_BASELINE)
+LS_LOOP_RESTRICT(portable_loop_restrict, LS_FOR_BASELINE)
 #if defined(__x86_64__)
 LS_BATCHES(avx2_batches, LS_FOR_AVX2)
 LS_BATCHES(avx512_batches, LS_FOR_AVX512)
@@ -96,22 +105,15 @@ template <int N> struct Interleaver {
   }
 };
 
-// Prefetches a later item, which need not exist.
-template <class T> inline __attribute__((always_inline)) void prefetch(const T* item, int items) {
-  __builtin_prefetch(reinterpret_cast<const void*>(uintptr_t(item) + uintptr_t(items) * sizeof(T)));
-}
-
-// The same for `N` items.
-template <int N, class T>
-inline __attribute__((always_inline)) void prefetch_run(const T* first, int ahead) {
-  _Pragma("GCC unroll 32") for (int i = 0; i < N; i += 64 / int(sizeof(T)))
-      prefetch(first, ahead + i);
-}
-
 struct Simd {
   int vectors;
 
   bool avx2() const { return vectors >= LS_AVX2; }
+
+  const char* name() const {
+    if (avx2()) return vectors == LS_AVX512 ? "AVX-512" : "AVX2";
+    return is_built(LS_PORTABLE) ? "portable" : "unoptimised";
+  }
 
   // These mostly wait for memory, and gain too little from AVX-512 to be built a third time.
   template <class Work, class... Row>
@@ -125,8 +127,10 @@ struct Simd {
   template <class Work> void batches(const Work& work, int width, int row) const {
     constexpr int N = 32;
 #if defined(__x86_64__)
-    if (vectors == LS_AVX512) return avx512_batches<N>(work, width, row);
-    if (avx2()) return avx2_batches<N>(work, width, row);
+    if constexpr (is_built(LS_AVX512))
+      if (vectors == LS_AVX512) return avx512_batches<N>(work, width, row);
+    if constexpr (is_built(LS_AVX2))
+      if (vectors == LS_AVX2) return avx2_batches<N>(work, width, row);
 #endif
     portable_batches<N>(work, width, row);
   }
@@ -134,8 +138,10 @@ struct Simd {
   template <class Work, class In, class Out>
   void loop_restrict(const Work& work, int count, const In* in, Out* out) const {
 #if defined(__x86_64__)
-    if (vectors == LS_AVX512) return avx512_loop_restrict(work, count, in, out);
-    if (avx2()) return avx2_loop_restrict(work, count, in, out);
+    if constexpr (is_built(LS_AVX512))
+      if (vectors == LS_AVX512) return avx512_loop_restrict(work, count, in, out);
+    if constexpr (is_built(LS_AVX2))
+      if (vectors == LS_AVX2) return avx2_loop_restrict(work, count, in, out);
 #endif
     portable_loop_restrict(work, count, in, out);
   }
@@ -143,8 +149,21 @@ struct Simd {
   template <class Work, class In, class Out>
   void call(const Work& work, const In* in, Out* out) const {
 #if defined(__x86_64__)
-    if (vectors == LS_AVX512) return avx512_call(work, in, out);
-    if (avx2()) return avx2_call(work, in, out);
+    if constexpr (is_built(LS_AVX512))
+      if (vectors == LS_AVX512) return avx512_call(work, in, out);
+    if constexpr (is_built(LS_AVX2))
+      if (vectors == LS_AVX2) return avx2_call(work, in, out);
+#endif
+    portable_call(work, in, out);
+  }
+
+  // For work that AVX-512 slows, as when roots and divisions set the pace. `for_avx2` may be the
+  // same work, or a twin that is written by hand.
+  template <class Work, class ForAvx2, class In, class Out>
+  void call_narrow(const Work& work, [[maybe_unused]] const ForAvx2& for_avx2, const In* in,
+                   Out* out) const {
+#if defined(__x86_64__)
+    if (avx2()) return avx2_call(for_avx2, in, out);
 #endif
     portable_call(work, in, out);
   }

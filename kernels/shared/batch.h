@@ -27,6 +27,29 @@ template <int N, class Step> LS_SHARED void each_lane(const Step& step) {
 #define LS_EACH_LANE(i) _Pragma("GCC ivdep") for (int i = 0; i < N; i++)
 #endif
 
+// For a short loop of that kind, which a CPU's compiler would unroll before it could vectorise it.
+#ifdef __CUDACC__
+#define LS_VECTORISE LS_UNROLL_ON_GPU
+#elif defined(__clang__)
+#define LS_VECTORISE _Pragma("clang loop vectorize(assume_safety) unroll(disable)")
+#else
+#define LS_VECTORISE _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
+#endif
+
+// On a CPU, prefetches a later item, which need not exist.
+template <class T>
+LS_SHARED void prefetch([[maybe_unused]] const T* item, [[maybe_unused]] int items) {
+#ifndef __CUDACC__
+  __builtin_prefetch(reinterpret_cast<const void*>(uintptr_t(item) + uintptr_t(items) * sizeof(T)));
+#endif
+}
+
+// The same for `N` items.
+template <int N, class T> LS_SHARED void prefetch_run(const T* first, int ahead) {
+  LS_UNROLL
+  for (int i = 0; i < N; i += 64 / int(sizeof(T))) prefetch(first, ahead + i);
+}
+
 // N cells of a row, which repeats its ends.
 template <int N, class T> LS_SHARED void read_run(const T* row, int width, int first, T* cells) {
   if (first >= 0 && first + N <= width) {

@@ -5,19 +5,27 @@
 namespace ls {
 
 constexpr float SRGB_KNEE = 0.0031308f; // in linear light. The curve is straight below it
+constexpr float SRGB_SLOPE = 12.92f * 255.0f, LEAST_ROOTED = 0.003f;
+
+template <int Power>
+constexpr float SRGB_TERM = Power == 0   ? -15.678196f
+                            : Power == 1 ? 41.690895f
+                            : Power == 2 ? 318.6953f
+                            : Power == 3 ? -144.68596f
+                            : Power == 4 ? 71.649025f
+                                         : -16.672417f;
 
 // The darkest levels do not use it.
 LS_SHARED float fourth_root(float linear) {
-  return bounded_sqrt(bounded_sqrt(clamp(linear, 0.003f, 1.0f)));
+  return bounded_sqrt(bounded_sqrt(clamp(linear, LEAST_ROOTED, 1.0f)));
 }
 
 // From 0..1 to 0..255, within 0.01 of a level: a polynomial in `s`, the fourth root.
 LS_SHARED float srgb_level(float linear, float s) {
   float bounded = saturate(linear);
-  float curve =
-      -15.678196f +
-      s * (41.690895f + s * (318.6953f + s * (-144.68596f + s * (71.649025f + s * -16.672417f))));
-  return bounded < SRGB_KNEE ? bounded * (12.92f * 255.0f) : curve;
+  float curve = SRGB_TERM<3> + s * (SRGB_TERM<4> + s * SRGB_TERM<5>);
+  curve = SRGB_TERM<0> + s * (SRGB_TERM<1> + s * (SRGB_TERM<2> + s * curve));
+  return bounded < SRGB_KNEE ? bounded * SRGB_SLOPE : curve;
 }
 
 LS_SHARED float srgb_level(float linear) { return srgb_level(linear, fourth_root(linear)); }
@@ -60,17 +68,19 @@ LS_SHARED Vec3 precise_linear(Vec3 srgb) {
   return {precise_linear(srgb.x), precise_linear(srgb.y), precise_linear(srgb.z)};
 }
 
-// Limited range, in 16-bit fixed point. Chroma takes the sum of four pixels.
-LS_SHARED uint8_t luma_709(int32_t red, int32_t green, int32_t blue) {
-  return uint8_t((11966 * red + 40254 * green + 4064 * blue + (16 << 16) + (1 << 15)) >> 16);
-}
+// A component of YUV in limited range, as a weighted sum in fixed point.
+template <int Red, int Green, int Blue, int Offset, int Shift> struct YuvComponent {
+  static constexpr int RED = Red, GREEN = Green, BLUE = Blue, SHIFT = Shift;
+  static constexpr int BIAS = (2 * Offset + 1) << (Shift - 1); // which also rounds
 
-LS_SHARED uint8_t blue_chroma_709(int32_t red, int32_t green, int32_t blue) {
-  return uint8_t((-6596 * red - 22188 * green + 28784 * blue + (128 << 18) + (1 << 17)) >> 18);
-}
+  static LS_SHARED uint8_t of(int32_t red, int32_t green, int32_t blue) {
+    return uint8_t((RED * red + GREEN * green + BLUE * blue + BIAS) >> SHIFT);
+  }
+};
 
-LS_SHARED uint8_t red_chroma_709(int32_t red, int32_t green, int32_t blue) {
-  return uint8_t((28784 * red - 26145 * green - 2639 * blue + (128 << 18) + (1 << 17)) >> 18);
-}
+// Chroma takes the sum of four pixels.
+using Luma709 = YuvComponent<11966, 40254, 4064, 16, 16>;
+using BlueChroma709 = YuvComponent<-6596, -22188, 28784, 128, 18>;
+using RedChroma709 = YuvComponent<28784, -26145, -2639, 128, 18>;
 
 } // namespace ls

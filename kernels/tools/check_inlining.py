@@ -2,7 +2,7 @@
 
 Such a function is built for the baseline CPU and runs one item at a time. The bytes stay the same,
 so no test would notice that the loop has become several times slower. Those in ls::avx2 are built
-for AVX themselves.
+for AVX themselves, and those that Simd::call chooses among are built for each CPU.
 """
 
 import re
@@ -15,7 +15,7 @@ def calls_left(listing: str) -> set[str]:
     if not loops:
         sys.exit("the library has no loops that are built for AVX")
     names = {name for loop in loops for name in re.findall(r"\scallq? .*? <(.*ls::.*)>", loop)}
-    return {name for name in names if not re.match(r"(void )?ls::avx2::", name)}
+    return {name for name in names if not re.match(r"(void )?ls::(avx2::|\w+_call<)", name)}
 
 
 if __name__ == "__main__":

@@ -42,50 +42,48 @@ template <int First, int Second, bool Plain> struct LayerReader {
   static LS_SHARED Vec3 background(const Args& args) { return vec3(args.background); }
 
   static LS_SHARED void read(const Args& args, int left, int y, RgbaBlock* blocks) {
-    read_layer<First>(args.layers, 0, left, y, blocks[0]);
-    if constexpr (Second != NO_LAYER) read_layer<Second>(args.layers, 1, left, y, blocks[1]);
+    read_stored<First>(args.layers, 0, left, y, blocks[0]);
+    if constexpr (Second != NO_LAYER) read_stored<Second>(args.layers, 1, left, y, blocks[1]);
   }
 
   template <int Style>
-  static LS_SHARED void read_layer(const ls_layers& layers, int index, int left, int y,
-                                   RgbaBlock& block) {
+  static LS_SHARED void read_stored(const ls_layers& layers, int index, int left, int y,
+                                    RgbaBlock& block) {
     with_stored_style<Style>(layers.layer[index], [&](auto style) LS_INLINE {
-      read_block<decltype(style)::value, Plain>(layers.pyramid, layers.layer[index], left, y,
+      read_layer<decltype(style)::value, Plain>(layers.pyramid, layers.layer[index], left, y,
                                                 block);
     });
   }
 };
 
-template <class Reader, int First, int Second>
-void finish_opaque_rows(Simd simd, const typename Reader::Args& args, uint32_t* pixels, int first,
-                        int end) {
-#if defined(__x86_64__)
-  if constexpr (First == LS_STYLE_LIGHT) {
-    if (simd.vectors == LS_AVX2)
-      return avx2_call(FinishRows<Reader, avx2::LightEncoder<Second>>{first, end}, &args, pixels);
+template <class Reader, int First, int Second, bool Plain = false>
+void finish_rows(Simd simd, const typename Reader::Args& args, bool transparent, uint32_t* pixels,
+                 int first, int end) {
+  if constexpr (!Plain) {
+    if (transparent)
+      return simd.call(FinishRows<Reader, Encoder<First, Second, true>>{first, end}, &args, pixels);
   }
-#endif
-  simd.call(FinishRows<Reader, Encoder<First, Second, false>>{first, end}, &args, pixels);
+  const FinishRows<Reader, Encoder<First, Second, false>> rows{first, end};
+  if constexpr (First == LS_STYLE_LIGHT) {
+    simd.call_narrow(rows, FinishRows<Reader, avx2::LightEncoder<Second>>{first, end}, &args,
+                     pixels);
+  } else {
+    simd.call(rows, &args, pixels);
+  }
 }
 
-template <int First, int Second, bool Plain>
-void finish_rows(Simd simd, const ls_finish_args& args, int first, int end) {
-  using Reader = LayerReader<First, Second, Plain>;
-  if constexpr (!Plain) {
-    if (args.transparent)
-      return simd.call(FinishRows<Reader, Encoder<First, Second, true>>{first, end}, &args,
-                       args.pixels);
-  }
-  finish_opaque_rows<Reader, First, Second>(simd, args, args.pixels, first, end);
+// Each band has whole pairs of rows, as YUV 4:2:0 needs.
+template <class Work> void each_band(Pool& pool, int height, const Work& work) {
+  constexpr int ROWS = 4;
+  pool.run(ceil_div(height, ROWS),
+           [&](int job, int) { work(job * ROWS, at_most((job + 1) * ROWS, height)); });
 }
 
 template <int First, int Second, bool Plain>
 void finish_frame(Pool& pool, Simd simd, const ls_finish_args& args) {
-  constexpr int ROWS = 4;
-  int height = args.layers.pyramid.level[0].height;
-  pool.run(ceil_div(height, ROWS), [&](int job, int) {
-    int first = job * ROWS, end = at_most(first + ROWS, height);
-    finish_rows<First, Second, Plain>(simd, args, first, end);
+  each_band(pool, args.layers.pyramid.level[0].height, [&](int first, int end) {
+    finish_rows<LayerReader<First, Second, Plain>, First, Second, Plain>(
+        simd, args, args.transparent, args.pixels, first, end);
     if (args.bytes) pack_rows(simd, packing_of(args), first, end);
   });
 }

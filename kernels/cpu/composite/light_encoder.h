@@ -2,11 +2,11 @@
 // light_over and encode_pixel, and the tests hold it to their bytes.
 #pragma once
 #include "../wide.h"
-#include "blocks.h"
+#include "encoder.h"
 
-#if defined(__x86_64__)
 namespace ls::avx2 {
 
+#if defined(__x86_64__)
 // It works on one channel of 32 pixels at a time. While one of those is encoded and its successor
 // begins the tone curve, the two before them are divided and rooted, a vector at a time between the
 // other steps. Several roots in a row would hold up the multiplications that share their port.
@@ -17,8 +17,7 @@ public:
   LS_FOR_AVX2 void take_turn(unsigned, RgbaBlock* layers, Vec3 background, int left, int y,
                              uint32_t* pixels) {
     const float behind[] = {background.x, background.y, background.z};
-    float* const lights[] = {layers[0].red, layers[0].green, layers[0].blue};
-    const float* const others[] = {layers[1].red, layers[1].green, layers[1].blue};
+    auto &lights = layers[0].channel, &others = layers[1].channel;
     _Pragma("GCC unroll 1") for (int i = 0; i < BLOCK; i += SIZE) {
       LS_UNROLL
       for (int channel = 0; channel < (Second == NO_LAYER ? 0 : 3); channel++)
@@ -55,18 +54,18 @@ private:
                                  const float* light, const float* spill, const float* noise,
                                  float behind) {
     Floats s = load(own.work), roots = load(rooted.work), unlit;
-    Floats curve = 71.649025f + s * -16.672417f;
+    Floats curve = SRGB_TERM<4> + s * SRGB_TERM<5>;
     take_root(roots, 0);
-    curve = -144.68596f + s * curve;
+    curve = SRGB_TERM<3> + s * curve;
     take_root(roots, 1);
-    curve = 318.6953f + s * curve;
+    curve = SRGB_TERM<2> + s * curve;
     take_root(roots, 2);
-    curve = 41.690895f + s * curve;
+    curve = SRGB_TERM<1> + s * curve;
     take_root(roots, 3);
-    curve = -15.678196f + s * curve;
+    curve = SRGB_TERM<0> + s * curve;
     invert(unlit, divided.work, 0);
     // to_bytes makes up for the bounds that are left out.
-    curve = if_below(load(own.linear), 0.0031308f, load(own.linear) * (12.92f * 255.0f), curve);
+    curve = if_below(load(own.linear), SRGB_KNEE, load(own.linear) * SRGB_SLOPE, curve);
     invert(unlit, divided.work, 1);
     const __m256i bytes = to_bytes(curve + load(noise));
     invert(unlit, divided.work, 2);
@@ -81,7 +80,7 @@ private:
     Floats linear = behind + (1.0f - unlit) * (1.0f - behind);
     finish_root(rooted.work, roots, 3);
     store(divided.linear, linear);
-    store(divided.work, clamp(linear, 0.003f, 1.0f));
+    store(divided.work, clamp(linear, LEAST_ROOTED, 1.0f));
     return bytes;
   }
 
@@ -121,5 +120,8 @@ private:
   Channel channels[2][3] = {};
 };
 
-} // namespace ls::avx2
+#else
+template <int Second> using LightEncoder = Encoder<LS_STYLE_LIGHT, Second, false>;
 #endif
+
+} // namespace ls::avx2

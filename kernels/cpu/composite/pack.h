@@ -22,19 +22,17 @@ LS_FOR_AVX2 inline Levels load_levels(const uint32_t* pixels) {
 }
 
 // Green's weight is cut in two, to fit 16 bits.
-template <int Red, int Green, int Blue, int Offset, int Shift>
-LS_FOR_AVX2 inline __m256i weighed(Levels levels) {
+template <class Component> LS_FOR_AVX2 inline __m256i weighed(Levels levels) {
   constexpr auto pair = [](int low, int high) { return high * 65536 + (low & 65535); };
-  __m256i sum = _mm256_add_epi32(
-      _mm256_madd_epi16(levels.red_blue, _mm256_set1_epi32(pair(Red, Blue))),
-      _mm256_madd_epi16(levels.green_green, _mm256_set1_epi32(pair(Green / 2, Green - Green / 2))));
-  sum = _mm256_add_epi32(sum, _mm256_set1_epi32((2 * Offset + 1) << (Shift - 1)));
-  return _mm256_srli_epi32(sum, Shift);
+  constexpr int RED_BLUE = pair(Component::RED, Component::BLUE);
+  constexpr int GREENS = pair(Component::GREEN / 2, Component::GREEN - Component::GREEN / 2);
+  __m256i sum = _mm256_add_epi32(_mm256_madd_epi16(levels.red_blue, _mm256_set1_epi32(RED_BLUE)),
+                                 _mm256_madd_epi16(levels.green_green, _mm256_set1_epi32(GREENS)));
+  sum = _mm256_add_epi32(sum, _mm256_set1_epi32(Component::BIAS));
+  return _mm256_srli_epi32(sum, Component::SHIFT);
 }
 
-LS_FOR_AVX2 inline __m256i luma(Levels levels) {
-  return weighed<11966, 40254, 4064, 16, 16>(levels);
-}
+LS_FOR_AVX2 inline __m256i luma(Levels levels) { return weighed<Luma709>(levels); }
 
 // The sums of squares of four, from the left and right halves of two rows.
 LS_FOR_AVX2 inline __m256i sum_squares(__m256i a, __m256i b, __m256i below_a, __m256i below_b) {
@@ -58,8 +56,7 @@ LS_FOR_AVX2 inline int pack_yuv420(const ls_pack_args args, int row) {
 
     Levels sums{sum_squares(a.red_blue, b.red_blue, c.red_blue, d.red_blue),
                 sum_squares(a.green_green, b.green_green, c.green_green, d.green_green)};
-    __m256i both = _mm256_packs_epi32(weighed<-6596, -22188, 28784, 128, 18>(sums),
-                                      weighed<28784, -26145, -2639, 128, 18>(sums));
+    __m256i both = _mm256_packs_epi32(weighed<BlueChroma709>(sums), weighed<RedChroma709>(sums));
     both = _mm256_packus_epi16(both, both);
     __m128i chromas =
         _mm_unpacklo_epi16(_mm256_castsi256_si128(both), _mm256_extracti128_si256(both, 1));

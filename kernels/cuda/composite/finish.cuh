@@ -12,7 +12,7 @@ __device__ __forceinline__ void pack_square(const ls_pack_args& args, int column
   auto luma = [&](uint32_t pixel) {
     int32_t red = pixel & 255, green = pixel >> 8 & 255, blue = pixel >> 16 & 255;
     sums[0] += red, sums[1] += green, sums[2] += blue;
-    return luma_709(red, green, blue);
+    return Luma709::of(red, green, blue);
   };
   LS_UNROLL
   for (int i = 0; i < 2; i++) {
@@ -20,8 +20,8 @@ __device__ __forceinline__ void pack_square(const ls_pack_args& args, int column
         luma(square[i].x), luma(square[i].y)};
   }
   int area = args.width * args.height, at = area + row * (args.width / 2) + column;
-  args.bytes[at] = blue_chroma_709(sums[0], sums[1], sums[2]);
-  args.bytes[at + area / 4] = red_chroma_709(sums[0], sums[1], sums[2]);
+  args.bytes[at] = BlueChroma709::of(sums[0], sums[1], sums[2]);
+  args.bytes[at + area / 4] = RedChroma709::of(sums[0], sums[1], sums[2]);
 }
 
 template <int First, int Second, bool Plain>

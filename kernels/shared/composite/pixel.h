@@ -225,15 +225,15 @@ struct PackYuv420 {
       int at = (2 * row + corner / 2) * args.width + 2 * column + corner % 2;
       int32_t pixel = int32_t(args.pixels[at]);
       int32_t red = pixel & 255, green = pixel >> 8 & 255, blue = pixel >> 16 & 255;
-      args.bytes[at] = luma_709(red, green, blue);
+      args.bytes[at] = Luma709::of(red, green, blue);
       reds += red;
       greens += green;
       blues += blue;
     }
     int area = args.width * args.height;
     uint8_t* chroma = args.bytes + area + row * (args.width / 2) + column;
-    chroma[0] = blue_chroma_709(reds, greens, blues);
-    chroma[area / 4] = red_chroma_709(reds, greens, blues);
+    chroma[0] = BlueChroma709::of(reds, greens, blues);
+    chroma[area / 4] = RedChroma709::of(reds, greens, blues);
   }
 };
 

@@ -18,7 +18,7 @@ template <int Spans> struct SpanPlaces {
 
   LS_SHARED SpanPlaces(const ls_hdr_frame& frame, int first_span, int y)
       : down(float(y) - 0.5f * float(frame.height - 1)) {
-    LS_VECTOR_LOOP
+    LS_VECTORISE
     for (int span = 0; span < Spans; span++) {
       const float x = float(SPAN * (first_span + span)) - 0.5f * float(frame.width - SPAN);
       radius[span] = at_least(sqrtf(square(x) + square(down)), 0.5f);
@@ -38,7 +38,7 @@ template <int Spans> struct TapPair {
 
   LS_SHARED void aim(const ls_hdr_frame& frame, float scale, const SpanPlaces<Spans>& places,
                      int y) {
-    LS_VECTOR_LOOP
+    LS_VECTORISE
     for (int span = 0; span < Spans; span++) {
       slope[span] = scale * places.growth[span];
       const float centre = places.outwards[span] * scale, half = 0.5f * (SPAN - 1) * slope[span];
@@ -105,7 +105,7 @@ template <int N> struct Fringe {
   template <int Pair, int Columns, bool Clamps, int... Channels>
   LS_SHARED void add_channels(const TapPair<SPANS>& taps, int span) const {
     const int first = PIXELS * span, left = run.left + first;
-    LS_VECTOR_LOOP
+    LS_VECTORISE
     for (int i = 0; i < PIXELS; i++) {
       auto column = [&](int side, int right, int step) LS_INLINE {
         if constexpr (Clamps) return clamp(left + i + side * (right + step), 0, frame.width - 1);

@@ -15,11 +15,13 @@ struct HdrPass {
       : args(args), trail_kept(args.effect == LS_TRAIL ? kept_each_frame(args.trail) : 0.0f),
         fringe(fringe_scale(args.source, args.fringe)) {}
 
+  // A CPU takes the same steps through the encoders of ls_finish: see cpu/units/effects.cpp.
   template <int N> LS_SHARED void run(int first_pair, int pairs_left, int y) const {
     HdrRun<N> pixels(first_pair, pairs_left, y);
     read_with_effect(pixels);
-    if (args.pixels) return tone_map(pixels);
-    write_image(args.target, args.source.height, args.has_alpha, pixels);
+    if (!args.pixels) return write_image(args.target, args.source.height, args.has_alpha, pixels);
+    args.style == LS_STYLE_LIGHT ? tone_map<LS_STYLE_LIGHT>(pixels)
+                                 : tone_map<LS_STYLE_PHOTO>(pixels);
   }
 
   template <int N> LS_SHARED void read_with_effect(HdrRun<N>& pixels) const {
@@ -32,52 +34,19 @@ struct HdrPass {
     if (args.effect == LS_STREAK) add_streak(args.streak, source.width, source.height, pixels);
   }
 
-  template <int N> LS_SHARED void tone_map(HdrRun<N>& run) const {
-    const Vec3 background = vec3(args.background);
-    if (args.style == LS_STYLE_LIGHT) {
-      LS_EACH_PIXEL(run, i) run.put(i, light_over(run.colour(i), background));
-      if (args.transparent) run.clear_alpha();
-    } else {
-      LS_EACH_PIXEL(run, i) {
-        const Rgba photo = {run.colour(i), saturate(run.channel[ALPHA][i])};
-        run.put(i, Rgba{photo_over(photo, background), photo.alpha});
-      }
-    }
-    const int width = args.source.width;
-    uint32_t* pixels = args.pixels + run.y * (width + (width & 1)) + run.left;
-    if constexpr (N > 1) {
-      encode_channels(run, pixels);
-    } else {
-      LS_EACH_PIXEL(run, i) {
-        const Rgba shown = {run.colour(i), args.transparent ? run.channel[ALPHA][i] : 0.0f};
-        pixels[i] = encode_pixel(shown, roots_of(shown), args.transparent, run.left + i, run.y);
-      }
-    }
+  // An effect may have pushed alpha out of its range.
+  template <int Style, int N> static LS_SHARED Rgba layer_at(const HdrRun<N>& run, int i) {
+    return {run.colour(i), Style == LS_STYLE_LIGHT ? 0.0f : saturate(run.channel[ALPHA][i])};
   }
 
-  // encode_pixel, a channel at a time, so that a CPU overlaps one's curve with the next's roots.
-  template <int N> LS_SHARED void encode_channels(const HdrRun<N>& shown, uint32_t* pixels) const {
-    const int left = shown.left, y = shown.y, last = args.transparent ? ALPHA : 2;
-    const uint32_t opaque = args.transparent ? 0u : 255u << 24;
-    float noise[2 * N], roots[2 * N];
-    uint32_t words[2 * N];
-    LS_EACH_PIXEL(shown, i) {
-      noise[i] = dither(left + i, y);
-      roots[i] = fourth_root(shown.channel[0][i]);
-      words[i] = opaque;
+  LS_SHARED int even_width() const { return 2 * ceil_div(args.source.width, 2); }
+
+  template <int Style, int N> LS_SHARED void tone_map(const HdrRun<N>& run) const {
+    uint32_t* pixels = args.pixels + (run.y * even_width() + run.left);
+    LS_EACH_PIXEL(run, i) {
+      Rgba shown = composite<Style, NO_LAYER>(layer_at<Style>(run, i), {}, vec3(args.background));
+      pixels[i] = encode_pixel(shown, roots_of(shown), args.transparent, run.left + i, run.y);
     }
-    auto add_level = [&](int channel, int i) LS_INLINE {
-      const float level = srgb_level(shown.channel[channel][i], roots[i]) + noise[i];
-      words[i] |= uint32_t(round_within(level, 255.0f)) << 8 * channel;
-    };
-    for (int channel = 0; channel < last; channel++) {
-      LS_EACH_PIXEL(shown, i) {
-        add_level(channel, i);
-        roots[i] = fourth_root(shown.channel[channel + 1][i]);
-      }
-    }
-    LS_EACH_PIXEL(shown, i) add_level(last, i);
-    shown.copy(pixels, words);
   }
 };
 

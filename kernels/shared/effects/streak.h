@@ -135,7 +135,7 @@ LS_SHARED void add_streak(const ls_streak& streak, int width, int height, HdrRun
       const float* met = near + (left[0] - lefts[0]);
       const float *share = shares + first, one = met[0], two = met[1], three = met[2];
       if (left[VECTOR - 1] - left[0] < 2) {
-        LS_VECTOR_LOOP
+        LS_VECTORISE
         for (int i = 0; i < VECTOR; i++) {
           const int32_t is_next = left[i] - left[0];
           (thrown + first)[i] = mix(pick(is_next, two, one), pick(is_next, three, two), share[i]);

@@ -25,7 +25,7 @@ LS_SHARED void add_trail(const ls_trail& trail, float kept, int height, bool has
     if (channel == ALPHA && !has_alpha) break;
     if (channel == ALPHA) LS_EACH_PIXEL(run, i) dimming[i] = 1.0f;
     float* held = plane_row(trail.held, height, channel, run.y) + run.left;
-    prefetch_ahead<2 * N>(held);
+    prefetch_run<2 * N>(held, PREFETCH_AHEAD);
     LS_EACH_PIXEL(run, i) {
       float shown = run.channel[channel][i];
       float faded = at_least((held[i] + TRAIL_BELOW_BLACK) * kept - TRAIL_BELOW_BLACK, 0.0f);
