@@ -62,6 +62,7 @@ def test_an_installed_package_renders_with_no_compiler(way, monkeypatch):
     (launcher := Path("hasty").absolute()).write_text(HASTY)
     launcher.chmod(0o755)
     monkeypatch.setenv("CMAKE_CXX_COMPILER_LAUNCHER", str(launcher))
+    monkeypatch.setenv("LIGHTSTUDIO_VECTORS", "AVX2")
     monkeypatch.delenv("LIGHTSTUDIO_STRICT", raising=False)  # it requires an optimised library
     for folder in "lightstudio", "kernels", "cmake", "scripts/building":
         shutil.copytree(
@@ -96,3 +97,6 @@ def test_an_installed_package_renders_with_no_compiler(way, monkeypatch):
     expected = frame_hash(lightstudio.load("film.toml").frame(9))
     assert Path("sums").read_text().split()[-1] == expected
     assert Path("film.mp4").stat().st_size > 1000
+    # As on a CPU that it was not built for.
+    call(sys.executable, "-S", "site/bin/lightstudio", *render, LIGHTSTUDIO_PORTABLE="1", **bare)
+    assert Path("sums").read_text().split()[-1] == expected

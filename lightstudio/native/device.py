@@ -1,6 +1,7 @@
 """A device: memory that Python owns, and the stages that work on it."""
 
 import ctypes
+import logging
 import os
 import threading
 import weakref
@@ -19,7 +20,11 @@ from lightstudio.native.structs import Struct
 
 Shape = int | tuple[int, ...]
 Download = Callable[[], NDArray[Any]]  # waits for a copy to the host, and returns it
+
+
 VECTORS = {"portable": abi.PORTABLE, "AVX2": abi.AVX2, "AVX-512": abi.AVX512}
+
+log = logging.getLogger(__name__)
 
 
 class Device(ABC):
@@ -98,6 +103,11 @@ class CpuDevice(Device):
         options = abi.Options(threads=threads, vectors=vectors)
         super().__init__(load_library("liblightstudio_cpu.so"), options)
         self.guarded = self._library.ls_guarded  # see kernels/cpu/guard.h
+        if self.code_path == "unoptimised" and vectors != abi.PORTABLE:
+            log.warning(
+                "lightstudio was built for another kind of CPU, and is slow on this one: "
+                "run scripts/setup here, with LIGHTSTUDIO_VECTORS=all if machines share it"
+            )
         self.name = f"cpu ({threads} thread{'s' * (threads > 1)}, {self.code_path})"
 
     def empty(self, shape: Shape, dtype: DTypeLike) -> Buffer:

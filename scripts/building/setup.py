@@ -20,6 +20,7 @@ from .toolkits import Settings, every_card
 
 BUILD_EDITABLE = """import sys, scikit_build_core.build as backend
 backend.build_editable(sys.argv[1], {"build-dir": sys.argv[2]})"""
+CPU_INFO = Path("/proc/cpuinfo")
 
 
 def extras_for(asked: list[str], cards: Cards) -> set[str]:
@@ -32,6 +33,14 @@ def extras_for(asked: list[str], cards: Cards) -> set[str]:
     return extras
 
 
+def vectors_of(cpu_info: Path) -> str:
+    """The widest that this CPU has, as kernels/cpu/simd.h will find them."""
+    flags = {flag for line in lines_of(cpu_info) for flag in line.split()}
+    if {"avx512vl", "avx512bw", "avx512dq"} <= flags:
+        return "AVX512"
+    return "AVX2" if "avx2" in flags else "all"
+
+
 class Environment:
     def __init__(self, root: Path) -> None:
         self._root, self._folder = root, root / ".venv"
@@ -39,6 +48,7 @@ class Environment:
         self._pyproject = tomllib.loads((root / "pyproject.toml").read_text())
         # scripts/setup reads these two. The first holds the fingerprint, and then the extras.
         self._built_from, self._warning = self._folder / "built-from", self._folder / "warning"
+        self._for_tests = self._folder / "for-tests"
 
     def update(self, fingerprint: str, asked: list[str]) -> None:
         optional = self._pyproject["project"]["optional-dependencies"]
@@ -55,6 +65,11 @@ class Environment:
             extras = extras_for(asked, cards)
             packages = [one for name in sorted(extras) for one in optional[name]]
             self._remove([one for name in extras for one in IN_THE_WAY.get(name, ())])
+            # The tests compare every kind of vector, so from then on all are compiled.
+            if "dev" in asked and not self._for_tests.exists():
+                is_built = False
+                self._built_from.unlink(missing_ok=True)
+                self._for_tests.touch()
             if is_built:
                 self._add(packages, ", ".join(sorted(extras)))
             else:
@@ -107,6 +122,10 @@ class Environment:
                 )
         return {"LIGHTSTUDIO_CUDA": "OFF"}
 
+    def _vectors(self) -> str:
+        usual = "all" if self._for_tests.exists() else vectors_of(CPU_INFO)
+        return os.getenv("LIGHTSTUDIO_VECTORS") or usual
+
     def _kept_build(self) -> Path:
         """CMake reads these variables only when it first meets a folder."""
         folder = self._folder / "cmake"
@@ -122,7 +141,7 @@ class Environment:
         # pip's isolated tools would be in a new place each time, and so compile everything again.
         self._add([*self._pyproject["build-system"]["requires"], "cmake", "ninja"], "build tools")
         with ThreadPoolExecutor() as pool, tempfile.TemporaryDirectory() as wheels:
-            variables = self._cuda(cards)
+            variables = self._cuda(cards) | {"LIGHTSTUDIO_VECTORS": self._vectors()}
             adding = pool.submit(self._add, packages, "packages")
             targets = variables.get("LIGHTSTUDIO_CUDA_ARCH")
             say(f"Building lightstudio for the CPU{f' and CUDA ({targets})' if targets else ''}")

@@ -33,7 +33,9 @@ def checkout(monkeypatch):
     shutil.copy(ROOT / "pyproject.toml", ".")
     for folder in ".venv", "lightstudio/native":
         Path(folder).mkdir(parents=True)
-    for name in "CUDA", "CUDA_ARCH", "NVCC":
+    Path("cpuinfo").write_text("flags\t\t: fpu sse2 avx avx2 avx512f\n")
+    monkeypatch.setattr(setup, "CPU_INFO", Path("cpuinfo"))
+    for name in "CUDA", "CUDA_ARCH", "NVCC", "VECTORS":
         monkeypatch.delenv(f"LIGHTSTUDIO_{name}", raising=False)
     monkeypatch.setattr(setup, "run", run)
     monkeypatch.setattr(setup, "pip_install", lambda _, *names: done.packages.extend(names))
@@ -41,13 +43,36 @@ def checkout(monkeypatch):
     return done
 
 
-def test_the_tests_add_their_tools_and_compile_nothing(checkout):
+def test_an_extra_adds_its_packages_and_compiles_nothing(checkout):
     checkout.update()
     assert "numpy>=2.0" in checkout.packages
     assert not {"pytest", "lupa", "lupa>=2.4"} & set(checkout.packages)
+    checkout.update("effects")
+    assert "lupa>=2.4" in checkout.packages
+    assert checkout.builds == [{"LIGHTSTUDIO_CUDA": "OFF", "LIGHTSTUDIO_VECTORS": "AVX2"}]
+
+
+def test_only_this_cpus_vectors_are_compiled_until_the_tests_need_them_all(checkout, monkeypatch):
+    checkout.update()
     checkout.update("dev")
     assert "pytest" in checkout.packages
-    assert checkout.builds == [{"LIGHTSTUDIO_CUDA": "OFF"}]
+    checkout.update()
+    checkout.update(fingerprint="second")
+    checkout.update("dev", fingerprint="second")
+    monkeypatch.setenv("LIGHTSTUDIO_VECTORS", "AVX512")
+    checkout.update(fingerprint="third")
+    built = [variables["LIGHTSTUDIO_VECTORS"] for variables in checkout.builds]
+    assert built == ["AVX2", "all", "all", "AVX512"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "vectors"),
+    [("avx2 avx512bw avx512dq avx512vl", "AVX512"), ("avx2 avx512f", "AVX2"), ("asimd", "all")],
+)
+def test_a_cpus_vectors_are_read_from_its_flags(flags, vectors):
+    Path("cpuinfo").write_text(f"flags\t: fp {flags}\n")
+    assert setup.vectors_of(Path("cpuinfo")) == vectors
+    assert setup.vectors_of(Path("missing")) == "all"
 
 
 def test_a_changed_kernel_keeps_the_build_folder_and_another_compiler_does_not(
@@ -92,7 +117,7 @@ def test_where_no_toolkit_can_be_fetched_it_builds_for_the_cpu_and_says_why(chec
     monkeypatch.setattr(fetching, "FOLDER", Path("toolkits"))
     monkeypatch.setattr(setup, "every_card", lambda: PASCAL)
     checkout.update()
-    assert checkout.builds == [{"LIGHTSTUDIO_CUDA": "OFF"}]
+    assert [variables["LIGHTSTUDIO_CUDA"] for variables in checkout.builds] == ["OFF"]
     assert "put micromamba on the PATH" in Path(".venv/warning").read_text()
     monkeypatch.setenv("LIGHTSTUDIO_CUDA", "ON")
     with pytest.raises(BuildError, match="micromamba"):
