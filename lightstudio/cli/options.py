@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from lightstudio.native.heat import HeatGuard
     from lightstudio.render.renderer import Renderer
     from lightstudio.score.overrides import Overrides
+    from lightstudio.score.source import Source
     from lightstudio.score.timeline import Timeline
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -129,10 +130,11 @@ def open_renderer(options: Mapping[str, Any], transparent: bool = False) -> "Ren
     return Renderer(open_device(options["device"], options["threads"]), transparent)
 
 
-def preload_first(timeline: "Timeline", number: int) -> None:
-    """Call it before `open_renderer`, which may have to wait for a GPU to start."""
-    for source in timeline.sources_in(range(number, number + 1))[:1]:
-        source.preload()
+def preload_first(timeline: "Timeline", number: int) -> "Source | None":
+    """Gives the frame's first source. Call it before `open_renderer`, which may wait for a GPU."""
+    if first := next(iter(timeline.sources_in(range(number, number + 1))), None):
+        first.preload()
+    return first
 
 
 def heat_guard(device: "Device", max_temp: int | None) -> "HeatGuard":

@@ -88,7 +88,7 @@ def render(
     """
     from lightstudio.cli.missing_depth import estimate_missing_depth
     from lightstudio.encode.deep_stills import note_effects_left_out
-    from lightstudio.encode.encoding import Encoding, is_unpredictable
+    from lightstudio.encode.encoding import Encoding
     from lightstudio.encode.formats import require_known_codec, sink_for
     from lightstudio.encode.hashes import hash_sink
     from lightstudio.encode.overwriting import OverwriteRule
@@ -108,9 +108,7 @@ def render(
     segmented, timeline = is_segmented(options), open_timeline(source, options)
     numbers = chosen_frames(timeline, options)
     shape = timeline.size, timeline.fps, numbers, timeline.frame_count
-    encoding = Encoding(
-        *shape, crf, options["draft"], transparent, bits, is_unpredictable(timeline)
-    )
+    encoding = Encoding(*shape, crf, options["draft"], transparent, bits)
     film, hash_list, rule = None, None, OverwriteRule(timeline.files, force)
     if output or not hashes:
         # Drafts and ranges get their own names, so that they do not replace the finished film.
@@ -142,12 +140,11 @@ def render(
     if segmented:
         render_by_segments(timeline, encoding, film, hash_list, options)
     else:
-        preload_first(timeline, numbers.start)
+        first = preload_first(timeline, numbers.start)
         with drawing_here(timeline, options, len(numbers), transparent) as (renderer, on_frame):
             started = time.monotonic()
-            if timeline.music:  # the film cannot open until its sound is made
-                for first in timeline.sources_in(numbers[:1])[:1]:
-                    renderer.model(first)
+            if first and timeline.music:  # the film cannot open until its sound is made
+                renderer.model(first)
             render_into(timeline, renderer, numbers, sinks, on_frame, partial(let_gpu_go, renderer))
     count, seconds = len(numbers), time.monotonic() - started
     log.info(

@@ -67,12 +67,9 @@ class Encoder:
     needs_trial: bool = False  # ffmpeg may list it although it cannot encode this film
     last_when_deep: bool = False  # for over 8 bits, any other encoder is tried first
     reordering: int = 0  # the most frames by which decoding runs ahead of display
-    quick_search: str = ""  # added to `final` where motion is hard to predict
 
     def arguments(self, encoding: Encoding) -> str:
         speed = self.draft if encoding.draft else self.final
-        if encoding.is_unpredictable and self.quick_search and not encoding.draft:
-            speed += f" {self.quick_search}"
         rare = " -strict experimental" * (self._pixels(encoding) == "yuva420p10le")
         return f"-c:v {self.name} {speed} {self.options.format(crf=encoding.crf)}{rare}"
 

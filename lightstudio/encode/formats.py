@@ -79,11 +79,10 @@ MKV = Container("-f matroska", SoundCodec("flac"))
 X264 = Encoder(
     "libx264",
     "-crf {crf} -threads 16 -x264-params cpu-independent=1",
-    "-preset veryfast",
+    # A wider search for motion takes two fifths of the time, and saves under a tenth of the bytes.
+    "-preset veryfast -motion-est dia -subq 1 -partitions i4x4,i8x8",
     "-preset ultrafast",
     reordering=2,
-    # A wider search for motion finds little there, and takes two fifths of the time.
-    quick_search="-motion-est dia -subq 1 -partitions i4x4,i8x8",
 )
 X265 = Encoder(
     "libx265",

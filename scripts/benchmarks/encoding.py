@@ -9,7 +9,7 @@ from dataclasses import replace
 from benchmarks import tables
 from benchmarks.commands import on, programs, render_afresh, repeats_of_commands, run, waits_of
 from benchmarks.workload import FOLDER, SCORES, bike, cup, write_score
-from lightstudio.encode.encoding import Encoding, is_unpredictable
+from lightstudio.encode.encoding import Encoding
 from lightstudio.encode.formats import X264, sink_for
 from lightstudio.encode.pipeline import render_into
 from lightstudio.formats.ffmpeg import find_ffmpeg
@@ -25,9 +25,9 @@ FILMS = {"sample": 90, "showcase": 150, "hero": 0, "music": 240}  # each excerpt
 EXCERPT = 120
 CRFS = {
     "ultrafast": (23,),
-    "superfast": (18, 21),
-    "veryfast": (16, 18, 21),
-    "faster": (18,),
+    "superfast": (18,),
+    "default": (16, 18, 21),
+    "veryfast": (18,),
     "medium": (18,),
 }
 SETTINGS = [(preset, crf) for preset, crfs in CRFS.items() for crf in crfs]
@@ -49,14 +49,7 @@ def _store(device: Device, timeline: Timeline, numbers: range) -> None:
 
 def encoding_of(timeline: Timeline, draft: bool = False) -> Encoding:
     count = timeline.frame_count
-    return Encoding(
-        timeline.size,
-        timeline.fps,
-        range(count),
-        count,
-        draft=draft,
-        is_unpredictable=is_unpredictable(timeline),
-    )
+    return Encoding(timeline.size, timeline.fps, range(count), count, draft=draft)
 
 
 def _ffmpeg_alone(timeline: Timeline, draft: bool) -> float:
@@ -133,7 +126,7 @@ def _try(timeline: Timeline, preset: str, crf: int) -> tuple[float, int, float]:
         "-i",
         RAW,
     )
-    encoder = replace(X264, final=f"-preset {preset}")
+    encoder = X264 if preset == "default" else replace(X264, final=f"-preset {preset}")
     arguments = encoder.arguments(replace(encoding_of(timeline), crf=crf))
     seconds, _ = timed_ffmpeg(*source, *arguments.split(), OUT)
     _, said = timed_ffmpeg("-i", OUT, *source, "-lavfi", "ssim", "-f", "null", "-")

@@ -1,7 +1,6 @@
 """A 1080p clip, beside ffmpeg alone and beside a still picture."""
 
 import time
-from dataclasses import replace
 from pathlib import Path
 
 from benchmarks import tables
@@ -42,9 +41,9 @@ def _without_encoder(device: Device, timeline: Timeline) -> float:
     return sum(1 for _ in frames) / (time.perf_counter() - start)
 
 
-def _ffmpeg_alone(clip: Path, timeline: Timeline, is_unpredictable: bool) -> float:
+def _ffmpeg_alone(clip: Path, timeline: Timeline) -> float:
     """The seconds that it takes to decode the clip and to encode it again."""
-    sink = sink_for(OUT, replace(encoding_of(timeline), is_unpredictable=is_unpredictable))
+    sink = sink_for(OUT, encoding_of(timeline))
     return timed_ffmpeg("-i", clip, *sink.picture_arguments()[1], OUT)[0]
 
 
@@ -62,10 +61,8 @@ def footage(device: Device) -> None:
             )
             timeline = load_timeline(score)
             if not alone:
-                usual, quicker = (_ffmpeg_alone(clip, timeline, one) for one in (False, True))
-                for settings, taken in ("usual settings", usual), ("those for footage", quicker):
-                    tables.row(f"ffmpeg alone, with {settings}", "", count / taken, "", "", "")
-                alone = usual
+                alone = _ffmpeg_alone(clip, timeline)
+                tables.row("ffmpeg alone", "", count / alone, "", "", "")
             ours, whole = in_process(device, timeline), run("render", score, "-o", OUT, *on(device))
             paces = count / ours, f"{alone / ours:.2f}", count / whole, f"{alone / whole:.2f}"
             tables.row(f"A {name}, `{style}`", _without_encoder(device, timeline), *paces)

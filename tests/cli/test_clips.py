@@ -142,10 +142,3 @@ def test_init_keeps_a_lone_clips_length_and_sound_and_moves_on_in_one_that_retur
     assert "put --music before it" in cli("init", "a.mp4", "long.wav", "--force")[1]
     assert cli("init", "a.mp4", "b.mkv", "--music", "long.wav", "--force")[0] == 0
     assert [shot.playback.start for shot in load_timeline(Path("film.toml")).shots] == [0, 0, 1, 1]
-
-
-@pytest.mark.parametrize(("style", "search"), [("light", b"me=dia"), ("photo", b"me=hex")])
-def test_a_clip_as_points_is_encoded_with_less_search_for_motion(cli, style, search):
-    write_clip("a.mp4", numbered(3))
-    assert cli("render", write_score(clip_score("a.mp4", style=style)))[0] == 0
-    assert search in Path("film.mp4").read_bytes()

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageSequence
 from support.ffmpegs import facts_of, stand_in
-from support.helpers import noise_picture, pixels_of, small_score, write_midi, write_score
+from support.helpers import pixels_of, small_score, write_midi
 
 import lightstudio
 from lightstudio.encode.encoding import Encoding
@@ -207,23 +207,6 @@ def test_music_is_not_made_for_a_format_without_sound(cli, monkeypatch, output):
     score = small_score(shot="[music]\nmidi = 'song.mid'\nreact = []")
     status, printed = cli("render", score, "-o", output)
     assert (status, "has no sound" in printed) == (0, True)
-
-
-@pytest.mark.parametrize(
-    ("keys", "search"),
-    [
-        (None, b"me=dia"),
-        ("duration = 12", b"me=hex"),
-        ("duration = 8\nlook.style = 'photo'", b"me=hex"),
-        ("duration = 8\n[[layer]]\ntext = 'a'", b"me=hex"),
-    ],
-)
-def test_x264_searches_less_only_for_a_picture_that_is_mostly_in_flight(cli, keys, search):
-    picture = noise_picture()
-    shot = f"[[shot]]\nsource = '{picture}'\ntransition = 'gather'\nexit = 'disperse'\n"
-    source = picture if keys is None else write_score(shot + keys)
-    assert cli("render", source, "-o", "a.mp4", "--size", "64x36", "--frames", 0)[0] == 0
-    assert search in Path("a.mp4").read_bytes()
 
 
 def test_nvenc_is_tried_at_the_films_size_and_then_used(cli, monkeypatch):
