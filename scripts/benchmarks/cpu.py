@@ -11,6 +11,12 @@ from lightstudio.render.renderer import Renderer
 ROUNDS = 5
 
 
+def steady_time(replay: Replay) -> float:
+    """As in a film. Threads that have slept take several frames to spread over the cores."""
+    frames = 3 * replay.device.threads
+    return wall_time(replay, repeats=frames, warm_up=frames // 3)
+
+
 def frames(_: object) -> None:
     sharp, one = frame_of("sharp"), Renderer(CpuDevice(1))
     replays = {f"{case}, 1 thread": Replay(Renderer(one.device), frame_of(case)) for case in CASES}
@@ -19,7 +25,7 @@ def frames(_: object) -> None:
     for path in reversed(list(VECTORS)[: VECTORS[one.device.code_path]]):
         replays[f"sharp, 1 thread, {path}"] = Replay(Renderer(CpuDevice(1, path)), sharp)
     # They take turns, since a machine's pace drifts.
-    rounds = [{name: wall_time(replay) for name, replay in replays.items()} for _ in range(ROUNDS)]
+    rounds = [{name: steady_time(one) for name, one in replays.items()} for _ in range(ROUNDS)]
     wholes = {name: statistics.median(times[name] for times in rounds) for name in replays}
     first = next(iter(wholes.values()))
     tables.header(f"ms per 1080p frame, {one.device.code_path}", *STAGES, "whole", "pace")
