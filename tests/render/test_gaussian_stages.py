@@ -156,6 +156,7 @@ def test_bin_lists_by_depth_and_then_by_index(device, count, entries_each, level
         (9001, 1.5, 15.9, 3),
         (9001, 1e-3, 40, 3),
         (450_000, 0.3, 4, 2),
+        (410_000, 1e-3, 40, 2),
         (700, 1.0, 2, 60),
         (12_000, 1.0, 2, 50),
     ],

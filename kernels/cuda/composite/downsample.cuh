@@ -18,7 +18,7 @@ inline int glow_cells(int side, int times) { return ceil_div(side, 1 << times) +
 class Strip {
 public:
   static constexpr int DEPTH = 3, MARGIN = 2, COLUMNS = WARP - 2 * MARGIN;
-  static constexpr int ROWS = 4; // of level 3. It starts two early, for the rows that they read
+  static constexpr int ROWS = 3; // of level 3. It starts two early, for the rows that they read
 
   static dim3 blocks(const ls_level& first, int planes) {
     return dim3(ceil_div(2 * glow_cells(first.width, 2), COLUMNS),

@@ -14,7 +14,9 @@ public:
         clamp(ceil_div(count, THREADS), 1, at_least(USUAL_RANGES, ceil_div(count, LONGEST_RANGE)));
     if (most_ranges > MOST_RANGES)
       throw std::invalid_argument("there are too many Gaussians for a GPU");
-    const int blocks = at_least(ceil_div(count, KEYS_PER_BLOCK), 1);
+    const bool is_small = count <= SMALL_SORT;
+    const int blocks =
+        at_least(ceil_div(count, SORT_THREADS * (is_small ? FEWEST_KEYS : MOST_KEYS)), 1);
     const BinGrid finest = finest_grid<uint32_t>(args.bins, nullptr);
     Census* both = censuses.take<Census>(2, queue);
     // The sort borrows the entries, which are not written until the last kernel.
@@ -34,9 +36,11 @@ public:
                           sort.census,
                           bands.take<Band>(MOST_BANDS + MOST_RANGES, queue)};
     cleared = 1 - cleared;
-    queue.launch(census_kernel, blocks, SORT_THREADS, sort, both + cleared);
+    queue.launch(is_small ? census_kernel<FEWEST_KEYS> : census_kernel<MOST_KEYS>, blocks,
+                 SORT_THREADS, sort, both + cleared);
     for (int pass = 0; pass < DIGITS; pass++)
-      queue.launch(sort_kernel, blocks, SORT_THREADS, sort, pass);
+      queue.launch(is_small ? sort_kernel<FEWEST_KEYS> : sort_kernel<MOST_KEYS>, blocks,
+                   SORT_THREADS, sort, pass);
     queue.launch_with_shared(sizeof(int) * finest.rows * (finest.columns | 1), count_kernel,
                              most_ranges, THREADS, listing);
     queue.launch(offsets_kernel, ceil_div(finest.count(), LISTS_PER_BLOCK),

@@ -125,9 +125,12 @@ struct TileBlend {
     const int count = __shfl_sync(ALL_LANES, place + own, LANES - 1, LANES);
     // From the last, since the highest bit is the quickest to find.
     uint16_t* next = picks[patch] + place + own;
-    for (uint32_t bits = word; bits;) {
+    uint32_t first = member * WARP * sizeof(Slot);
+    asm("" : "+r"(first)); // or nvcc works in 16 bits, which takes more instructions
+#pragma unroll 2
+    for (uint32_t bits = word, left = own; left; left--) {
       int bit = WARP - 1 - __clz(bits);
-      *--next = (member * WARP + bit) * sizeof(Slot);
+      *--next = first + bit * sizeof(Slot);
       bits ^= 1u << bit;
     }
     const int end = warp_max(count) + STEPS - 1;

@@ -9,7 +9,10 @@ namespace ls {
 
 constexpr int DIGIT_BITS = 9, RADIX = 1 << DIGIT_BITS, DIGITS = 4;
 constexpr int SORT_THREADS = RADIX, SORT_WARPS = SORT_THREADS / WARP;
-constexpr int KEYS_PER_THREAD = 8, KEYS_PER_BLOCK = KEYS_PER_THREAD * SORT_THREADS;
+
+// For each thread. With the most, a small capture would leave much of a large card idle.
+constexpr int FEWEST_KEYS = 3, MOST_KEYS = 8;
+constexpr int SMALL_SORT = 264 * SORT_THREADS * FEWEST_KEYS; // what such a card runs at once
 
 // What is known before the sort. It is zero before census_kernel.
 struct Census {
@@ -41,12 +44,13 @@ __device__ __forceinline__ uint32_t digit_of(uint32_t key, int pass) {
 }
 
 // Adds a block's entries at one level to the census.
+template <int Keys>
 __device__ __forceinline__ void count_entries(const DepthSort& sort, int level) {
   __shared__ uint32_t of_warps[SORT_WARPS];
   uint32_t total = 0;
   LS_UNROLL
-  for (int i = 0; i < KEYS_PER_THREAD; i++) {
-    int index = blockIdx.x * KEYS_PER_BLOCK + i * SORT_THREADS + threadIdx.x;
+  for (int i = 0; i < Keys; i++) {
+    int index = blockIdx.x * Keys * SORT_THREADS + i * SORT_THREADS + threadIdx.x;
     total += BinBox{index < sort.projection.count ? sort.projection.boxes[index] : BinBox::EMPTY}
                  .entries(level);
   }
@@ -59,6 +63,7 @@ __device__ __forceinline__ void count_entries(const DepthSort& sort, int level) 
 }
 
 // Clearing the next call's census here saves a launch.
+template <int Keys>
 __global__ void __launch_bounds__(SORT_THREADS)
     census_kernel(LS_PARAMETER DepthSort sort, Census* next) {
   __shared__ uint32_t histograms[DIGITS][RADIX], visible, farthest, nearest_inverted;
@@ -67,13 +72,13 @@ __global__ void __launch_bounds__(SORT_THREADS)
   if (thread == 0) visible = farthest = nearest_inverted = 0;
   __syncthreads();
   wait_for_previous_kernel();
-  uint32_t depths[KEYS_PER_THREAD], count = 0, most = 0, least = CULLED;
+  uint32_t depths[Keys], count = 0, most = 0, least = CULLED;
   LS_UNROLL
-  for (int i = 0; i < KEYS_PER_THREAD; i++) {
-    int index = blockIdx.x * KEYS_PER_BLOCK + i * SORT_THREADS + thread;
+  for (int i = 0; i < Keys; i++) {
+    int index = blockIdx.x * Keys * SORT_THREADS + i * SORT_THREADS + thread;
     depths[i] = index < sort.projection.count ? sort.projection.depths[index] : CULLED;
   }
-  count_entries(sort, sort.finest);
+  count_entries<Keys>(sort, sort.finest);
   for (unsigned i = thread; blockIdx.x == 0 && i < sizeof(Census) / 4; i += SORT_THREADS)
     reinterpret_cast<uint32_t*>(next)[i] = 0;
   *sort.progress_of(0, blockIdx.x) = 0;
@@ -122,6 +127,7 @@ __device__ __forceinline__ uint32_t look_back(const DepthSort& sort, int pass) {
   }
 }
 
+template <int Keys>
 __global__ void __launch_bounds__(SORT_THREADS, 2)
     sort_kernel(LS_PARAMETER DepthSort sort, int pass) {
   struct Ranking {
@@ -130,12 +136,13 @@ __global__ void __launch_bounds__(SORT_THREADS, 2)
   };
   __shared__ union {
     Ranking ranking;
-    uint2 staged[KEYS_PER_BLOCK];
+    uint2 staged[Keys * SORT_THREADS];
   } shared;
   __shared__ uint32_t shifts[RADIX], warp_totals[2][SORT_WARPS];
   const int thread = threadIdx.x, warp = thread / WARP, lane = thread % WARP;
   LS_UNROLL
-  for (int i = 0; i < KEYS_PER_BLOCK; i += SORT_THREADS) shared.staged[i + thread] = {};
+  for (int i = 0; i < int(sizeof(Ranking) / sizeof(uint2)); i += SORT_THREADS)
+    reinterpret_cast<uint2*>(&shared)[i + thread] = {};
   __syncthreads();
   wait_for_previous_kernel();
 
@@ -148,26 +155,27 @@ __global__ void __launch_bounds__(SORT_THREADS, 2)
   // Few views need the coarser levels, so they are counted only now.
   if (pass == 0 && census.entries[sort.finest] > sort.capacity) {
 #pragma unroll 1
-    for (int level = sort.finest + 1; level < BIN_LEVELS - 1; level++) count_entries(sort, level);
+    for (int level = sort.finest + 1; level < BIN_LEVELS - 1; level++)
+      count_entries<Keys>(sort, level);
   }
   const int count = pass ? census.visible : sort.projection.count;
-  if (pass >= passes || int(blockIdx.x) * KEYS_PER_BLOCK >= count) return;
+  if (pass >= passes || int(blockIdx.x) * Keys * SORT_THREADS >= count) return;
   const bool to_sorted = (passes - pass) % 2;
   const uint2* from = to_sorted ? sort.spare : sort.sorted;
   *sort.progress_of(pass + 1, blockIdx.x) = 0;
   const uint32_t in_all = census.histograms[pass][(thread + turn) % RADIX];
 
-  uint2 items[KEYS_PER_THREAD];
+  uint2 items[Keys];
   LS_UNROLL
-  for (int i = 0; i < KEYS_PER_THREAD; i++) {
-    uint32_t index = blockIdx.x * KEYS_PER_BLOCK + (warp * KEYS_PER_THREAD + i) * WARP + lane;
+  for (int i = 0; i < Keys; i++) {
+    uint32_t index = blockIdx.x * Keys * SORT_THREADS + (warp * Keys + i) * WARP + lane;
     items[i] = int(index) >= count ? uint2{CULLED, 0}
                : pass              ? from[index]
                                    : uint2{sort.projection.depths[index], index};
   }
-  uint32_t places[KEYS_PER_THREAD];
+  uint32_t places[Keys];
   LS_UNROLL
-  for (int i = 0; i < KEYS_PER_THREAD; i++) {
+  for (int i = 0; i < Keys; i++) {
     const bool is_visible = items[i].x != CULLED;
     const uint32_t is_odd = digit(items[i].x) % 2;
     uint32_t& lanes = shared.ranking.lanes[warp][digit(items[i].x) / 2];
@@ -208,11 +216,10 @@ __global__ void __launch_bounds__(SORT_THREADS, 2)
   }
   __syncthreads();
   LS_UNROLL
-  for (int i = 0; i < KEYS_PER_THREAD; i++)
-    places[i] += shared.ranking.counts[warp][digit(items[i].x)];
+  for (int i = 0; i < Keys; i++) places[i] += shared.ranking.counts[warp][digit(items[i].x)];
   __syncthreads();
   LS_UNROLL
-  for (int i = 0; i < KEYS_PER_THREAD; i++) {
+  for (int i = 0; i < Keys; i++) {
     if (items[i].x != CULLED) shared.staged[places[i]] = items[i];
   }
   const uint32_t before = look_back(sort, pass);
@@ -222,7 +229,7 @@ __global__ void __launch_bounds__(SORT_THREADS, 2)
 
   uint2* to = to_sorted ? sort.sorted : sort.spare;
   LS_UNROLL
-  for (int i = 0; i < KEYS_PER_THREAD; i++) {
+  for (int i = 0; i < Keys; i++) {
     if (int place = i * SORT_THREADS + thread; place < staged) {
       items[i] = shared.staged[place];
       places[i] = place + shifts[digit(items[i].x)];
@@ -230,7 +237,7 @@ __global__ void __launch_bounds__(SORT_THREADS, 2)
     }
   }
   LS_UNROLL
-  for (int i = 0; i < KEYS_PER_THREAD; i++) {
+  for (int i = 0; i < Keys; i++) {
     if (i * SORT_THREADS + thread < staged) to[places[i]] = items[i];
   }
 }
