@@ -8,8 +8,8 @@
 #
 # A *kernel* is a function that every thread runs. Threads come in *blocks*, here of 16 × 16, and
 # each finds its pixel from its block's index and its own. This is [chapter 5's](../05-over.md) loop
-# in CUDA, over *splats* (projected Gaussians) that are sorted by depth. `__global__` marks a kernel,
-# and `__device__` a function that kernels call.
+# in CUDA, over *splats* (projected Gaussians) that are sorted by depth. `__global__` marks a
+# kernel, and `__device__` a function that kernels call.
 
 # %% tags=["cuda"]
 SIMPLE = """
