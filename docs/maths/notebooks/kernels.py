@@ -3,12 +3,17 @@
 A `camera` is chapter 1's. Pictures are (height, width, 3), and transmittances (height, width).
 """
 
+import io
+import tempfile
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 from scenes import BACKGROUND, Scene, Splats
 
+from lightstudio.formats.captures.formats import read_capture
 from lightstudio.formats.captures.gaussians import HARMONIC_0, Gaussians
+from lightstudio.formats.captures.inria import write_ply
 from lightstudio.native import abi
 from lightstudio.native.device import CpuDevice
 from lightstudio.render.gaussians.buffers import NEAR
@@ -119,6 +124,25 @@ def render(
     rasterise(device(), project_args(camera, scene, antialiased), abi.BlendArgs(image=image))
     colour, transmittance = _colour_and_transmittance(image)
     return colour + transmittance[..., None] * background
+
+
+def read(path: Path) -> Gaussians:
+    """A capture in any format, through lightstudio's own reader."""
+    return read_capture(path)
+
+
+def read_bytes(ply: bytes) -> Gaussians:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "capture.ply")
+        path.write_bytes(ply)
+        return read(path)
+
+
+def ply_bytes(gaussians: Gaussians) -> bytes:
+    """The PLY file that lightstudio's own writer makes."""
+    file = io.BytesIO()
+    write_ply(gaussians, file)
+    return file.getvalue()
 
 
 def _buffers(count: int, width: int, height: int) -> StageBuffers:
