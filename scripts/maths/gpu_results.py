@@ -15,7 +15,10 @@ class MissingResultsError(Exception):
 
 
 def record_results(path: Path, notebook: NotebookNode) -> None:
-    printed = ["".join(output.text for output in cell.outputs) for cell in _gpu_cells(notebook)]
+    printed = [
+        "".join(output.text for output in cell.outputs if output.name == "stdout")
+        for cell in _gpu_cells(notebook)
+    ]
     if not all(text.startswith("Card: ") for text in printed):
         raise MissingResultsError(f"{path.name} found no GPU. {printed[0]}")
     if printed:

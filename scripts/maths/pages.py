@@ -27,8 +27,8 @@ class Page:
         self.path.write_text(self.text)
         for path in self._unused_figures():
             path.unlink()
-        for path in self._changed_figures():
-            self.figures[path].save(path, lossless=True, method=6)
+        for path, figure in self.figures.items():
+            figure.save(path, lossless=True, method=6)
 
     def differences(self) -> list[str]:
         """How the published page differs from this one."""
@@ -38,12 +38,9 @@ class Page:
         )
         return [
             *lines,
-            *(f"{path.name} has changed" for path in self._changed_figures()),
+            *(f"{p.name} has changed" for p, new in self.figures.items() if not _looks_like(p, new)),
             *(f"{path.name} is not used" for path in self._unused_figures()),
         ]
-
-    def _changed_figures(self) -> list[Path]:
-        return [path for path, figure in self.figures.items() if not _looks_like(path, figure)]
 
     def _unused_figures(self) -> list[Path]:
         published = (self.path.parent / "figures").glob(f"{self.path.name[:2]}-*")
