@@ -108,10 +108,11 @@ def test_the_gallery_shows_every_transition_move_and_effect():
 
 def test_every_link_leads_somewhere_and_the_index_lists_every_page():
     index, listed = ROOT / "docs" / "README.md", set()
+    indexes = index, ROOT / "docs" / "maths" / "README.md"
     for page in *PAGES, ROOT / "CHANGELOG.md", SAMPLES / "README.md":
         for name, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = (page.parent / name).resolve() if name else page
             assert target.exists(), (page.name, name)
             assert not anchor or anchor in anchors_of(target), (page.name, name, anchor)
-            listed |= {target} if page == index else set()
+            listed |= {target} if page in indexes else set()
     assert set(ROOT.glob("docs/**/*.md")) - listed == {index}

@@ -38,7 +38,11 @@ class Page:
         )
         return [
             *lines,
-            *(f"{p.name} has changed" for p, new in self.figures.items() if not _looks_like(p, new)),
+            *(
+                f"{p.name} has changed"
+                for p, new in self.figures.items()
+                if not _looks_like(p, new)
+            ),
             *(f"{path.name} is not used" for path in self._unused_figures()),
         ]
 

@@ -8,10 +8,9 @@
 # %% tags=["shared"]
 from dataclasses import dataclass
 
+import kernels
 import numpy as np
 import scenes
-
-import kernels
 
 # %%
 knot = scenes.knot()

@@ -6,11 +6,10 @@
 # lengths are in pixels.
 
 # %% tags=["shared"]
+import kernels
 import numpy as np
 import scenes
 from course import chapter
-
-import kernels
 
 pinhole = chapter(1)
 

@@ -10,11 +10,10 @@
 # It is a soft ellipsoid. A flat one can be a patch of surface, and a long one a blade of grass.
 
 # %% tags=["shared"]
+import kernels
 import numpy as np
 import scenes
 from course import chapter
-
-import kernels
 
 pinhole = chapter(1)
 

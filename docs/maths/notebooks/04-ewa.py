@@ -9,11 +9,10 @@
 # The method is known as EWA splatting, for *elliptical weighted average*.
 
 # %% tags=["shared"]
+import kernels
 import numpy as np
 import scenes
 from course import chapter
-
-import kernels
 
 pinhole, flat, solid = chapter(1), chapter(2), chapter(3)
 

@@ -6,11 +6,10 @@
 # lies behind it must show through.
 
 # %% tags=["shared"]
+import kernels
 import numpy as np
 import scenes
 from course import chapter
-
-import kernels
 
 pinhole, flat, ewa = chapter(1), chapter(2), chapter(4)
 

@@ -7,11 +7,10 @@
 # %% tags=["shared"]
 from dataclasses import replace
 
+import kernels
 import numpy as np
 import scenes
 from course import SAMPLES, chapter
-
-import kernels
 
 pinhole, over = chapter(1), chapter(5)
 
@@ -192,6 +191,8 @@ assert np.allclose(basis(everywhere * (-1, -1, 1)), signs * values)
 assert np.allclose(basis(-everywhere), (-1) ** degrees * values)
 
 # %% tags=["hide"] figure="signs" alt="The knot with the right signs, with the minus signs dropped, and with the direction reversed. The highlights move to the wrong places"
+# Along z, negating x and y would change little.
+side = pinhole.look_at((4.6, 3.4, 2.6), (0, 1.05, 0), 29, 280, 250)
 factors = {
     "Correct": signs**2,
     "Without the minus signs": signs,
@@ -199,7 +200,7 @@ factors = {
 }
 show(
     {
-        title: kernels.render(camera, replace(knot, harmonics=harmonics * factor[:, None]))
+        title: kernels.render(side, replace(knot, harmonics=harmonics * factor[:, None]))
         for title, factor in factors.items()
     }
 )

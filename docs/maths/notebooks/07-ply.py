@@ -9,11 +9,10 @@
 # Gaussians were placed by a script, but the layout is the one that trainers write.
 
 # %% tags=["shared"]
+import kernels
 import numpy as np
 import scenes
 from course import SAMPLES, chapter
-
-import kernels
 
 pinhole, over, harmonics = chapter(1), chapter(5), chapter(6)
 

@@ -9,12 +9,11 @@
 # surfaces, and some wrong ones. So we start from 64 balls, of which 16 are strays.
 
 # %%
+import kernels
 import numpy as np
 import training_kernels as real
 from course import chapter
 from scenes import Scene
-
-import kernels
 
 pinhole, solid, ewa, over, harmonics, by_hand = map(chapter, (1, 3, 4, 5, 6, 8))
 (cameras, photos), start = real.knot_photos(), real.first_table()

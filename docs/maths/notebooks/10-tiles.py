@@ -43,12 +43,12 @@ extern "C" __global__ void every_splat(const Splat* splats, int count, float* pi
 # alphas would remain to be worked out, and nearly all of them are zero.
 
 # %%
+import kernels
 import numpy as np
 from course import chapter, find_gpu
 from stages import Stages, milliseconds
 from tile_scene import as_structs, camera_of, knots, show_keys
 
-import kernels
 from lightstudio.native.cuda import CudaDevice
 
 pinhole, flat, by_hand = chapter(1), chapter(2), chapter(8)

@@ -3,13 +3,12 @@
 from dataclasses import replace
 from functools import cache
 
+import kernels
 import numpy as np
 from course import SAMPLES, chapter
 from PIL import Image
 from scenes import Scene
 from stages import Stages
-
-import kernels
 
 WIDTH, HEIGHT, COUNT = 120, 80, 256
 CAMERA = chapter(1).Camera(np.zeros(3), np.eye(3), 100, WIDTH, HEIGHT)

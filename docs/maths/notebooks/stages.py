@@ -4,10 +4,10 @@ import warnings
 from collections.abc import Callable
 from types import ModuleType
 
+import kernels
 import numpy as np
 from scenes import Scene
 
-import kernels
 from lightstudio.native import abi
 from lightstudio.native.device import Device
 from lightstudio.render.gaussians.rasteriser import StageBuffers, bin_count

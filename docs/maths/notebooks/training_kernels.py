@@ -7,6 +7,7 @@ a table stacked with Adam's two running means. `by_picture` is the loss's gradie
 import tempfile
 from pathlib import Path
 
+import kernels
 import matplotlib.pyplot as plt
 import numpy as np
 from course import SAMPLES, WIDTH, chapter
@@ -15,7 +16,6 @@ from matplotlib.collections import EllipseCollection
 from PIL import Image
 from scenes import BACKGROUND, Scene, Splats, jumble, knot
 
-import kernels
 from lightstudio.formats.captures.gaussians import HARMONIC_0, Gaussians
 from lightstudio.formats.datasets.dataset import Lens, PosedPhoto
 from lightstudio.native import abi
