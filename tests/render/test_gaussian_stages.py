@@ -174,9 +174,11 @@ def test_bin_takes_any_range_of_depths_and_sizes(device, count, nearest, octaves
     device.fill(buffers.boxes, boxes.view(np.uint32))
     device.fill(buffers.depths, depths)
     device.run("bin", buffers.bin_args)
-    order, entries = np.argsort(depths, kind="stable"), device.download(buffers.entries)
+    order, lists = np.argsort(depths, kind="stable"), device.download(buffers.lists).tolist()
     left, right, top, bottom = boxes[order].T
-    lists = device.download(buffers.lists).tolist()
+    # The rest was never written, and compute-sanitizer reports a copy of it.
+    end = max(start + length for start, length, *_ in lists)
+    entries = device.download(buffers.entries.rows(0, end))
     assert len({(x, y) for _, _, x, y in lists}) == sides.prod()
     for start, length, x, y in lists[::7]:
         members = order[(left <= x) & (x <= right) & (top <= y) & (y <= bottom)]
