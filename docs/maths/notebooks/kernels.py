@@ -15,7 +15,7 @@ from lightstudio.formats.captures.formats import read_capture
 from lightstudio.formats.captures.gaussians import HARMONIC_0, Gaussians
 from lightstudio.formats.captures.inria import write_ply
 from lightstudio.native import abi
-from lightstudio.native.device import CpuDevice
+from lightstudio.native.device import CpuDevice, Device
 from lightstudio.render.gaussians.buffers import NEAR
 from lightstudio.render.gaussians.rasteriser import StageBuffers, bin_count, rasterise
 
@@ -39,8 +39,10 @@ def pinhole(camera) -> abi.Pinhole:
     return native
 
 
-def stored(scene: Scene) -> Gaussians:
+def stored(scene: Scene | Gaussians) -> Gaussians:
     """The scene as lightstudio holds it, which is with the values of a PLY file."""
+    if isinstance(scene, Gaussians):
+        return scene
     harmonics = scene.harmonics
     if harmonics is None:
         harmonics = (scene.colours[:, None] - 0.5) / HARMONIC_0
@@ -51,7 +53,7 @@ def stored(scene: Scene) -> Gaussians:
 
 
 def project_args(camera, scene: Scene | Gaussians, antialiased: bool = False) -> abi.ProjectArgs:
-    held = scene if isinstance(scene, Gaussians) else stored(scene)
+    held = stored(scene)
     native = abi.Gaussians(planes=device().upload(held.planes), count=len(held))
     native.degree, native.antialiased = held.degree, antialiased or held.antialiased
     return abi.ProjectArgs(gaussians=native, camera=pinhole(camera))
@@ -60,7 +62,7 @@ def project_args(camera, scene: Scene | Gaussians, antialiased: bool = False) ->
 def run_project(camera, scene: Scene | Gaussians, antialiased: bool = False) -> StageBuffers:
     """Runs the project stage, and gives the buffers that it filled."""
     args = project_args(camera, scene, antialiased)
-    buffers = _buffers(len(scene), camera.width, camera.height)
+    buffers = stage_buffers(device(), len(scene), camera.width, camera.height)
     args.projection = buffers.projection
     device().run("project", args)
     return buffers
@@ -103,7 +105,7 @@ def bin_lists(camera, scene: Scene | Gaussians) -> dict[tuple[int, int], np.ndar
 
 def blend(splats: Splats, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
     """Runs bin and blend on splats of positive depth. Gives the colour and the transmittance."""
-    buffers = _buffers(len(splats), width, height)
+    buffers = stage_buffers(device(), len(splats), width, height)
     last_column, last_row = (width - 1) // abi.BIN_SIDE, (height - 1) // abi.BIN_SIDE
     every_bin = np.full(len(splats), last_column << 8 | last_row << 24, np.uint32)
     device().fill(buffers.gaussians, _packed(splats).ravel())
@@ -145,8 +147,8 @@ def ply_bytes(gaussians: Gaussians) -> bytes:
     return file.getvalue()
 
 
-def _buffers(count: int, width: int, height: int) -> StageBuffers:
-    buffers = StageBuffers(device(), count, bin_count((width, height)))
+def stage_buffers(on: Device, count: int, width: int, height: int) -> StageBuffers:
+    buffers = StageBuffers(on, count, bin_count((width, height)))
     buffers.use_for(count, (width, height))
     return buffers
 

@@ -5,16 +5,15 @@ from functools import cache
 import matplotlib.pyplot as plt
 import numpy as np
 from course import SAMPLES, WIDTH
+from kernels import device
 
 from lightstudio.formats.pictures.picture import Picture, read_picture
 from lightstudio.native import abi
-from lightstudio.native.device import CpuDevice
 from lightstudio.native.library import blue_noise_ranking
 from lightstudio.render.drawing import Drawing
 from lightstudio.render.points.tracer import trace_picture
 from lightstudio.render.pyramids import Pyramids
 
-DEVICE = CpuDevice(threads=1)
 APERTURE = 256  # the blur's radius at infinity, in pixels
 
 
@@ -36,7 +35,7 @@ def brightness_at(points: np.ndarray) -> np.ndarray:
 
 def trace(count: int) -> np.ndarray:
     """The real tracer's places for the portrait."""
-    return trace_picture(DEVICE, Picture(_face()), count, "detail").download().uv
+    return trace_picture(device(), Picture(_face()), count, "detail").download().uv
 
 
 def splat(
@@ -57,11 +56,11 @@ def splat(
     planes[abi.RED : abi.RED + 3] = np.broadcast_to(colours, (count, 3)).T
     planes[abi.WEIGHT], planes[abi.EMPHASIS] = depths * depths, 1
     args = abi.DrawArgs(eye=1, share=1, variance=0.25, ambient=(1, 1, 1))
-    args.body.cloud = abi.Cloud(planes=DEVICE.upload(planes), count=count)
+    args.body.cloud = abi.Cloud(planes=device().upload(planes), count=count)
     args.camera = abi.Camera(right=(1, 0, 0), down=(0, 1, 0), forward=(0, 0, 1), focal=1, focus=1)
     args.camera.aperture, args.camera.near, args.camera.fading = APERTURE, 0.1, 10
     args.look.visible, args.loop.open, args.round_end = 1, 1, count * as_discs
-    pyramids, gain = Pyramids(DEVICE, size), 1 / (abi.UNIT_POWER * abi.STAMP_SUM)
+    pyramids, gain = Pyramids(device(), size), 1 / (abi.UNIT_POWER * abi.STAMP_SUM)
     pyramids.draw(Drawing("light", (args,), gain=gain, exposure=1, tint=(1, 1, 1), opacity=1))
     return pyramids.linear()[..., :3].astype(float)
 

@@ -8,32 +8,37 @@ import kernels
 import numpy as np
 from scenes import Scene
 
+from lightstudio.formats.captures.gaussians import Gaussians
 from lightstudio.native import abi
 from lightstudio.native.device import Device
-from lightstudio.render.gaussians.rasteriser import StageBuffers, bin_count
 
 
 class Stages:
-    """Draws a scene on black. `camera` is chapter 1's, and pictures are (height, width, 3)."""
+    """`camera` is chapter 1's, and pictures are (height, width, 3). They are drawn on black, and
+    only the backward stage sees the `background`."""
 
-    def __init__(self, device: Device, camera, scene: Scene) -> None:
+    def __init__(
+        self, device: Device, camera, scene: Scene | Gaussians, background=(0, 0, 0)
+    ) -> None:
         self.device, size, count = device, (camera.width, camera.height), len(scene)
-        planes, state = kernels.stored(scene).planes, np.zeros((abi.STATE_PLANES, count), "f4")
-        state[: len(planes)] = planes
+        held, state = kernels.stored(scene), np.zeros((abi.STATE_PLANES, count), "f4")
+        state[: len(held.planes)] = held.planes
         self.state = device.upload(state)
-        self._buffers = buffers = StageBuffers(device, count, bin_count(size))
-        buffers.use_for(count, size)
+        self._buffers = buffers = kernels.stage_buffers(device, count, *size)
         self._project = abi.ProjectArgs(
-            gaussians=abi.Gaussians(planes=self.state, count=count),
+            gaussians=abi.Gaussians(planes=self.state, count=count, degree=held.degree),
             camera=kernels.pinhole(camera),
             projection=buffers.projection,
         )
         self._image = device.empty((4, *size[::-1]), np.float32)
         self._gradient = device.zeros((3, *size[::-1]), np.float32)
-        self._sums = device.zeros((count, abi.SUM_WORDS), np.uint64)
+        self.sum_words = device.zeros((count, abi.SUM_WORDS), np.uint64)
         drawn = {"projection": buffers.projection, "bins": buffers.bins, "image": self._image}
         self._blend = abi.BlendArgs(**drawn)
-        self._backward = abi.BlendBackwardArgs(gradient=self._gradient, sums=self._sums, **drawn)
+        self._backward = abi.BlendBackwardArgs(
+            gradient=self._gradient, sums=self.sum_words, **drawn
+        )
+        self._backward.background = tuple(background)
 
     def project_and_bin(self) -> None:
         self.device.run("project", self._project)
@@ -50,17 +55,23 @@ class Stages:
         self.blend()
         return self.device.download(self._image)[:3].transpose(1, 2, 0)
 
-    def sums(self, gradient: np.ndarray) -> np.ndarray:
+    def all_sums(self, gradient: np.ndarray) -> np.ndarray:
         """Takes the loss's gradient by each pixel of the last picture. For each Gaussian, it gives
-        the gradient by red, green, blue and log opacity, as integers with 16 bits of fraction."""
+        what blend_backward adds up, as integers with 16 bits of fraction."""
         self.device.fill(self._gradient, gradient.transpose(2, 0, 1))
-        self.device.fill(self._sums, np.zeros(self._sums.shape, np.uint64))
+        self.device.fill(self.sum_words, np.zeros(self.sum_words.shape, np.uint64))
         self.blend_backward()
-        return self.device.download(self._sums).view(np.int64)[:, [6, 7, 8, 0]]
+        return self.device.download(self.sum_words).view(np.int64)
 
-    def update(self, **rates: float) -> None:
+    def sums(self, gradient: np.ndarray) -> np.ndarray:
+        """Of those, the gradient by red, green, blue and log opacity."""
+        return self.all_sums(gradient)[:, [6, 7, 8, 0]]
+
+    def update(self, **fields) -> None:
         """One step of Adam, from the last sums."""
-        args = abi.UpdateArgs(project=self._project, sums=self._sums, state=self.state, **rates)
+        args = abi.UpdateArgs(
+            project=self._project, sums=self.sum_words, state=self.state, **fields
+        )
         self.device.run("update", args)
 
 

@@ -15,11 +15,11 @@ from matplotlib.axes import Axes
 from matplotlib.collections import EllipseCollection
 from PIL import Image
 from scenes import BACKGROUND, Scene, Splats, jumble, knot
+from stages import Stages
 
 from lightstudio.formats.captures.gaussians import HARMONIC_0, Gaussians
 from lightstudio.formats.datasets.dataset import Lens, PosedPhoto
 from lightstudio.native import abi
-from lightstudio.render.gaussians.rasteriser import StageBuffers, bin_count
 from lightstudio.train.photos import PhotoStore
 from lightstudio.train.schedule import RATES, Schedule
 from lightstudio.train.starting import Extent
@@ -128,8 +128,8 @@ def outline(axes: Axes, splats: Splats, colours, deviations=1.5, **style) -> Non
 def real_sums(splats: Splats, by_picture: np.ndarray) -> list[np.ndarray]:
     """What blend_backward adds up for each splat: the three moments, and the gradient by colour."""
     camera, scene = stand_up(splats, len(by_picture))
-    stages = _Stages(camera, kernels.stored(scene).planes.T)
-    sums = stages.backward(by_picture)[: len(splats)] / abi.GRADIENT_STEPS
+    stages = _drawn(camera, kernels.stored(scene).planes.T)
+    sums = stages.all_sums(by_picture)[: len(splats)] / abi.GRADIENT_STEPS
     # The stage's moments are about the centre of the first pixel.
     total, first, second = sums[:, 0], sums[:, 1:3], sums[:, [[3, 4], [4, 5]]]
     shift = 0.5 - splats.means
@@ -142,25 +142,25 @@ def real_adam(gradients: np.ndarray) -> np.ndarray:
     """The update stage's moves at a rate of 1, for a series of gradients by one splat's colour."""
     table = np.zeros((1, ADAM_COLUMNS))
     table[0, 2], table[0, 6] = 4, 1
-    stages = _Stages(pinhole.Camera(np.zeros(3), np.eye(3), 8.0, 8, 8), table)
+    stages = _drawn(pinhole.Camera(np.zeros(3), np.eye(3), 8.0, 8, 8), table)
     schedule, colours = Schedule(10**9, 1, 8, 32), [np.zeros(3)]  # too long for its rates to fall
-    sums = np.zeros(stages.sums.shape, np.int64)
+    sums = np.zeros(stages.sum_words.shape, np.int64)
     for step, gradient in enumerate(gradients):
         sums[0, 6:9] = np.rint(gradient * abi.GRADIENT_STEPS)
-        kernels.device().fill(stages.sums, sums.view(np.uint64))
+        kernels.device().fill(stages.sum_words, sums.view(np.uint64))
         schedule.set_rates(step, rates := abi.UpdateArgs())
-        colours.append(stages.update(colour_rate=rates.colour_rate)[abi.HARMONICS :][:3, 0])
+        colours.append(_updated(stages, colour_rate=rates.colour_rate)[abi.HARMONICS :][:3, 0])
     return -np.diff(colours, axis=0) / RATES["colour_rate"][0]
 
 
 def real_gradient(camera, table: np.ndarray, by_picture: np.ndarray) -> list[np.ndarray]:
     """From blend_backward and update: the gradient by the table, and each Gaussian's score."""
-    stages, (count, columns) = _Stages(camera, table), table.shape
+    stages, (count, columns) = _drawn(camera, table), table.shape
     gradient = kernels.device().zeros(stages.state.shape, np.float32)
-    stages.backward(by_picture)
+    stages.all_sums(by_picture)
     stages.update(gradient=gradient)
-    stages.backward(by_picture)
-    scores = stages.update()[abi.STATE_SCORE, :count]
+    stages.all_sums(by_picture)
+    scores = _updated(stages)[abi.STATE_SCORE, :count]
     return [kernels.device().download(gradient)[:columns, :count].T, scores]
 
 
@@ -190,7 +190,7 @@ def real_training(cameras: list, table: np.ndarray, steps: int, most: int) -> Ga
             views.append(TrainingView(path, lens, *pose))
             photos.append(PosedPhoto(path, Path(name, path), None, lens, *pose))
         store.read(photos, views, lambda: None)
-        first = TrainerState.first(Gaussians(_planes(table)[: abi.STATE_MOMENTUM]), len(views))
+        first = TrainerState.first(_padded(table), len(views))
         schedule = Schedule(steps, len(views), cameras[0].width, most)
         trainer = Trainer(device, views, store, schedule, Extent(KNOT_CENTRE, 1, 5), first)
         for _ in range(steps):
@@ -214,33 +214,17 @@ def _planes(table: np.ndarray) -> np.ndarray:
     return planes
 
 
-class _Stages:
-    """One view of a table, drawn by the forward stages and ready for the backward ones."""
+def _padded(table: np.ndarray) -> Gaussians:
+    return Gaussians(_planes(table)[: abi.STATE_MOMENTUM])
 
-    def __init__(self, camera, table: np.ndarray) -> None:
-        device, size = kernels.device(), (camera.width, camera.height)
-        self.state = device.upload(_planes(table))
-        count = self.state.shape[1]
-        buffers = StageBuffers(device, count, bin_count(size))
-        buffers.use_for(count, size)
-        self.project = abi.ProjectArgs(camera=kernels.pinhole(camera))
-        self.project.projection = buffers.projection
-        self.project.gaussians = abi.Gaussians(planes=self.state, count=count, degree=1)
-        self.sums = device.zeros((count, abi.SUM_WORDS), np.uint64)
-        image = device.empty((4, camera.height, camera.width), np.float32)
-        self.drawn = {"projection": buffers.projection, "bins": buffers.bins, "image": image}
-        device.run("project", self.project)
-        device.run("bin", buffers.bin_args)
-        device.run("blend", abi.BlendArgs(**self.drawn))
 
-    def backward(self, by_picture: np.ndarray) -> np.ndarray:
-        device = kernels.device()
-        args = abi.BlendBackwardArgs(sums=self.sums, background=tuple(BACKGROUND), **self.drawn)
-        args.gradient = device.upload(by_picture.transpose(2, 0, 1).astype(np.float32))
-        device.run("blend_backward", args)
-        return device.download(self.sums).view(np.int64)
+def _drawn(camera, table: np.ndarray) -> Stages:
+    """One view of a table, ready for the backward stages."""
+    stages = Stages(kernels.device(), camera, _padded(table), BACKGROUND)
+    stages.picture()
+    return stages
 
-    def update(self, **fields) -> np.ndarray:
-        args = abi.UpdateArgs(project=self.project, sums=self.sums, state=self.state, **fields)
-        kernels.device().run("update", args)
-        return kernels.device().download(self.state)
+
+def _updated(stages: Stages, **fields) -> np.ndarray:
+    stages.update(**fields)
+    return kernels.device().download(stages.state)
