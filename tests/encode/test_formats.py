@@ -209,6 +209,11 @@ def test_music_is_not_made_for_a_format_without_sound(cli, monkeypatch, output):
     assert (status, "has no sound" in printed) == (0, True)
 
 
+def test_h264_has_the_quick_search_for_motion(cli):
+    assert cli("render", small_score(), "-o", "a.mp4", "--frames", 0)[0] == 0
+    assert b" me=dia subme=1 " in Path("a.mp4").read_bytes()
+
+
 def test_nvenc_is_tried_at_the_films_size_and_then_used(cli, monkeypatch):
     stand_in(monkeypatch, ["h264_nvenc"])
     assert cli("render", small_score(), "--codec", "h264-nvenc", "--crf", 30)[0] == 0
