@@ -20,8 +20,6 @@ from lightstudio.native.structs import Struct
 
 Shape = int | tuple[int, ...]
 Download = Callable[[], NDArray[Any]]  # waits for a copy to the host, and returns it
-
-
 VECTORS = {"portable": abi.PORTABLE, "AVX2": abi.AVX2, "AVX-512": abi.AVX512}
 
 log = logging.getLogger(__name__)
